@@ -96,6 +96,7 @@ func (o *openAICaller) compose() (*http1.Request, error) {
 			return nil, errBreaksBody
 		}
 	}
+	ask.Extra = ask.Extra.Over(o.input.Members)
 	o.exchange.AskedInput, o.exchange.AskedOutput = o.input.InputTokens, ask.Length()
 	o.body.Reset()
 	if ask.Write(&o.body) != nil {
@@ -142,7 +143,7 @@ func (o *openAICaller) settle(row *record.Request) (next *continuation, err erro
 		if o.compare {
 			o.fillOutput(row.Exchange)
 		}
-		next = o.turn.follow(o.input, o.reply.Answer())
+		next = o.turn.follow(o.input, &o.reply)
 	}
 	o.reply.Reset(openai.Keep{})
 	o.hold(0)

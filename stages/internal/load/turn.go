@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"assay/internal/record"
+	"assay/stages/internal/openai"
 	"assay/stages/internal/workload"
 )
 
@@ -57,13 +58,13 @@ func (t turn) open() (workload.Input, *record.Exchange) {
 	return input, exchange
 }
 
-// follow gives the turn after one that said an input and got an answer, or nil if that was the last.
-func (t turn) follow(said workload.Input, answer []byte) *continuation {
+// follow gives the turn after one that said an input and got a reply, or nil if that was the last.
+func (t turn) follow(said workload.Input, reply *openai.Reply) *continuation {
 	if said.Next == nil {
 		return nil
 	}
 	next := *said.Next
-	next.Messages = slices.Concat(said.Messages, []workload.Message{{Role: "assistant", Content: string(answer)}}, next.Messages)
+	next.Messages = slices.Concat(said.Messages, []workload.Message{{Role: "assistant", Content: string(reply.Answer())}}, next.Messages)
 	next.InputTokens = record.Unknown // the answer's length was nobody's choice
 	if next.Columns == nil {
 		next.Columns = said.Columns

@@ -35,6 +35,16 @@ type Ask struct {
 // Extra holds members that replace those of a body. A null one removes its namesake.
 type Extra map[string]json.RawMessage
 
+// Over adds a row's own members. Where both have one, the pipeline's wins.
+func (e Extra) Over(row map[string]json.RawMessage) Extra {
+	if len(row) == 0 {
+		return e
+	}
+	both := maps.Clone(row)
+	maps.Copy(both, e)
+	return both
+}
+
 // ParseExtra reads a JSON object, or nothing. Its error does not quote the text, which may hold a secret.
 func ParseExtra(text string) (Extra, error) {
 	var extra Extra
@@ -67,7 +77,7 @@ func (a Ask) Write(to *bytes.Buffer) error {
 		}
 		body["prompt"] = strings.Join(contents, "\n\n")
 	} else {
-		body["messages"] = a.Messages
+		body["messages"] = workload.Chat(a.Messages)
 	}
 	if a.Exact {
 		body["ignore_eos"], body["min_tokens"], options["continuous_usage_stats"] = true, a.Length(), true

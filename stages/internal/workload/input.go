@@ -1,7 +1,11 @@
 // Package workload makes the inputs of requests: prompts of exact length, rows of data sets, and traces.
 package workload
 
-import "assay/internal/kserve"
+import (
+	"encoding/json"
+
+	"assay/internal/kserve"
+)
 
 // Source gives the inputs of one phase. It is safe for concurrent use, does no I/O and never
 // blocks, since it is called inside the window.
@@ -32,6 +36,8 @@ type Input struct {
 
 	// Messages is the prompt. For the completions API, their contents are joined by blank lines.
 	Messages []Message
+	// Members are the row's own members of the body, such as its tools. They are shared, so only read them.
+	Members map[string]json.RawMessage
 	// InputTokens is the length that the prompt was made to have, or record.Unknown.
 	InputTokens  int64
 	OutputTokens int64
@@ -53,4 +59,18 @@ type Text struct {
 type Message struct {
 	Role    string `json:"role"`
 	Content string `json:"content"`
+	// JSON is the message as it is sent, if it has more than text: an image, or a tool's call or result.
+	JSON string `json:"-"`
+}
+
+// Chat gives the value that encodes as a body's list of messages.
+func Chat(messages []Message) []any {
+	chat := make([]any, len(messages))
+	for i := range messages {
+		chat[i] = &messages[i]
+		if messages[i].JSON != "" {
+			chat[i] = json.RawMessage(messages[i].JSON)
+		}
+	}
+	return chat
 }

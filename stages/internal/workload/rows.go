@@ -133,7 +133,7 @@ func (r *rows) Input(n int64) Input {
 		turn := input
 		turn.Messages, turn.Next = make([]Message, len(messages)), next
 		for i, message := range messages {
-			turn.Messages[i] = Message(message)
+			turn.Messages[i] = Message{Role: message.Role, Content: message.Content}
 		}
 		next = &turn
 	}

@@ -122,7 +122,7 @@ func TestAConversationIsAChainOfTurns(t *testing.T) {
 		{"system":"S","turns":["one","two"],"output_tokens":9}`)
 	_, measure, described := inputsOf(t, p, 0, 1, 1, nil)
 	want := Input{
-		Row: 1, Messages: []Message{{"system", "S"}, {"user", "one"}}, InputTokens: record.Unknown, OutputTokens: 9,
+		Row: 1, Messages: []Message{{Role: "system", Content: "S"}, {Role: "user", Content: "one"}}, InputTokens: record.Unknown, OutputTokens: 9,
 		Next: &Input{Row: 1, Messages: userSays("two"), InputTokens: record.Unknown, OutputTokens: 9},
 	}
 	counts := record.Workload{File: "rows.csv", Format: "messages", Read: 2, Used: 1, Skipped: map[string]int64{"no user turn": 1}}

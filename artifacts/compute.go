@@ -44,7 +44,7 @@ func (f folder) compute(lock *record.Lock, attempt *record.Attempt, recorded has
 	if rows.Reference, err = f.reference(lock.Plan, attempt, recorded); err != nil {
 		return result, err
 	}
-	if result.Trial, err = figures.Compute(lock.Plan.Measure(cell.Measure), cell, attempt, rows); err != nil {
+	if result.Trial, err = figures.Compute(lock.MetricsVersion, lock.Plan.Measure(cell.Measure), cell, attempt, rows); err != nil {
 		return result, err
 	}
 	if attempt.Probe != nil && cell.Load.Search != nil {

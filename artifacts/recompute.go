@@ -61,17 +61,29 @@ func (v *verifier) tablesOf(attempt *record.Attempt) []string {
 	return names
 }
 
-// compare records where two values differ, and reports whether they do.
-func (v *verifier) compare(file, where string, stored, expected any, source string) bool {
-	differences := mismatch.Between(stored, expected)
-	for _, d := range differences {
+// compare records where two values or decisions differ, and reports whether they do. Other words for them are only noted.
+func (v *verifier) compare(file, where string, stored, expected any, source string) (differ bool) {
+	for _, d := range mismatch.Between(stored, expected) {
 		place := where
 		if d.Path != "" {
 			place += ", " + d.Path
 		}
+		if d.OnlyWords {
+			v.noteWords(file, place, d, source)
+			continue
+		}
 		v.Differ(file, place, "it is %s, and %s %s", d.Stored, source, d.Expected)
+		differ = true
 	}
-	return len(differences) > 0
+	return differ
+}
+
+// noteWords notes each wording once, since one reason may stand in thousands of places.
+func (v *verifier) noteWords(file, place string, d mismatch.Difference, source string) {
+	if !v.worded[d.Stored] {
+		v.Note("%s: %s: its words are %s, and %s %s. Words are not verified.", file, place, d.Stored, source, d.Expected)
+	}
+	v.worded[d.Stored] = true
 }
 
 func (v *verifier) checkCommit(attempt *record.Attempt, tables []string) {
@@ -217,9 +229,8 @@ func (v *verifier) recompute(replay *Writer, attempt *record.Attempt, where stri
 	}
 	v.compare(figuresFile, where+", failures", attempt.Failures, trial.Failures, source)
 	decisions := judge.Attempt(v.lock.Plan, attempt.Cell, trial.Scope)
-	if v.compare(figuresFile, where+", gates", byGate(attempt.Gates), byGate(decisions), source) {
-		attempt.Gates = decisions
-	}
+	v.compare(figuresFile, where+", gates", byGate(attempt.Gates), byGate(decisions), source)
+	attempt.Gates = decisions // a cell's verdict reads why a gate had no data, so that must not come from words that nobody checked
 	if attempt.Probe != nil {
 		v.compare(figuresFile, where+", probe", attempt.Probe.Decision, trial.Probe, source)
 	}
@@ -239,11 +250,11 @@ func byGate(decisions []record.Decision) map[string]record.Decision {
 
 func (v *verifier) checkConclusions(attempts []record.Attempt) {
 	p, stored := v.lock.Plan, v.results
-	evidence := judge.Gather(p, attempts)
+	evidence := judge.Gather(v.lock, attempts)
 	expected := evidence.Results("")
 	// What stopped a run is history. It is the one problem that its attempts do not give.
-	if i := slices.IndexFunc(stored.Problems, func(problem string) bool { return !slices.Contains(expected.Problems, problem) }); i >= 0 && stored.Status == record.StatusIncomplete {
-		expected = evidence.Results(stored.Problems[i])
+	if stored.Status == record.StatusIncomplete && len(stored.Problems) > len(expected.Problems) {
+		expected = evidence.Results("it was stopped")
 	}
 	const source = "the attempts give"
 	for i, cell := range expected.Cells {
@@ -259,7 +270,7 @@ func (v *verifier) checkConclusions(attempts []record.Attempt) {
 		}
 	}
 	v.compare(figuresFile, "status", stored.Status, expected.Status, source)
-	v.compare(figuresFile, "problems", stored.Problems, expected.Problems, source)
+	v.compare(figuresFile, "the number of problems", len(stored.Problems), len(expected.Problems), source)
 }
 
 func (v *verifier) listReported(label string, cell record.CellResult) {

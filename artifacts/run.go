@@ -90,7 +90,7 @@ func (r *Run) readSealed(f folder) (err error) {
 	if err := checkResults(r.Lock.Plan, r.Results, sealed.Status); err != nil {
 		return f.damaged(figuresFile, err)
 	}
-	r.evidence = judge.Gather(r.Lock.Plan, r.Results.Attempts)
+	r.evidence = judge.Gather(r.Lock, r.Results.Attempts)
 	return nil
 }
 
@@ -113,7 +113,7 @@ func (r *Run) readUnsealed(f folder) (err error) {
 			attempts = append(attempts, *cut)
 		}
 	}
-	r.evidence = judge.Gather(r.Lock.Plan, attempts)
+	r.evidence = judge.Gather(r.Lock, attempts)
 	r.Results = r.evidence.Results("the run is not sealed: it was cut short, or is still under way")
 	return nil
 }
@@ -160,7 +160,7 @@ func (f folder) readCommits(lock *record.Lock) ([]commit, error) {
 func (r *Run) Ratio(cell, baseline int, metric string) record.Ratio {
 	evidence := r.evidence
 	if evidence == nil {
-		evidence = judge.Gather(r.Lock.Plan, r.Results.Attempts)
+		evidence = judge.Gather(r.Lock, r.Results.Attempts)
 	}
 	return evidence.Ratio(cell, baseline, metric)
 }

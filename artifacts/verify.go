@@ -28,10 +28,12 @@ type verifier struct {
 	intact  hashes
 	lock    *record.Lock
 	results *record.Results
+	// worded holds the stored texts that were noted for not being today's.
+	worded map[string]bool
 }
 
 func newVerifier(f folder) *verifier {
-	return &verifier{folder: f, intact: hashes{}, Verification: &Verification{
+	return &verifier{folder: f, intact: hashes{}, worded: map[string]bool{}, Verification: &Verification{
 		Verified: true, Mismatches: []Mismatch{}, OnlyReported: []OnlyReported{}, Signatures: []Signature{}, Notes: []string{}, NotProved: notProved,
 	}}
 }
@@ -90,12 +92,12 @@ func (v *verifier) checkSealed() {
 	if v.intact[lockFile] != "" && v.intact[figuresFile] != "" {
 		v.Run = &Run{
 			Dir: v.folder.dir, Packed: v.folder.packed(), ID: v.ID, Lock: v.lock, Results: v.results,
-			folder: v.folder, files: v.manifest.Files, evidence: judge.Gather(v.lock.Plan, v.results.Attempts),
+			folder: v.folder, files: v.manifest.Files, evidence: judge.Gather(v.lock, v.results.Attempts),
 		}
 	}
 	v.checkCarried()
-	if v.lock.MetricsVersion != metric.Version {
-		v.Differ(lockFile, "metrics_version", "the run's metrics are of version %d, and this assay can recompute only version %d", v.lock.MetricsVersion, metric.Version)
+	if version := v.lock.MetricsVersion; version < 1 || version > metric.Version {
+		v.Differ(lockFile, "metrics_version", "it is %d, and this assay can recompute only versions 1 to %d", version, metric.Version)
 		return
 	}
 	v.compare(lockFile, "judged", v.lock.Judged, metric.Judged(v.lock.Plan), "the plan gives")

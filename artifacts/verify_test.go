@@ -216,9 +216,9 @@ func TestAForgeryWithMatchingHashesIsNamed(t *testing.T) {
 			f.lock.Plan.Measures[0].Repeats = 3
 			f.relock()
 		},
-		`gate quick (m: t), message: it is "held in 2 trials", and`: func(f *forgery) {
-			results := judge.Gather(f.lock.Plan, f.attempts).Results("")
-			results.Gates[0].Message = "held in 2 trials"
+		`gate quick (m: t), verdict: it is "warn", and`: func(f *forgery) {
+			results := judge.Gather(f.lock, f.attempts).Results("")
+			results.Gates[0].Verdict = record.Warn
 			check(durable.WriteJSON(f.path(figuresFile), results))
 		},
 		"lock.json: plan_sha256":                          func(f *forgery) { f.replace(lockFile, `"seed": 0`, `"seed": 1`) },
@@ -234,6 +234,30 @@ func TestAForgeryWithMatchingHashesIsNamed(t *testing.T) {
 		forge(f)
 		f.rehash()
 		wantMismatches(t, f.dir, want)
+	}
+}
+
+func TestOtherWordsForTheSameValuesAndDecisionsAreOnlyNoted(t *testing.T) {
+	t.Parallel()
+	f := forger(t)()
+	for i := range f.attempts {
+		attempt := &f.attempts[i]
+		attempt.Gates[0].Message = "as another release put it"
+		attempt.Metrics["latency_p99_ms"].Caveats[0] = "Too few."
+		attempt.Metrics["gpu_temp_max_c"] = record.Value{Missing: "no card"}
+	}
+	f.retell()
+	f.replace(figuresFile, "held in 2 trials, after setting aside 1 attempt", "held in 2 trials")
+	f.rehash()
+	wantMismatches(t, f.dir)
+	notes := strings.Join(must(Verify(f.dir, nil)).Notes, "\n")
+	for _, want := range []string{
+		`gate quick (m: t), message: its words are "held in 2 trials", and the attempts give "held in 2 trials, after`,
+		`"as another release put it"`, `["Too few."]`, `"no card"`,
+	} {
+		if strings.Count(notes, want) != 1 {
+			t.Errorf("%s is not noted once in:\n%s", want, notes)
+		}
 	}
 }
 

@@ -160,7 +160,7 @@ func (w *Writer) Seal(stoppedBy string) error {
 	if len(w.folder.busyLanes()) > 0 {
 		return errors.New("an attempt is not committed")
 	}
-	results := judge.Gather(w.lock.Plan, w.Attempts()).Results(stoppedBy)
+	results := judge.Gather(w.lock, w.Attempts()).Results(stoppedBy)
 	if err := durable.WriteJSON(w.folder.path(figuresFile), results); err != nil {
 		return err
 	}

@@ -1,13 +1,6 @@
 // Package metric is the catalogue of metrics: each one's name, unit, direction and definition.
 package metric
 
-import (
-	"slices"
-)
-
-// Version rises whenever a definition changes, so that stored figures keep their meaning.
-const Version = 1
-
 // The directions of a metric. A condition, such as the clock, has neither.
 const (
 	Higher = "higher"
@@ -23,6 +16,11 @@ type Metric struct {
 
 	// Tool is set if the definition is that tool's.
 	Tool string
+	// Since is the Version that added it, if that is not the first.
+	Since int
+
+	// catalogued is its name in the catalogue, which it keeps when a user's metric takes its Name.
+	catalogued string
 
 	applies cells
 	trimmed bool // a measure's trim applies to it
@@ -99,7 +97,7 @@ const (
 // GPUConditions stand in every result row of a run that watched a card.
 var GPUConditions = []string{GPUClock, GPUTemp, GPUThermalShare}
 
-var catalogue = slices.Concat(
+var catalogue = catalogued(
 	[]Metric{
 		{Name: RequestsOK, Definition: "requests that succeeded"},
 		{Name: RequestsFailed, Better: Lower, Definition: "requests that failed, timed out or were never sent"},

@@ -2,4 +2,4 @@
 package version
 
 // Number is the version that locks record and that a pipeline's requires is checked against.
-const Number = "0.1.0"
+const Number = "0.2.0"

@@ -36,6 +36,7 @@ type Trial struct {
 	// Scope is what the attempt's gates read.
 	Scope expr.Scope
 
+	version  int
 	measure  *plan.Measure
 	cell     *plan.Cell
 	measured values
@@ -44,9 +45,12 @@ type Trial struct {
 
 type values = map[string]record.Value
 
-// Compute gives every metric of an attempt that has a window.
-func Compute(measure *plan.Measure, cell *plan.Cell, attempt *record.Attempt, rows Rows) (trial Trial, err error) {
-	trial = Trial{Scope: expr.CellScope(cell), measure: measure, cell: cell, measured: values{}, apart: metric.OfMachines(attempt.Hosts)}
+// Compute gives every metric of an attempt that has a window, by that version of the definitions.
+func Compute(version int, measure *plan.Measure, cell *plan.Cell, attempt *record.Attempt, rows Rows) (trial Trial, err error) {
+	trial = Trial{
+		Scope: expr.CellScope(cell), version: version, measure: measure, cell: cell,
+		measured: values{}, apart: metric.OfMachines(attempt.Hosts),
+	}
 	window, load := *attempt.Window, cell.Load
 	if attempt.Probe != nil {
 		load = load.At(attempt.Probe.Value)
@@ -61,7 +65,7 @@ func Compute(measure *plan.Measure, cell *plan.Cell, attempt *record.Attempt, ro
 			return nil
 		})
 	} else {
-		trial.Failures, err = addRequests(trial.measured, measure, cell, attempt, rows, own)
+		trial.Failures, err = trial.addRequests(attempt, rows, own)
 	}
 	if err != nil {
 		return Trial{}, err
@@ -78,7 +82,7 @@ func Compute(measure *plan.Measure, cell *plan.Cell, attempt *record.Attempt, ro
 // evaluate picks the cell's metrics from those measured, and adds the user's.
 func (t *Trial) evaluate() {
 	t.Metrics, t.Scope["trial"], t.Scope["extract"] = values{}, map[string]any{}, map[string]any{}
-	for _, m := range metric.Measured(t.measure, t.cell) {
+	for _, m := range metric.AsOf(t.version, metric.Measured(t.measure, t.cell)) {
 		value, ok := t.measured[m.Name]
 		if !ok {
 			value = missing("the tool did not report it")

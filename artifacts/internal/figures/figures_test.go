@@ -11,6 +11,7 @@ import (
 
 	"assay/artifacts/internal/table"
 	"assay/internal/expr"
+	"assay/internal/metric"
 	"assay/internal/plan"
 	"assay/internal/record"
 	"assay/internal/stats"
@@ -57,7 +58,7 @@ type computed struct {
 func (s *stored) compute(t *testing.T) computed {
 	t.Helper()
 	slices.SortStableFunc(s.requests, func(a, b record.Request) int { return cmp.Compare(b.End, a.End) })
-	trial, err := Compute(&s.measure, &s.cell, &record.Attempt{Host: plan.Local, Hosts: s.hosts, Window: &record.Window{End: s.windowMs * ms}}, Rows{
+	trial, err := Compute(metric.Version, &s.measure, &s.cell, &record.Attempt{Host: plan.Local, Hosts: s.hosts, Window: &record.Window{End: s.windowMs * ms}}, Rows{
 		RequestsBackward: table.Of(s.requests...), Samples: table.Of(s.samples...), Counters: table.Of(s.counters...),
 		Reported: table.Of(s.reported...), Reference: s.reference,
 	})

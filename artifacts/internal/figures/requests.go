@@ -19,8 +19,8 @@ type reader interface {
 }
 
 // addRequests adds the metrics of the window's requests, and counts their failures by cause.
-func addRequests(all values, measure *plan.Measure, cell *plan.Cell, attempt *record.Attempt, rows Rows, own *ownTraffic) (map[string]int64, error) {
-	window := *attempt.Window
+func (t *Trial) addRequests(attempt *record.Attempt, rows Rows, own *ownTraffic) (map[string]int64, error) {
+	measure, cell, window := t.measure, t.cell, *attempt.Window
 	counts := &tally{window: window, clocks: clockCaveat(attempt), lastEnd: math.MaxInt64}
 	readers := []reader{counts, newDistributions(cell)}
 	if cell.TritonScrape() != nil {
@@ -62,7 +62,7 @@ func addRequests(all values, measure *plan.Measure, cell *plan.Cell, attempt *re
 		reading = slices.DeleteFunc(reading, reader.endPass)
 	}
 	for _, r := range readers {
-		r.report(all)
+		r.report(t.measured)
 	}
 	return counts.failures, nil
 }

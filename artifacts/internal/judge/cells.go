@@ -18,13 +18,15 @@ import (
 // Evidence is a plan with its attempts, arranged by cell.
 type Evidence struct {
 	plan     *plan.Plan
+	version  int // of the metrics
 	attempts []record.Attempt
 	byCell   [][]*record.Attempt
 }
 
-// Gather arranges attempts, each of which must name one of the plan's cells.
-func Gather(p *plan.Plan, attempts []record.Attempt) *Evidence {
-	e := &Evidence{plan: p, attempts: attempts, byCell: make([][]*record.Attempt, len(p.Cells))}
+// Gather arranges a run's attempts, each of which must name one of its plan's cells.
+func Gather(lock *record.Lock, attempts []record.Attempt) *Evidence {
+	p := lock.Plan
+	e := &Evidence{plan: p, version: lock.MetricsVersion, attempts: attempts, byCell: make([][]*record.Attempt, len(p.Cells))}
 	for i := range attempts {
 		e.byCell[attempts[i].Cell] = append(e.byCell[attempts[i].Cell], &attempts[i])
 	}
@@ -54,7 +56,7 @@ func (e *Evidence) unsettled(cell int) int {
 func (e *Evidence) cellResult(cell *plan.Cell) record.CellResult {
 	trials := e.trials(cell.ID)
 	result := record.CellResult{Cell: cell.ID, Trials: len(trials), Metrics: map[string]record.Figure{}}
-	for _, m := range metric.Of(e.measure(cell.ID), cell) {
+	for _, m := range metric.AsOf(e.version, metric.Of(e.measure(cell.ID), cell)) {
 		result.Metrics[m.Name] = figure(trials, m.Name)
 	}
 	for _, trial := range trials {

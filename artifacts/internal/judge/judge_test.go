@@ -7,6 +7,7 @@ import (
 	"testing"
 
 	"assay/internal/expr"
+	"assay/internal/metric"
 	"assay/internal/plan"
 	"assay/internal/record"
 )
@@ -39,7 +40,9 @@ func (c *campaign) gate(scope, condition, onFail string, cells ...int) *plan.Gat
 	return &c.plan.Gates[len(c.plan.Gates)-1]
 }
 
-func (c *campaign) evidence() *Evidence { return Gather(&c.plan, c.attempts) }
+func (c *campaign) evidence() *Evidence {
+	return Gather(&record.Lock{Plan: &c.plan, MetricsVersion: metric.Version}, c.attempts)
+}
 
 func TestDegenerateCellsAppearAndAreNeverRanked(t *testing.T) {
 	c := newCampaign(6, []float64{10, 11, 12, 13, 14, 18}, []float64{0, 0, 0}, nil, []float64{99})

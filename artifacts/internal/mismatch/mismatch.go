@@ -17,7 +17,11 @@ import (
 const tolerance = 1e-12
 
 // Difference is one place at which two values differ.
-type Difference struct{ Path, Stored, Expected string }
+type Difference struct {
+	Path, Stored, Expected string
+	// OnlyWords is set if it lies in a reason, a message or a caveat.
+	OnlyWords bool
+}
 
 // Between compares values that are made of structs, maps with string keys, slices and scalars. Empty equals absent.
 func Between(stored, expected any) []Difference {
@@ -44,7 +48,7 @@ func (d *differences) add(path string, stored, expected reflect.Value) {
 		}
 	}
 	if a, b := spell(stored), spell(expected); a != b {
-		*d = append(*d, Difference{path, a, b})
+		*d = append(*d, Difference{path, a, b, onlyWords(path, stored, expected)})
 	}
 }
 

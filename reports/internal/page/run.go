@@ -94,7 +94,7 @@ func newRun(source Source) *run {
 		alike := fmt.Sprintf("%q %q %q %q %q %v", c.Measure, c.Load.Kind, c.Load.Heaviest().Kind, c.Request.Extract, c.Request.Tool, []bool{c.SLO != nil, c.PricePerHour > 0})
 		if metrics[alike] == nil {
 			metrics[alike] = map[string]metric.Metric{}
-			for _, m := range metric.Of(c.measure, c.Cell) {
+			for _, m := range metric.AsOf(source.Lock.MetricsVersion, metric.Of(c.measure, c.Cell)) {
 				metrics[alike][m.Name] = m
 			}
 		}

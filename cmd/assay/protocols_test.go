@@ -245,10 +245,3 @@ func TestAServerIsReadyOnlyOnceItCompletes(t *testing.T) {
 	l.startRun("run").exits(0)
 	l.equal("the warm-up met a server that was not ready", strings.Contains(l.read("run/report/report.md"), "failed in the warm-up"), false)
 }
-
-func TestAnAddressThatEndsInV1GetsAHint(t *testing.T) {
-	t.Parallel()
-	l := newLab(t, strings.Replace(scrapedLLM, "var.url", `"${var.url}/v1"`, 1))
-	l.serveLLM(llmtest.Config{})
-	l.contains(l.startRun("run").exits(3), "leave /v1 out")
-}

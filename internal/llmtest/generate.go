@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"io"
 	"net/http"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -16,6 +17,8 @@ const defaultTokens = 16
 
 // ID is what the reply's events call it.
 func (r *Request) ID() string { return "cmpl-" + strconv.Itoa(r.Number) }
+
+func (r *Request) isProbe() bool { return strings.Contains(r.Prompt, ", a probe) ") }
 
 func (s *Server) generate(w http.ResponseWriter, r *http.Request, chat bool) {
 	raw, _ := io.ReadAll(r.Body)
@@ -32,12 +35,15 @@ func (s *Server) generate(w http.ResponseWriter, r *http.Request, chat bool) {
 	defer s.dismiss(request)
 
 	var fault Fault
+	refused := slices.IndexFunc(s.config.Refuses, func(path string) bool { return body.Get(path).Exists() })
 	switch model := body.Get("model").Str; {
 	case !gjson.ValidBytes(raw) || (chat && len(request.Messages) == 0):
 		fault = Fault{Status: http.StatusBadRequest, Message: "The request is malformed."}
 	case s.config.Dialect == VLLM && model != "" && model != s.config.Model:
 		fault = Fault{Status: http.StatusNotFound, Message: "The model " + model + " does not exist."}
-	case s.config.Fault != nil:
+	case refused >= 0:
+		fault = Fault{Status: http.StatusBadRequest, Message: "Unknown parameter: " + s.config.Refuses[refused]}
+	case s.config.Fault != nil && !request.isProbe():
 		fault = s.config.Fault(request)
 	}
 	fault.Message = cmp.Or(fault.Message, "The engine failed.")
@@ -65,11 +71,11 @@ func (s *Server) generate(w http.ResponseWriter, r *http.Request, chat bool) {
 // compose gives a reply's tokens and its finish reason.
 func (s *Server) compose(request *Request, body gjson.Result) ([]string, string) {
 	var tokens []string
-	if s.config.Answer != nil {
+	if s.config.Answer != nil && !request.isProbe() {
 		tokens = s.config.Answer(request)
 	} else {
 		length := request.MaxTokens
-		if s.config.StopAfter > 0 && (s.config.DropsIgnoreEOS || !body.Get("ignore_eos").Bool()) {
+		if s.config.StopAfter > 0 && (s.config.DropsIgnoreEOS || s.config.NeedsMinTokens || !body.Get("ignore_eos").Bool()) {
 			length = s.config.StopAfter
 			if !s.config.DropsIgnoreEOS && s.config.Dialect != Llama {
 				length = max(length, int(body.Get("min_tokens").Int()))
@@ -88,8 +94,11 @@ func (s *Server) admit(request *Request) {
 	request.PromptTokens = len(ids) + s.config.HiddenTokens
 	s.mutex.Lock()
 	defer s.mutex.Unlock()
-	request.Number = s.arrived
-	s.arrived++
+	request.Number = -1
+	if !request.isProbe() {
+		request.Number = s.arrived
+		s.arrived++
+	}
 	s.running++
 	if s.config.PrefixCache {
 		request.CachedTokens = s.remember(ids)
@@ -99,7 +108,11 @@ func (s *Server) admit(request *Request) {
 func (s *Server) dismiss(request *Request) {
 	s.mutex.Lock()
 	defer s.mutex.Unlock()
-	s.requests = append(s.requests, *request)
+	if request.isProbe() {
+		s.probes = append(s.probes, *request)
+	} else {
+		s.requests = append(s.requests, *request)
+	}
 	s.running--
 	s.idle.Broadcast()
 }

@@ -52,6 +52,10 @@ type Config struct {
 	StopAfter int
 	// DropsIgnoreEOS makes it deaf to ignore_eos and min_tokens.
 	DropsIgnoreEOS bool
+	// NeedsMinTokens makes it deaf to ignore_eos alone.
+	NeedsMinTokens bool
+	// Refuses lists members of a body, by their GJSON paths, that get a 400.
+	Refuses []string
 	// Answer, if set, gives a reply's tokens in place of Text.
 	Answer func(*Request) []string
 	// Fault, if set, says what goes wrong with a request.
@@ -82,7 +86,7 @@ type Message struct{ Role, Content string }
 
 // Request is the record of one request for text.
 type Request struct {
-	Number   int // from 0, in order of arrival; the reply's id is ID
+	Number   int // from 0, in order of arrival, or -1 for a probe; the reply's id is ID
 	Path     string
 	Header   http.Header
 	Body     []byte
@@ -112,6 +116,7 @@ type Server struct {
 	running  int
 	idle     sync.Cond
 	requests []Request
+	probes   []Request
 	cache    map[uint64]bool // by the hash of each prefix seen
 	counters counters
 }
@@ -143,7 +148,15 @@ func Start(t testing.TB, config Config) *Server {
 
 func (s *Server) ServeHTTP(w http.ResponseWriter, r *http.Request) { s.routes.ServeHTTP(w, r) }
 
-// Requests waits for those under way, and gives all in order of arrival.
+// Probes gives the requests by which assay learns how a server behaves. They meet neither Answer nor Fault.
+func (s *Server) Probes() []Request {
+	s.Requests()
+	s.mutex.Lock()
+	defer s.mutex.Unlock()
+	return slices.Clone(s.probes)
+}
+
+// Requests waits for those under way, and gives all but the probes in order of arrival.
 func (s *Server) Requests() []Request {
 	s.mutex.Lock()
 	defer s.mutex.Unlock()

@@ -71,6 +71,8 @@ type Workload struct {
 	// Lengths says what counted the tokens of made-up prompts: one of the Lengths constants.
 	Lengths string `json:"lengths,omitempty"`
 	Model   string `json:"model,omitempty"` // as sent
+	// Members are the optional ones that an openai request's body had, before its extra_body was applied.
+	Members []string `json:"body_members,omitempty"`
 	// Repeated is set if an input of the window was sent before in the run, because the file had too few.
 	Repeated bool `json:"repeated,omitempty"`
 }

@@ -37,6 +37,8 @@ type Config struct {
 	Expand func(string) string
 	// Model is the name that openai requests give. If empty, it is the cell's.
 	Model string
+	// Members are the optional ones of an openai request's body. If nil, they are all that it has a use for.
+	Members []string
 	// Share is this generator's part of the load, if several send it.
 	Share Share
 	// Compare fills each successful exchange's OutputSHA256 and Output.

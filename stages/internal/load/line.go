@@ -66,7 +66,7 @@ func newRoutes(config Config, spec http1.Spec) ([]route, error) {
 	}
 	routes := make([]route, len(config.URLs))
 	for i, address := range config.URLs {
-		server, err := http1.ParseServer(address, config.TLS)
+		server, err := http1.ParseServer(plan.Base(address, spec.Path), config.TLS)
 		if err != nil {
 			return nil, err
 		}

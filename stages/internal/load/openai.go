@@ -52,8 +52,11 @@ func newOpenAICallers(config Config) (func(replica int) caller, error) {
 		return nil, errors.New("an openai request has no settings")
 	}
 	shared := &asking{
-		ask:     openai.Ask{API: settings.API, Model: cmp.Or(config.Model, settings.Model), Exact: settings.IgnoreEOS},
+		ask:     openai.Ask{API: settings.API, Model: cmp.Or(config.Model, settings.Model), Members: config.Members},
 		compare: config.Compare, maxHeld: maxStreamBytes,
+	}
+	if config.Members == nil {
+		shared.ask.Members = openai.Wanted(settings.IgnoreEOS, false)
 	}
 	var err error
 	if extra := expander(config)(settings.ExtraBody.Reveal()); strings.Contains(extra, "${") {

@@ -89,12 +89,13 @@ func TestTheBodyIsGreedyAndExactUnlessExtraBodySaysOtherwise(t *testing.T) {
 		loose            bool
 		asked            int64
 	}{
-		{api: plan.APIChat, asked: 256, want: `{"ignore_eos":true,"max_tokens":256,` + chat + `,"min_tokens":256,"model":"scripted","stream":true,` +
+		{api: plan.APIChat, asked: 256, want: `{"ignore_eos":true,"max_tokens":256,` + chat + `,"model":"scripted","stream":true,` +
 			`"stream_options":{"continuous_usage_stats":true,"include_usage":true},"temperature":0}`},
 		{api: plan.APICompletions, loose: true, asked: 256,
-			want: `{"max_tokens":256,"model":"scripted","prompt":"prompt 0","stream":true,"stream_options":{"include_usage":true},"temperature":0}`},
+			want: `{"max_tokens":256,"model":"scripted","prompt":"prompt 0","stream":true,` +
+				`"stream_options":{"continuous_usage_stats":true,"include_usage":true},"temperature":0}`},
 		{api: plan.APIChat, extra: `{"temperature": 0.5, "stream_options": null, "max_tokens": 30, "cache_salt": "s` + plan.InputID + `"}`, asked: 30,
-			want: `{"cache_salt":"s0","ignore_eos":true,"max_tokens":30,` + chat + `,"min_tokens":30,"model":"scripted","stream":true,"temperature":0.5}`},
+			want: `{"cache_salt":"s0","ignore_eos":true,"max_tokens":30,` + chat + `,"model":"scripted","stream":true,"temperature":0.5}`},
 	} {
 		server := llmtest.Start(t, llmtest.Config{StopAfter: 20, DropsIgnoreEOS: true})
 		cell := asOpenAI(closedCell(1), c.api)

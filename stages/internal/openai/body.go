@@ -27,9 +27,9 @@ type Ask struct {
 	API, Model   string
 	Messages     []workload.Message
 	OutputTokens int64
-	// Exact asks for just that many tokens. Without it, the body has only members of OpenAI's own API.
-	Exact bool
-	Extra Extra
+	Members      Members
+	Salt         string // the value of CacheSalt
+	Extra        Extra
 }
 
 // Extra holds members that replace those of a body. A null one removes its namesake.
@@ -45,6 +45,12 @@ func (e Extra) Over(row map[string]json.RawMessage) Extra {
 	return both
 }
 
+// Sets reports whether it gives a member a value.
+func (e Extra) Sets(name string) bool {
+	member, named := e[name]
+	return named && string(member) != "null"
+}
+
 // ParseExtra reads a JSON object, or nothing. Its error does not quote the text, which may hold a secret.
 func ParseExtra(text string) (Extra, error) {
 	var extra Extra
@@ -56,7 +62,7 @@ func ParseExtra(text string) (Extra, error) {
 
 // Length gives the number of tokens that the body asks for, which an extra member may have changed.
 func (a Ask) Length() int64 {
-	for _, name := range []string{"max_completion_tokens", "max_tokens"} {
+	for _, name := range []string{MaxCompletionTokens, MaxTokens} {
 		var limit int64
 		if member, set := a.Extra[name]; set && json.Unmarshal(member, &limit) == nil && limit > 0 {
 			return limit
@@ -65,11 +71,43 @@ func (a Ask) Length() int64 {
 	return cmp.Or(max(a.OutputTokens, 0), plan.DefaultOutputTokens)
 }
 
+// limit names the one member that holds the length, since some servers refuse a body with both.
+func (a Ask) limit() string {
+	older, newer := a.Extra.Sets(MaxTokens), a.Extra.Sets(MaxCompletionTokens)
+	if older == newer {
+		newer = a.Members.Has(MaxCompletionTokens)
+	}
+	if newer {
+		return MaxCompletionTokens
+	}
+	return MaxTokens
+}
+
+// optional gives the body's optional members.
+func (a Ask) optional() map[string]any {
+	body, options := map[string]any{}, map[string]bool{}
+	for _, name := range a.Members {
+		switch name {
+		case MaxTokens, MaxCompletionTokens, MinTokens:
+			body[name] = a.Length()
+		case Temperature:
+			body[name] = 0
+		case CacheSalt:
+			body[name] = a.Salt
+		case IncludeUsage, ContinuousUsage:
+			options[name] = true
+			body["stream_options"] = options
+		default:
+			body[name] = true
+		}
+	}
+	return body
+}
+
 // Write adds the request's body to a buffer. Equal asks give equal bytes.
 func (a Ask) Write(to *bytes.Buffer) error {
-	options := map[string]bool{"include_usage": true}
-	// Servers' own defaults for the temperature and the length differ, so both are always sent.
-	body := map[string]any{"model": a.Model, "stream": true, "stream_options": options, "temperature": 0, "max_tokens": a.Length()}
+	body := a.optional()
+	body["model"], body["stream"] = a.Model, true
 	if a.API == plan.APICompletions {
 		contents := make([]string, len(a.Messages))
 		for i, message := range a.Messages {
@@ -79,11 +117,13 @@ func (a Ask) Write(to *bytes.Buffer) error {
 	} else {
 		body["messages"] = workload.Chat(a.Messages)
 	}
-	if a.Exact {
-		body["ignore_eos"], body["min_tokens"], options["continuous_usage_stats"] = true, a.Length(), true
-	}
 	for name, member := range a.Extra {
 		body[name] = member
+	}
+	if a.limit() == MaxTokens {
+		delete(body, MaxCompletionTokens)
+	} else {
+		delete(body, MaxTokens)
 	}
 	maps.DeleteFunc(body, func(name string, _ any) bool { return string(a.Extra[name]) == "null" })
 

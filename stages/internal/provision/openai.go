@@ -69,10 +69,7 @@ func (p *Pool) Model(ctx context.Context, server *Server, request plan.Request) 
 	if err == nil {
 		return model, nil
 	}
-	remedy := "check the address and the key, or set the request's model"
-	if strings.HasSuffix(server.URLs[0], "/v1") {
-		remedy = "leave /v1 out of the server's url, since the request's path has it"
-	}
+	const remedy = "check the address and the key, or set the request's model"
 	return "", fmt.Errorf("ask %s for its models at %s: %w; %s", server.Name(), path, err, remedy)
 }
 
@@ -124,11 +121,12 @@ func (s *Server) completes(ctx context.Context, address string) (err error) {
 	list, _ := s.Call(ctx, address, Call{Method: http.MethodGet, Path: "/v1/models"})
 	model, _ := json.Marshal(gjson.GetBytes(list, "data.0.id").String())
 	for _, api := range [][2]string{
-		{"/v1/completions", `"prompt": "Ready"`},
-		{"/v1/chat/completions", `"messages": [{"role": "user", "content": "Ready"}]`},
+		{"/v1/completions", `"prompt": "Ready", "max_tokens": 1`},
+		{"/v1/chat/completions", `"messages": [{"role": "user", "content": "Ready"}], "max_tokens": 1`},
+		{"/v1/chat/completions", `"messages": [{"role": "user", "content": "Ready"}], "max_completion_tokens": 16`},
 	} {
 		var reply []byte
-		body := fmt.Sprintf(`{"model": %s, %s, "max_tokens": 1, "temperature": 0}`, model, api[1])
+		body := fmt.Sprintf(`{"model": %s, %s}`, model, api[1])
 		if reply, err = s.Call(ctx, address, Call{Method: http.MethodPost, Path: api[0], Body: body}.asJSON()); err != nil {
 			continue
 		}

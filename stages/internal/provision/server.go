@@ -77,6 +77,21 @@ const callReplyLimit = 16 << 20
 // Call sends a request to one of the server's URLs, on a connection of its own, and gives the body of a 2xx reply.
 // Its errors hold neither the path nor the reply, since either may hold a secret.
 func (s *Server) Call(ctx context.Context, address string, call Call) ([]byte, error) {
+	base := plan.Base(address, call.Path)
+	body, err := s.call(ctx, base, call)
+	// Routes such as /health, /metrics and /tokenize lie beside /v1 on most servers, and under it on a few.
+	if status, ok := errors.AsType[statusError](err); ok && status/100 == 4 && plan.Root(address) != base {
+		return s.call(ctx, plan.Root(address), call)
+	}
+	return body, err
+}
+
+// statusError is the status of a reply that is not 2xx.
+type statusError int
+
+func (e statusError) Error() string { return fmt.Sprint("status ", int(e)) }
+
+func (s *Server) call(ctx context.Context, address string, call Call) ([]byte, error) {
 	request, err := http.NewRequestWithContext(ctx, call.Method, address+call.Path, strings.NewReader(call.Body))
 	if err != nil {
 		return nil, withoutURL(err)
@@ -94,7 +109,7 @@ func (s *Server) Call(ctx context.Context, address string, call Call) ([]byte, e
 	}
 	defer reply.Body.Close()
 	if reply.StatusCode/100 != 2 {
-		return nil, fmt.Errorf("status %d", reply.StatusCode)
+		return nil, statusError(reply.StatusCode)
 	}
 	body, err := io.ReadAll(io.LimitReader(reply.Body, callReplyLimit+1))
 	if len(body) > callReplyLimit {

@@ -44,6 +44,7 @@ type attempt struct {
 	stopWatching func() []record.Event
 
 	model     string
+	members   []string           // the optional ones of an openai request's body
 	inputs    [2]workload.Source // by phase
 	generator *load.Generator
 }

@@ -45,7 +45,13 @@ var StartCold = define("start cold", func(s *Station, ctx context.Context, cold 
 	cold.Phase.Inputs = s.attempt.inputs[record.PhaseMeasure]
 	var first record.Window
 	target, launched, err := s.pool.ProvideCold(ctx, cold.Order, func(ctx context.Context, target *provision.Server) (err error) {
-		first, err = s.tryFirstRequest(ctx, target, cold.Phase)
+		for _, members := range s.coldBodies() {
+			s.attempt.setMembers(members)
+			first, err = s.tryFirstRequest(ctx, target, cold.Phase)
+			if !fault.IsBadInput(err) {
+				break
+			}
+		}
 		return err
 	})
 	return Started{s.attempt.prepared(), target.Describe(), record.Window{Start: launched, End: first.End}}, err

@@ -45,6 +45,9 @@ var Prepare = define("prepare", func(s *Station, ctx context.Context, _ None) (P
 		err = s.prepareInputs(ctx, target)
 	}
 	if err == nil {
+		err = s.chooseMembers(ctx, target)
+	}
+	if err == nil {
 		a.generator, err = s.newGenerator(target, s.store)
 	}
 	return a.prepared(), err
@@ -85,6 +88,19 @@ func (s *Station) prepareInputs(ctx context.Context, target *provision.Server) e
 	return nil
 }
 
+// loadConfig says how the attempt's requests reach the target.
+func (s *Station) loadConfig(target *provision.Server) load.Config {
+	a := s.attempt
+	config := load.Config{
+		Cell: a.cell, URLs: target.URLs, Headers: target.Headers, TLS: target.TLS, Clock: s.pool.Clock, Expand: s.pool.Expand,
+		Model: a.model, Members: a.members,
+	}
+	if a.cell.Request.OpenAI != nil {
+		config.Headers = target.StreamHeaders()
+	}
+	return config
+}
+
 func (s *Station) newGenerator(target *provision.Server, sink func([]record.Request) error) (*load.Generator, error) {
 	a := s.attempt
 	cell := *a.cell
@@ -93,19 +109,14 @@ func (s *Station) newGenerator(target *provision.Server, sink func([]record.Requ
 	} else if cell.Load.Kind == plan.LoadColdStart {
 		cell.Load = plan.Load{Kind: plan.LoadClosed, Clients: 1}
 	}
-	headers := target.Headers
-	if cell.Request.OpenAI != nil {
-		headers = target.StreamHeaders()
-	}
-	if len(headers) > len(target.Headers) {
+	config := s.loadConfig(target)
+	if len(config.Headers) > len(target.Headers) {
 		a.Notes = append(a.Notes, "This server drops its connection after each stream, so every request opened a new one, and its times include connecting.")
 	}
 	generators := s.part.Placements[cell.ID].Generators
-	return load.New(load.Config{
-		Cell: &cell, URLs: target.URLs, Headers: headers, TLS: target.TLS, Clock: s.pool.Clock, Expand: s.pool.Expand, Sink: sink,
-		Model: a.model, Compare: s.plan.Measure(cell.Measure).Match != nil,
-		Share: load.Share{Index: slices.Index(generators, s.part.Machine), Count: len(generators)},
-	})
+	config.Cell, config.Sink, config.Compare = &cell, sink, s.plan.Measure(cell.Measure).Match != nil
+	config.Share = load.Share{Index: slices.Index(generators, s.part.Machine), Count: len(generators)}
+	return load.New(config)
 }
 
 // store keeps secrets out of the text that a server chose.

@@ -39,6 +39,7 @@ type Station struct {
 	part    provision.Part
 	pool    *provision.Pool
 	library *workload.Library
+	members map[string][]string // what probes have found, by membersKey
 
 	attempt *attempt // under way
 	rows    Rows     // of the next or the present attempt
@@ -46,7 +47,7 @@ type Station struct {
 }
 
 // New makes a station that knows no plan yet.
-func New(config Config) *Station { return &Station{config: config} }
+func New(config Config) *Station { return &Station{config: config, members: map[string][]string{}} }
 
 // Adopt tells the station the plan, and which of its machines it is.
 func (s *Station) Adopt(p *plan.Plan, name string) {

@@ -1,0 +1,87 @@
+//go:build linux
+
+package station
+
+import (
+	"context"
+	"fmt"
+	"net/http"
+	"time"
+
+	"assay/internal/record"
+	"assay/stages/internal/load"
+	"assay/stages/internal/openai"
+	"assay/stages/internal/provision"
+)
+
+// probingLimit bounds all the probes of one server together.
+const probingLimit = time.Minute
+
+// wantedMembers gives the optional members of the attempt's body, for a server that takes them all.
+func (a *attempt) wantedMembers() openai.Members {
+	return openai.Wanted(a.cell.Request.OpenAI.IgnoreEOS, false)
+}
+
+// membersKey is equal for attempts whose probes would be the same.
+func (a *attempt) membersKey() string {
+	request := a.cell.Request
+	return fmt.Sprintf("%d %q %q %q %q", a.target(), request.OpenAI.Model, request.Path.Reveal(),
+		request.OpenAI.ExtraBody.Reveal(), a.wantedMembers())
+}
+
+// setMembers says what the attempt's bodies have, and records that.
+func (a *attempt) setMembers(members openai.Members) {
+	a.members = members
+	if a.Workload != nil {
+		a.Workload.Members = members
+	}
+}
+
+// chooseMembers probes the target for the members that it takes, unless an earlier attempt has.
+func (s *Station) chooseMembers(ctx context.Context, target *provision.Server) error {
+	a := s.attempt
+	if a.cell.Request.OpenAI == nil {
+		return nil
+	}
+	if known := s.members[a.membersKey()]; known != nil {
+		a.setMembers(known)
+		return nil
+	}
+	s.pool.Progress.Step("probing the server")
+	prober, err := load.NewProber(s.loadConfig(target))
+	if err != nil {
+		return err
+	}
+	limited, cancel := context.WithTimeout(ctx, probingLimit)
+	defer cancel()
+	var last *record.Request
+	a.setMembers(openai.Negotiate(a.wantedMembers(), func(members openai.Members) *record.Request {
+		last = prober.Ask(limited, members, "Reply with only the word OK.", openai.ProbeTokens)
+		return last
+	}))
+	if !unavailable(last) {
+		s.members[a.membersKey()] = a.members
+	}
+	return context.Cause(ctx)
+}
+
+// unavailable reports whether a server failed at once, in a way that may have passed by the next attempt.
+func unavailable(row *record.Request) bool {
+	if row.Status == 0 {
+		return row.Outcome == record.Failed
+	}
+	return row.Status == http.StatusTooManyRequests || row.Status >= http.StatusBadGateway
+}
+
+// coldBodies lists the members for a cold start to try in turn. A probe would warm the server inside
+// the window, so the request itself finds out, at the cost of a few refusals.
+func (s *Station) coldBodies() []openai.Members {
+	a := s.attempt
+	if a.cell.Request.OpenAI == nil {
+		return []openai.Members{nil}
+	}
+	if known := s.members[a.membersKey()]; known != nil {
+		return []openai.Members{known}
+	}
+	return a.wantedMembers().Fallbacks()
+}

@@ -32,7 +32,7 @@ var (
 type Client struct {
 	server *Server
 	clock  clock.Clock
-	// Stamped has replies timed by the kernel, where it can. It is set before the first connection.
+	// Stamped has no effect: every reply is timed by the kernel.
 	Stamped bool
 
 	swap  sync.Mutex // held to change conn, and by Interrupt to read it
@@ -68,9 +68,6 @@ func (c *Client) Connect(ctx context.Context, now, deadline int64) (dialed bool,
 	conn, err := wire.Dial(ctx, c.clock, c.server.address, c.server.secure, deadline)
 	if err != nil {
 		return true, err
-	}
-	if c.Stamped {
-		conn.Stamp()
 	}
 	if c.in == nil {
 		c.in = make([]byte, minBuffer)
@@ -123,7 +120,7 @@ func (c *Client) upload(request *Request, reply *Reply, deadline int64) error {
 	if err := c.conn.FinishUpload(); err != nil {
 		return wire.Explain("send", err)
 	}
-	reply.End = c.clock.Now()
+	reply.End = max(reply.End, c.conn.UploadedAt())
 	return nil
 }
 

@@ -1,9 +1,7 @@
 package load
 
 import (
-	"cmp"
 	"math"
-	"slices"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -16,6 +14,7 @@ const (
 	batchRows = 4096
 	// maxBacklog is how many batches may wait for the sink before no new request begins.
 	maxBacklog = 32
+	// flushEvery is the longest that a row waits for a sink that keeps up: half in its batch, and half for the next.
 	flushEvery = time.Second
 	// Exchanges have no fixed size, so batches and the backlog are bounded by their memory too.
 	batchBytes, maxBacklogBytes = 2 << 20, 64 << 20
@@ -24,7 +23,6 @@ const (
 type batch struct {
 	rows      []record.Request
 	unsettled sync.WaitGroup // rows that have their place but are still being judged
-	unordered bool
 }
 
 // recorder gathers rows in order of End, and feeds them to the sink from a goroutine of its own.
@@ -35,6 +33,8 @@ type recorder struct {
 	sink func([]record.Request) error
 	fail func(error)
 	err  error // the sink's first; later rows are dropped
+	// order belongs to the goroutine that feeds the sink.
+	order ordering
 
 	wake, closing, done chan struct{}
 	behind              atomic.Bool
@@ -45,7 +45,6 @@ type recorder struct {
 	backlog, spare    []*batch
 	firstDue, lastDue int64
 	lastEnd           int64
-	sealedEnd         int64 // lastEnd at the latest seal
 	// The memory of the exchanges that the sink has yet to get, and of those since the last seal.
 	waitingBytes, unsealedBytes int
 }
@@ -55,7 +54,7 @@ func newRecorder(sink func([]record.Request) error, fail func(error)) *recorder 
 		sink: sink, fail: fail,
 		wake: make(chan struct{}, 1), closing: make(chan struct{}), done: make(chan struct{}),
 		spare:    []*batch{newBatch(), newBatch()},
-		firstDue: math.MaxInt64, lastDue: record.Never, lastEnd: record.Never, sealedEnd: record.Never,
+		firstDue: math.MaxInt64, lastDue: record.Never, lastEnd: record.Never, order: ordering{passed: record.Never},
 	}
 	r.room.L = &r.mutex
 	go r.feed()
@@ -83,14 +82,7 @@ func (r *recorder) reserve(ended *record.Request) (*record.Request, *sync.WaitGr
 	*row = *ended
 	row.Extracted = extracted
 
-	if row.End != record.Never {
-		// Requests may end in one order and get here in another, by as long as a busy client leaves a
-		// stamped reply unread. Sorting mends that within a batch. A row that has missed its batch
-		// takes that one's last End, a moment between its own and now.
-		row.End = max(row.End, r.sealedEnd)
-		b.unordered = b.unordered || row.End < r.lastEnd
-		r.lastEnd = max(r.lastEnd, row.End)
-	}
+	r.lastEnd = max(r.lastEnd, row.End)
 	r.firstDue, r.lastDue = min(r.firstDue, row.Due), max(r.lastDue, row.Due)
 	if len(b.rows) == batchRows {
 		r.seal()
@@ -131,7 +123,7 @@ func (r *recorder) seal() {
 	if r.filling == nil {
 		return
 	}
-	r.backlog, r.filling, r.sealedEnd = append(r.backlog, r.filling), nil, r.lastEnd
+	r.backlog, r.filling = append(r.backlog, r.filling), nil
 	r.judgeBacklog()
 	select {
 	case r.wake <- struct{}{}:
@@ -151,42 +143,48 @@ func (r *recorder) awaitRoom() {
 	}
 }
 
+// feed keeps the newest batch back, since rows of the next may belong before its last ones.
 func (r *recorder) feed() {
 	defer close(r.done)
-	quiet := time.NewTimer(flushEvery)
+	quiet := time.NewTimer(flushEvery / 2)
 	defer quiet.Stop()
 	for {
 		select {
 		case <-r.wake:
-			r.deliver()
+			r.deliver(1)
 		case <-quiet.C:
-			r.flush()
+			r.deliver(r.sealNow())
 		case <-r.closing:
-			r.flush()
+			r.sealNow()
+			r.deliver(0)
 			return
 		}
-		quiet.Reset(flushEvery)
+		quiet.Reset(flushEvery / 2)
 	}
 }
 
-func (r *recorder) flush() {
-	r.mutex.Lock()
-	r.seal()
-	r.mutex.Unlock()
-	r.deliver()
-}
-
-// deliver empties the backlog.
-func (r *recorder) deliver() {
+// sealNow gives the number of batches that it sealed: one, or none if no row has come since the last.
+func (r *recorder) sealNow() int {
 	r.mutex.Lock()
 	defer r.mutex.Unlock()
-	for len(r.backlog) > 0 {
-		b := r.backlog[0]
+	before := len(r.backlog)
+	r.seal()
+	return len(r.backlog) - before
+}
+
+// deliver empties the backlog but for its newest batches.
+func (r *recorder) deliver(keep int) {
+	r.mutex.Lock()
+	defer r.mutex.Unlock()
+	for len(r.backlog) > keep {
+		b, next := r.backlog[0], &batch{}
+		if len(r.backlog) > 1 {
+			next = r.backlog[1]
+		}
 		r.mutex.Unlock()
 		b.unsettled.Wait()
-		if b.unordered {
-			slices.SortStableFunc(b.rows, func(x, y record.Request) int { return cmp.Compare(x.End, y.End) })
-		}
+		next.unsettled.Wait()
+		r.order.pass(b.rows, next.rows)
 		size := 0
 		for i := range b.rows {
 			size += weight(b.rows[i].Exchange)
@@ -199,7 +197,7 @@ func (r *recorder) deliver() {
 		for i := 0; size > 0 && i < len(b.rows); i++ {
 			b.rows[i].Exchange = nil
 		}
-		b.rows, b.unordered = b.rows[:0], false
+		b.rows = b.rows[:0]
 		r.mutex.Lock()
 		r.backlog = r.backlog[:copy(r.backlog, r.backlog[1:])]
 		r.spare = append(r.spare, b)

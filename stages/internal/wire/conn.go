@@ -1,5 +1,6 @@
 // Package wire is a client's connection, plain or TLS, built for turns of request and reply. A
 // turn costs two system calls and, on a plain connection, no allocation and no timer work.
+// Arrivals are timed by the kernel where it can, so that a busy reader does not delay them.
 package wire
 
 import (
@@ -43,16 +44,6 @@ func Dial(ctx context.Context, c clock.Clock, address string, secure *tls.Config
 	}
 	s.writeThrough = false
 	return &Conn{socket: s, stream: session}, nil
-}
-
-// Stamp has arrivals timed by the kernel from now on, where it can, so that a busy reader does not delay them.
-func (c *Conn) Stamp() {
-	s, origin := c.socket, c.socket.clock.Time(0)
-	_ = s.raw.Control(s.kernel.askForStamps) // fails only once closed
-	s.stamps = newStamper(func() (wall, reading int64) {
-		now := time.Now()
-		return now.UnixNano(), int64(now.Sub(origin))
-	})
 }
 
 // Begin says when the next request began, so that no byte of its reply is timed before that.
@@ -101,6 +92,9 @@ func (c *Conn) FinishUpload() error {
 	c.upload, c.socket.writeThrough = nil, false
 	return err
 }
+
+// UploadedAt tells when the kernel was handed the last bytes of an upload that has finished.
+func (c *Conn) UploadedAt() int64 { return c.socket.wroteAt }
 
 // CutUpload is FinishUpload, but abandons whatever is not yet written.
 func (c *Conn) CutUpload() error {

@@ -1,6 +1,7 @@
 package wire
 
 import (
+	"sync"
 	"syscall"
 	"unsafe"
 
@@ -14,28 +15,38 @@ type kernel struct {
 	control [8]uint64 // room for a stamp and a count of unread bytes
 }
 
-// prepare asks for each read to say how much is left. The kernel counts a pending close as a byte,
-// so a close that came with the reply is seen at no further cost.
+// prepare asks for each read to say when it came and how much is left. The kernel counts a pending close
+// as a byte, so a close that came with the reply is seen at no further cost.
 func (k *kernel) prepare(fd uintptr) {
 	_ = unix.SetsockoptInt(int(fd), unix.SOL_TCP, unix.TCP_INQ, 1) // without it, no read counts as draining
+	keepStamping()
+	askForStamps(int(fd))
 	k.message.Iov = &k.vector
 	k.message.SetIovlen(1)
 	k.message.Control = (*byte)(unsafe.Pointer(&k.control))
 }
 
 // send gives the number of bytes that the kernel took, which is 0 on any failure.
-func (k *kernel) send(fd uintptr, p []byte) int {
+func (k *kernel) send(fd uintptr, p []byte) (int, syscall.Errno) {
 	n, _, errno := unix.RawSyscall6(unix.SYS_SENDTO, fd, uintptr(unsafe.Pointer(&p[0])), uintptr(len(p)), unix.MSG_NOSIGNAL, 0, 0)
 	if errno != 0 {
-		return 0
+		return 0, errno
 	}
-	return int(n)
+	return int(n), 0
 }
 
 // askForStamps makes each read say when its newest packet arrived.
-func (k *kernel) askForStamps(fd uintptr) {
-	_ = unix.SetsockoptInt(int(fd), unix.SOL_SOCKET, unix.SO_TIMESTAMPNS, 1) // without it, no read has a stamp
+func askForStamps(fd int) {
+	_ = unix.SetsockoptInt(fd, unix.SOL_SOCKET, unix.SO_TIMESTAMPNS, 1) // without it, no read has a stamp
 }
+
+// keepStamping leaves one unbound socket open. The kernel stamps packets only while some socket asks it to,
+// and takes a moment to begin, so connections that follow one another would each miss their first stamps.
+var keepStamping = sync.OnceFunc(func() {
+	if fd, err := unix.Socket(unix.AF_INET, unix.SOCK_DGRAM|unix.SOCK_CLOEXEC, 0); err == nil {
+		askForStamps(fd)
+	}
+})
 
 func (k *kernel) receive(fd uintptr, p []byte) (got received, errno syscall.Errno) {
 	k.vector.Base = unsafe.SliceData(p)

@@ -9,8 +9,6 @@ type kernel struct{}
 
 func (kernel) prepare(uintptr) {}
 
-func (kernel) askForStamps(uintptr) {}
-
-func (kernel) send(uintptr, []byte) int { return 0 }
+func (kernel) send(uintptr, []byte) (int, syscall.Errno) { return 0, syscall.ENOSYS }
 
 func (kernel) receive(uintptr, []byte) (received, syscall.Errno) { return received{}, syscall.ENOSYS }

@@ -1,6 +1,7 @@
 package wire
 
 import (
+	"cmp"
 	"errors"
 	"io"
 	"net"
@@ -41,12 +42,13 @@ type socket struct {
 	drained  bool // the last read left nothing behind, not even a close
 	idle     bool // the peer has nothing to say until it gets what is held
 
-	stamps  *stamper // nil unless the kernel was asked for them
+	stamps  *stamper
 	arrival Arrival
 	begunAt int64 // of the request; no byte of its reply can have come before
 
 	held         []byte
 	writeThrough bool
+	wroteAt      int64 // when the latest write that went through began
 
 	probing, justDrained bool
 	probe                [1]byte
@@ -65,15 +67,39 @@ func newSocket(tcp *net.TCPConn, c clock.Clock, deadline int64) (*socket, error)
 	}
 	s := &socket{Conn: tcp, raw: raw, clock: c, deadline: deadline}
 	s.step = s.turn
+	origin := c.Time(0)
+	s.stamps = newStamper(func() (wall, reading int64) {
+		now := time.Now()
+		return now.UnixNano(), int64(now.Sub(origin))
+	})
 	return s, errors.Join(raw.Control(s.kernel.prepare), tcp.SetDeadline(c.Time(deadline)))
 }
 
 func (s *socket) Write(p []byte) (int, error) {
 	if s.writeThrough {
-		return s.Conn.Write(p)
+		return s.writeAll(p)
 	}
 	s.held = append(s.held, p...)
 	return len(p), nil
+}
+
+// writeAll reads the clock before each system call. After it, a busy process might not get to do so for a while.
+func (s *socket) writeAll(p []byte) (written int, err error) {
+	waitErr := s.raw.Write(func(fd uintptr) bool {
+		for written < len(p) && err == nil {
+			s.wroteAt = s.clock.Now()
+			n, errno := s.kernel.send(fd, p[written:])
+			written += n
+			if errno == syscall.EAGAIN {
+				return false
+			}
+			if errno != 0 && errno != syscall.EINTR {
+				err = errno
+			}
+		}
+		return true
+	})
+	return written, cmp.Or(waitErr, err)
 }
 
 func (s *socket) Read(p []byte) (int, error) {
@@ -106,7 +132,7 @@ func (s *socket) turn(fd uintptr) bool {
 	idle := s.idle
 	s.idle = false
 	if len(s.held) > 0 {
-		sent := s.kernel.send(fd, s.held)
+		sent, _ := s.kernel.send(fd, s.held) // flush takes over what is left
 		if s.held = s.held[:copy(s.held, s.held[sent:])]; len(s.held) > 0 {
 			return true
 		}
@@ -125,8 +151,12 @@ func (s *socket) turn(fd uintptr) bool {
 		case errno != 0:
 			s.drained, s.err = false, errno
 		case got.n == 0:
-			s.drained, s.err, s.readAt = false, io.EOF, s.clock.Now()
-			s.arrival.Time, s.arrival.Kernel = s.readAt, false
+			s.err, s.readAt = io.EOF, s.clock.Now()
+			// A close has no stamp. One that already waited behind the last bytes keeps their time.
+			if s.drained {
+				s.arrival.Time, s.arrival.Kernel = s.readAt, false
+			}
+			s.drained = false
 		default:
 			s.drained, s.err, s.n = got.drained, nil, got.n
 			s.time(got)
@@ -138,11 +168,6 @@ func (s *socket) turn(fd uintptr) bool {
 // time notes when the bytes just read came.
 func (s *socket) time(got received) {
 	s.arrival.Read++
-	if s.stamps == nil {
-		s.readAt = s.clock.Now()
-		s.arrival.Time = s.readAt
-		return
-	}
 	at, readAt, kernel := s.stamps.convert(got.stamp, s.begunAt, got.drained)
 	// A packet that overtook a lost one was of no use until that came.
 	s.readAt, s.arrival.Time, s.arrival.Kernel = readAt, max(at, s.arrival.Time), kernel && (s.arrival.Kernel || at >= s.arrival.Time)

@@ -72,6 +72,16 @@ func (p *Plan) Baseline(cell *Cell, selector Selector) *Cell {
 	return nil
 }
 
+// GateOf finds the gate of that name that covers a cell, or gives nil.
+func (p *Plan) GateOf(cell int, name string) *Gate {
+	for i := range p.Gates {
+		if gate := &p.Gates[i]; gate.Name == name && slices.Contains(gate.Cells, cell) {
+			return gate
+		}
+	}
+	return nil
+}
+
 // TrialGates lists the gates that are judged after each attempt of a cell.
 func (p *Plan) TrialGates(cell int) []*Gate {
 	var gates []*Gate

@@ -21,6 +21,9 @@ const (
 	ArrivalsGamma    = "gamma"
 )
 
+// DefaultMaxInFlight alone gives way to a machine's limit on open files.
+const DefaultMaxInFlight = 1000
+
 // Load says when requests are due. Exactly one of Requests and Duration is set, except that a trace
 // may have neither and is then played whole, a cold start has Requests 1, and an external load has what is known.
 type Load struct {

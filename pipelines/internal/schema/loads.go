@@ -23,7 +23,7 @@ var (
 		{Name: "requests", Type: whole(1, maxRequests), Doc: "or the number of requests, in all"},
 	}
 	maxInFlight = []Setting{
-		{Name: "max_in_flight", Type: Clients, Default: int64(1000), Doc: "beyond it a request queues, and keeps its due time"},
+		{Name: "max_in_flight", Type: Clients, Default: int64(plan.DefaultMaxInFlight), Doc: "beyond it a request queues, and keeps its due time"},
 	}
 	arrivals = []Setting{
 		{Name: "arrivals", Type: choice(plan.ArrivalsConstant, plan.ArrivalsPoisson, plan.ArrivalsGamma), Default: plan.ArrivalsConstant, Doc: "how the gaps between requests are drawn"},

@@ -7,6 +7,7 @@ import (
 	"os"
 	"strconv"
 	"sync"
+	"sync/atomic"
 
 	"assay/internal/record"
 	"assay/stages/internal/clock"
@@ -32,6 +33,8 @@ var (
 type Client struct {
 	server *Server
 	clock  clock.Clock
+	// Heard, unless it is nil, is set whenever bytes come.
+	Heard *atomic.Bool
 	// Stamped has no effect: every reply is timed by the kernel.
 	Stamped bool
 
@@ -131,6 +134,9 @@ func (c *Client) receive(reply *Reply, deadline int64) error {
 		if reply.End > deadline {
 			// A late reply is a timeout even if it was read before the timer fired.
 			n, readErr = 0, os.ErrDeadlineExceeded
+		}
+		if n > 0 && c.Heard != nil && !c.Heard.Load() {
+			c.Heard.Store(true)
 		}
 		if n > 0 && reply.FirstByte == record.Never {
 			reply.FirstByte = reply.End

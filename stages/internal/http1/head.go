@@ -21,11 +21,25 @@ type head struct {
 	closes    bool
 	keepAlive bool
 
+	waits map[string]string // of a refusal: the fields that may ask for a wait
+
 	foldable bool   // the last field may go on in the next line
 	lastName string // of the last field, if headers are kept
 }
 
 func (h *head) reusable() bool { return !h.closes && (!h.isOld || h.keepAlive) }
+
+func (h *head) refuses() bool { return h.status >= 400 }
+
+func (h *head) keepWait(name string, value []byte) {
+	if !asksForWait(name) {
+		return
+	}
+	if h.waits == nil {
+		h.waits = map[string]string{}
+	}
+	h.waits[name] = string(trimSpace(value))
+}
 
 func (h *head) statusLine(line []byte) error {
 	const codeEnd = len("HTTP/1.1 200")
@@ -56,6 +70,9 @@ func (h *head) field(line []byte, kept map[string]string) error {
 		} else {
 			kept[h.lastName] = string(trimSpace(value))
 		}
+	}
+	if h.refuses() {
+		h.keepWait(strings.ToLower(string(name)), value)
 	}
 	h.foldable = false
 	switch {

@@ -54,10 +54,12 @@ type parser struct {
 	left      int64  // of the chunk or the sized body
 	partial   []byte // a line whose end has not come
 	lineBytes int    // counted against maxHead
+
+	refusalBody []byte
 }
 
 func (p *parser) reset(keep Keep, toHead bool) {
-	*p = parser{keep: keep, toHead: toHead, partial: p.partial[:0]}
+	*p = parser{keep: keep, toHead: toHead, partial: p.partial[:0], refusalBody: p.refusalBody[:0]}
 	clear(keep.Headers)
 }
 
@@ -98,6 +100,9 @@ func (p *parser) feedBody(data []byte) ([]byte, error) {
 		}
 	}
 	p.bodyBytes += int64(len(piece))
+	if p.head.refuses() {
+		p.refusalBody = append(p.refusalBody, piece[:min(len(piece), maxRefusalBody-len(p.refusalBody))]...)
+	}
 	var err error
 	if p.keep.Body != nil {
 		_, err = p.keep.Body.Write(piece)

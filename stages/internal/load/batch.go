@@ -23,6 +23,7 @@ func (b batched) drive(r *run) {
 	next := make([]*continuation, len(r.slots))
 	r.begin()
 	for left := r.count; left > 0 && len(next) > 0 && !r.stopped() && r.clock.Now() < r.end; left -= int64(len(next)) {
+		r.holdOff(r.ctx, max(r.NotBefore(), r.start))
 		r.rows.awaitRoom()
 		b.release(r, members(next, left), next)
 	}

@@ -1,6 +1,7 @@
 package load
 
 import (
+	"context"
 	"sync"
 	"sync/atomic"
 
@@ -8,7 +9,8 @@ import (
 	"assay/internal/plan"
 )
 
-// closed is a fixed number of clients, each sending as soon as its last request has ended.
+// closed is a fixed number of clients, each sending as soon as its last request has ended,
+// or after the wait that a refusal asks for.
 type closed struct{ clients int }
 
 func newClosed(load plan.Load) (model, error) {
@@ -26,23 +28,40 @@ func (c closed) drive(r *run) {
 		clients sync.WaitGroup
 		begun   = make(chan struct{})
 	)
+	// No client waits on once the others have taken the last request.
+	anyLeft, noneLeft := context.WithCancel(r.ctx)
+	defer noneLeft()
 	for i := range r.slots {
+		s := &r.slots[i]
 		clients.Go(func() {
 			<-begun
 			var next *continuation // a client stays with its conversation, and so with its replica
 			for r.rows.awaitRoom(); !r.stopped(); r.rows.awaitRoom() {
 				now := r.clock.Now()
-				if now >= r.end || (!r.timed() && taken.Add(1) > r.count) {
+				if now >= r.end {
 					return
+				}
+				if now < s.notBefore && anyLeft.Err() == nil {
+					r.holdOff(anyLeft, s.notBefore)
+					continue
+				}
+				if !r.timed() {
+					n := taken.Add(1)
+					if n >= r.count {
+						noneLeft()
+					}
+					if n > r.count {
+						return
+					}
 				}
 				t := r.nextTurn(next)
 				if r.prepares() {
-					r.slots[i].prepare(t)
+					s.prepare(t)
 					if now = r.clock.Now(); now >= r.end {
 						return
 					}
 				}
-				next = r.send(&r.slots[i], arrival{turn: t, due: now}, now)
+				next = r.send(s, arrival{turn: t, due: now}, now)
 			}
 		})
 	}

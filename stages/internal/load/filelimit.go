@@ -7,21 +7,27 @@ import (
 	"syscall"
 
 	"assay/internal/fault"
+	"assay/internal/plan"
 )
 
 // spareFiles is left for all that is not load: the run's tables, logs, scrapes and telemetry.
 const spareFiles = 64
 
-// CheckFileLimit refuses a load whose connections this process could not all hold open.
-func CheckFileLimit(connections int) error {
+// Connections gives how many of the connections that a load wants this process may open. Fewer will do only
+// for the default max_in_flight, which nobody chose. Any other load that does not fit is refused.
+func Connections(load plan.Load, wanted int) (int, error) {
 	// Go has already raised the soft limit as far as the hard one allows.
 	var limit syscall.Rlimit
 	if err := syscall.Getrlimit(syscall.RLIMIT_NOFILE, &limit); err != nil {
-		return fmt.Errorf("read the limit on open files: %w", err)
+		return 0, fmt.Errorf("read the limit on open files: %w", err)
 	}
-	if need := uint64(max(connections, 0)) + spareFiles; limit.Cur < need {
-		return fault.BadInputf("the limit on open files is %d, but %d connections need %d; "+
-			"raise it (ulimit -n %d), or lower clients or max_in_flight", limit.Cur, connections, need, need)
+	need := uint64(max(wanted, 0)) + spareFiles
+	switch {
+	case limit.Cur >= need:
+		return wanted, nil
+	case load.MaxInFlight == plan.DefaultMaxInFlight && limit.Cur >= 2*spareFiles:
+		return int(limit.Cur - spareFiles), nil
 	}
-	return nil
+	return 0, fault.BadInputf("the limit on open files is %d, but %d connections need %d; "+
+		"raise it (ulimit -n %d), or lower clients or max_in_flight", limit.Cur, wanted, need, need)
 }

@@ -2,5 +2,7 @@
 
 package load
 
-// CheckFileLimit refuses nothing: there is no such limit to read.
-func CheckFileLimit(int) error { return nil }
+import "assay/internal/plan"
+
+// Connections refuses nothing: there is no such limit to read.
+func Connections(_ plan.Load, wanted int) (int, error) { return wanted, nil }

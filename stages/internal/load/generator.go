@@ -17,6 +17,7 @@ import (
 	"assay/internal/plan"
 	"assay/internal/record"
 	"assay/stages/internal/clock"
+	"assay/stages/internal/http1"
 	"assay/stages/internal/pace"
 	"assay/stages/internal/workload"
 )
@@ -46,6 +47,12 @@ type Config struct {
 	// Sink takes rows in order of End, those never sent anywhere among them. It is called from one
 	// goroutine at a time, and must not keep the rows or what they point to. Its error ends the phase.
 	Sink func([]record.Request) error
+	// Tolerance decides how soon refusals end a phase as Hopeless.
+	Tolerance Tolerance
+	// Tell takes word of a target that holds the load up. It may be nil.
+	Tell func(format string, args ...any)
+
+	heard *atomic.Bool // set by any sign of life from the target
 }
 
 // model is a kind of load.
@@ -67,6 +74,8 @@ type caller interface {
 	// settle does the work that is no part of the request's time. It gives the conversation's next
 	// turn, if there is one to send. Its error ends the phase.
 	settle(row *record.Request) (*continuation, error)
+	// refused describes the last reply, if its status was 400 or above.
+	refused() http1.Refusal
 	// interrupt makes a call whose context has ended return.
 	interrupt()
 	// disconnect frees what connect or call opened.
@@ -79,6 +88,10 @@ type slot struct {
 	index   int32 // among those of all shares
 	replica int
 	row     record.Request // of the request in flight
+
+	// notBefore is when its last refusal lets it send again. streak counts its waits since its last success.
+	notBefore int64
+	streak    int
 }
 
 // Generator sends one cell's load. Its methods must not be called concurrently.
@@ -91,6 +104,9 @@ type Generator struct {
 	// exchanges is set if rows have an Exchange whether or not the phase has inputs.
 	exchanges bool
 	newTimer  func(context.Context, clock.Clock) pace.Timer
+	// capped is set if the limit on open files left fewer slots than the load asks for.
+	capped  bool
+	trouble Trouble // of the last phase
 }
 
 // New checks the configuration. It opens nothing.
@@ -109,24 +125,29 @@ func New(config Config) (*Generator, error) {
 	if err != nil {
 		return nil, err
 	}
+	config.heard = new(atomic.Bool)
+	if config.Tell == nil {
+		config.Tell = func(string, ...any) {}
+	}
 	newCaller, err := newCallers(config)
 	if err != nil {
 		return nil, err
 	}
 	all, _ := model.slots()
-	own := int(share.of(int64(all)))
-	if err := CheckFileLimit(own); err != nil {
+	wanted := int(share.of(int64(all)))
+	own, err := Connections(config.Cell.Load, wanted)
+	if err != nil {
 		return nil, err
 	}
 	g := &Generator{
 		config: config, model: model, slots: make([]slot, own), dealer: newDealer(share, config.Cell.Load),
-		timeout: int64(min(config.Cell.Request.Timeout, longest)), newTimer: pace.NewTimer,
+		timeout: int64(min(config.Cell.Request.Timeout, longest)), newTimer: pace.NewTimer, capped: own < wanted,
 		exchanges: config.Compare || config.Cell.Request.Kind == plan.RequestOpenAI,
 	}
 	for i := range g.slots {
 		index := int(share.nth(int64(i)))
 		replica := index % len(config.URLs)
-		g.slots[i] = slot{caller: newCaller(replica), index: int32(index), replica: replica}
+		g.slots[i] = slot{caller: newCaller(replica), index: int32(index), replica: replica, notBefore: record.Never}
 	}
 	return g, nil
 }
@@ -165,7 +186,7 @@ func (g *Generator) Connect(ctx context.Context) error {
 	unreachable := make([]atomic.Bool, len(g.config.URLs))
 	var dials errgroup.Group
 	dials.SetLimit(dialsAtOnce)
-	for i := range g.dealer.of(int64(ahead)) {
+	for i := range min(g.dealer.of(int64(ahead)), int64(len(g.slots))) {
 		dials.Go(func() error {
 			// One failure is enough: waiting out a timeout for each connection would take too long.
 			failed, now := &unreachable[g.slots[i].replica], g.config.Clock.Now()
@@ -233,6 +254,8 @@ func (g *Generator) Run(ctx context.Context, phase Phase) (record.Window, error)
 		}
 	})
 	g.model.drive(r)
+	r.stopListening()
+	g.trouble = r.trouble()
 	stopped := !unhook()
 	if stopped {
 		<-interrupted
@@ -250,6 +273,9 @@ func (g *Generator) Run(ctx context.Context, phase Phase) (record.Window, error)
 	}
 	return window, nil
 }
+
+// Trouble tells what the last phase met.
+func (g *Generator) Trouble() Trouble { return g.trouble }
 
 // Close closes every connection.
 func (g *Generator) Close() {

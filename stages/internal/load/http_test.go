@@ -198,10 +198,12 @@ func TestTooLowAFileLimitIsRefused(t *testing.T) {
 		}
 		return
 	}
-	if err := CheckFileLimit(64); err != nil {
-		t.Error(err)
-	}
-	err := CheckFileLimit(300)
+	equal(t, "connections that fit", must(Connections(plan.Load{Clients: 64}, 64)), 64)
+	server := serve(t, "http", saying(okReply))
+	byDefault := server.aim(t, openCell(1e6, plan.DefaultMaxInFlight))
+	equal(t, "connections by default", len(byDefault.slots), 64)
+	byDefault.send(2).want(tally{"ok": 2})
+	_, err := Connections(plan.Load{MaxInFlight: 300}, 300)
 	if !fault.IsBadInput(err) || !strings.Contains(err.Error(), "is 128, but 300 connections need 364; raise it (ulimit -n 364)") {
 		t.Errorf("error %v", err)
 	}

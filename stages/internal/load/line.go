@@ -5,6 +5,7 @@ import (
 	"errors"
 	"maps"
 	"strings"
+	"sync/atomic"
 
 	"golang.org/x/net/http/httpguts"
 
@@ -28,6 +29,7 @@ type route struct {
 	// ready serves every input, unless the request reads a data set's columns.
 	ready  *http1.Request
 	varies bool
+	heard  *atomic.Bool
 }
 
 func expander(config Config) func(string) string {
@@ -74,7 +76,7 @@ func newRoutes(config Config, spec http1.Spec) ([]route, error) {
 		if err != nil {
 			return nil, err
 		}
-		routes[i] = route{server: server, spec: spec, ready: ready, varies: varies}
+		routes[i] = route{server: server, spec: spec, ready: ready, varies: varies, heard: config.heard}
 	}
 	return routes, nil
 }
@@ -130,7 +132,9 @@ type line struct {
 }
 
 func newLine(r *route, c clock.Clock) line {
-	return line{route: r, client: http1.NewClient(&r.server, c), clock: c, next: r.ready}
+	client := http1.NewClient(&r.server, c)
+	client.Heard = r.heard
+	return line{route: r, client: client, clock: c, next: r.ready}
 }
 
 func (l *line) connect(ctx context.Context, now, deadline int64) bool {
@@ -159,6 +163,8 @@ func (l *line) do(ctx context.Context, row *record.Request, keep http1.Keep, dea
 	}
 	return err
 }
+
+func (l *line) refused() http1.Refusal { return l.client.Refusal() }
 
 func (l *line) interrupt() { l.client.Interrupt() }
 

@@ -135,4 +135,7 @@ func (p *pool) drain() {
 		}
 	}
 	p.workers.Wait()
+	if r := p.run; r.capped && p.fullUntil != math.MinInt64 {
+		r.watch.FileCap = len(r.slots)
+	}
 }

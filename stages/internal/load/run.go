@@ -3,6 +3,7 @@ package load
 import (
 	"context"
 	"math"
+	"sync"
 	"sync/atomic"
 	"time"
 
@@ -28,6 +29,9 @@ type run struct {
 	stop  context.CancelCauseFunc
 	clock clock.Clock
 	rows  *recorder
+	watch watch
+	// stopListening ends the watch for silence, and waits for it.
+	stopListening func()
 
 	// A request is due only if it comes before end and its sequence number is below count.
 	start, end, count int64
@@ -35,7 +39,10 @@ type run struct {
 }
 
 func newRun(ctx context.Context, g *Generator, phase Phase) *run {
-	r := &run{Generator: g, phase: phase, clock: g.config.Clock}
+	r := &run{Generator: g, phase: phase, clock: g.config.Clock, stopListening: func() {}}
+	for i := range g.slots {
+		g.slots[i].notBefore, g.slots[i].streak = record.Never, 0
+	}
 	r.ctx, r.stop = context.WithCancelCause(ctx)
 	r.rows = newRecorder(g.config.Sink, r.stop)
 	return r
@@ -52,6 +59,13 @@ func (r *run) begin() {
 		r.end = r.start + min(int64(r.phase.Duration), int64(longest))
 	} else {
 		r.count = r.dealer.count(r.phase.Requests)
+	}
+	ctx, cancel := context.WithCancel(r.ctx)
+	var listening sync.WaitGroup
+	listening.Go(func() { r.listen(ctx) })
+	r.stopListening = func() {
+		cancel()
+		listening.Wait()
 	}
 }
 
@@ -112,6 +126,7 @@ func (r *run) prepare(s *slot, t turn) {
 func (r *run) send(s *slot, a arrival, now int64) *continuation {
 	s.row = r.newRow(a)
 	s.row.Sent, s.row.Client = now, s.index
+	n := r.watch.sent.Add(1)
 	s.call(r.ctx, &s.row, now+r.timeout)
 
 	row, place := r.rows.reserve(&s.row)
@@ -119,6 +134,7 @@ func (r *run) send(s *slot, a arrival, now int64) *continuation {
 	if err != nil {
 		r.stop(err)
 	}
+	r.see(s, row, n)
 	r.rows.weigh(row)
 	place.Done()
 	return next

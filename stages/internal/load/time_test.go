@@ -10,6 +10,7 @@ import (
 	"assay/internal/plan"
 	"assay/internal/record"
 	"assay/stages/internal/clock"
+	"assay/stages/internal/http1"
 	"assay/stages/internal/pace"
 )
 
@@ -20,6 +21,9 @@ type simulated struct {
 	clock   clock.Clock
 	service func(id int64) time.Duration
 	judging func(id int64) time.Duration
+	// status gives that of a request sent at some time, and refusal is what those above 399 say.
+	status  func(id int64, sent time.Duration) int16
+	refusal http1.Refusal
 }
 
 func (s *simulated) call(ctx context.Context, row *record.Request, deadline int64) {
@@ -33,6 +37,12 @@ func (s *simulated) call(ctx context.Context, row *record.Request, deadline int6
 		row.Outcome, row.Error = record.Cancelled, classCancelled
 	}
 	row.End = s.clock.Now()
+	if s.status != nil && row.Outcome == record.OK {
+		row.Status = s.status(row.InputID, time.Duration(row.Sent))
+		if row.Status >= 400 {
+			fail(row, statusClasses[row.Status])
+		}
+	}
 }
 
 func (s *simulated) settle(row *record.Request) (*continuation, error) {
@@ -45,6 +55,7 @@ func (s *simulated) settle(row *record.Request) (*continuation, error) {
 
 func (*simulated) connect(context.Context, int64, int64) bool { return true }
 func (*simulated) prepare(turn)                               {}
+func (s *simulated) refused() http1.Refusal                   { return s.refusal }
 func (*simulated) interrupt()                                 {}
 func (*simulated) disconnect()                                {}
 

@@ -18,7 +18,7 @@ import (
 func (s *Station) checkFileLimit() error {
 	for _, cell := range s.plan.Cells {
 		if generators := len(s.part.Placements[cell.ID].Generators); s.part.Generates(cell.ID) {
-			if err := load.CheckFileLimit((cell.Load.Connections() + generators - 1) / generators); err != nil {
+			if _, err := load.Connections(cell.Load, (cell.Load.Connections()+generators-1)/generators); err != nil {
 				return fmt.Errorf("%s: %w", cell.Label(), err)
 			}
 		}

@@ -4,7 +4,7 @@ export CGO_CFLAGS := $(filter-out -Wno-deprecated-declarations,$(or $(CGO_CFLAGS
 
 PREFIX ?= $(if $(filter 0,$(shell id -u)),/usr/local,$(HOME)/.local)
 
-.PHONY: build install dist demo test test-race race-packages test-peers bench lint ptx ptx-check gpu-check clean
+.PHONY: build install dist demo test test-race race-packages test-peers test-servers bench lint ptx ptx-check gpu-check clean
 
 build:
 	go build -ldflags '-s -w' -o bin/assay ./cmd/assay
@@ -34,13 +34,18 @@ race-packages:
 test-peers:
 	go test -count=1 -tags peers -run '^TestPeer' $(sort $(dir $(shell grep -rl --include='*_test.go' '^func TestPeer' .)))
 
+# This installs real LLM servers, and runs them one at a time. ONLY=VLLM picks tests by the rest of their names,
+# and RECORD=1 records anew the replies that `make test` replays.
+test-servers:
+	bash -ec '. .ci/tools; install_servers; RECORD=$(RECORD) go test -count=1 -tags servers -run "^TestServers$(ONLY)" -v -timeout 90m ./cmd/assay'
+
 # These need `install_bench_tools` from there, and two idle cores.
 bench:
 	go test -count=1 -tags bench -run Bench -v -timeout 60m ./cmd/assay
 
 # golangci-lint caches findings with absolute paths, so a shared cache would replay those of another checkout.
 lint:
-	go vet -tags peers,bench ./...
+	go vet -tags peers,bench,servers ./...
 	GOLANGCI_LINT_CACHE='$(CURDIR)/.cache/lint' golangci-lint run ./...
 	for dir in $(sort $(dir $(shell find . -name '*.py'))); do $(or $(PYTHON),python3) -m mypy --strict --ignore-missing-imports $$dir || exit 1; done
 

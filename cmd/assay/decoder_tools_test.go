@@ -1,6 +1,12 @@
-//go:build peers || bench
+//go:build peers || bench || servers
 
 package main
+
+import (
+	"cmp"
+	"os"
+	"path/filepath"
+)
 
 const smolLM2 = "HuggingFaceTB/SmolLM2-135M-Instruct"
 
@@ -9,4 +15,12 @@ func (l *lab) serveDecoder(model string, flags ...string) string {
 	l.Helper()
 	url, _ := l.listen("decoder", append([]string{"--model=" + model}, flags...)...)
 	return url
+}
+
+// python runs a script of testdata, and gives what it printed.
+func (l *lab) python(script string, args ...string) string {
+	l.Helper()
+	path, err := filepath.Abs(filepath.Join("testdata", script))
+	l.check(err)
+	return l.start(cmp.Or(os.Getenv("PYTHON"), "python3"), append([]string{path}, args...)...).exits(0)
 }

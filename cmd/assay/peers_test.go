@@ -3,7 +3,6 @@
 package main
 
 import (
-	"cmp"
 	"encoding/json"
 	"math"
 	"os"
@@ -18,14 +17,6 @@ func newExampleLab(t *testing.T, name string) *lab {
 	l := newLab(t, string(pipeline))
 	l.check(err)
 	return l
-}
-
-// python runs a script of testdata, and gives what it printed.
-func (l *lab) python(script string, args ...string) string {
-	l.Helper()
-	path, err := filepath.Abs(filepath.Join("testdata", script))
-	l.check(err)
-	return l.start(cmp.Or(os.Getenv("PYTHON"), "python3"), append([]string{path}, args...)...).exits(0)
 }
 
 func TestPeerNginxCountsTheRowsAndNumPyGivesTheFigures(t *testing.T) {

@@ -1,7 +1,9 @@
 # A starter for llama-server: tokens a second and latency at several numbers of users.
 #
 #   assay run . --var model=/path/to/model.gguf
-#   assay run . --var model=/path/to/model.gguf --var-file small.vars.hcl   a quick check
+#   assay run . --var model=/path/to/model.gguf --var-file small.vars.hcl     a quick check
+#   assay run . --var model=/path/to/model.gguf --var cards=2                 on two cards
+#   assay run . --var model=/path/to/model.gguf --var dataset=prompts.jsonl   with your own prompts
 
 pipeline "llama-server" {
   question = "How do llama-server's throughput and latency change with the number of users?"
@@ -17,6 +19,28 @@ variable "program" {
   description = "the server, if it is not on the PATH"
   default     = "llama-server"
   site        = true
+}
+
+variable "cards" {
+  description = "how many cards share the model, by layers unless flags give another --split-mode; they are the first that CUDA_VISIBLE_DEVICES shows"
+  default     = 1
+}
+
+variable "dataset" {
+  description = "a file of your own prompts, from this folder, to send in place of synthetic ones"
+  type        = string
+  default     = null
+}
+
+variable "context" {
+  description = "the most tokens of a prompt and its reply; without it, just enough for synthetic prompts, or 4,096 for a data set"
+  type        = number
+  default     = null
+}
+
+variable "api" {
+  description = "completions, or chat, which adds the model's chat template"
+  default     = "completions"
 }
 
 variable "prefix_cache" {
@@ -45,10 +69,15 @@ variable "repeats" { default = 6 }
 locals {
   # The context is shared out among the slots, and a reply that does not fit in its slot is cut short.
   slots   = max(var.users...)
-  context = local.slots * (var.input_tokens + var.output_tokens + 64)
+  context = local.slots * coalesce(var.context, var.dataset == null ? var.input_tokens + var.output_tokens + 64 : 4096)
+}
+
+provision "gpu" "cards" {
+  devices = var.cards == 1 ? null : range(var.cards)
 }
 
 provision "process" "llama" {
+  gpu = provision.cards
   command = concat(
     [var.program, "--model", var.model, "--host", "127.0.0.1", "--port", self.port, "--metrics"],
     ["--parallel", local.slots, "--ctx-size", local.context],
@@ -87,11 +116,11 @@ measure "users" {
     duration = var.window
   }
 
-  # Every prompt is new and of exactly this length, and every reply is made to run to its length.
-  # For prompts of your own, write dataset = "prompts.jsonl" in place of input_tokens.
+  # A synthetic prompt is new and of exactly this length. Every reply is made to run to its length.
   request "openai" {
-    api           = "completions" # random prompts can draw invalid UTF-8, at which its chat API fails
-    input_tokens  = var.input_tokens
+    api           = var.api # synthetic prompts can draw invalid UTF-8, at which its chat API fails
+    dataset       = var.dataset
+    input_tokens  = var.dataset == null ? var.input_tokens : null
     output_tokens = var.output_tokens
   }
 

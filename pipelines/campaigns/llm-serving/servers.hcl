@@ -52,6 +52,13 @@ variable "programs" {
   site        = true
 }
 
+# As in --var 'flags={ vllm = ["--enforce-eager"] }'. The report states the published precision whatever these say.
+variable "flags" {
+  description = "more arguments for any of the other servers"
+  type        = map(list(string))
+  default     = {}
+}
+
 locals {
   servers = { decoder = provision.decoder, llama-server = provision.llama-server, vllm = provision.vllm, sglang = provision.sglang }
   arms    = [for name in var.arms : local.servers[name]]
@@ -105,6 +112,7 @@ provision "process" "llama-server" {
     ["-ngl", 99, "--parallel", local.setup[try(sweep.mix, "chat")].slots, "-c", local.setup[try(sweep.mix, "chat")].llama_context],
     ["--cache-type-k", "q8_0", "--cache-type-v", "q8_0", "--no-cache-prompt", "--cache-ram", 0],
     local.setup[try(sweep.mix, "chat")].llama_flags,
+    lookup(var.flags, "llama-server", []),
   )
   version_command = [var.programs.llama-server, "--version"]
   hash_files      = [local.setup[try(sweep.mix, "chat")].gguf]
@@ -123,6 +131,7 @@ provision "process" "vllm" {
     [var.programs.vllm, "serve", local.hub[try(sweep.mix, "chat")][0], "--host", "127.0.0.1", "--port", self.port, "--no-enable-prefix-caching"],
     local.pin[try(sweep.mix, "chat")],
     try(sweep.mix, "chat") == "sonnet" ? ["--max-model-len", 1024] : [],
+    lookup(var.flags, "vllm", []),
   )
   env             = { VLLM_USE_FLASHINFER_SAMPLER = "0" }
   version_command = [var.programs.vllm, "--version"]
@@ -141,6 +150,7 @@ provision "process" "sglang" {
     [var.programs.sglang, "-m", "sglang.launch_server", "--model-path", local.hub[try(sweep.mix, "chat")][0], "--host", "127.0.0.1", "--port", self.port],
     ["--disable-radix-cache", "--enable-metrics"],
     local.pin[try(sweep.mix, "chat")],
+    lookup(var.flags, "sglang", []),
   )
   version_command = [var.programs.sglang, "-c", "import importlib.metadata as m; print(m.version('sglang'))"]
   facts           = { cache = "off", precision = "bf16", model = local.hub[try(sweep.mix, "chat")][0] }

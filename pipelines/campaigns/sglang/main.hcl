@@ -1,7 +1,9 @@
 # A starter for SGLang: tokens a second and latency at several numbers of users.
 #
 #   assay run . --var model=Qwen/Qwen3-0.6B
-#   assay run . --var model=Qwen/Qwen3-0.6B --var-file small.vars.hcl   a quick check
+#   assay run . --var model=Qwen/Qwen3-0.6B --var-file small.vars.hcl     a quick check
+#   assay run . --var model=Qwen/Qwen3-0.6B --var cards=2                 on two cards
+#   assay run . --var model=Qwen/Qwen3-0.6B --var dataset=prompts.jsonl   with your own prompts
 
 pipeline "sglang" {
   question = "How do SGLang's throughput and latency change with the number of users?"
@@ -22,6 +24,22 @@ variable "program" {
   description = "the Python that has sglang installed"
   default     = "python3"
   site        = true
+}
+
+variable "cards" {
+  description = "how many cards share the model, by tensor parallelism; they are the first that CUDA_VISIBLE_DEVICES shows"
+  default     = 1
+}
+
+variable "dataset" {
+  description = "a file of your own prompts, from this folder, to send in place of synthetic ones"
+  type        = string
+  default     = null
+}
+
+variable "api" {
+  description = "completions, or chat, which adds the model's chat template"
+  default     = "completions"
 }
 
 variable "prefix_cache" {
@@ -47,9 +65,15 @@ variable "warmup" { default = "5s" }
 variable "window" { default = "20s" }
 variable "repeats" { default = 6 }
 
+provision "gpu" "cards" {
+  devices = var.cards == 1 ? null : range(var.cards)
+}
+
 provision "process" "sglang" {
+  gpu = provision.cards
   command = concat(
     [var.program, "-m", "sglang.launch_server", "--model-path", var.model, "--host", "127.0.0.1", "--port", self.port],
+    ["--tp-size", var.cards],
     # Without these it has no /metrics, and replies do not say how many of their tokens came from the cache.
     ["--enable-metrics", "--enable-cache-report"],
     var.revision == null ? [] : ["--revision", var.revision],
@@ -87,11 +111,11 @@ measure "users" {
     duration = var.window
   }
 
-  # Every prompt is new and of exactly this length, and every reply is made to run to its length.
-  # For prompts of your own, write dataset = "prompts.jsonl" in place of input_tokens.
+  # A synthetic prompt is new and of exactly this length. Every reply is made to run to its length.
   request "openai" {
-    api           = "completions"
-    input_tokens  = var.input_tokens
+    api           = var.api
+    dataset       = var.dataset
+    input_tokens  = var.dataset == null ? var.input_tokens : null
     output_tokens = var.output_tokens
   }
 

@@ -1,7 +1,9 @@
 # A starter for vLLM: tokens a second and latency at several numbers of users.
 #
 #   assay run . --var model=Qwen/Qwen3-0.6B
-#   assay run . --var model=Qwen/Qwen3-0.6B --var-file small.vars.hcl   a quick check
+#   assay run . --var model=Qwen/Qwen3-0.6B --var-file small.vars.hcl     a quick check
+#   assay run . --var model=Qwen/Qwen3-0.6B --var cards=2                 on two cards
+#   assay run . --var model=Qwen/Qwen3-0.6B --var dataset=prompts.jsonl   with your own prompts
 
 pipeline "vllm" {
   question = "How do vLLM's throughput and latency change with the number of users?"
@@ -22,6 +24,28 @@ variable "program" {
   description = "the vllm command, if it is not on the PATH"
   default     = "vllm"
   site        = true
+}
+
+variable "cards" {
+  description = "how many cards share the model, by tensor parallelism; they are the first that CUDA_VISIBLE_DEVICES shows"
+  default     = 1
+}
+
+variable "dataset" {
+  description = "a file of your own prompts, from this folder, to send in place of synthetic ones"
+  type        = string
+  default     = null
+}
+
+variable "context" {
+  description = "the most tokens of a prompt and its reply; without it, just enough for synthetic prompts, or the model's limit for a data set"
+  type        = number
+  default     = null
+}
+
+variable "api" {
+  description = "completions, or chat, which adds the model's chat template"
+  default     = "completions"
 }
 
 variable "prefix_cache" {
@@ -47,10 +71,21 @@ variable "warmup" { default = "5s" }
 variable "window" { default = "20s" }
 variable "repeats" { default = 6 }
 
+locals {
+  # vLLM will not start unless its longest request fits in memory, so it is told of none longer than will come.
+  context = var.context == null && var.dataset == null ? var.input_tokens + var.output_tokens + 64 : var.context
+}
+
+provision "gpu" "cards" {
+  devices = var.cards == 1 ? null : range(var.cards)
+}
+
 provision "process" "vllm" {
+  gpu = provision.cards
   command = concat(
     [var.program, "serve", var.model, "--host", "127.0.0.1", "--port", self.port],
-    ["--max-model-len", var.input_tokens + var.output_tokens + 64],
+    ["--tensor-parallel-size", var.cards],
+    local.context == null ? [] : ["--max-model-len", local.context],
     var.revision == null ? [] : ["--revision", var.revision],
     # Without the second of these, replies do not say how many of their tokens came from the cache.
     [var.prefix_cache ? "--enable-prefix-caching" : "--no-enable-prefix-caching", "--enable-prompt-tokens-details"],
@@ -87,11 +122,11 @@ measure "users" {
     duration = var.window
   }
 
-  # Every prompt is new and of exactly this length, and every reply is made to run to its length.
-  # For prompts of your own, write dataset = "prompts.jsonl" in place of input_tokens.
+  # A synthetic prompt is new and of exactly this length. Every reply is made to run to its length.
   request "openai" {
-    api           = "completions"
-    input_tokens  = var.input_tokens
+    api           = var.api
+    dataset       = var.dataset
+    input_tokens  = var.dataset == null ? var.input_tokens : null
     output_tokens = var.output_tokens
   }
 

@@ -1,0 +1,184 @@
+//go:build servers
+
+package main
+
+import (
+	"encoding/json"
+	"fmt"
+	"slices"
+	"strings"
+	"testing"
+)
+
+// starter runs a server's starter at its small size, once through.
+func (b bed) starter(name string, vars ...string) shown {
+	b.Helper()
+	b.start("assay", "init", name, "starter").exits(0)
+	// The second is longer than the synthetic prompts that the starter would make room for.
+	b.write("starter/prompts.jsonl", fmt.Sprintf(`{"prompt": "Name a river."}`+"\n"+`{"prompt": %q}`, strings.Repeat("Tell me more. ", 40)))
+	args := []string{"--var-file", "starter/small.vars.hcl", "--var", "repeats=1"}
+	for _, variable := range vars {
+		args = append(args, "--var", variable)
+	}
+	run := b.run("starter", "run", args...)
+	b.equal("attempts", run.validity(), "++")
+	b.passes(run, "errors", "lengths", "same_tokens")
+	if said := b.open("run").Lock.Servers; len(said) != 1 || said[0].Software == "" || said[0].Version == "" {
+		b.Errorf("the lock has %+v", said)
+	}
+	b.equal("processes left", b.processes(), []string{})
+	return run
+}
+
+// eachWorkload runs a starter with synthetic prompts, and as a chat with a data set.
+func eachWorkload(t *testing.T, name string, vars func(bed) []string) {
+	t.Run("synthetic", func(t *testing.T) {
+		b := newBed(t)
+		b.hasLengths(b.starter(name, vars(b)...), 32, 16)
+	})
+	t.Run("dataset", func(t *testing.T) {
+		b := newBed(t)
+		run := b.starter(name, append(vars(b), "dataset=prompts.jsonl", "api=chat")...)
+		b.hasLengths(run, 0, 16)
+		b.equal("the long prompt was sent", b.figure(run.Attempts[1], "input_tokens_total") > 160, true)
+	})
+}
+
+func TestServersVLLMStarter(t *testing.T) {
+	eachWorkload(t, "vllm", func(bed) []string { return []string{"model=" + smolLM2, "flags=" + vllmFlags} })
+}
+
+func TestServersSGLangStarter(t *testing.T) {
+	eachWorkload(t, "sglang", func(b bed) []string {
+		return []string{"model=" + b.model, "program=sglang-python", "flags=" + sglangFlags}
+	})
+}
+
+func TestServersLlamaServerStarter(t *testing.T) {
+	eachWorkload(t, "llama-server", func(b bed) []string { return []string{"model=" + b.gguf("Q8_0"), "flags=" + llamaFlags} })
+}
+
+// The prompts fill one block of vLLM's prefix cache, which holds 128 tokens on a CPU.
+const endpointInput, endpointOutput = 144, 12
+
+// endpoint runs the starter of that name, with less load and otherwise as it is.
+func (b bed) endpoint(url, out string, args ...string) shown {
+	b.Helper()
+	b.start("assay", "init", "endpoint", out+"-starter").exits(0)
+	pipeline := b.read(out + "-starter/main.hcl")
+	for full, small := range map[string]string{
+		`{ duration = "5s" }`: "{ requests = 1 }", `duration = "20s"`: "requests = 4", "clients  = 8": "clients = 2",
+		"warmup = warmup.traffic": "warmup = warmup.traffic\nrepeats = 1",
+		`request "openai" {}`:     fmt.Sprintf("request \"openai\" {\ninput_tokens = %d\noutput_tokens = %d\n}", endpointInput, endpointOutput),
+	} {
+		b.contains(pipeline, full)
+		pipeline = strings.Replace(pipeline, full, small, 1)
+	}
+	b.write("main.hcl", pipeline)
+	run := b.run("main.hcl", out, append(args, "--var", "url="+url)...)
+	b.passes(run, "errors")
+	b.equal("requests", b.figure(run.Attempts[0], "requests_ok"), 4)
+	return run
+}
+
+func (b bed) withFlags(flags string, command ...string) []string {
+	var list []string
+	b.check(json.Unmarshal([]byte(flags), &list))
+	return slices.Concat(command, list)
+}
+
+func TestServersVLLMEndpoint(t *testing.T) {
+	b := newBed(t)
+	port := b.freePort()
+	url := b.launch(port, "/health", b.withFlags(vllmFlags,
+		"vllm", "serve", smolLM2, "--served-model-name", "smollm2", "--host", "127.0.0.1", "--port", port, "--max-model-len", "2048")...)
+
+	hitsOf := func(address, out string) float64 {
+		before := b.counter(url, "vllm:prefix_cache_hits_total")
+		run := b.endpoint(address, out)
+		b.passes(run, "lengths")
+		b.hasLengths(run, endpointInput, endpointOutput)
+		return b.counter(url, "vllm:prefix_cache_hits_total") - before
+	}
+	first := hitsOf(url, "first")
+	if second := hitsOf(url+"/v1", "second"); second > first {
+		t.Errorf("the second run met %v cached tokens, and the first %v", second, first)
+	}
+	b.record("vllm", url, "smollm2")
+}
+
+func TestServersSGLangEndpoint(t *testing.T) {
+	b := newBed(t)
+	port := b.freePort()
+	url := b.launch(port, "/health", b.withFlags(sglangFlags, "sglang-python", "-m", "sglang.launch_server",
+		"--model-path", b.model, "--served-model-name", "smollm2", "--host", "127.0.0.1", "--port", port)...)
+	run := b.endpoint(url+"/v1", "run")
+	b.passes(run, "lengths")
+	b.hasLengths(run, endpointInput, endpointOutput)
+	b.record("sglang", url, "smollm2")
+}
+
+func TestServersLlamaServerEndpoint(t *testing.T) {
+	b := newBed(t)
+	port := b.freePort()
+	url := b.launch(port, "/health", b.withFlags(llamaFlags, "llama-server",
+		"--model", b.gguf("Q8_0"), "--alias", "smollm2", "--host", "127.0.0.1", "--port", port, "--ctx-size", "1024")...)
+	run := b.endpoint(url+"/v1/", "run")
+	b.passes(run, "lengths")
+	b.hasLengths(run, endpointInput, endpointOutput)
+	b.record("llama-server", url, "smollm2")
+}
+
+// ownsUpToItsLengths is for a server with no tokenizer route and no ignore_eos. Its lengths are right, or the gate says that they are not.
+func (b bed) ownsUpToItsLengths(run shown) {
+	b.Helper()
+	b.hasLengths(run, 0, 0)
+	attempt := run.Attempts[0]
+	input, output := b.figure(attempt, "input_tokens_total")/4, b.figure(attempt, "output_tokens_total")/4
+	b.equal("replies keep to their limit", output <= endpointOutput, true)
+	near := input >= 0.98*endpointInput && input <= 1.02*endpointInput && output >= 0.98*endpointOutput
+	b.equal(fmt.Sprintf("lengths passes at %v in and %v out", input, output), strings.HasPrefix(run.verdict("lengths"), "pass"), near)
+}
+
+func TestServersOllamaEndpoint(t *testing.T) {
+	b := newBed(t)
+	port := b.freePort()
+	b.write("Modelfile", "FROM "+b.gguf("F16")+`
+PARAMETER num_thread 1
+TEMPLATE """{{ range .Messages }}<|im_start|>{{ .Role }}
+{{ .Content }}<|im_end|>
+{{ end }}<|im_start|>assistant
+"""`)
+	b.env = append(b.env, "HOME="+b.dir, "OLLAMA_MODELS="+b.path("models"), "OLLAMA_HOST=127.0.0.1:"+port, "OLLAMA_NO_CLOUD=1")
+	url := b.launch(port, "/", "ollama", "serve")
+	b.start("ollama", "create", "smollm2").exits(0)
+	b.ownsUpToItsLengths(b.endpoint(url+"/v1", "run"))
+	b.record("ollama", url, "smollm2")
+}
+
+func TestServersTransformersEndpoint(t *testing.T) {
+	b := newBed(t)
+	port := b.freePort()
+	url := b.launch(port, "/health", "transformers", "serve", smolLM2, "--host", "127.0.0.1", "--port", port, "--device", "cpu")
+	b.ownsUpToItsLengths(b.endpoint(url+"/v1", "run"))
+	b.record("transformers", url, smolLM2)
+}
+
+// Each arm starts anew for each cell, so this takes one measure of the campaign.
+func TestServersInTheServingCampaign(t *testing.T) {
+	b := newBed(t)
+	b.start("assay", "init", "llm-serving", "serving").exits(0)
+	b.write("real.vars.hcl", fmt.Sprintf(`
+arms     = ["decoder", "llama-server", "vllm", "sglang"]
+model    = "hf:%s"
+gguf     = %q
+programs = { llama-server = "llama-server", vllm = "vllm", sglang = "sglang-python" }
+flags    = { llama-server = %s, vllm = %s, sglang = %s }
+repeats  = 1
+batch    = 2
+`, smolLM2, b.gguf("F16"), llamaFlags, vllmFlags, sglangFlags))
+	run := b.run("serving", "run", "--var-file", "serving/small.vars.hcl", "--var-file", "real.vars.hcl", "--only", "batched")
+	b.equal("attempts", run.validity(), "++++")
+	b.passes(run, "errors", "lengths")
+	b.hasLengths(run, 16, 32)
+}

@@ -20,21 +20,23 @@ import (
 	"assay/internal/version"
 )
 
-// ImportOptions tell what an nvidia-smi log may not.
+// ImportOptions tell what an nvidia-smi log may not, and who is to hear of crashed runs.
 type ImportOptions struct {
 	// Columns are those of a log with no header, as --query-gpu spells them.
 	Columns []string
 	// GPUs is how many cards take turns in a log that does not name them.
 	GPUs int
+	// LeftOut, if set, is told of each log of a run that did not finish.
+	LeftOut func(error)
 }
 
 // Import makes a sealed run in a vacant folder from other tools' result files. A file given as
-// NAME=PATH is of the target NAME. Nothing is written unless every file can be read.
+// NAME=PATH is of the target NAME. Runs that crashed are left out; any other fault in a file means that nothing is written.
 func Import(files []string, out string, options ImportOptions) error {
 	if err := Vacant(out); err != nil {
 		return err
 	}
-	results, pinned, err := readResults(files, importers.Options(options))
+	results, pinned, err := readResults(files, options)
 	if err != nil {
 		return err
 	}
@@ -70,34 +72,77 @@ func splitTarget(argument string) (target, path string) {
 	return "", argument
 }
 
-func readResults(files []string, options importers.Options) (results []*importers.Result, pinned []plan.File, err error) {
+func readResults(files []string, options ImportOptions) (results []*importers.Result, pinned []plan.File, err error) {
 	if len(files) == 0 {
 		return nil, nil, fault.BadInputf("there is no file to import")
 	}
-	var errs []error
+	var errs, crashes []error
+	var crashed []string
 	readings := 0
 	for _, argument := range files {
 		target, path := splitTarget(argument)
-		file, found, err := readResultsOf(path, options)
-		if i := slices.IndexFunc(pinned, func(other plan.File) bool { return other.SHA256 == file.SHA256 }); err == nil && i >= 0 {
-			err = fmt.Errorf("it has the same content as %s, and would pass for a repeat of it", pinned[i].Path)
+		file, found, err := readResultsOf(path, importers.Options{Columns: options.Columns, GPUs: options.GPUs})
+		if crash, is := errors.AsType[*importers.Crash](err); is {
+			crashes = append(crashes, fault.BadInputf("%s: %w", path, err))
+			crashed = append(crashed, file.Path)
+			found, err = crash.Finished, nil
 		}
 		for _, result := range found {
 			result.Target, result.File = target, file.Path
 			readings += len(result.Samples)
-			if i := slices.IndexFunc(results, result.Copies); err == nil && i >= 0 {
-				err = fmt.Errorf("line %d: the result is also in %s, and would pass for a repeat of itself", result.Line, results[i].File)
-			}
+		}
+		if err == nil && len(found) > 0 {
+			err = checkNew(file, found, pinned, results)
 		}
 		if err != nil {
 			errs = append(errs, fault.BadInputf("%s: %w", path, err))
 			continue
 		}
-		if results, pinned = append(results, found...), append(pinned, file); len(results) > importers.MaxResults || readings > importers.MaxSamples {
-			return nil, nil, fault.BadInputf("one import takes at most %d results and %d readings; %s passes that", importers.MaxResults, importers.MaxSamples, path)
+		results, pinned = append(results, found...), append(pinned, file)
+		if len(results) > importers.MaxResults || readings > importers.MaxSamples {
+			return nil, nil, fault.BadInputf("one import takes at most %d results and %d readings; %s passes that",
+				importers.MaxResults, importers.MaxSamples, path)
 		}
 	}
-	return results, pinned, errors.Join(errs...)
+	if len(errs) > 0 || len(results) == 0 {
+		return nil, nil, errors.Join(append(errs, crashes...)...)
+	}
+	for _, crash := range crashes {
+		if options.LeftOut != nil {
+			options.LeftOut(crash)
+		}
+	}
+	noteCrashes(results, crashed)
+	return results, pinned, nil
+}
+
+// checkNew refuses a file that holds what an earlier one does.
+func checkNew(file plan.File, found []*importers.Result, pinned []plan.File, earlier []*importers.Result) error {
+	if i := slices.IndexFunc(pinned, func(other plan.File) bool { return other.SHA256 == file.SHA256 }); i >= 0 {
+		return fmt.Errorf("it has the same content as %s, and would pass for a repeat of it", pinned[i].Path)
+	}
+	for _, result := range found {
+		if i := slices.IndexFunc(earlier, result.Copies); i >= 0 {
+			return fmt.Errorf("line %d: the result is also in %s, and would pass for a repeat of itself",
+				result.Line, earlier[i].File)
+		}
+	}
+	return nil
+}
+
+// noteCrashes tells a reader that only the surviving runs are shown. A crashed one does not say which cell it was of.
+func noteCrashes(results []*importers.Result, paths []string) {
+	const mostNamed = 10
+	if len(paths) == 0 {
+		return
+	}
+	names := strings.Join(paths[:min(len(paths), mostNamed)], ", ")
+	if len(paths) > mostNamed {
+		names += fmt.Sprintf(" and %d more files", len(paths)-mostNamed)
+	}
+	for _, result := range results {
+		result.Notes = append(result.Notes, "The import left out the runs that did not finish in "+names+".")
+	}
 }
 
 func readResultsOf(path string, options importers.Options) (plan.File, []*importers.Result, error) {

@@ -1,6 +1,8 @@
 package main
 
 import (
+	"fmt"
+
 	"github.com/spf13/cobra"
 
 	"assay/artifacts"
@@ -29,6 +31,9 @@ func importCommand() *cobra.Command {
 		}
 		if command.Flags().Changed("gpus") && options.GPUs < 1 {
 			return fault.BadInputf("--gpus must be at least 1")
+		}
+		options.LeftOut = func(crash error) {
+			fmt.Fprintf(command.ErrOrStderr(), "warning: left out a run that did not finish: %v\n", crash)
 		}
 		if err := artifacts.Import(args, *out, options); err != nil {
 			return err

@@ -87,6 +87,25 @@ func TestImportKeepsNamedTargetsApartAndRefusesFalseRepeats(t *testing.T) {
 	l.lacksFile("none")
 }
 
+func TestImportNamesCrashedRunsAndGoesOn(t *testing.T) {
+	t.Parallel()
+	l := newImportLab(t, "")
+	l.write("oom.log", "Traceback (most recent call last):\ntorch.OutOfMemoryError: PLANTED\n")
+	l.write("a.json", "")
+	l.write("b.json", "")
+	l.write("cut.jsonl", l.read("in/llama.jsonl")+`{"build_commit": "01`)
+
+	printed := l.importFiles(0, "run", "oom.log", "a.json", "in/vllm.json", "b.json", "cut.jsonl")
+	l.contains(printed, "oom.log: it is the log of a run that failed", "b.json: it is empty", "cut.jsonl: line 3")
+	l.equal("quotes the log", strings.Contains(printed, "PLANTED"), false)
+	l.equal("cells", len(l.show("run").Cells), 3)
+	l.contains(l.read("run/report/report.md"), "did not finish in oom.log, a.json, b.json, cut.jsonl")
+	l.start("assay", "verify", "run").exits(0)
+
+	l.contains(l.importFiles(2, "none", "oom.log", "a.json"), "oom.log: ", "a.json: ")
+	l.lacksFile("none")
+}
+
 func commandLab(t *testing.T, script, settings string) *lab {
 	l := newImportLab(t, endpoint+`
 measure "m" {

@@ -1,8 +1,12 @@
 package importers
 
 import (
+	"cmp"
+	"fmt"
 	"maps"
 	"math"
+
+	"github.com/tidwall/gjson"
 
 	"assay/internal/metric"
 	"assay/internal/plan"
@@ -71,9 +75,36 @@ func readAIPerf(o object) {
 	o.finishServing()
 }
 
+// splitPhases puts the measured phase and the warm-up among the members, each if there is just one.
+// A phase may have any name if it states its kind; older files tell the warm-up by its name or its exclusion.
+func splitPhases(o object) {
+	byKind := map[string][]gjson.Result{}
+	for _, phase := range o.get("input_config.phases").Array() {
+		kind := cmp.Or(phase.Get("kind").Str, phase.Get("name").Str)
+		if kind == "warmup" || phase.Get("exclude_from_results").Bool() {
+			byKind["warmup_phase"] = append(byKind["warmup_phase"], phase)
+		} else {
+			byKind["measured_phase"] = append(byKind["measured_phase"], phase)
+		}
+	}
+	for kind, phases := range byKind {
+		if len(phases) == 1 {
+			o.members[kind] = phases[0]
+		}
+	}
+	if count := len(byKind["warmup_phase"]); count > 1 {
+		o.stateText("warmup", fmt.Sprintf("%d phases", count))
+	}
+	if count := len(byKind["measured_phase"]); count > 1 {
+		o.stateNumber("phases", float64(count))
+		o.caveat("It covers several phases of AIPerf, whose loads may differ.", "_ms", "_per_s")
+	}
+}
+
 // Older files have one loadgen section, and newer ones a list of phases.
 func readAIPerfSetup(o object) {
-	const loadgen, phase, warmup = "input_config.loadgen.", `input_config.phases.#(name!="warmup").`, `input_config.phases.#(name=="warmup").`
+	const loadgen, phase, warmup = "input_config.loadgen.", "measured_phase.", "warmup_phase."
+	splitPhases(o)
 	o.stateText("tool_version", o.text("aiperf_version"))
 	o.stateText("model", o.text("input_config.endpoint.model_names.0", "input_config.models.items.0.name"))
 	o.stateText("api", o.text("input_config.endpoint.type"))

@@ -30,6 +30,8 @@ func Arrange(results []*Result) (*plan.Plan, [][]*Result) {
 	p := &plan.Plan{Name: "import", Tolerance: map[string]float64{"default": 0.10}, Gates: []plan.Gate{}}
 	var cells [][]*Result
 	for _, ofTool := range groupBy(results, func(a, b *Result) bool { return a.Tool == b.Tool }) {
+		stateMetadata(ofTool)
+		stateLengths(ofTool)
 		var setups []setup
 		for _, repeats := range groupBy(ofTool, (*Result).repeats) {
 			setups = append(setups, setup{repeats: repeats})

@@ -5,6 +5,7 @@
 package importers
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 )
@@ -41,7 +42,7 @@ var ErrTooLarge = fmt.Errorf("it is larger than %d MiB", MaxBytes>>20)
 
 var errTooMany = fmt.Errorf("it holds more than %d results", MaxResults)
 
-// Read gives the results in a file's content: at least one, or an error.
+// Read gives the results in a file's content: at least one, or an error, which may be a Crash.
 func Read(content []byte, options Options) ([]*Result, error) {
 	if len(content) > MaxBytes {
 		return nil, ErrTooLarge
@@ -57,22 +58,32 @@ func Read(content []byte, options Options) ([]*Result, error) {
 		readJSON,
 	} {
 		results, err := read(text)
+		if crash, is := errors.AsType[*Crash](err); is {
+			return nil, cmp.Or(firstFault(crash.Finished), err)
+		}
 		if err != nil {
 			return nil, err
 		}
-		if len(results) > MaxResults {
-			return nil, errTooMany
-		}
-		for _, result := range results {
-			if result.err != nil {
-				return nil, atLine(result.Line, result.err)
-			}
+		if err := firstFault(results); err != nil {
+			return nil, err
 		}
 		if len(results) > 0 {
 			return results, nil
 		}
 	}
-	return nil, otherText(text)
+	return nil, asCrash(otherText(text), text)
+}
+
+func firstFault(results []*Result) error {
+	if len(results) > MaxResults {
+		return errTooMany
+	}
+	for _, result := range results {
+		if result.err != nil {
+			return atLine(result.Line, result.err)
+		}
+	}
+	return nil
 }
 
 type lineError struct {

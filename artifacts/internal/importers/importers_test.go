@@ -159,6 +159,8 @@ func TestWhatAFigureHidesIsSaid(t *testing.T) {
 		{edited(t, "vllm.json", "50.25", "0.0"), "vllm_ttft_p50_ms", "stands for no timed request", ""},
 		{edited(t, "vllm.json", `"failed": 4`, `"spec_decode_num_drafts": 9`), "vllm_itl_p50_ms", "", "several tokens"},
 		{edited(t, "vllm.json", `"inf"`, "3"), "vllm_ttft_p50_ms", "", "after any wait"},
+		{edited(t, "sglang.jsonl", "11.75", "-3.1e-06"), "sglang_tpot_p50_ms", "below zero", ""},
+		{edited(t, "vllm.json", "23.5", "-0.4"), "vllm_tpot_mean_ms", "", "no pace"},
 		{fixture(t, "sglang.jsonl"), "requests_failed", "does not say how many", ""},
 		{edited(t, "sglang.jsonl", "3190", "2000"), "sglang_output_tokens_per_s", "", "length asked for"},
 		{edited(t, "aiperf.json", `"was_cancelled": false`, `"was_cancelled": true`), "aiperf_requests_per_s", "", "cancelled"},
@@ -240,6 +242,16 @@ func TestBadFilesGetTheirCauseAndLine(t *testing.T) {
 	}
 }
 
+// arranged spells the cells that a text's results make.
+func arranged(t failer, text string) string {
+	p, cells := Arrange(read(t, text))
+	var labels []string
+	for i, repeats := range cells {
+		labels = append(labels, fmt.Sprintf("%s n=%d", p.Cells[i].Label(), len(repeats)))
+	}
+	return strings.Join(labels, "; ")
+}
+
 func TestOnlyLikeSetupsAreRepeats(t *testing.T) {
 	_, wrkOutput, _ := strings.Cut(fixture(t, "wrk.txt"), "\n")
 	_, wrk2Output, _ := strings.Cut(fixture(t, "wrk2.txt"), "\n")
@@ -248,19 +260,15 @@ func TestOnlyLikeSetupsAreRepeats(t *testing.T) {
 		"another date and speed":  {vllm("20260301", "20260302", "307.2", "290"), "vllm: imported n=2"},
 		"fewer clients":           {vllm(`"max_concurrency": 8`, `"max_concurrency": 2`), "vllm: imported, clients=2 n=1; vllm: imported, clients=8 n=1"},
 		"a label on one":          {vllm(`"label": null`, `"label": "b"`), "vllm: imported, label=unstated n=1; vllm: imported, label=b n=1"},
-		"longer prompts":          {vllm("12288", "98304"), "vllm: imported, variant=1 n=1; vllm: imported, variant=2 n=1"},
-		"unknown metadata":        {vllm(`"date"`, `"graphs": "off", "date"`), "vllm: imported, variant=1 n=1; vllm: imported, variant=2 n=1"},
+		"longer prompts":          {vllm("12288", "98304"), "vllm: imported, input_tokens=128 n=1; vllm: imported, input_tokens=1024 n=1"},
+		"longer random prompts":   {edited(t, "vllm.json", "12288", "12001") + edited(t, "vllm.json", "12288", "98001"), "vllm: imported, variant=1 n=1; vllm: imported, variant=2 n=1"},
+		"unknown metadata":        {vllm(`"date"`, `"graphs": "off", "date"`), "vllm: imported, graphs=unstated n=1; vllm: imported, graphs=off n=1"},
 		"a loop around wrk":       {fixture(t, "wrk.txt") + wrkOutput, "wrk: imported n=2"},
 		"another query":           {wrkOutput + strings.ReplaceAll(wrkOutput, "?key", "?size=9&key"), "wrk: imported, variant=1 n=1; wrk: imported, variant=2 n=1"},
 		"wrk2 at an unknown rate": {wrk2Output + strings.ReplaceAll(wrk2Output, "1996.67", "998.00"), "wrk2: imported, variant=1 n=1; wrk2: imported, variant=2 n=1"},
 		"two tools":               {fixture(t, "wrk2.txt") + wrkOutput, "wrk2: imported n=1; wrk: imported n=1"},
 	} {
-		p, cells := Arrange(read(t, c[0]))
-		var got []string
-		for i, repeats := range cells {
-			got = append(got, fmt.Sprintf("%s n=%d", p.Cells[i].Label(), len(repeats)))
-		}
-		if strings.Join(got, "; ") != c[1] {
+		if got := arranged(t, c[0]); got != c[1] {
 			t.Errorf("%s: got %q, want %s", name, got, c[1])
 		}
 	}

@@ -27,6 +27,9 @@ func readJSON(text string) (results []*Result, err error) {
 			break
 		}
 		if !documentStart.MatchString(text) {
+			if onlyJSON && failureSign.MatchString(text) {
+				return nil, cutShortAt(line, "a run failed after the results above", results)
+			}
 			if onlyJSON {
 				return nil, errorAt(line, "text that is not a JSON object follows the results")
 			}
@@ -38,7 +41,7 @@ func readJSON(text string) (results []*Result, err error) {
 		if length == 0 {
 			return nil, errorAt(line, "the JSON that starts here is nested more than %d deep", deepest)
 		}
-		if err := checkSyntax(document, line); err != nil {
+		if err := checkSyntax(document, line, results); err != nil {
 			return nil, err
 		}
 		found, err := readDocument(document, line)
@@ -102,17 +105,18 @@ func cutDocument(text string) (document string, length int) {
 	return mended.String(), length
 }
 
-func checkSyntax(document string, line int) error {
+// checkSyntax is given the results before the document, which a crash leaves standing.
+func checkSyntax(document string, line int, finished []*Result) error {
 	if gjson.Valid(document) {
 		return nil
 	}
 	// The standard decoder takes a copy, but says where the fault is.
 	err := json.NewDecoder(strings.NewReader(document)).Decode(new(struct{}))
-	if syntax, ok := errors.AsType[*json.SyntaxError](err); ok {
+	if syntax, ok := errors.AsType[*json.SyntaxError](err); ok && !failureSign.MatchString(document) {
 		before := document[:max(0, min(int(syntax.Offset)-1, len(document)))]
 		return errorAt(line+strings.Count(before, "\n"), "the JSON is broken: %v", syntax)
 	}
-	return errorAt(line, "the JSON that starts here is cut short")
+	return cutShortAt(line, "the JSON that starts here is cut short", finished)
 }
 
 func readDocument(document string, line int) ([]*Result, error) {

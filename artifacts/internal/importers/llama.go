@@ -3,6 +3,7 @@ package importers
 import (
 	"cmp"
 	"errors"
+	"fmt"
 	"maps"
 	"regexp"
 	"slices"
@@ -16,7 +17,7 @@ import (
 var llamaSettings = [][2]string{
 	{"backends", "backend"}, {"n_gpu_layers", "ngl"}, {"n_cpu_moe", "ncmoe"}, {"n_threads", "threads"}, {"n_batch"}, {"n_ubatch"},
 	{"type_k"}, {"type_v"}, {"flash_attn", "fa"}, {"split_mode", "sm"}, {"main_gpu"}, {"no_kv_offload", "nkvo"},
-	{"tensor_split", "ts"}, {"devices", "dev"}, {"use_mmap", "mmap"},
+	{"tensor_split", "ts"}, {"devices", "dev"}, {"use_mmap", "mmap"}, {"driver"},
 }
 
 var (
@@ -112,7 +113,7 @@ func readLlamaCSV(text string) (results []*Result, err error) {
 		cells, fits := fitRow(splitRow(line, comma), len(header))
 		switch {
 		case fits && strings.Count(line, `"`)%2 == 1:
-			return nil, errorAt(number, "the row is cut short")
+			return nil, cutShortAt(number, "the row is cut short", results)
 		case fits && len(results) == MaxResults:
 			return nil, errTooMany
 		case fits:
@@ -122,7 +123,7 @@ func readLlamaCSV(text string) (results []*Result, err error) {
 		}
 	}
 	if header != nil && len(results) == 0 {
-		return nil, errors.New("it has llama-bench's header and no test")
+		return nil, &Crash{error: errors.New("it has llama-bench's header and no test")}
 	}
 	return results, nil
 }
@@ -132,16 +133,46 @@ var (
 	// The second form of ± is what a Windows console makes of it.
 	llamaSpeed = regexp.MustCompile(`^([0-9.,]+) *(?:±|┬▒|Â±|\+/?-|\?+|\x{FFFD}+) *([0-9.,]+)$`)
 	llamaBuild = regexp.MustCompile(`^build: ([0-9a-f]+) \(\d+\)$`)
-	llamaCard  = regexp.MustCompile(`^Device (\d+): ([^,]+), compute capability`)
+	// Each back end announces its cards in its own way. The groups are a card's number and name, and perhaps its driver.
+	llamaCards = []*regexp.Regexp{
+		regexp.MustCompile(`^Device (\d+): ([^,]+), (?:compute capability|gfx)`), // CUDA and ROCm
+		regexp.MustCompile(`^(?:ggml_vulkan: |Vulkan)(\d+)(?: =|:) (.+?)(?: \(([^()]+)\))? \| uma:`),
+		regexp.MustCompile(`^ggml_metal_\w*init: GPU name:() +(.+)$`),
+	}
 )
+
+// llamaDevices gathers the cards that are announced for a table: above its header or, by older builds, below.
+type llamaDevices struct {
+	ids, names, drivers []string
+	used                bool // by a row, so that any further card is of the next table
+}
+
+func (d *llamaDevices) take(line string) {
+	for backend, pattern := range llamaCards {
+		card := pattern.FindStringSubmatch(line)
+		if card == nil {
+			continue
+		}
+		id := fmt.Sprint(backend, "/", card[1])
+		if d.used || slices.Contains(d.ids, id) {
+			*d = llamaDevices{}
+		}
+		d.ids = append(d.ids, id)
+		d.names = append(d.names, card[2])
+		if len(card) > 3 && card[3] != "" {
+			d.drivers = append(d.drivers, card[3])
+		}
+	}
+}
 
 // readLlamaTables reads the Markdown that llama-bench prints by default, with the cards named before it and the build after.
 func readLlamaTables(text string) (results []*Result, err error) {
 	if !strings.Contains(text, "t/s") {
 		return nil, nil
 	}
-	var header, cards []string
-	device, unversioned := "", 0
+	var header []string
+	var devices llamaDevices
+	unversioned := 0
 	for number, line := range lines(text) {
 		if build := llamaBuild.FindStringSubmatch(line); build != nil {
 			for _, result := range results[unversioned:] {
@@ -149,26 +180,25 @@ func readLlamaTables(text string) (results []*Result, err error) {
 			}
 			header, unversioned = nil, len(results)
 		}
-		if card := llamaCard.FindStringSubmatch(line); card != nil {
-			if card[1] == "0" {
-				cards = nil
-			}
-			cards = append(cards, card[2])
-		}
+		devices.take(line)
 		if !strings.HasPrefix(line, "|") || strings.Trim(line, "|-: ") == "" {
 			continue
 		}
 		cells := splitRow(strings.Trim(line, "|"), '|')
 		switch {
 		case slices.Contains(cells, "t/s") && slices.Contains(cells, "test") && slices.Contains(cells, "model"):
-			header, device, cards, unversioned = cells, strings.Join(cards, ", "), nil, len(results)
+			header, unversioned = cells, len(results)
+			if devices.used {
+				devices = llamaDevices{}
+			}
 		case header == nil:
 		case len(results) == MaxResults:
 			return nil, errTooMany
 		case len(cells) == len(header) && !strings.HasSuffix(line, "|"):
-			return nil, errorAt(number, "the row is cut short")
+			return nil, cutShortAt(number, "the row is cut short", results)
 		case len(cells) == len(header):
-			results = append(results, llamaRow(number, namedCells(header, cells), device))
+			results = append(results, llamaRow(number, namedCells(header, cells), devices))
+			devices.used = true
 		case slices.ContainsFunc(cells, llamaSpeed.MatchString):
 			return nil, errorAt(number, "the row has %d cells, and the header %d", len(cells), len(header))
 		default:
@@ -178,7 +208,7 @@ func readLlamaTables(text string) (results []*Result, err error) {
 	return results, nil
 }
 
-func llamaRow(line int, fields map[string]string, device string) *Result {
+func llamaRow(line int, fields map[string]string, devices llamaDevices) *Result {
 	test, speed := llamaTest.FindStringSubmatch(fields["test"]), llamaSpeed.FindStringSubmatch(fields["t/s"])
 	if test == nil || test[1]+test[2] == "" || speed == nil {
 		r := newResult(LlamaBench, line)
@@ -187,7 +217,8 @@ func llamaRow(line int, fields map[string]string, device string) *Result {
 	}
 	maps.Copy(fields, map[string]string{
 		"n_prompt": cmp.Or(test[1], "0"), "n_gen": cmp.Or(test[2], "0"), "n_depth": cmp.Or(test[3], "0"),
-		"avg_ts": speed[1], "stddev_ts": speed[2], "gpu_info": device, "n_gpu_layers": fields["ngl"],
+		"avg_ts": speed[1], "stddev_ts": speed[2], "n_gpu_layers": fields["ngl"],
+		"gpu_info": strings.Join(devices.names, ", "), "driver": strings.Join(devices.drivers, ", "),
 	})
 	return llamaResult(line, fields)
 }

@@ -31,15 +31,17 @@ type Result struct {
 
 	// private digests the settings that may hold a secret. They tell setups apart, and are never stored.
 	private [sha256.Size]byte
-	clues   []clue
-	err     error // the first fault found in it
+	// metadata are the settings that the user added. Those in which results differ become part of their setups.
+	metadata map[string]string
+	clues    []clue
+	err      error // the first fault found in it
 }
 
 // clue is an outcome that betrays a setting which the file leaves out, as a mean length does the data set.
 type clue struct{ value, within float64 }
 
 func newResult(tool string, line int) *Result {
-	return &Result{Tool: tool, Line: line, Setup: map[string]any{"tool": tool}}
+	return &Result{Tool: tool, Line: line, Setup: map[string]any{"tool": tool}, metadata: map[string]string{}}
 }
 
 // Copies reports whether another file holds this very result, as a summary does that of each run.
@@ -48,9 +50,13 @@ func (r *Result) Copies(other *Result) bool {
 	return r.File != other.File && r.value(metric.RequestsOK) > 0 && slices.Equal(r.Figures, other.Figures)
 }
 
+func (r *Result) statesAlike(other *Result) bool {
+	return r.Target == other.Target && r.private == other.private && maps.Equal(r.Setup, other.Setup)
+}
+
 // repeats reports whether nothing in the two results shows that they were measured differently.
 func (r *Result) repeats(other *Result) bool {
-	return r.Target == other.Target && r.private == other.private && maps.Equal(r.Setup, other.Setup) &&
+	return r.statesAlike(other) &&
 		slices.EqualFunc(r.clues, other.clues, func(a, b clue) bool {
 			return a.value == 0 || b.value == 0 || math.Abs(a.value-b.value) <= a.within*max(a.value, b.value)
 		})
@@ -191,7 +197,7 @@ func (r *Result) finishServing() {
 	if r.value(metric.RequestsFailed) > 0 {
 		r.caveat("Some requests failed, and the times leave them out.", "_ms")
 	}
-	for _, total := range []string{metric.InputTokensTotal, metric.OutputTokensTotal} {
-		r.clues = append(r.clues, clue{r.value(total) / max(1, r.value(metric.RequestsOK)), 0.2})
+	for _, l := range lengths {
+		r.clues = append(r.clues, clue{l.mean(r), 0.2})
 	}
 }

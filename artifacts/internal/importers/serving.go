@@ -3,11 +3,8 @@ package importers
 import (
 	"maps"
 	"math"
-	"regexp"
 	"slices"
 	"strings"
-
-	"github.com/tidwall/gjson"
 
 	"assay/internal/metric"
 	"assay/internal/plan"
@@ -26,8 +23,11 @@ func readServing(o object, endToEnd string) {
 			if median := "median_" + timing[1] + "_ms"; stat.Name == "p50" && o.has(median) {
 				field = median
 			}
-			o.takeTime(metric.Timing(o.own(timing[0]), stat), field, 1)
+			takeTiming(o, metric.Timing(o.own(timing[0]), stat), field)
 		}
+	}
+	if o.setting("mean_tpot_ms") < 0 || o.setting("median_tpot_ms") < 0 {
+		o.caveat("Other statistics of this time are below zero, so it is no pace of decoding.", "_tpot_")
 	}
 	o.stateText("client_backend", o.text("backend", "endpoint_type"))
 	o.stateText("label", o.text("label", "tag"))
@@ -37,13 +37,14 @@ func readServing(o object, endToEnd string) {
 	}
 }
 
-// vllmOutcome matches the fields that vLLM measures. Any other is a setting, perhaps one that --metadata or a sweep added.
-var vllmOutcome = regexp.MustCompile(`^(mean|median|std|p[0-9.]+|total|spec_decode)_|(throughput|goodput|_ms)$|^(duration|completed|failed|rtfx|max_output_tokens_per_s|max_concurrent_requests)$`)
-
-// vllmAdded are those of the added settings that are stored.
-var vllmAdded = []string{
-	"device", "gpus", "precision", "revision", "version", "dataset_name", "random_input_len", "random_output_len",
-	"max_num_seqs", "max_num_batched_tokens", "max_model_len", "tensor_parallel_size", "gpu_memory_utilization",
+// takeTiming takes a time of the two clients. Their TPOT is a difference of two readings of a clock, which SGLang takes
+// in the wrong order: if a reply comes in one event, it is just below zero.
+func takeTiming(o object, name, field string) {
+	if strings.Contains(field, "_tpot_") && o.setting(field) < 0 {
+		o.lack(name, field, o.Tool+" gave a time below zero, as it does when replies come in one piece")
+		return
+	}
+	o.takeTime(name, field, 1)
 }
 
 func readVLLM(o object) {
@@ -64,19 +65,15 @@ func readVLLM(o object) {
 		o.Setup["load"] = plan.LoadOpen
 		o.stateText("ramp_up", o.text("ramp_up_strategy"))
 	}
-	for _, name := range vllmAdded {
-		o.stateSetting(name, o.text(name))
-	}
-	for _, name := range slices.Sorted(maps.Keys(o.members)) {
-		if value := o.members[name]; value.Type != gjson.JSON && value.Type != gjson.Null && !vllmOutcome.MatchString(name) && !incidental.MatchString(name) {
-			o.keepPrivate(name, value.String())
-		}
+	if o.has("probe_completed") {
+		o.Setup["probes"] = "on"
 	}
 	if o.has("spec_decode_num_drafts") {
 		o.Setup["speculation"] = "on"
 		o.caveat("With speculative decoding an event carries several tokens, so the gap between events is not a time per token.", "_itl_")
 	}
 	o.finishServing()
+	readMetadata(o)
 }
 
 func (r *Result) addUncounted(completed float64) {
@@ -115,6 +112,11 @@ func readSGLang(o object) {
 		o.stateNumber("random_output_len", o.setting("random_output_len"))
 		o.stateNumber("random_range_ratio", ratio)
 		o.Notes = append(o.Notes, "With random_range_ratio below 1, SGLang's lengths are upper limits: prompts and replies were shorter on average.")
+	}
+	for _, name := range slices.Sorted(maps.Keys(o.members)) {
+		if strings.HasPrefix(name, "gsp_") { // the shape of generated-shared-prefix
+			o.stateSetting(name, o.text(name))
+		}
 	}
 	readSGLangServer(o)
 	o.finishServing()

@@ -49,7 +49,7 @@ func decode(content []byte) (string, error) {
 		text = terminalCode.ReplaceAllString(text, "")
 	}
 	if strings.TrimSpace(text) == "" {
-		return "", errors.New("it is empty")
+		return "", errEmpty
 	}
 	return text, nil
 }

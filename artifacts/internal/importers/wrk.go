@@ -1,6 +1,7 @@
 package importers
 
 import (
+	"cmp"
 	"errors"
 	"math"
 	"regexp"
@@ -22,7 +23,8 @@ var (
 	wrkTotals   = regexp.MustCompile(`^(\d+) requests in (\S+), \S+ read$`)
 	wrkSockets  = regexp.MustCompile(`^Socket errors: connect (\d+), read (\d+), write (\d+), timeout (\d+)$`)
 	wrkStatuses = regexp.MustCompile(`^Non-2xx or 3xx responses: (\d+)$`)
-	wrkEnd      = regexp.MustCompile(`^Requests/sec: ?(\d+\.\d\d)$`)
+	wrkEnd      = regexp.MustCompile(`^Requests/sec: ?(\d+(?:\.\d+)?)$`)
+	wrkWholeEnd = regexp.MustCompile(`\.\d\d$`)
 	wrkTime     = regexp.MustCompile(`^(\d+(?:\.\d+)?|-?nan)(us|ms|s|m|h)$`)
 )
 
@@ -44,17 +46,20 @@ func readWrk(text string) (results []*Result, err error) {
 		return nil, nil
 	}
 	var run *wrkRun
+	var unfinished *wrkRun                    // the first
+	lastLine := strings.Count(text, "\n") + 1 // it has no end
 	command, ownCommand := "", ""
 	for number, line := range lines(text) {
 		line = strings.Join(strings.Fields(strings.TrimLeft(line, "> \t")), " ")
 		banner := wrkBanner.FindStringSubmatch(line)
 		switch {
-		case banner != nil && run != nil:
-			return nil, run.cutShort()
 		case banner != nil:
+			unfinished = cmp.Or(unfinished, run)
 			run = &wrkRun{line: number, command: command, ownCommand: ownCommand, found: map[*regexp.Regexp][]string{wrkBanner: banner}, points: map[string]string{}}
 			ownCommand = ""
-		case run != nil:
+		case run != nil && number == lastLine && !wrkWholeEnd.MatchString(line):
+			// The rate may have lost digits.
+		case run != nil && !wrkCommand.MatchString(line):
 			if err := run.take(line); err != nil {
 				return nil, atLine(number, err)
 			}
@@ -73,14 +78,12 @@ func readWrk(text string) (results []*Result, err error) {
 			}
 		}
 	}
-	if run != nil {
-		return nil, run.cutShort()
+	unfinished = cmp.Or(unfinished, run)
+	if unfinished != nil {
+		const message = `the run of wrk that starts here is cut short: it has no whole "Requests/sec:" line`
+		return nil, cutShortAt(unfinished.line, message, results)
 	}
 	return results, nil
-}
-
-func (w *wrkRun) cutShort() error {
-	return errorAt(w.line, `the run of wrk that starts here is cut short: it has no whole "Requests/sec:" line`)
 }
 
 func (w *wrkRun) take(line string) error {

@@ -2,6 +2,7 @@ package main
 
 import (
 	"net/http"
+	"os"
 	"strings"
 	"sync/atomic"
 	"testing"
@@ -37,7 +38,7 @@ func TestTheCardThatCUDAShowsIsTheOneLockedSampledAndHandedOn(t *testing.T) {
 	for _, visible := range []string{"1", busy.UUID()} {
 		l := newLab(t, cardsPipeline, append(driver.Env(), "CUDA_VISIBLE_DEVICES="+visible)...)
 		l.startRun("run").exits(0)
-		l.contains(l.read("run/logs/000001-server.log"), "cards="+busy.UUID()+" ")
+		l.contains(l.read("run/logs/000001-server.log"), "cards=1 ")
 		samples, err := l.open("run").Samples(1)
 		l.check(err)
 		sampled := map[string]bool{}
@@ -123,4 +124,64 @@ func TestASecondRunWaitsForTheCard(t *testing.T) {
 	first.exits(0)
 	second.exits(0)
 	l.equal("requests in all", requests.Load(), 4)
+}
+
+const oneRequest = `
+measure "m" {
+  targets = [provision.it]
+  repeats = 1
+  load "closed" {
+    clients  = 1
+    requests = 1
+  }
+  request "http" {}
+}
+`
+
+// twoClocks has two cards that their clocks tell apart: 300 MHz and 1500 MHz.
+func twoClocks(t *testing.T) *nvmltest.Driver {
+	driver := nvmltest.New(t, nvmltest.Options{Cards: 2})
+	driver.Cards[0].Set(nvmltest.SMClock, 300)
+	driver.Cards[1].Set(nvmltest.SMClock, 1500)
+	return driver
+}
+
+// clockOf runs the pipeline, and gives the clock that it saw or why it has none.
+func (l *lab) clockOf(run string) string {
+	l.Helper()
+	l.startRun(run).exits(0)
+	l.start("assay", "verify", run).exits(0)
+	return l.reportedMedian(run, 0, "gpu_sm_mhz_median")
+}
+
+func TestALocalEndpointIsWatchedOnItsOwnCardOrNotAtAll(t *testing.T) {
+	t.Parallel()
+	driver := twoClocks(t)
+	l := newLab(t, endpoint+oneRequest, driver.Env()...)
+	l.serve(func(http.ResponseWriter, *http.Request) {})
+	driver.Cards[0].AddProcess(1)
+	l.contains(l.clockOf("unseen"), "missing: no card was seen to serve the endpoint")
+	if !nvmltest.Contained() {
+		driver.Cards[1].AddProcess(os.Getpid())
+		l.contains(l.clockOf("seen"), "1500 n=1")
+	}
+}
+
+func TestACardThatAnEndpointTurnsOutNotToUseGivesNoFigure(t *testing.T) {
+	t.Parallel()
+	driver := twoClocks(t)
+	l := newLab(t, soloPipeline, driver.Env()...)
+	// As a server does that loads its model at the first request, inside the window.
+	l.serve(func(http.ResponseWriter, *http.Request) { driver.Cards[1].AddProcess(os.Getpid()) })
+	l.contains(l.clockOf("run"), "missing: ", "name its cards")
+}
+
+func TestAScriptThatMovesItsServerGetsNoOtherCardsReadings(t *testing.T) {
+	t.Parallel()
+	driver := twoClocks(t)
+	for list, want := range map[string]string{"0": "300 n=1", "1": "it is on " + driver.Cards[1].UUID()} {
+		l := newLab(t, `provision "process" "it" { command = ["sh", "serve.sh", self.port] }`+oneRequest, driver.Env()...)
+		l.write("serve.sh", "CUDA_VISIBLE_DEVICES="+list+` mock "$1"`)
+		l.contains(l.clockOf("run"), want)
+	}
 }

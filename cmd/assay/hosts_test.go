@@ -129,7 +129,7 @@ func TestServersCardsAndLoadWorkOnHostsAsTheyDoHere(t *testing.T) {
 	}
 	l.equal("restarts", l.eventsOf("run", 2, record.EventServerStart), "[rolling restart of replica 0 rolling restart of replica 1]")
 	for _, name := range []string{"000001-server-0@servers.1", "000001-server-1@servers.2", "000002-server-0@servers.1", "000002-server-1@servers.2"} {
-		l.contains(l.read("run/logs/"+name+".log"), "cards="+driver.Cards[0].UUID()+" token=")
+		l.contains(l.read("run/logs/"+name+".log"), "cards=0 token=")
 	}
 	l.check(fs.WalkDir(os.DirFS(l.dir), ".", func(name string, entry fs.DirEntry, err error) error {
 		if err == nil && !entry.IsDir() && !strings.HasPrefix(name, "cache/") && strings.Contains(l.read(name), "hunter2-on-a-host") {

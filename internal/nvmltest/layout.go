@@ -30,6 +30,7 @@ const (
 	Lock
 	Unlock
 	RegisterEvents
+	MIGMode   // 1 if the card is sliced
 	callCount = iota
 )
 
@@ -97,7 +98,7 @@ func layoutFlags() []string {
 		"HANDLE": Handle, "SM_CLOCK": SMClock, "MEMORY_CLOCK": MemoryClock, "TEMPERATURE": Temperature, "POWER": Power,
 		"POWER_LIMIT": PowerLimit, "ENERGY": Energy, "UTILISATION": Utilisation, "MEMORY": Memory,
 		"CLOCK_EVENTS": ClockEvents, "COMPUTE_PROCESSES": ComputeProcesses, "GRAPHICS_PROCESSES": GraphicsProcesses,
-		"LOCK": Lock, "UNLOCK": Unlock, "REGISTER_EVENTS": RegisterEvents,
+		"LOCK": Lock, "UNLOCK": Unlock, "REGISTER_EVENTS": RegisterEvents, "MIG_MODE": MIGMode,
 
 		"MAX_MHZ": MaxMHz, "HOT_MHZ": HotMHz, "AMBIENT_C": AmbientC, "THROTTLE_C": ThrottleC, "MEMORY_MIB": MemoryMiB,
 	} {

@@ -150,6 +150,7 @@ int nvmlDeviceResetGpuLockedClocks(word *card) { ENTER(card, UNLOCK); card[LOCKE
 
 int nvmlDeviceGetPowerUsage(word *card, unsigned *out) { ANSWER(card, POWER, *out, 58360); }
 int nvmlDeviceGetEnforcedPowerLimit(word *card, unsigned *out) { ANSWER(card, POWER_LIMIT, *out, 72000); }
+int nvmlDeviceGetMigMode(word *card, unsigned *now, unsigned *next) { *next = 0; ANSWER(card, MIG_MODE, *now, 0); }
 int nvmlDeviceGetTotalEnergyConsumption(word *card, u64 *out) { ANSWER(card, ENERGY, *out, card[ENERGY_USED]); }
 int nvmlDeviceGetUtilizationRates(word *card, utilisation *out) { out->memory = 0; ANSWER(card, UTILISATION, out->gpu, 100); }
 

@@ -45,6 +45,7 @@ type device interface {
 	uuid() (string, error)
 	name() (string, error)
 	busAddress() (uint64, error)
+	sliced() (bool, error) // by MIG
 	read(quantity) (uint64, error)
 	memory() (used, total uint64, err error)
 	processes() ([]int, error)
@@ -65,6 +66,8 @@ type Driver struct {
 	cards   []*Card // in PCI order
 	// unreadable says why a card that CUDA may count is not among cards.
 	unreadable error
+	// numbered is set if CUDA, when told to count in PCI order, is sure to count just these cards as they are listed.
+	numbered bool
 
 	mu     sync.Mutex
 	calls  int // in progress
@@ -95,7 +98,7 @@ func (d *Driver) listCards() error {
 	if err != nil {
 		return fmt.Errorf("cannot count the GPUs: %w", err)
 	}
-	addressed := true
+	addressed, whole := true, true
 	for index := range count {
 		card, err := d.openCard(index)
 		switch {
@@ -105,12 +108,15 @@ func (d *Driver) listCards() error {
 		default:
 			card.busAddress, err = card.device.busAddress()
 			addressed = addressed && err == nil
+			sliced, _ := card.device.sliced() // a card or driver without MIG gives an error
+			whole = whole && !sliced
 			d.cards = append(d.cards, card)
 		}
 	}
 	if len(d.cards) == 0 {
 		return cmp.Or(d.unreadable, errors.New("the NVIDIA driver shows no GPU"))
 	}
+	d.numbered = addressed && whole && d.unreadable == nil
 	if addressed {
 		slices.SortStableFunc(d.cards, func(a, b *Card) int { return cmp.Compare(a.busAddress, b.busAddress) })
 	}

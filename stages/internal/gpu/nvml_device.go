@@ -21,6 +21,13 @@ func (d nvmlDevice) busAddress() (uint64, error) {
 	return uint64(pci.Domain)<<32 | uint64(pci.Bus)<<16 | uint64(pci.Device), err
 }
 
+func (d nvmlDevice) sliced() (bool, error) {
+	return call(func() (bool, nvml.Return) {
+		mode, _, code := d.handle.GetMigMode()
+		return code == nvml.SUCCESS && mode == nvml.DEVICE_MIG_ENABLE, code
+	}, "nvmlDeviceGetMigMode")
+}
+
 func (d nvmlDevice) read(q quantity) (uint64, error) {
 	switch q {
 	case smClock:

@@ -10,6 +10,27 @@ import (
 	"assay/internal/fault"
 )
 
+// The variables that tell CUDA which cards to show and how to count them, and the one order that can be foreseen.
+const (
+	CardsVariable = "CUDA_VISIBLE_DEVICES"
+	OrderVariable = "CUDA_DEVICE_ORDER"
+	BusOrder      = "PCI_BUS_ID"
+)
+
+// List spells cards for the CUDA_VISIBLE_DEVICES of a child that counts in the given order. It uses indices, since
+// vLLM up to 0.20 takes nothing else, unless one could mean another card. A child's list replaces its parent's, so
+// the indices count all the cards that can be opened here.
+func (d *Driver) List(cards []*Card, order string) string {
+	names := make([]string, len(cards))
+	for i, card := range cards {
+		names[i] = card.UUID()
+		if d.numbered && order == BusOrder {
+			names[i] = strconv.Itoa(slices.Index(d.cards, card))
+		}
+	}
+	return strings.Join(names, ",")
+}
+
 // Select finds cards by index among those that CUDA_VISIBLE_DEVICES shows, or by UUID whatever it shows.
 // The start of a UUID is enough. No devices means the first card.
 func (d *Driver) Select(devices []string) ([]*Card, error) {
@@ -35,14 +56,14 @@ func (d *Driver) selectOne(name string) (*Card, error) {
 	if err != nil {
 		return d.byUUID(name)
 	}
-	list, restricted := os.LookupEnv("CUDA_VISIBLE_DEVICES")
+	list, restricted := os.LookupEnv(CardsVariable)
 	if !restricted {
 		if index < 0 || index >= len(d.cards) {
 			return nil, fault.BadInputf("there is no GPU %d; %s", index, d.inventory())
 		}
-		return d.cards[index], d.checkOrder()
+		return d.cards[index], d.checkOrder(os.Getenv(OrderVariable))
 	}
-	visible, err := d.Visible(list)
+	visible, err := d.Visible(list, os.Getenv(OrderVariable))
 	switch {
 	case err != nil:
 		return nil, err
@@ -54,13 +75,13 @@ func (d *Driver) selectOne(name string) (*Card, error) {
 	return visible[index], nil
 }
 
-// Visible reads a CUDA_VISIBLE_DEVICES as CUDA does: the list ends at the first entry that names no card.
-func (d *Driver) Visible(list string) (cards []*Card, err error) {
+// Visible reads a CUDA_VISIBLE_DEVICES as CUDA does under a CUDA_DEVICE_ORDER: the list ends at the first entry that names no card.
+func (d *Driver) Visible(list, order string) (cards []*Card, err error) {
 	for entry := range strings.SplitSeq(list, ",") {
 		entry = strings.TrimSpace(entry)
 		var card *Card
 		if index, err := strconv.Atoi(entry); err == nil && index >= 0 && index < len(d.cards) {
-			if err := d.checkOrder(); err != nil {
+			if err := d.checkOrder(order); err != nil {
 				return nil, err
 			}
 			card = d.cards[index]
@@ -81,12 +102,12 @@ func (d *Driver) Visible(list string) (cards []*Card, err error) {
 
 // checkOrder refuses to guess which card CUDA gives an index. Unless told otherwise CUDA puts the
 // fastest first, by a rule of its own, and that is PCI order only among cards of one model.
-func (d *Driver) checkOrder() error {
+func (d *Driver) checkOrder(order string) error {
 	if d.unreadable != nil {
 		return fmt.Errorf("an index may mean the wrong card (%w): choose by UUID; %s", d.unreadable, d.inventory())
 	}
 	mixed := slices.ContainsFunc(d.cards, func(c *Card) bool { return c.description.Name != d.cards[0].description.Name })
-	if mixed && os.Getenv("CUDA_DEVICE_ORDER") != "PCI_BUS_ID" {
+	if mixed && order != BusOrder {
 		return fault.BadInputf("the GPUs differ in model, so an index may mean the wrong one: choose by UUID or set CUDA_DEVICE_ORDER=PCI_BUS_ID; %s", d.inventory())
 	}
 	return nil

@@ -3,6 +3,7 @@
 package gpu
 
 import (
+	"cmp"
 	"os"
 	"slices"
 	"strings"
@@ -96,5 +97,32 @@ func TestAnIndexIsNotGuessed(t *testing.T) {
 	wantText(t, err, "GPU 0: the GPU is lost", "choose by UUID")
 	if got, err := selected(t, driver, doubles, unset, doubles[1].UUID()); !slices.Equal(got, []int{1}) {
 		t.Errorf("beside a lost card: %v, %v", got, err)
+	}
+}
+
+func TestAChildGetsIndicesUnlessTheyCouldNameAnotherCard(t *testing.T) {
+	for name, c := range map[string]struct {
+		prepare     func(first *nvmltest.Card)
+		order, want string // no want stands for the UUID
+	}{
+		"whatever the parent is shown": {func(*nvmltest.Card) {}, BusOrder, "2"},
+		"NVML counts otherwise":        {func(first *nvmltest.Card) { first.SetBus(9) }, BusOrder, "1"},
+		"models differ":                {func(first *nvmltest.Card) { first.SetName("Slower") }, BusOrder, "2"},
+		"a scheduler hides a card":     {func(first *nvmltest.Card) { first.Fail(nvmltest.Handle, nvmltest.NoPermission) }, BusOrder, "1"},
+		"no card knows MIG":            {func(first *nvmltest.Card) { first.Fail(nvmltest.MIGMode, nvmltest.NotSupported) }, BusOrder, "2"},
+		"a card is sliced":             {func(first *nvmltest.Card) { first.Set(nvmltest.MIGMode, 1) }, BusOrder, ""},
+		"a card is lost":               {(*nvmltest.Card).Lose, BusOrder, ""},
+		"the child counts by speed":    {func(*nvmltest.Card) {}, "FASTEST_FIRST", ""},
+	} {
+		t.Run(name, func(t *testing.T) {
+			doubles := nvmltest.Load(t, 3).Cards
+			c.prepare(doubles[0])
+			t.Setenv(CardsVariable, doubles[2].UUID())
+			driver := open(t)
+			cards, err := driver.Select(nil)
+			if got := driver.List(cards, c.order); err != nil || got != cmp.Or(c.want, doubles[2].UUID()) {
+				t.Errorf("got %q, %v", got, err)
+			}
+		})
 	}
 }

@@ -13,15 +13,9 @@ import (
 // connection made to that port over loopback. The error says that this cannot be told, as when
 // a process of the tree has become another user.
 func (t *Tree) Listens(port int) (bool, error) {
-	others := map[string]bool{}
-	for _, table := range []string{"/proc/net/tcp", "/proc/net/tcp6"} {
-		err := readListeners(table, port, others)
-		if err != nil && (table == "/proc/net/tcp" || !errors.Is(err, fs.ErrNotExist)) {
-			return false, err
-		}
-	}
+	others, err := listeningOn(port)
 	if len(others) == 0 {
-		return false, nil
+		return false, err
 	}
 	owned := false
 	var hidden error
@@ -44,6 +38,18 @@ func (t *Tree) Listens(port int) (bool, error) {
 		return true, nil
 	}
 	return false, hidden
+}
+
+// listeningOn gives the sockets that listen on a port, as readListeners does.
+func listeningOn(port int) (map[string]bool, error) {
+	sockets := map[string]bool{}
+	for _, table := range []string{"/proc/net/tcp", "/proc/net/tcp6"} {
+		err := readListeners(table, port, sockets)
+		if err != nil && (table == "/proc/net/tcp" || !errors.Is(err, fs.ErrNotExist)) {
+			return nil, err
+		}
+	}
+	return sockets, nil
 }
 
 // loopbackOrAny has ::1, 127.0.0.1 in both families, and the wildcards, as a little-endian kernel prints them.

@@ -35,3 +35,9 @@ func (*Tree) CPUTime() (time.Duration, error) { return 0, errNeedsLinux }
 
 // Listens says that Linux is needed.
 func (*Tree) Listens(int) (bool, error) { return false, errNeedsLinux }
+
+// Serving finds nothing.
+func Serving(int) (listeners, all []int) { return nil, nil }
+
+// Environment gives nothing.
+func Environment(int) map[string]string { return nil }

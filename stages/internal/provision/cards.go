@@ -41,6 +41,12 @@ func OpenCards(p *plan.Plan, part Part) (*Cards, error) {
 	if noDefault != nil {
 		c.whyNone = noDefault.Error()
 	}
+	unnamed := func(provision *plan.Provision) []*gpu.Card {
+		if provision.Endpoint == nil || driver == nil {
+			return byDefault
+		}
+		return c.ofEndpoint(provision)
+	}
 	for i, provision := range p.Provisions {
 		if settings := provision.GPU; settings != nil && part.Ever(i) {
 			var err error
@@ -61,14 +67,14 @@ func OpenCards(p *plan.Plan, part Part) (*Cards, error) {
 			}
 		}
 		if !named && provision.RunsWherePlaced() && !computesNothing(&provision) {
-			c.of[i] = byDefault
+			c.of[i] = unnamed(&provision)
 		}
 	}
 	for i := range p.Cells {
 		cell := &p.Cells[i]
 		alone := len(part.Placements[i].All(cell)) == 1
 		if c.HasTarget(cell) && len(c.watched(cell)) == 0 && (alone || !computesNothing(p.Target(cell))) {
-			c.of[cell.Provisions[len(cell.Provisions)-1]] = byDefault
+			c.of[cell.Provisions[len(cell.Provisions)-1]] = unnamed(p.Target(cell))
 		}
 		c.all = union(c.all, c.watched(cell))
 	}
@@ -126,6 +132,8 @@ func (c *Cards) Watched(cell *plan.Cell) (cards []*gpu.Card, whyNone string) {
 		return cards, ""
 	case !c.serves(cell):
 		return nil, Elsewhere
+	case c.whyNone == "" && c.plan.Target(cell).Endpoint != nil:
+		return nil, "no card was seen to serve the endpoint; " + nameTheCards
 	}
 	return nil, cmp.Or(c.whyNone, "no server of the cell uses a card")
 }

@@ -11,6 +11,7 @@ import (
 	"assay/internal/fault"
 	"assay/internal/nvmltest"
 	"assay/internal/plan"
+	"assay/stages/internal/gpu"
 	"assay/stages/internal/process"
 	"assay/stages/internal/secret"
 )
@@ -37,7 +38,7 @@ func onSecondCard(serverEnv, toolEnv map[string]plan.Text) (*plan.Plan, Part) {
 func TestAnEnvCannotMoveWorkToACardThatIsNotWatched(t *testing.T) {
 	doubles := nvmltest.Load(t, 2).Cards
 	for list, refused := range map[string]bool{"": false, "-1": false, "1": false, doubles[1].UUID(): false, "0": true, "1,0": true, doubles[0].UUID(): true} {
-		env := map[string]plan.Text{cardsVariable: plan.NewText(list)}
+		env := map[string]plan.Text{gpu.CardsVariable: plan.NewText(list)}
 		for _, envs := range [][2]map[string]plan.Text{{env, nil}, {nil, env}} {
 			cards, err := OpenCards(onSecondCard(envs[0], envs[1]))
 			if err == nil {
@@ -51,7 +52,7 @@ func TestAnEnvCannotMoveWorkToACardThatIsNotWatched(t *testing.T) {
 }
 
 func TestAToolSeesOnlyTheCardsThatAreWatched(t *testing.T) {
-	doubles := nvmltest.Load(t, 2).Cards
+	nvmltest.Load(t, 2)
 	p, part := onSecondCard(nil, nil)
 	cards, err := OpenCards(p, part)
 	if err != nil {
@@ -59,8 +60,26 @@ func TestAToolSeesOnlyTheCardsThatAreWatched(t *testing.T) {
 	}
 	defer cards.Close()
 	pool := &Pool{Cards: cards, Launcher: &Launcher{Plan: p, Supervisor: []string{os.Args[0], "supervise"}, Scrubber: secret.For(p)}}
-	check := []string{"sh", "-c", `echo "$CUDA_VISIBLE_DEVICES"; test "$CUDA_VISIBLE_DEVICES" = "$0"`, doubles[1].UUID()}
+	check := []string{"sh", "-c", `echo "$CUDA_VISIBLE_DEVICES"; test "$CUDA_VISIBLE_DEVICES $CUDA_DEVICE_ORDER" = "1 PCI_BUS_ID"`}
 	if err := pool.RunTool(t.Context(), &p.Cells[0], check, nil, nil, func() error { return nil }); err != nil {
 		t.Error(err)
+	}
+}
+
+func TestWhereTheDriverHidesWhoIsOnACardOnlyAnEmptyOneIsRuledOut(t *testing.T) {
+	mine, other := new(gpu.Card), new(gpu.Card)
+	for name, c := range map[string]struct {
+		seen            whereabouts
+		settled, astray bool
+	}{
+		"nothing to go by":        {whereabouts{shown: []*gpu.Card{mine}}, false, false},
+		"both are busy":           {whereabouts{busy: []*gpu.Card{other, mine}}, true, false},
+		"only another is busy":    {whereabouts{busy: []*gpu.Card{other}}, false, true},
+		"it is shown another":     {whereabouts{shown: []*gpu.Card{mine, other}, busy: []*gpu.Card{mine}}, true, true},
+		"the driver knows better": {whereabouts{shown: []*gpu.Card{other}, listed: []*gpu.Card{mine}}, true, false},
+	} {
+		if settled, astray := c.seen.judge("s", []*gpu.Card{mine}); settled != c.settled || (astray != nil) != c.astray {
+			t.Errorf("%s: got %v, %v", name, settled, astray)
+		}
 	}
 }

@@ -21,9 +21,6 @@ func setEnv(env []string, name, value string) []string {
 	return append(env, name+"="+value)
 }
 
-// cardsVariable shows a child its cards.
-const cardsVariable = "CUDA_VISIBLE_DEVICES"
-
 // checkEnvs refuses a server or a tool whose env sends it to a card that is not watched. An idle card would pass for the one at work.
 func (c *Cards) checkEnvs() error {
 	for i := range c.plan.Cells {
@@ -49,22 +46,31 @@ func (c *Cards) checkEnv(env map[string]plan.Text, cell *plan.Cell) error {
 	if len(watched) == 0 {
 		return nil
 	}
-	shown, err := c.driver.Visible(env[cardsVariable].Reveal())
+	shown, err := c.driver.Visible(env[gpu.CardsVariable].Reveal(), orderUnder(env))
 	if err != nil {
-		return fmt.Errorf("its env sets %s: %w", cardsVariable, err)
+		return fmt.Errorf("its env sets %s: %w", gpu.CardsVariable, err)
 	}
 	for _, card := range shown {
 		if !slices.Contains(watched, card) {
-			return fault.BadInputf(`its env sets %s to show %s, which the run does not watch; name the card in the devices of a provision "gpu" instead`, cardsVariable, card.UUID())
+			return fault.BadInputf(`its env sets %s to show %s, which the run does not watch; name the card in the devices of a provision "gpu" instead`, gpu.CardsVariable, card.UUID())
 		}
 	}
 	return nil
 }
 
-// withCards shows a child exactly these cards, if there are any.
-func withCards(env []string, cards []*gpu.Card) []string {
+// orderUnder is how a child with its own env counts cards.
+func orderUnder(own map[string]plan.Text) string {
+	if order, set := own[gpu.OrderVariable]; set {
+		return order.Reveal()
+	}
+	return gpu.BusOrder
+}
+
+// show shows a child exactly these cards, if there are any. The child's own env is to be set afterwards.
+func (c *Cards) show(env []string, cards []*gpu.Card, own map[string]plan.Text) []string {
 	if len(cards) == 0 {
 		return env
 	}
-	return setEnv(env, cardsVariable, strings.Join(UUIDs(cards), ","))
+	env = setEnv(env, gpu.OrderVariable, gpu.BusOrder)
+	return setEnv(env, gpu.CardsVariable, c.driver.List(cards, orderUnder(own)))
 }

@@ -1,6 +1,7 @@
 package provision
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -113,7 +114,7 @@ func (p *Pool) launch(server *Server, number, attempt int) (r *replica, err erro
 func (p *Pool) spec(server *Server, port int) (process.Spec, error) {
 	provision := server.provision
 	spec := p.Launcher.spec()
-	spec.Env = withCards(spec.Env, server.cards)
+	spec.Env = p.Cards.show(spec.Env, server.cards, cmp.Or(provision.Process, &plan.Process{}).Env)
 	if provision.Engine != nil {
 		kind, _ := engine.Lookup(provision.Kind)
 		spec.Command = append([]string{p.Launcher.Executable, "serve", kind.Name, "--listen", hostPort(server.listen, port)}, p.Launcher.engineFlags(kind, provision)...)

@@ -27,7 +27,7 @@ func (p *Pool) lastTool() tool {
 // Unless the program or its output fails, it then calls read, whose error gets the end of the output.
 func (p *Pool) RunTool(ctx context.Context, cell *plan.Cell, command []string, env map[string]string, file io.WriteCloser, read func() error) error {
 	spec := p.Launcher.spec()
-	spec.Env = withCards(spec.Env, p.Cards.watched(cell))
+	spec.Env = p.Cards.show(spec.Env, p.Cards.watched(cell), cell.Request.Command.Env)
 	spec.Started = func(tree *process.Tree) {
 		before, _ := p.ToolCPU() // an ended tree gives no error
 		p.mutex.Lock()

@@ -77,7 +77,7 @@ var Begin = order("begin", func(s *Station, _ context.Context, b Briefing) (err 
 	config := telemetry.Config{
 		Clock: pool.Clock, Interval: s.plan.TelemetryInterval.Std(), Cards: a.cards,
 		NoGPU: b.NoGPU, NoHost: b.NoHost, NoClient: !s.part.Generates(a.Cell),
-		Own: pool.PIDs, Events: rows.AddEvents,
+		CardCheck: pool.CardCheck(a.cell), Own: pool.PIDs, Events: rows.AddEvents,
 		Samples: func(samples []record.Sample) error {
 			err := rows.AddSamples(samples)
 			if err != nil {

@@ -34,6 +34,9 @@ type Config struct {
 	// ToolCPU is set if another program generates the load. Its processor time is then the client's.
 	ToolCPU func() (time.Duration, error)
 
+	// CardCheck, if set, says why the cards are not those at work, and whether that is settled. Mark calls it.
+	CardCheck func() (settled bool, astray error)
+
 	// Samples and Events may keep the rows. After an error they are not called again.
 	Samples func([]record.Sample) error
 	Events  func([]record.Event) error
@@ -48,8 +51,11 @@ type Sampler struct {
 	sweeping sync.Mutex
 	host     *host
 	cards    []*watchedCard
-	stopped  bool
-	err      error
+	// unsettled holds the cards' samples back until it is known whether they are the servers'. If not, astray says why.
+	unsettled bool
+	astray    error
+	stopped   bool
+	err       error
 
 	mu     sync.Mutex
 	faults []record.Event
@@ -63,6 +69,7 @@ func start(config Config, patience time.Duration, blind error) *Sampler {
 		config.Own = func() []int { return nil }
 	}
 	s := &Sampler{config: config, patience: patience, quit: make(chan struct{}), host: newHost(config)}
+	s.unsettled = config.CardCheck != nil
 	var owning sync.Mutex // the cards are read at once
 	own := func() []int {
 		owning.Lock()
@@ -74,7 +81,7 @@ func start(config Config, patience time.Duration, blind error) *Sampler {
 	}
 	s.store(s.reasons(), nil)
 	s.eachCard((*watchedCard).watch)
-	s.Mark()
+	s.sweep(true)
 	go s.tick()
 	return s
 }
@@ -103,8 +110,17 @@ func (s *Sampler) tick() {
 	}
 }
 
-// Mark takes a sample now, and returns when it is stored and Faults is up to date.
-func (s *Sampler) Mark() { s.sweep(true) }
+// Mark takes a sample now, and returns when it is stored, or held back, and Faults is up to date.
+func (s *Sampler) Mark() {
+	s.sweep(true)
+	s.sweeping.Lock()
+	defer s.sweeping.Unlock()
+	if s.config.CardCheck != nil && !s.stopped {
+		settled, astray := s.config.CardCheck()
+		s.unsettled, s.astray = !settled, astray
+		s.storeCards()
+	}
+}
 
 func (s *Sampler) sweep(marked bool) {
 	s.sweeping.Lock()
@@ -132,9 +148,22 @@ func (s *Sampler) eachCard(visit func(*watchedCard, context.Context)) {
 	}
 	visit(s.cards[0], ctx)
 	visits.Wait()
+	s.storeCards()
+}
+
+func (s *Sampler) storeCards() {
 	for _, card := range s.cards {
-		s.store(card.samples, card.events)
-		card.samples, card.events = nil, nil
+		var samples []record.Sample
+		if !s.unsettled {
+			samples, card.samples = card.samples, nil
+		}
+		if s.astray != nil {
+			for i, sample := range samples {
+				samples[i] = reading(sample.Time, sample.Device, sample.Field, 0, s.astray)
+			}
+		}
+		s.store(samples, card.events)
+		card.events = nil
 	}
 }
 
@@ -167,7 +196,7 @@ func (s *Sampler) Stop() error {
 	s.sweeping.Lock()
 	defer s.sweeping.Unlock()
 	if !s.stopped {
-		s.stopped = true
+		s.stopped, s.unsettled = true, false
 		close(s.quit)
 		s.eachCard((*watchedCard).finish)
 		s.host.close()

@@ -1,0 +1,154 @@
+package provision
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"net/url"
+	"os"
+	"slices"
+	"strconv"
+
+	"assay/internal/plan"
+	"assay/stages/internal/gpu"
+	"assay/stages/internal/process"
+)
+
+const nameTheCards = `name its cards in the devices of a provision "gpu"`
+
+// whereabouts is what can be seen of the cards that a server uses.
+type whereabouts struct {
+	// listed are those on which the driver lists one of its processes.
+	listed []*gpu.Card
+	// shown are those that its environment shows it, which it may not have taken yet.
+	shown []*gpu.Card
+	// busy are those with any process, if the server's cannot be told from others.
+	busy []*gpu.Card
+}
+
+// locate looks for a server's processes on every card, and reads the environment of the readable among them.
+func (c *Cards) locate(pids, readable []int) (w whereabouts) {
+	all, _ := c.driver.All()
+	for _, card := range all {
+		on, _ := card.Processes(context.Background())
+		switch {
+		case len(on) == 0:
+		case gpu.Blind() != nil || len(pids) == 0:
+			w.busy = append(w.busy, card)
+		case slices.ContainsFunc(on, func(pid int) bool { return slices.Contains(pids, pid) }):
+			w.listed = append(w.listed, card)
+		}
+	}
+	for _, pid := range readable {
+		env := process.Environment(pid)
+		shown, _ := c.driver.Visible(env[gpu.CardsVariable], env[gpu.OrderVariable])
+		w.shown = union(w.shown, shown)
+	}
+	return w
+}
+
+// locateEndpoint finds an endpoint's processes by its ports.
+func (c *Cards) locateEndpoint(endpoint *plan.Endpoint) (w whereabouts) {
+	for _, address := range endpoint.URLs {
+		parsed, err := url.Parse(address)
+		if err != nil {
+			continue
+		}
+		port, _ := strconv.Atoi(cmp.Or(parsed.Port(), map[string]string{"http": "80", "https": "443"}[parsed.Scheme]))
+		listeners, all := process.Serving(port)
+		one := c.locate(all, listeners)
+		w.listed = union(w.listed, one.listed)
+		w.busy = union(w.busy, one.busy)
+		if len(one.shown) == 1 { // of several, it may use any
+			w.shown = union(w.shown, one.shown)
+		}
+	}
+	return w
+}
+
+// ofEndpoint chooses the cards of an endpoint that names none: its own, or else the only one that this run is shown.
+func (c *Cards) ofEndpoint(provision *plan.Provision) []*gpu.Card {
+	offered, _ := c.driver.All()
+	if list, restricted := os.LookupEnv(gpu.CardsVariable); restricted {
+		offered, _ = c.driver.Visible(list, os.Getenv(gpu.OrderVariable))
+	}
+	if len(offered) == 0 {
+		return nil
+	}
+	switch w := c.locateEndpoint(provision.Endpoint); {
+	case len(w.listed) > 0:
+		return w.listed
+	case len(w.shown) > 0:
+		return w.shown
+	case len(offered) == 1:
+		return offered
+	}
+	return nil
+}
+
+// judge says why the watched cards' readings are not the server's, and whether looking again could change that.
+func (w whereabouts) judge(server string, watched []*gpu.Card) (settled bool, astray error) {
+	isWatched := func(card *gpu.Card) bool { return slices.Contains(watched, card) }
+	used := w.listed
+	if len(used) == 0 {
+		used = w.shown
+	}
+	for _, card := range used {
+		if !isWatched(card) {
+			return true, fmt.Errorf("%s is on %s, which the run does not watch; %s", server, card.UUID(), nameTheCards)
+		}
+	}
+	if len(w.listed) > 0 || slices.ContainsFunc(w.busy, isWatched) {
+		return true, nil
+	}
+	if len(w.busy) > 0 {
+		return false, errors.New(server + " is not on the watched card, which has no process; " + nameTheCards)
+	}
+	return false, nil
+}
+
+// CardCheck gives a function that says why a cell's cards are not those that its servers use, as when a script sets
+// CUDA_VISIBLE_DEVICES, and whether that is settled. It gives nil if the machine has no other card.
+func (p *Pool) CardCheck(cell *plan.Cell) func() (settled bool, astray error) {
+	c := p.Cards
+	watched := c.watched(cell)
+	if len(watched) == 0 {
+		return nil
+	}
+	if all, _ := c.driver.All(); len(all) == len(watched) {
+		return nil
+	}
+	return func() (settled bool, astray error) {
+		settled = true
+		for _, index := range cell.Provisions {
+			server := p.Here(index)
+			if len(c.of[index]) == 0 || c.plan.Provisions[index].GPU != nil || !c.part.Has(cell.ID, index) {
+				continue
+			}
+			if server == nil { // as before a cold start
+				settled = false
+				continue
+			}
+			sure, why := c.locateServer(server).judge(server.Name(), watched)
+			if sure && why != nil {
+				return true, why
+			}
+			settled, astray = settled && sure, cmp.Or(astray, why)
+		}
+		return settled, astray
+	}
+}
+
+func (c *Cards) locateServer(server *Server) whereabouts {
+	if endpoint := server.provision.Endpoint; endpoint != nil {
+		return c.locateEndpoint(endpoint)
+	}
+	var pids []int
+	for _, r := range server.replicas {
+		if !r.delegated.Load() {
+			pids = append(pids, r.tree.PIDs()...)
+		}
+	}
+	return c.locate(pids, pids)
+}

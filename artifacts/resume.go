@@ -12,6 +12,7 @@ import (
 	"strings"
 
 	"assay/artifacts/internal/durable"
+	"assay/artifacts/internal/judge"
 	"assay/artifacts/internal/table"
 	"assay/internal/fault"
 	"assay/internal/metric"
@@ -46,7 +47,8 @@ func Resume(dir string, current *record.Lock) (_ *Writer, err error) {
 	if err != nil {
 		return nil, err
 	}
-	if run.Results.Status != record.StatusIncomplete && len(damaged) == 0 {
+	resumable := run.Results.Status == record.StatusIncomplete || judge.Gather(w.lock, w.Attempts()).Resumable()
+	if !resumable && len(damaged) == 0 {
 		return nil, ErrFinished
 	}
 	if err := w.unseal(run); err != nil {
@@ -109,7 +111,7 @@ func (w *Writer) setAside(damaged map[int][]string) error {
 			}
 		}
 		attempt := &c.Attempt
-		attempt.Valid, attempt.Final, attempt.Interrupted, attempt.Gates = false, false, true, nil
+		attempt.Valid, attempt.Final, attempt.Interrupted, attempt.Gates, attempt.Abandoned = false, false, true, nil, ""
 		attempt.Reasons = append(attempt.Reasons, "damaged after it was stored: "+strings.Join(lost, ", "))
 		w.markUnmeasured(attempt, "its rows were damaged")
 		if err := w.writeCommit(c); err != nil {

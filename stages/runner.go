@@ -38,15 +38,17 @@ type runner struct {
 	writer   *artifacts.Writer
 	earlier  map[plan.Trial][]record.Attempt
 	estimate *progress.Estimate
+	// abandoned has the cells that this process has given up. Those of an earlier one get another chance.
+	abandoned map[int]bool
 }
 
 func newRunner(fleet *hosts.Fleet, own clock.Clock, writer *artifacts.Writer, reporter *progress.Reporter) *runner {
 	r := &runner{
 		plan: fleet.Plan, reporter: reporter, scrubber: secret.For(fleet.Plan), writer: writer, earlier: map[plan.Trial][]record.Attempt{},
-		clockName: "monotonic-" + strings.ToLower(rand.Text()[:8]),
+		clockName: "monotonic-" + strings.ToLower(rand.Text()[:8]), abandoned: map[int]bool{},
 	}
 	r.Run = measure.Run{
-		Fleet: fleet, Clock: own, Progress: reporter, OpenLog: writer.Log,
+		Fleet: fleet, Clock: own, Progress: reporter, OpenLog: writer.Log, NotStarted: &sync.Map{},
 		PinServer: exclusive(&r.mutex, writer.PinServer), PinRoundTrip: exclusive(&r.mutex, writer.PinRoundTrip),
 	}
 	for _, attempt := range writer.Attempts() {
@@ -85,7 +87,9 @@ func (r *runner) attemptsAt(trial plan.Trial) []record.Attempt {
 }
 
 func (r *runner) settled(trial plan.Trial) bool {
-	return slices.ContainsFunc(r.attemptsAt(trial), func(attempt record.Attempt) bool { return attempt.Final })
+	r.mutex.Lock()
+	defer r.mutex.Unlock()
+	return r.abandoned[trial.Cell] || slices.ContainsFunc(r.earlier[trial], func(a record.Attempt) bool { return a.Final })
 }
 
 func (r *runner) measureAll(ctx context.Context, dir string) error {
@@ -141,7 +145,7 @@ func (r *runner) attempt(ctx context.Context, l *lane, trial plan.Trial, task st
 	}
 	if stopped != nil {
 		cause, _, _ := strings.Cut(r.scrubber.String(stopped.Error()), provision.LogFollows)
-		attempt.Interrupted, attempt.Reasons = true, []string{cause}
+		attempt.Interrupted, attempt.Reasons = true, append(attempt.Reasons, cause)
 	}
 
 	r.reporter.Step("storing")
@@ -163,6 +167,10 @@ func (r *runner) attempt(ctx context.Context, l *lane, trial plan.Trial, task st
 	r.earlier[trial] = append(earlier, attempt)
 	if stopped == nil {
 		r.estimate.Observe(trial.Cell, time.Duration(r.Clock.Now()-began), attempt.Final)
+		if attempt.Abandoned != "" {
+			r.abandoned[trial.Cell] = true
+			r.estimate.Drop(trial.Cell)
+		}
 		r.reporter.Expect(r.estimate.Left())
 		r.reporter.Result(task, summary(cell, &attempt))
 	}

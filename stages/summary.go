@@ -15,6 +15,9 @@ import (
 
 // summary gives an attempt's headline figures with their conditions, or why it was set aside.
 func summary(cell *plan.Cell, attempt *record.Attempt) string {
+	if attempt.Abandoned != "" {
+		return "abandoned: " + attempt.Abandoned
+	}
 	if len(attempt.Reasons) > 0 {
 		return "set aside: " + strings.Join(attempt.Reasons, "; ")
 	}
@@ -30,6 +33,9 @@ func summary(cell *plan.Cell, attempt *record.Attempt) string {
 			outcome = "holds"
 		}
 		parts = append(parts, fmt.Sprintf("%s %g %s", cell.Load.Search.Over, probe.Value, outcome))
+		if attempt.Window == nil {
+			return parts[0] + ": " + probe.Decision.Message
+		}
 	}
 	switch {
 	case cell.Load.Kind == plan.LoadColdStart:

@@ -31,8 +31,12 @@ type Attempt struct {
 
 	Valid   bool     `json:"valid"`
 	Reasons []string `json:"reasons"` // why it was set aside
-	// Interrupted attempts were cut short from outside, and use up no retry.
+	// Interrupted attempts were cut short, from outside or as Abandoned, and use up no retry.
 	Interrupted bool `json:"interrupted,omitempty"`
+	// Abandoned says why the cell got no further attempt after this one, unless the run was resumed.
+	Abandoned string `json:"abandoned,omitempty"`
+	// RateLimited is set if the target answered 429 or asked for a wait in the window. Closed loads then waited.
+	RateLimited bool `json:"rate_limited,omitempty"`
 	// Final is set on the attempt that settles its trial: the valid one, or the last that was allowed.
 	Final bool     `json:"final"`
 	Notes []string `json:"notes,omitempty"` // what weakens a valid attempt, such as a cool-down that ran out of time

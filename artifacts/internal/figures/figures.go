@@ -70,7 +70,9 @@ func Compute(version int, measure *plan.Measure, cell *plan.Cell, attempt *recor
 	if err != nil {
 		return Trial{}, err
 	}
-	trial.measured[metric.ClientsReached] = quotient(trial.measured[metric.ConcurrencyMax], number(float64(load.Clients)), "the load has no clients")
+	if _, counted := trial.measured[metric.ClientsReached]; !counted {
+		trial.measured[metric.ClientsReached] = quotient(trial.measured[metric.ConcurrencyMax], number(float64(load.Clients)), "the load has no clients")
+	}
 	addSearch(trial.measured, cell.Load.Search, attempt.Probe)
 	if err := trial.addCounters(window, own, rows.Counters); err != nil {
 		return Trial{}, err

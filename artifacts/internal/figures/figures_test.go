@@ -30,6 +30,8 @@ type stored struct {
 	reported  []record.Reported
 	reference Reference
 	hosts     []record.Participant
+
+	rateLimited bool
 }
 
 func (s *stored) request(due, sent, end int64, outcome record.Outcome) *record.Request {
@@ -58,7 +60,7 @@ type computed struct {
 func (s *stored) compute(t *testing.T) computed {
 	t.Helper()
 	slices.SortStableFunc(s.requests, func(a, b record.Request) int { return cmp.Compare(b.End, a.End) })
-	trial, err := Compute(metric.Version, &s.measure, &s.cell, &record.Attempt{Host: plan.Local, Hosts: s.hosts, Window: &record.Window{End: s.windowMs * ms}}, Rows{
+	trial, err := Compute(metric.Version, &s.measure, &s.cell, &record.Attempt{Host: plan.Local, Hosts: s.hosts, RateLimited: s.rateLimited, Window: &record.Window{End: s.windowMs * ms}}, Rows{
 		RequestsBackward: table.Of(s.requests...), Samples: table.Of(s.samples...), Counters: table.Of(s.counters...),
 		Reported: table.Of(s.reported...), Reference: s.reference,
 	})

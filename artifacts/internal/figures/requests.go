@@ -21,7 +21,11 @@ type reader interface {
 // addRequests adds the metrics of the window's requests, and counts their failures by cause.
 func (t *Trial) addRequests(attempt *record.Attempt, rows Rows, own *ownTraffic) (map[string]int64, error) {
 	measure, cell, window := t.measure, t.cell, *attempt.Window
-	counts := &tally{window: window, clocks: clockCaveat(attempt), lastEnd: math.MaxInt64}
+	counts := &tally{window: window, clocks: clockCaveat(attempt), lastEnd: math.MaxInt64, heldOff: map[int32]bool{}}
+	counts.clients, counts.rateLimited = cell.Load.Clients, attempt.RateLimited
+	if attempt.Probe != nil {
+		counts.clients = cell.Load.At(attempt.Probe.Value).Clients
+	}
 	readers := []reader{counts, newDistributions(cell)}
 	if cell.TritonScrape() != nil {
 		readers = append(readers, own)
@@ -84,6 +88,12 @@ type tally struct {
 
 	nextSent     []int64 // by client
 	turnaroundNs float64
+
+	clients int
+	// Under a rate limit, a client's time after a refusal is the target's doing and not its own.
+	rateLimited bool
+	heldOffNs   float64
+	heldOff     map[int32]bool // by client
 }
 
 func (t *tally) add(row *record.Request, _ bool) {
@@ -147,7 +157,14 @@ func (t *tally) addTurnaround(row *record.Request) {
 	for int(row.Client) >= len(t.nextSent) {
 		t.nextSent = append(t.nextSent, record.Never)
 	}
-	if next := t.nextSent[row.Client]; next != record.Never {
+	switch next := t.nextSent[row.Client]; {
+	case t.rateLimited && row.Outcome == record.Failed && row.Status >= 400:
+		if next == record.Never {
+			next = t.window.End
+		}
+		t.heldOffNs += t.overlap(row.End, next)
+		t.heldOff[row.Client] = true
+	case next != record.Never:
 		t.turnaroundNs += t.overlap(row.End, next)
 	}
 	t.nextSent[row.Client] = row.Sent
@@ -173,7 +190,7 @@ func (t *tally) report(all values) {
 	all[metric.SentPerS] = share(float64(t.sentInWindow), windowNs/1e9, noLength)
 	all[metric.ConcurrencyMean] = share(t.inFlightNs, windowNs, noLength)
 	all[metric.ConcurrencyMax] = number(float64(t.mostAtOnce))
-	all[metric.ClientTurnaround] = share(t.turnaroundNs, t.turnaroundNs+t.inFlightNs, noRequests)
+	all[metric.ClientTurnaround] = share(t.turnaroundNs, t.turnaroundNs+t.inFlightNs+t.heldOffNs, noRequests)
 	for _, name := range []string{metric.WindowS, metric.RequestsPerS, metric.SentPerS, metric.ConcurrencyMean, metric.ConcurrencyMax} {
 		all[name] = with(all[name], t.clocks)
 	}
@@ -182,6 +199,9 @@ func (t *tally) report(all values) {
 	}
 	if t.unordered {
 		all[metric.ConcurrencyMax] = missing("the rows are not in the order of their ends")
+	}
+	if len(t.heldOff) > 0 && t.clients > 0 {
+		all[metric.ClientsReached] = number(min(1, float64(t.mostAtOnce+len(t.heldOff))/float64(t.clients)))
 	}
 }
 

@@ -42,8 +42,28 @@ func (e *Evidence) trials(cell int) []*record.Attempt {
 
 func (e *Evidence) measure(cell int) *plan.Measure { return e.plan.Measure(e.plan.Cells[cell].Measure) }
 
-// unsettled counts the cell's trials that are still to be measured.
+// abandoned says why a cell was given up, if its last attempt ended so.
+func (e *Evidence) abandoned(cell int) string {
+	if attempts := e.byCell[cell]; len(attempts) > 0 {
+		return attempts[len(attempts)-1].Abandoned
+	}
+	return ""
+}
+
+// unsettled counts the cell's trials that are still to be measured. An abandoned cell has none.
 func (e *Evidence) unsettled(cell int) int {
+	if e.abandoned(cell) != "" {
+		return 0
+	}
+	return e.lacking(cell)
+}
+
+// Resumable reports whether a trial has had no final attempt, be it only because its cell was abandoned.
+func (e *Evidence) Resumable() bool {
+	return slices.ContainsFunc(e.plan.Cells, func(cell plan.Cell) bool { return e.lacking(cell.ID) > 0 })
+}
+
+func (e *Evidence) lacking(cell int) int {
 	left := e.measure(cell).Repeats
 	for _, attempt := range e.byCell[cell] {
 		if attempt.Final {

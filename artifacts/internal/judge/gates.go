@@ -120,7 +120,9 @@ func (e *Evidence) overTrials(gate *plan.Gate, cell int) record.Decision {
 			setAside++
 			decision.Message = "no retry was left: " + decision.Message
 		}
-		if attempt.Valid || (attempt.Final && rejected) {
+		// The failures for which a cell was given up count against it, though their attempt does not stand.
+		gaveUp := gate.Name == "errors" && decision.Verdict == record.Fail && attempt.Abandoned != "" && e.abandoned(cell) != ""
+		if attempt.Valid || (attempt.Final && rejected) || gaveUp {
 			decisions = append(decisions, decision)
 		}
 	}

@@ -24,7 +24,11 @@ func (e *Evidence) Results(stoppedBy string) *record.Results {
 		planned, unsettled = planned+repeats, unsettled+left
 		if lost := repeats - left - result.Trials; lost > 0 {
 			results.Status = record.StatusFailed
-			results.Problems = append(results.Problems, fmt.Sprintf("%s has no valid attempt for %d of %s", cell.Label(), lost, count(repeats, "trial")))
+			problem := fmt.Sprintf("%s has no valid attempt for %d of %s", cell.Label(), lost, count(repeats, "trial"))
+			if why := e.abandoned(i); why != "" {
+				problem += ": " + why
+			}
+			results.Problems = append(results.Problems, problem)
 		}
 	}
 	for i := range e.plan.Gates {

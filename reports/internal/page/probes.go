@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"maps"
 	"slices"
+	"strings"
 
 	"assay/internal/expr"
 	"assay/internal/metric"
@@ -125,6 +126,10 @@ func (s step) outcome() entry {
 	for _, probe := range s.probes {
 		if probe.Probe.Decision.Verdict == record.NoData {
 			e.notes = append(e.notes, "The condition had no data in a probe, and so did not hold")
+		}
+		if probe.Window == nil {
+			kind, _, _ := strings.Cut(probe.Probe.Decision.Message, ": ")
+			e.notes = append(e.notes, "A probe was stopped, and so did not hold: "+spell.Shorten(kind, longestMessage))
 		}
 		// A probe that fails because the generator fell behind says nothing of the server.
 		for _, decision := range probe.Gates {

@@ -121,6 +121,9 @@ func (r *run) troubles() []doc.Text {
 		}
 	}
 	naming("Empty: no request was due for ", (*cell).isEmpty)
+	naming("The target limited the rate for ", func(c *cell) bool {
+		return slices.ContainsFunc(c.attempts, func(a *record.Attempt) bool { return a.RateLimited && !record.IsSetAside(a) })
+	})
 	// A median of 100% would hide one bad trial.
 	naming("Replies differ from their counterparts for ", func(c *cell) bool { return slices.ContainsFunc(c.trials, hasMismatch) })
 	for _, g := range r.gateSummaries() {

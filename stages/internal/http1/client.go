@@ -35,8 +35,6 @@ type Client struct {
 	clock  clock.Clock
 	// Heard, unless it is nil, is set whenever bytes come.
 	Heard *atomic.Bool
-	// Stamped has no effect: every reply is timed by the kernel.
-	Stamped bool
 
 	swap  sync.Mutex // held to change conn, and by Interrupt to read it
 	conn  *wire.Conn

@@ -35,7 +35,9 @@ func (r *run) backOff(s *slot, row *record.Request) Hopeless {
 		r.config.Tell("the target limits the rate (status %d)", row.Status)
 	}
 	w.RateLimited = true
-	s.notBefore = row.End + int64(min(wait, longestWait))
+	if wait <= longestWait || r.config.Tolerance == ToleratesAll {
+		s.notBefore = row.End + int64(min(wait, longestWait))
+	}
 	if r.config.Cell.Load.Paced() {
 		return "" // its schedule holds, so only what follows the phase waits
 	}

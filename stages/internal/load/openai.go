@@ -72,9 +72,7 @@ func newOpenAICallers(config Config) (func(replica int) caller, error) {
 		return nil, err
 	}
 	return func(replica int) caller {
-		o := &openAICaller{line: newLine(&routes[replica], config.Clock), asking: shared}
-		o.client.Stamped = true
-		return o
+		return &openAICaller{line: newLine(&routes[replica], config.Clock), asking: shared}
 	}, nil
 }
 

@@ -25,6 +25,7 @@ type deployed struct {
 	parts      []record.Server // by machine
 	about      map[string]string
 	identified bool
+	failed     bool // it never became ready
 }
 
 // replicasOn numbers the replicas that a machine starts.
@@ -60,7 +61,7 @@ func (b *Bench) Release(cell *plan.Cell, restart bool) error {
 	var errs []error
 	stale := map[int]bool{}
 	for _, d := range b.up {
-		stale[d.index] = cell == nil || !slices.Contains(cell.Provisions, d.index) || !slices.Equal(d.placed, b.Fleet.Placements[cell.ID].Machines[d.index]) ||
+		stale[d.index] = cell == nil || d.failed || !slices.Contains(cell.Provisions, d.index) || !slices.Equal(d.placed, b.Fleet.Placements[cell.ID].Machines[d.index]) ||
 			// A server that is started again has a new address, which those that use it must learn.
 			slices.ContainsFunc(d.provision.Needs, func(needed int) bool { return stale[needed] }) ||
 			d.provision.Started() && (restart || d.exited(ctx))
@@ -177,7 +178,7 @@ func (o *observation) provide(ctx context.Context, provisions []int) error {
 			err = d.takeAbout()
 		}
 		if err != nil {
-			return fmt.Errorf("provision %q: %w", d.provision.Name, err)
+			return o.notStarted(ctx, d, err)
 		}
 		if gpu := d.provision.GPU; gpu != nil && gpu.LockSMMHz > 0 {
 			event.Kind, event.Detail = record.EventClockLock, fmt.Sprintf("%d MHz asked of %s", gpu.LockSMMHz, strings.Join(d.whole().GPUs, ", "))
@@ -209,7 +210,7 @@ func (o *observation) roll(ctx context.Context, d *deployed) error {
 		var err error
 		d.parts[i], err = station.Restart.On(ctx, d.machines[i], provision.Order{Index: d.index, Attempt: o.attempt.ID, Replicas: []int{replica}})
 		if err != nil {
-			return fmt.Errorf("provision %q: %w", d.provision.Name, err)
+			return o.notStarted(ctx, d, err)
 		}
 		event.End, d.identified = o.Clock.Now(), false
 		if err := o.draft.AddEvents([]record.Event{event}); err != nil {

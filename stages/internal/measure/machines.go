@@ -115,7 +115,7 @@ func (o *observation) send(ctx context.Context, phase load.Phase, notBefore int6
 	if late && err == nil && phase.Phase == record.PhaseMeasure {
 		o.attempt.Notes = append(o.attempt.Notes, "A load generator started late by over 1% of the window, so the load was short at first.")
 	}
-	return whole, err
+	return whole, o.heed(phase.Phase, parts, err)
 }
 
 // join gives the window of all the generators that had anything to send, and whether one's late start matters.
@@ -181,6 +181,7 @@ func (o *observation) end() (faults []record.Event, err error) {
 	if o.cell.Load.Kind == plan.LoadColdStart {
 		o.remarks.warmupFailed, o.remarks.repeatedPrompt = false, false // both are to be expected
 	}
+	o.remarks.rateLimited = o.attempt.RateLimited
 	o.attempt.Notes = append(o.attempt.Notes, o.remarks.notes()...)
 	var events []record.Event
 	for i, ending := range endings {

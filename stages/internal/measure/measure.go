@@ -7,9 +7,10 @@ package measure
 import (
 	"cmp"
 	"context"
-	"fmt"
+	"errors"
 	"io"
 	"slices"
+	"sync"
 
 	"assay/artifacts"
 	"assay/internal/plan"
@@ -29,6 +30,8 @@ type Run struct {
 	OpenLog      func(name string) (io.WriteCloser, error)
 	PinServer    func(record.ServerVersion) error
 	PinRoundTrip func(record.RoundTrip) error
+	// NotStarted has the error of each setting that could not be started, so that no other cell waits for it again.
+	NotStarted *sync.Map
 }
 
 // Bench is where attempts follow one another, and keeps servers up between them. Benches that are used at once must share no machine.
@@ -57,6 +60,7 @@ type observation struct {
 
 // Observe stores the rows of an attempt that Enlist has seen in draft, and fills in its Servers, Workload, Notes and Window.
 // It gives the faults that make the attempt worthless: those of a GPU, a server's restart, a pause of a generator.
+// What ends only the attempt's cell is no error: the attempt is then Abandoned.
 func (b *Bench) Observe(ctx context.Context, attempt *record.Attempt, draft *artifacts.Draft) ([]record.Event, error) {
 	o := &observation{
 		Bench: b, cell: &b.Fleet.Plan.Cells[attempt.Cell], placement: &b.Fleet.Placements[attempt.Cell],
@@ -69,10 +73,16 @@ func (b *Bench) Observe(ctx context.Context, attempt *record.Attempt, draft *art
 	}
 	err := o.begin(ctx)
 	if err == nil {
+		err = b.lacksServer(o.cell)
+	}
+	if err == nil {
 		err = measure(ctx)
 	}
 	if ctx.Err() != nil {
 		err = context.Cause(ctx)
+	} else if h, ok := errors.AsType[hopeless](err); ok {
+		o.abandon(h)
+		err = nil
 	}
 	faults, endErr := o.end()
 	if endErr != nil {
@@ -160,8 +170,12 @@ func (o *observation) coldStart(ctx context.Context) error {
 			started, err = station.StartCold.On(ctx, m, station.Cold{Order: order, Phase: o.phase(record.PhaseMeasure, 1, 0), NotBefore: marked})
 			o.note(started.Prepared)
 		}
+		if started.Refused != "" {
+			target.failed = true
+			return record.Window{}, hopeless{reason: started.Refused}
+		}
 		if err != nil {
-			return record.Window{}, fmt.Errorf("provision %q: %w", o.cell.Target, err)
+			return record.Window{}, o.notStarted(ctx, target, err)
 		}
 		target.parts[0], target.about = started.Server, started.Server.About
 		return started.Window, nil
@@ -199,9 +213,10 @@ func (o *observation) timed(ctx context.Context, run func(marked int64) (record.
 		return err
 	}
 	window, err := run(slices.Max(marks))
-	if _, markErr := hosts.Ask(ctx, o.machines, station.Mark, window.End); cmp.Or(err, markErr) != nil {
-		return cmp.Or(err, markErr)
+	_, markErr := hosts.Ask(ctx, o.machines, station.Mark, window.End)
+	// A window that was given up is kept as far as it went, so that the report can count its failures.
+	if h, _ := errors.AsType[hopeless](err); markErr == nil && (err == nil || h.ofLoad) {
+		o.attempt.Window = &window
 	}
-	o.attempt.Window = &window
-	return nil
+	return cmp.Or(err, markErr)
 }

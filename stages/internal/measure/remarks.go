@@ -3,6 +3,9 @@
 package measure
 
 import (
+	"cmp"
+	"fmt"
+
 	"assay/internal/record"
 	"assay/stages/internal/http1"
 	"assay/stages/internal/station"
@@ -12,6 +15,9 @@ import (
 type remarks struct {
 	warmupFailed, closedUnannounced bool
 	complaint                       string // the server's first, in the window
+	refusal                         string // its words for a whole window, which rows may lack
+	rateLimited                     bool
+	fileCap                         int
 
 	prompts        map[string]struct{}
 	repeatedPrompt bool
@@ -42,8 +48,14 @@ func (m *remarks) notes() (notes []string) {
 	if m.warmupFailed {
 		notes = append(notes, "Requests failed in the warm-up, so the server may not have been warm.")
 	}
-	if m.complaint != "" {
-		notes = append(notes, "The server explained a failure: "+m.complaint+".")
+	if m.rateLimited {
+		notes = append(notes, "The target limited the rate, so the figures show its limit rather than its capacity.")
+	}
+	if complaint := cmp.Or(m.complaint, m.refusal); complaint != "" {
+		notes = append(notes, "The server explained a failure: "+complaint+".")
+	}
+	if m.fileCap > 0 {
+		notes = append(notes, fmt.Sprintf("The limit on open files held a generator to %d requests in flight. Raise it with ulimit -n.", m.fileCap))
 	}
 	if m.closedUnannounced {
 		notes = append(notes, `The server closed connections without saying so. If it does that after each reply, give the request headers = { Connection = "close" }.`)

@@ -48,6 +48,9 @@ func (e *Estimate) Observe(cell int, took time.Duration, settled bool) {
 	}
 }
 
+// Drop takes out the trials that a cell has left.
+func (e *Estimate) Drop(cell int) { e.left[cell] = 0 }
+
 // Left is zero if nothing tells yet.
 func (e *Estimate) Left() (left time.Duration) {
 	for cell, trials := range e.left {

@@ -76,6 +76,22 @@ func (l *log) Close() error {
 // LogFollows parts an error from the lines of log that it quotes.
 const LogFollows = "; its log ends:"
 
+// longestExcerpt leaves a page room for the cause as well.
+const longestExcerpt = 400
+
+// InOneLine gives the message of an error with only the very end of the log that it quotes.
+func InOneLine(message string) string {
+	cause, log, quotes := strings.Cut(message, LogFollows)
+	if !quotes {
+		return message
+	}
+	end := []rune(strings.ReplaceAll(strings.TrimSpace(log), "\n    ", " ⏎ "))
+	if len(end) > longestExcerpt {
+		end = append([]rune("…"), end[len(end)-longestExcerpt:]...)
+	}
+	return cause + LogFollows + " " + string(end)
+}
+
 func quoteOutput(tail string) string {
 	if tail == "" {
 		return "; it printed nothing"

@@ -6,9 +6,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"fmt"
 	"net/http"
-	"strings"
 
 	"assay/internal/fault"
 	"assay/internal/record"
@@ -35,6 +33,8 @@ type Started struct {
 	Prepared
 	Server record.Server
 	Window record.Window
+	// Refused says why the target, once it was up, would not take the request.
+	Refused string
 }
 
 // StartCold times the target from its launch to its first good reply. No health route is asked,
@@ -44,6 +44,7 @@ var StartCold = define("start cold", func(s *Station, ctx context.Context, cold 
 	defer s.watchForPauses()()
 	cold.Phase.Inputs = s.attempt.inputs[record.PhaseMeasure]
 	var first record.Window
+	var refused string
 	target, launched, err := s.pool.ProvideCold(ctx, cold.Order, func(ctx context.Context, target *provision.Server) (err error) {
 		for _, members := range s.coldBodies() {
 			s.attempt.setMembers(members)
@@ -52,49 +53,47 @@ var StartCold = define("start cold", func(s *Station, ctx context.Context, cold 
 				break
 			}
 		}
+		if fault.IsBadInput(err) {
+			refused = err.Error()
+		}
 		return err
 	})
-	return Started{s.attempt.prepared(), target.Describe(), record.Window{Start: launched, End: first.End}}, err
+	return Started{s.attempt.prepared(), target.Describe(), record.Window{Start: launched, End: first.End}, refused}, err
 })
 
 func (s *Station) tryFirstRequest(ctx context.Context, target *provision.Server, phase load.Phase) (record.Window, error) {
 	if err := s.chooseModel(ctx, target); err != nil {
 		return record.Window{}, err
 	}
-	var refused error
+	var failed *record.Request
+	var complaint string
 	generator, err := s.newGenerator(target, func(rows []record.Request) error {
 		for i := range rows {
 			if row := &rows[i]; row.Outcome != record.OK {
-				row.Phase, refused = record.PhaseWarmup, refusal(row)
+				row.Phase = record.PhaseWarmup
+				failed = &record.Request{Status: row.Status, Error: row.Error}
 			}
 		}
-		return s.store(rows)
+		err := s.store(rows)
+		complaint = Complaint(&rows[0]) // once it has been scrubbed
+		return err
 	})
 	if err != nil {
 		return record.Window{}, err
 	}
 	defer generator.Close()
 	window, err := generator.Run(ctx, phase)
-	return window, errors.Join(err, refused)
+	if failed != nil {
+		err = errors.Join(err, refusal(failed.Status, cmp.Or(s.troubleOf(generator).Words, complaint, failed.Error)))
+	}
+	return window, err
 }
 
 // refusal is bad input if the server is up and rejects the request itself, since waiting will not mend that.
-func refusal(row *record.Request) error {
-	cause := cmp.Or(Complaint(row), row.Error)
-	switch row.Status {
+func refusal(status int16, cause string) error {
+	switch status {
 	case http.StatusBadRequest, http.StatusUnauthorized, http.StatusForbidden, http.StatusRequestEntityTooLarge, http.StatusUnprocessableEntity:
-		return fault.BadInputf("the server rejects the request: %s", cause)
+		return fault.BadInputf("the target refused the request: %s", cause)
 	}
 	return errors.New(cause)
-}
-
-const longestComplaint = 200
-
-// Complaint gives a failed request's class of error with the server's own words, if it had any.
-func Complaint(row *record.Request) string {
-	if row.Exchange == nil || row.Exchange.ServerError == "" {
-		return ""
-	}
-	words := row.Exchange.ServerError
-	return fmt.Sprintf("%s, %q", row.Error, strings.ToValidUTF8(words[:min(len(words), longestComplaint)], ""))
 }

@@ -39,6 +39,9 @@ var Prepare = define("prepare", func(s *Station, ctx context.Context, _ None) (P
 	a := s.attempt
 	target, err := s.pool.Whole(a.target())
 	if err == nil {
+		err = s.holdOff(ctx)
+	}
+	if err == nil {
 		err = s.chooseModel(ctx, target)
 	}
 	if err == nil {
@@ -116,6 +119,9 @@ func (s *Station) newGenerator(target *provision.Server, sink func([]record.Requ
 	generators := s.part.Placements[cell.ID].Generators
 	config.Cell, config.Sink, config.Compare = &cell, sink, s.plan.Measure(cell.Measure).Match != nil
 	config.Share = load.Share{Index: slices.Index(generators, s.part.Machine), Count: len(generators)}
+	if a.cell.Load.Kind != plan.LoadColdStart { // which expects its first tries to fail
+		config.Tolerance, config.Tell = load.ToleranceOf(s.plan, a.cell), s.pool.Progress.Line
+	}
 	return load.New(config)
 }
 
@@ -141,13 +147,20 @@ var Probe = order("probe", func(s *Station, ctx context.Context, _ None) error {
 })
 
 // Connect opens the generator's connections.
-var Connect = order("connect", func(s *Station, ctx context.Context, _ None) error { return s.attempt.generator.Connect(ctx) })
+var Connect = order("connect", func(s *Station, ctx context.Context, _ None) error {
+	if err := s.holdOff(ctx); err != nil {
+		return err
+	}
+	return s.attempt.generator.Connect(ctx)
+})
 
 // Sent is a generator's part of a phase.
 type Sent struct {
 	Window record.Window
 	// Late is how long after the common start it heard of it.
 	Late int64
+	// Trouble has the server's words as Complaint gives them.
+	Trouble load.Trouble
 }
 
 // Send sends this generator's share of a phase, to which it adds the inputs. One that is alone starts no sooner than phase.At.
@@ -163,6 +176,7 @@ var Send = define("send", func(s *Station, ctx context.Context, phase load.Phase
 		defer s.watchForPauses()()
 	}
 	sent.Window, err = s.attempt.generator.Run(ctx, phase)
+	sent.Trouble = s.troubleOf(s.attempt.generator)
 	return sent, err
 })
 

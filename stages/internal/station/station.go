@@ -9,6 +9,7 @@ import (
 	"errors"
 	"io"
 	"slices"
+	"time"
 
 	"assay/internal/plan"
 	"assay/internal/record"
@@ -40,6 +41,8 @@ type Station struct {
 	pool    *provision.Pool
 	library *workload.Library
 	members map[string][]string // what probes have found, by membersKey
+	// notBefore has, by provision, when the wait that a server last asked for is over.
+	notBefore map[int]time.Time
 
 	attempt *attempt // under way
 	rows    Rows     // of the next or the present attempt
@@ -47,7 +50,9 @@ type Station struct {
 }
 
 // New makes a station that knows no plan yet.
-func New(config Config) *Station { return &Station{config: config, members: map[string][]string{}} }
+func New(config Config) *Station {
+	return &Station{config: config, members: map[string][]string{}, notBefore: map[int]time.Time{}}
+}
 
 // Adopt tells the station the plan, and which of its machines it is.
 func (s *Station) Adopt(p *plan.Plan, name string) {

@@ -11,6 +11,14 @@ import (
 // timeOfDay finds what follows the date: a time with seconds, perhaps a half of the day, perhaps a zone.
 var timeOfDay = regexp.MustCompile(`(?i)^(.*?),?[ T_]+(\d{1,2})(:\d\d:\d\d(?:[.,]\d+)?)\s*([AP]M)?\s*(Z|UTC|GMT|[-+]\d\d(?::?\d\d)?)?$`)
 
+// elapsedDays finds the start of a duration as pandas writes it.
+var elapsedDays = regexp.MustCompile(`^(\d{1,4}) days?$`)
+
+const (
+	earliestUnix = 1e18 // in nanoseconds
+	unitAdvice   = `set time_unit to "s", "ms", "us" or "ns" in load "trace"`
+)
+
 var dateLayouts = []string{
 	"2006-1-2", "2006/1/2", "2006.1.2", "20060102", "2.1.2006", "2.1.06",
 	"2 Jan 2006", "2 January 2006", "2-Jan-2006", "2-Jan-06", "Jan 2, 2006", "January 2, 2006", "Jan 2 2006", "Mon, 2 Jan 2006",
@@ -22,8 +30,12 @@ var eitherOrder = [2][]string{{"1/2/2006", "1/2/06", "1-2-2006"}, {"2/1/2006", "
 // clock reads a trace's times, as nanoseconds. How a time is to be read may show only in a later row,
 // so it keeps what is in doubt until settle.
 type clock struct {
-	unit time.Duration // of a number; zero if the format has dates
-	kind string        // of the first time
+	unit  time.Duration // of a number: as the pipeline says, or else as the first shows
+	usual time.Duration // the format's own; zero if it has none
+	unix  bool          // the unit is that in which the first number is a Unix time
+	// assumed is set if the unit is the usual one, and fractional if a number has a fraction of it.
+	assumed, fractional bool
+	kind                string // of the first time
 
 	// A date in eitherOrder is read month first where it can be. dayFirst has, for each time from
 	// the first that can be read both ways, what reading it day first would add.
@@ -69,19 +81,48 @@ func (c *clock) number(row Row, text string) (int64, error) {
 	} else if !isDigits(text) {
 		plain = ungroup(text)
 	}
-	if c.unit != 0 {
-		if at, ok := scale(plain, int64(c.unit)); ok {
-			return at, nil
+	if c.unit == 0 {
+		c.unit = unixUnit(plain)
+		c.unix = c.unit != 0
+		if !c.unix {
+			c.unit, c.assumed = c.usual, true
 		}
+	}
+	at, ok := scale(plain, int64(c.unit))
+	switch {
+	case !ok:
 		return 0, fmt.Errorf("%.40q is not a time", text)
+	case c.unit == 0:
+		return 0, fmt.Errorf("%.40q is not a date or a Unix time, so its unit is not known: %s", text, unitAdvice)
+	case c.unix && at < earliestUnix:
+		return 0, fmt.Errorf("%.40q is not a Unix time, as the first is: %s", text, unitAdvice)
 	}
-	// In place of a date, only a Unix time shows its unit: no two put it between 2001 and 2116.
+	c.fractional = c.fractional || at%int64(c.unit) != 0
+	return at, nil
+}
+
+// unixUnit gives the unit in which a number is a Unix time, or zero. No two put it between 2001 and 2116.
+func unixUnit(number string) time.Duration {
 	for _, unit := range []time.Duration{time.Second, time.Millisecond, time.Microsecond, time.Nanosecond} {
-		if at, ok := scale(plain, int64(unit)); ok && at >= 1e18 {
-			return at, nil
+		if at, ok := scale(number, int64(unit)); ok && at >= earliestUnix {
+			return unit
 		}
 	}
-	return 0, errNotADate(text)
+	return 0
+}
+
+// checkPace refuses times that were taken for milliseconds and look like seconds, as other tools
+// write them under the same names. The requests are in order, from zero.
+func (c *clock) checkPace(requests []Request) error {
+	span := time.Duration(requests[len(requests)-1].At)
+	if !c.assumed || c.unit != time.Millisecond || span == 0 {
+		return nil
+	}
+	gap := span / time.Duration(len(requests)-1)
+	if c.fractional && gap < 20*time.Millisecond || len(requests) >= 50 && gap < time.Millisecond {
+		return fmt.Errorf("its %d requests take %v if the times are milliseconds, and %v if they are seconds: %s", len(requests), span, 1000*span, unitAdvice)
+	}
+	return nil
 }
 
 func isDigits(text string) bool { return strings.Trim(text, "0123456789") == "" }
@@ -117,6 +158,10 @@ func (c *clock) date(row Row, text string, index int) (at int64, kind string, er
 	sinceMidnight, ok := parseAny("1970 "+parts[2]+parts[3]+half+zone, "2006 "+layout+"-0700")
 	if !ok {
 		return 0, "", errNotADate(text)
+	}
+	if days := elapsedDays.FindStringSubmatch(parts[1]); days != nil {
+		whole, _ := scale(days[1], int64(24*time.Hour))
+		return whole + sinceMidnight, "a duration", nil
 	}
 	midnight, ok := parseAny(parts[1], dateLayouts...)
 	if !ok {

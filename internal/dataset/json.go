@@ -5,10 +5,8 @@ import (
 	"bytes"
 	"encoding/json"
 	"errors"
-	"fmt"
 	"io"
 	"regexp"
-	"slices"
 	"strings"
 
 	"github.com/tidwall/gjson"
@@ -56,9 +54,9 @@ func (v *values) take(want byte) bool {
 	return true
 }
 
-// next gives the object or string that starts at the next byte.
-func (v *values) next() (string, error) {
-	if ahead, _ := v.text.Peek(1); len(ahead) == 0 || ahead[0] != '{' && ahead[0] != '"' {
+// next gives the object, list or string that starts at the next byte.
+func (v *values) next(limit int) (string, error) {
+	if ahead, _ := v.text.Peek(1); !bytes.ContainsAny(ahead, `{["`) {
 		ahead, _ = v.text.Peek(20)
 		return "", errorAt(v.line, "a row must be a JSON object or string, but this starts %q", ahead)
 	}
@@ -75,8 +73,8 @@ func (v *values) next() (string, error) {
 		length, done = state.scan(chunk)
 		v.buffer = append(v.buffer, chunk[:length]...)
 		_, _ = v.text.Discard(length)
-		if state.depth > maxDepth || len(v.buffer) > maxRowBytes {
-			return "", errorAt(v.line, "the row that starts here is not closed within %d MiB and %d levels", maxRowBytes>>20, maxDepth)
+		if state.depth > maxDepth || len(v.buffer) > limit {
+			return "", errorAt(v.line, "the row that starts here is not closed within %d MiB and %d levels", limit>>20, maxDepth)
 		}
 	}
 	text := string(v.buffer)
@@ -145,8 +143,11 @@ func readJSON(text *bufio.Reader, table *columns, emit func(Row) error) error {
 		} else if err != nil {
 			return err
 		}
-		line := stream.line
-		raw, err := stream.next()
+		line, limit := stream.line, maxRowBytes
+		if first && !inArray {
+			limit = maxWholeBytes
+		}
+		raw, err := stream.next(limit)
 		if err != nil {
 			return err
 		}
@@ -162,6 +163,18 @@ func readJSON(text *bufio.Reader, table *columns, emit func(Row) error) error {
 
 // readLoneValue reads a file that is one value: a row, or an object around the rows.
 func readLoneValue(raw string, line int, table *columns, emit func(Row) error) (err error) {
+	frame, err := frameRows(gjson.Parse(raw))
+	if err != nil {
+		return lineError{line, err}
+	}
+	for _, fields := range frame {
+		if err := emitFields(fields, line, table, emit); err != nil {
+			return err
+		}
+	}
+	if frame != nil {
+		return nil
+	}
 	for _, name := range wrappers {
 		if rows := gjson.Get(raw, name); rows.IsArray() && (rows.Get("0").IsObject() || name == "prompts") {
 			counted := 0
@@ -176,32 +189,34 @@ func readLoneValue(raw string, line int, table *columns, emit func(Row) error) (
 	return emitJSON(gjson.Parse(raw), line, table, emit)
 }
 
-func emitJSON(value gjson.Result, line int, table *columns, emit func(Row) error) (err error) {
-	row := Row{Line: line, Values: make([]string, len(table.Columns)), present: make([]bool, len(table.Columns))}
-	set := func(name string, member gjson.Result) bool {
-		column := slices.Index(table.Columns, name)
-		if column < 0 {
-			column = Find(table.Columns, name)
-		}
-		if column < 0 {
-			column, row.Values, row.present = len(table.Columns), append(row.Values, ""), append(row.present, false)
-			err = table.add(strings.Clone(name))
-		} else if row.present[column] {
-			err = fmt.Errorf("two members are named %.40q", name)
-		}
-		row.Values[column], row.present[column] = spell(member), true
-		return err == nil
-	}
+func emitJSON(value gjson.Result, line int, table *columns, emit func(Row) error) error {
 	switch {
 	case value.IsObject():
-		value.ForEach(func(key, member gjson.Result) bool { return set(key.Str, member) })
-	case value.Type == gjson.String:
-		set("text", value)
-	default:
-		err = errors.New("a row must be a JSON object or string")
+		return emitFields(fieldsOf(value), line, table, emit)
+	case value.Type == gjson.String || isMessageList(value):
+		return emitFields([]field{{textColumn, value}}, line, table, emit)
+	case value.IsArray():
+		return emitFields(unnamed(value.Array()), line, table, emit)
 	}
-	if err != nil {
-		return lineError{line, err}
+	return errorAt(line, "a row must be a JSON object or string")
+}
+
+func emitFields(fields []field, line int, table *columns, emit func(Row) error) error {
+	row := Row{Line: line, Values: make([]string, len(table.Columns)), kinds: make([]kind, len(table.Columns))}
+	for _, f := range fields {
+		column := Find(table.Columns, f.name)
+		if column < 0 {
+			column, row.Values, row.kinds = len(table.Columns), append(row.Values, ""), append(row.kinds, absent)
+			if err := table.add(strings.Clone(f.name)); err != nil {
+				return lineError{line, err}
+			}
+		} else if row.kinds[column] != absent {
+			return errorAt(line, "two members are named %.40q", f.name)
+		}
+		row.Values[column], row.kinds[column] = spell(f.value), scalar
+		if f.value.Type == gjson.JSON {
+			row.kinds[column] = nested
+		}
 	}
 	return emit(row)
 }

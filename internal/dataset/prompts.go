@@ -1,26 +1,28 @@
 package dataset
 
 import (
+	"cmp"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"maps"
 	"slices"
 	"strings"
+
+	"github.com/tidwall/gjson"
+
+	"assay/internal/plan"
 )
-
-// maxSetBytes bounds what is kept of a data set.
-var maxSetBytes = 1 << 30
-
-// itemOverhead is roughly what a row, a message or a value costs beyond its text.
-const itemOverhead = 64
 
 // The names that are looked for, in order of preference.
 var (
 	conversationColumns = []string{"messages", "conversations", "conversation", "turns"}
-	promptColumns       = []string{"prompt", "text_input", "question", "instruction", "query", "problem", "input", "text"}
+	promptColumns       = []string{"prompt", "text_input", "input_text", "question", "instruction", "query", "problem", "input", "text"}
 	systemColumns       = []string{"system", "system_prompt"}
 	outputColumns       = []string{"output_tokens", "output_length", "output_len", "output_tokens_count", "max_tokens", "max_completion_tokens"}
-	expectedColumns     = []string{"expected", "expected_output", "expected_answer"}
+	expectedColumns     = []string{"expected", "expected_output", "expected_answer", "answer"}
+	contextColumns      = []string{"context", "contexts", "passage"}
+	bodyColumns         = []string{"body", "payload"}
 )
 
 // Counts says what a file is, and what became of its rows: Read is Used plus all that were Skipped.
@@ -30,27 +32,43 @@ type Counts struct {
 	Skipped    map[string]int64 // by reason
 }
 
-func (c *Counts) skip(reason string) {
-	if c.Skipped == nil {
-		c.Skipped = map[string]int64{}
-	}
-	c.Skipped[reason]++
+// scan reads a file, and counts the rows that add finds unusable.
+func (c *Counts) scan(path string, add func(Row) error) (Table, error) {
+	return scan(path, func(row Row) error {
+		err := add(row)
+		if err == nil {
+			return nil
+		}
+		var reason unusable
+		if !errors.As(err, &reason) {
+			return lineError{row.Line, err}
+		}
+		if c.Skipped == nil {
+			c.Skipped = map[string]int64{}
+		}
+		c.Skipped[string(reason)]++
+		return nil
+	})
 }
 
-// close completes the counts, and refuses a file of which nothing is left.
+// close completes the counts, and refuses a file of which less than half is left: that would be another workload.
 func (c *Counts) close(path string, table Table, used int) error {
 	c.Read, c.Used = table.Rows, int64(used)
 	if c.Read == 0 {
 		return inFile(path, errors.New("the file has no rows"))
 	}
-	if used > 0 {
+	if 2*c.Used >= c.Read {
 		return nil
 	}
 	var reasons []string
 	for _, reason := range slices.Sorted(maps.Keys(c.Skipped)) {
 		reasons = append(reasons, fmt.Sprintf("%s: %d", reason, c.Skipped[reason]))
 	}
-	return inFile(path, fmt.Errorf("none of its %d rows can be used (%s)", c.Read, strings.Join(reasons, ", ")))
+	if used == 0 {
+		return inFile(path, fmt.Errorf("none of its %d rows can be used (%s)", c.Read, strings.Join(reasons, ", ")))
+	}
+	return inFile(path, fmt.Errorf("only %d of its %d rows can be used (%s): mend the others, or remove them to measure what is left",
+		c.Used, c.Read, strings.Join(reasons, ", ")))
 }
 
 // Want says what to keep of each row.
@@ -61,6 +79,31 @@ type Want struct {
 	Count   string   // a column of token counts, which every row must have
 	// Expected is the right reply. A conversation is then one turn, which holds the file's own earlier replies.
 	Expected bool
+
+	// API is that of an openai request, which also takes the row's own members of the body.
+	API   string
+	Given []string // the members that the pipeline sets itself
+	Text  string   // the column that is the whole prompt, if the pipeline names one
+
+	whole bool // each row is one request, with the file's own earlier replies
+}
+
+// For adds what an openai request wants, if the request is one.
+func (w Want) For(request *plan.OpenAI) Want {
+	if request == nil {
+		return w
+	}
+	w.API, w.Turns, w.Length = request.API, request.Prompt.IsZero(), request.OutputTokens.Max == 0
+	w.Given = namesOf(fieldsOf(gjson.Parse(request.ExtraBody.Reveal())))
+	if request.Model != "" {
+		w.Given = append(w.Given, "model")
+	}
+	for _, name := range w.Columns {
+		if request.Prompt.Reveal() == plan.RowColumn(name) {
+			w.Text = name
+		}
+	}
+	return w
 }
 
 // Set is what was kept of a data set.
@@ -77,31 +120,31 @@ type Item struct {
 	OutputTokens int         // or 0
 	Count        int         // from the column Want.Count
 	Expected     string
+	Members      map[string]json.RawMessage // of the body
 }
 
-// Prompts reads a data set. Its format is "prompts", "sharegpt" or "messages", or "table" if no turns are wanted.
+// Prompts reads a data set. Its format is "prompts", "sharegpt", "messages" or "requests", or "table" if no turns are wanted.
 func Prompts(path string, want Want) (*Set, error) {
-	reader := itemReader{want: want, set: &Set{}}
-	table, err := scan(path, func(row Row) error {
-		if err := reader.add(row); err != nil {
-			return lineError{row.Line, err}
+	set, reader := &Set{}, newItemReader(want)
+	table, err := set.scan(path, func(row Row) error {
+		item, err := reader.read(row)
+		if err == nil {
+			set.Items = append(set.Items, item)
 		}
-		return nil
+		return err
 	})
 	if err != nil {
 		return nil, err
 	}
-	if table.Rows > 0 && want.Turns && !hasAny(table, conversationColumns) && !hasAny(table, promptColumns) {
-		return nil, inFile(path, fmt.Errorf("no column holds a prompt: %s, and none is named %s",
+	if table.Rows > 0 && want.Turns && reader.format == "" && !hasAny(table, conversationColumns) && !hasAny(table, promptColumns) {
+		return nil, inFile(path, fmt.Errorf("no column holds a prompt: %s, and none is named %s. Name yours with prompt = row.NAME; a file of times and lengths goes in load \"trace\"",
 			listColumns(table), strings.Join(slices.Concat(promptColumns, conversationColumns), ", ")))
 	}
 	if table.Rows > 0 && want.Expected && !hasAny(table, expectedColumns) {
-		return nil, inFile(path, fmt.Errorf(`no column is named "expected": %s`, listColumns(table)))
+		return nil, inFile(path, fmt.Errorf(`no column is named "expected" or "answer": %s`, listColumns(table)))
 	}
-	if !want.Turns {
-		reader.set.Format = "table"
-	}
-	return reader.set, reader.set.close(path, table, len(reader.set.Items))
+	set.Format = cmp.Or(reader.format, "table")
+	return set, set.close(path, table, len(set.Items))
 }
 
 func hasAny(table Table, names []string) bool {
@@ -110,71 +153,4 @@ func hasAny(table Table, names []string) bool {
 
 func listColumns(table Table) string {
 	return fmt.Sprintf("its columns are %.40q", table.Columns[:min(len(table.Columns), 20)])
-}
-
-type itemReader struct {
-	want Want
-	set  *Set
-	kept int
-}
-
-// keep copies text, so that it does not hold the rest of its row in memory.
-func (r *itemReader) keep(text string) string {
-	r.kept += len(text) + itemOverhead
-	return strings.Clone(text)
-}
-
-func (r *itemReader) add(row Row) (err error) {
-	item := Item{Row: row.Index}
-	if r.want.Turns {
-		messages, format, unusable := messagesOf(row)
-		if unusable == "" {
-			item.Turns, unusable = turnsOf(messages, r.want.Expected)
-		}
-		if unusable != "" {
-			r.set.skip(unusable)
-			return nil
-		}
-		if r.set.Format == "" {
-			r.set.Format = format
-		}
-	}
-	if name, length := row.first(outputColumns); r.want.Length && name != "" {
-		if item.OutputTokens, err = parseCount(length, row.table.decimalCommas()); err != nil {
-			return fmt.Errorf("%s: %w", name, err)
-		} else if item.OutputTokens == 0 {
-			r.set.skip(skipNoOutput)
-			return nil
-		}
-	}
-	if r.want.Expected {
-		if _, item.Expected = row.first(expectedColumns); item.Expected == "" {
-			r.set.skip("no expected reply")
-			return nil
-		}
-	}
-	if name := r.want.Count; name != "" {
-		count, _ := row.Get(name)
-		if item.Count, err = parseCount(count, row.table.decimalCommas()); err != nil {
-			return fmt.Errorf("%s: %w", name, err)
-		}
-	}
-	for _, name := range r.want.Columns {
-		value, ok := row.Get(name)
-		if !ok {
-			return fmt.Errorf("the row has no %q: %s", name, listColumns(row.table.Table))
-		}
-		item.Values = append(item.Values, r.keep(value))
-	}
-	item.Expected = r.keep(item.Expected)
-	for _, turn := range item.Turns {
-		for i := range turn {
-			turn[i].Content = r.keep(turn[i].Content)
-		}
-	}
-	if r.kept > maxSetBytes {
-		return fmt.Errorf("the rows up to here take more than %d MiB of memory: use a part of the file", maxSetBytes>>20)
-	}
-	r.set.Items = append(r.set.Items, item)
-	return nil
 }

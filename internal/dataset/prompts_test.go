@@ -56,28 +56,31 @@ func TestSkippedRowsAreCountedByReason(t *testing.T) {
 {"messages":[{"role":"assistant","content":"A"}]}
 {"messages":[{"role":"user","content":null},{"role":"user","content":"Q"}]}
 {"messages":[{"role":"narrator","content":"A"}]}
-{"messages":[{"role":"user","content":"Q"},{"role":"assistant","tool_calls":[{}]}]}
-{"messages":[{"role":"user","content":[{"type":"image_url","image_url":{}}]}]}
+{"messages":[{"role":"user","content":"Q"},{"from":"function_call","value":"{}"}]}
+{"messages":[{"role":"user","content":[{"type":"image"}]}]}
 {"messages":"hello"}
 {"prompt":" "}
 {"prompt":"Q","max_tokens":0}
 `
 	want := Want{Turns: true, Length: true}
-	set, err := Prompts(save(t, "a.jsonl", unusable+`{"prompt":"Q","max_tokens":"1,200"}`), want)
+	set, err := Prompts(save(t, "a.jsonl", unusable+strings.Repeat(`{"prompt":"Q","max_tokens":"1,200"}`, 9)), want)
 	if err != nil {
 		t.Fatal(err)
 	}
+	set.Items = set.Items[:1]
 	if diff := cmp.Diff(&Set{
-		Counts{"prompts", 10, 1, map[string]int64{
-			"no user turn": 2, "empty user turn": 1, "unknown role": 1, "tool calls": 1, "content that is not text": 1,
+		Counts{"prompts", 18, 9, map[string]int64{
+			"no user turn": 2, "empty user turn": 1, "unknown role": 1, string(errForeignTools): 1, string(errForeignContent): 1,
 			"conversation is not a JSON list": 1, "no prompt": 1, "no output tokens": 1,
 		}},
-		[]Item{{Row: 9, Turns: [][]Message{{{"user", "Q"}}}, OutputTokens: 1200}},
-	}, set); diff != "" {
+		[]Item{{Row: 9, Turns: [][]Message{{{Role: "user", Content: "Q"}}}, OutputTokens: 1200}},
+	}, set, cmp.AllowUnexported(Message{})); diff != "" {
 		t.Error(diff)
 	}
 	_, err = Prompts(save(t, "a.jsonl", unusable), want)
-	refused(t, err, "a.jsonl: none of its 9 rows can be used (content that is not text: 1, ")
+	refused(t, err, "a.jsonl: none of its 9 rows can be used (content not in OpenAI's form: 1, ")
+	_, err = Prompts(save(t, "a.jsonl", unusable+strings.Repeat(`{"prompt":"Q"}`, 8)), want)
+	refused(t, err, "a.jsonl: only 8 of its 17 rows can be used (content not in OpenAI's form: 1, ")
 }
 
 func TestAnExpectedReplyFollowsTheFilesOwnHistory(t *testing.T) {
@@ -114,9 +117,9 @@ func TestWhatIsKeptIsBounded(t *testing.T) {
 	}
 	_, err := Prompts(save(t, "a.txt", strings.Repeat(long+"\n", 20)), Want{Turns: true})
 	refused(t, err, "a.txt:11: the rows up to here take more than 1 MiB")
-	_, err = Trace(save(t, "a.csv", burstHeader+strings.Repeat("1;2;3\n", 4)))
+	_, err = Trace(save(t, "a.csv", burstHeader+strings.Repeat("1;2;3\n", 4)), 0, Want{})
 	refused(t, err, "a.csv:5: more than 3 rows")
-	_, err = Trace(save(t, "a.json", `{"timestamp":0,"input_length":5,"output_length":1,"hash_ids":[1,2,3,4,5]}`))
+	_, err = Trace(save(t, "a.json", `{"timestamp":0,"input_length":5,"output_length":1,"hash_ids":[1,2,3,4,5]}`), 0, Want{})
 	refused(t, err, "hash_ids: more than 4")
 }
 

@@ -19,6 +19,8 @@ import (
 const (
 	maxRowBytes = 16 << 20
 	maxColumns  = 1000
+	// maxWholeBytes bounds a file that is one JSON object, which has to be read whole.
+	maxWholeBytes = 256 << 20
 )
 
 // The syntaxes of a file.
@@ -46,24 +48,41 @@ type Row struct {
 	// than a string is as the file spells it, and null is empty.
 	Values []string
 
-	present []bool // nil if all are
-	table   *columns
+	kinds []kind // of a JSON row's values
+	table *columns
 }
+
+type kind byte
+
+const (
+	absent kind = iota
+	scalar
+	nested // a list or an object
+)
+
+// textColumn is the name of a file's only column, if it gives none.
+const textColumn = "text"
 
 // Get gives the value in a column, named as Find matches names. A JSON row may lack it.
 func (r Row) Get(name string) (value string, ok bool) { return r.at(r.table.find(name)) }
 
 func (r Row) at(column int) (string, bool) {
-	if column < 0 || column >= len(r.Values) || r.present != nil && !r.present[column] {
+	if column < 0 || column >= len(r.Values) || r.kinds != nil && r.kinds[column] == absent {
 		return "", false
 	}
 	return r.Values[column], true
 }
 
+// text gives the value in a column, or nothing.
+func (r Row) text(name string) string {
+	value, _ := r.Get(name)
+	return value
+}
+
 // first gives the first of the named columns in which the row has more than white space.
 func (r Row) first(names []string) (name, value string) {
 	for _, name := range names {
-		if value, _ := r.Get(name); !blank(value) {
+		if value := r.text(name); !blank(value) {
 			return name, value
 		}
 	}
@@ -197,7 +216,7 @@ func scanInto(table *columns, path string, emit func(Row) error) error {
 		table.Syntax, table.Delimiter = SyntaxCSV, header.delimiter
 		return readCSV(newLines(text, head), header, table, emit)
 	}
-	table.Syntax, table.Columns = SyntaxText, []string{"text"}
+	table.Syntax, table.Columns = SyntaxText, []string{textColumn}
 	return readText(newLines(text, head), emit)
 }
 

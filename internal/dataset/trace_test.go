@@ -22,7 +22,7 @@ func withTimes(header string, times ...string) string {
 
 func mustTrace(t *testing.T, name, content string) *Arrivals {
 	t.Helper()
-	trace, err := Trace(save(t, name, content))
+	trace, err := Trace(save(t, name, content), 0, Want{})
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -96,7 +96,7 @@ func TestADoubtfulTraceIsRefused(t *testing.T) {
 		`{"timestamp":0,"input_length":9,"output_length":1,"hash_ids":[1.2e19]}`:        "is not a whole number",
 		`{"timestamp":0,"input_length":9,"output_length":1,"hash_ids":[1,2,3,4,5,6,7]}`: "no size of block fits",
 	} {
-		_, err := Trace(save(t, "a.csv", content))
+		_, err := Trace(save(t, "a.csv", content), 0, Want{})
 		refused(t, err, want)
 	}
 }
@@ -139,7 +139,7 @@ func TestAnyTimesInAnyOrderSurviveExactly(t *testing.T) {
 
 func FuzzTrace(f *testing.F) {
 	fuzz(f, func(t *testing.T, path string) error {
-		trace, err := Trace(path)
+		trace, err := Trace(path, 0, Want{})
 		if err == nil {
 			addsUp(t, trace.Counts, len(trace.Requests))
 			if times := offsets(trace); times[0] != 0 || !slices.IsSorted(times) {

@@ -3,6 +3,7 @@ package plan
 import (
 	"errors"
 	"fmt"
+	"time"
 )
 
 // The kinds of load, and the arrival processes of an open one.
@@ -24,6 +25,9 @@ const (
 // DefaultMaxInFlight alone gives way to a machine's limit on open files.
 const DefaultMaxInFlight = 1000
 
+// TimeUnits are the values of a trace's TimeUnit.
+var TimeUnits = map[string]time.Duration{"s": time.Second, "ms": time.Millisecond, "us": time.Microsecond, "ns": time.Nanosecond}
+
 // Load says when requests are due. Exactly one of Requests and Duration is set, except that a trace
 // may have neither and is then played whole, a cold start has Requests 1, and an external load has what is known.
 type Load struct {
@@ -40,6 +44,10 @@ type Load struct {
 
 	File  string  `json:"file,omitempty"`  // trace; one of Plan.Files
 	Speed float64 `json:"speed,omitempty"` // trace: 2 plays it in half the time
+	// TimeUnit is that of a trace's times, unless its file shows it.
+	TimeUnit string `json:"time_unit,omitempty"`
+	// OwnPrompts is set if a trace's rows hold the prompts of an openai request, and not only their lengths.
+	OwnPrompts bool `json:"own_prompts,omitempty"`
 
 	// Search is set for that kind. The other fields then describe a probe, all but its rate or clients.
 	Search *Search `json:"search,omitempty"`

@@ -13,7 +13,8 @@ import (
 type cell struct {
 	plan.Cell
 	scope          scope
-	extractsHidden bool // by a mistake
+	extractsHidden bool      // by a mistake
+	trace          *settings // of its load, if that is a trace
 }
 
 func (c *compiler) compileCell(m *measure, target *schema.Block, p point) *cell {
@@ -31,10 +32,11 @@ func (c *compiler) compileCell(m *measure, target *schema.Block, p point) *cell 
 		cl.Warmup = c.compileWarmup(m.warmup, cl.scope.withShape("sweep", p.value, c.anySweep), servers)
 	}
 	block := m.settings.block
-	cl.Load = c.compileLoad(m, cl.scope)
+	cl.Load = c.compileLoad(m, cl)
 	if request := block.Find("request", ""); request != nil && request.Spec != nil {
 		c.compileRequest(request, m, cl)
 	}
+	c.checkTrace(cl)
 	c.compileProbes(m, cl)
 	c.compileSLO(m, cl)
 	c.compilePrice(m, cl)

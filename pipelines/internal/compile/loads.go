@@ -20,7 +20,7 @@ func (m *measure) kindOf(blockType string) string {
 	return ""
 }
 
-func (c *compiler) compileLoad(m *measure, in scope) plan.Load {
+func (c *compiler) compileLoad(m *measure, cl *cell) plan.Load {
 	external := m.kindOf("request") == plan.RequestCommand
 	if m.kindOf("load") == "" {
 		if external {
@@ -28,7 +28,7 @@ func (c *compiler) compileLoad(m *measure, in scope) plan.Load {
 		}
 		return plan.Load{}
 	}
-	s := c.settings(m.settings.block.Find("load", ""), in)
+	s := c.settings(m.settings.block.Find("load", ""), cl.scope)
 	load := plan.Load{
 		Kind: s.block.Spec.Kind, Requests: get[int64](s, "requests"), Duration: get[plan.Duration](s, "duration"),
 		Clients: int(get[int64](s, "clients")),
@@ -47,7 +47,7 @@ func (c *compiler) compileLoad(m *measure, in scope) plan.Load {
 	case load.Kind == plan.LoadTrace:
 		s.oneOf("duration", "requests", false)
 		load.File, load.Speed = s.dataFile("file"), get[float64](s, "speed")
-		checkTrace(s, load.File)
+		load.TimeUnit, cl.trace = get[string](s, "time_unit"), &s
 	case s.has("batches"):
 		s.oneOf("duration", "batches", false)
 		s.oneOf("requests", "batches", false)

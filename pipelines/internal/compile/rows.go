@@ -83,27 +83,34 @@ func (s settings) checkData(name string, in *input, use string, read func(path s
 // checkedWhole reports whether a data file is small enough to read twice. The run finds the mistakes of a larger one.
 func (in *input) checkedWhole() bool { return in != nil && in.Bytes <= MaxInputBytes }
 
-func checkTrace(s settings, file string) {
-	if in := s.c.inputs[file]; in.checkedWhole() {
-		s.checkData("file", in, "trace", func(path string) error {
-			_, err := dataset.Trace(path)
-			return err
-		})
+// checkTrace comes after the request, which decides what is wanted of a trace's rows.
+func (c *compiler) checkTrace(cl *cell) {
+	in := c.inputs[cl.Load.File]
+	if cl.trace == nil || in == nil || !cl.trace.sure("time_unit") {
+		return
 	}
+	unit, want := plan.TimeUnits[cl.Load.TimeUnit], dataset.Want{}.For(cl.Request.OpenAI)
+	cl.trace.checkData("file", in, fmt.Sprint("trace", unit, want), func(path string) (err error) {
+		if in.columns, err = dataset.Columns(path); err == nil && in.checkedWhole() {
+			_, err = dataset.Trace(path, unit, want)
+		}
+		return err
+	})
+	cl.Load.OwnPrompts = cl.Request.OpenAI != nil && dataset.HasPrompts(in.columns)
 }
 
 // checkDataset reports a data set that lacks what the request needs of it, and one that it does not use.
 func checkDataset(s settings, m *measure, request *plan.Request) {
-	want := dataset.Want{Expected: m.Match != nil && m.Match.Expected, Length: request.OpenAI != nil && request.OpenAI.OutputTokens.Max == 0}
+	want := dataset.Want{Expected: m.Match != nil && m.Match.Expected}
 	if want.Expected && !s.has("dataset") && s.sure("dataset") {
 		m.settings.fail("match", "compares replies with a data set's %s column, and the request has no dataset", expectedColumn)
 	}
-	if !s.has("dataset") || !s.sure("path", "body", "headers", "prompt") {
+	if !s.has("dataset") || !s.sure("path", "body", "headers", "prompt", "api", "extra_body") {
 		return
 	}
 	texts := slices.AppendSeq([]plan.Text{request.Path, request.Body}, maps.Values(request.Headers))
 	if o := request.OpenAI; o != nil {
-		texts, want.Turns = []plan.Text{o.Prompt}, o.Prompt.IsZero()
+		texts = []plan.Text{o.Prompt}
 	}
 	if k := request.KServe; k != nil {
 		for _, input := range k.Inputs {
@@ -118,6 +125,7 @@ func checkDataset(s settings, m *measure, request *plan.Request) {
 		}
 	}
 	want.Columns = sortedSet(want.Columns)
+	want = want.For(request.OpenAI)
 	if !want.Turns && len(want.Columns) == 0 && len(columnsNamedIn(s.block)) == 0 {
 		s.fail("dataset", "has no effect, since the request reads no row.NAME and would be the same every time")
 	} else if in := s.c.inputs[request.Dataset]; in.checkedWhole() {

@@ -59,6 +59,7 @@ var loads = []*Spec{
 	load(plan.LoadTrace, []Setting{
 		{Name: "file", Type: str, Required: true, Doc: "arrival times, with the lengths of prompts and replies"},
 		{Name: "speed", Type: number(1e-6, 1e9), Default: 1.0, Doc: "2 plays it in half the time"},
+		{Name: "time_unit", Type: choice("s", "ms", "us", "ns"), Doc: "the unit of the file's times, where the file does not show it"},
 	}, maxInFlight, loadLength),
 	load(plan.LoadSearch, []Setting{
 		{Name: "condition", Type: syntax("condition"), Required: true, Doc: "what a probe must meet; it reads what a trial's gate may"},

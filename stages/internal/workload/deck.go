@@ -20,6 +20,7 @@ const (
 type deck struct {
 	file            string
 	set             *dataset.Set
+	turns           int64   // the requests that all its rows make
 	measured, spare []int32 // indices of the items for windows, and for warm-ups
 	hands           map[hand]*shares
 	total           [2]int64 // dealt to each phase
@@ -70,7 +71,15 @@ func (l *Library) deal(cell *plan.Cell, set *dataset.Set) *deck {
 		}
 	}
 	d := &deck{file: cell.Request.Dataset, set: set, hands: map[hand]*shares{}}
-	order, largest := l.demand(d)
+	for _, item := range set.Items {
+		d.turns += int64(max(len(item.Turns), 1))
+	}
+	// A row for each request is always enough. Only a file too small for that is dealt by conversations.
+	order, largest := l.demand(d, func(_ plan.Load, requests int64) int64 { return requests })
+	if wanted, _ := tally(order, forWindow); wanted > set.Used && d.turns > set.Used {
+		clear(d.hands)
+		order, largest = l.demand(d, d.conversations)
+	}
 	d.shuffle(seedOf(uint64(l.plan.Seed)).with(forOrder), d.reserve(order, largest))
 	for phase, pool := range [2][]int32{forWarmup: d.spare, forWindow: d.measured} {
 		counted, timed := tally(order, phase)
@@ -85,8 +94,14 @@ func (l *Library) deal(cell *plan.Cell, set *dataset.Set) *deck {
 	return d
 }
 
+// conversations estimates how many rows some requests begin, if every client leaves one unfinished.
+func (d *deck) conversations(load plan.Load, requests int64) int64 {
+	unfinished := min(int64(max(load.Clients, 1)), requests)
+	return unfinished + int64(math.Ceil(float64(requests-unfinished)*float64(d.set.Used)/float64(d.turns)))
+}
+
 // demand lists the hands in the order in which they are run, and gives the most rows that one window must have.
-func (l *Library) demand(d *deck) (order []*shares, largest int64) {
+func (l *Library) demand(d *deck, rowsFor func(plan.Load, int64) int64) (order []*shares, largest int64) {
 	for _, trial := range l.plan.Schedule() {
 		cell := &l.plan.Cells[trial.Cell]
 		if cell.Request.Dataset != d.file || cell.Request.Corpus != nil {
@@ -102,13 +117,14 @@ func (l *Library) demand(d *deck) (order []*shares, largest int64) {
 			s.tries = searchProbes
 		}
 		ask := func(phase int, requests int64, duration plan.Duration) {
-			count := expectedCount(cell.Load, requests, duration)
+			count := rowsFor(cell.Load, expectedCount(cell.Load, requests, duration))
 			s.phases[phase].size, s.timed[phase] = max(s.phases[phase].size, count), s.timed[phase] || count == 0
 		}
 		if ask(forWindow, cell.Load.Requests, cell.Load.Duration); warmsUp(cell) {
 			ask(forWarmup, cell.Warmup.Requests, cell.Warmup.Duration)
 		}
-		if largest = max(largest, cell.Load.Requests); l.matchesExpected(cell) {
+		largest = max(largest, rowsFor(cell.Load, cell.Load.Requests))
+		if l.matchesExpected(cell) {
 			largest = max(largest, d.set.Used)
 		}
 	}

@@ -18,8 +18,8 @@ import (
 // Library holds the files of a plan, and what has been learned of its targets. It is not safe for concurrent use.
 type Library struct {
 	plan       *plan.Plan
-	checked    map[string]bool // paths whose hash is the plan's
-	traces     map[string]*dataset.Arrivals
+	checked    map[string]bool              // paths whose hash is the plan's
+	traces     map[string]*dataset.Arrivals // by path, unit and what is wanted
 	tokenizers map[string]*tokenizer.Tokenizer
 	sets       map[string]*dataset.Set // by path and what is wanted
 	decks      map[int]*deck           // by cell
@@ -45,7 +45,7 @@ func NewLibrary(p *plan.Plan) (*Library, error) {
 
 func (l *Library) admit(cell *plan.Cell) error {
 	if cell.Load.Kind == plan.LoadTrace {
-		trace, err := cached(l, l.traces, cell.Load.File, cell.Load.File, dataset.Trace)
+		trace, err := l.traceOf(cell)
 		if err != nil {
 			return err
 		}
@@ -79,6 +79,14 @@ func (l *Library) admit(cell *plan.Cell) error {
 	return nil
 }
 
+func (l *Library) traceOf(cell *plan.Cell) (*dataset.Arrivals, error) {
+	want := dataset.Want{}.For(cell.Request.OpenAI)
+	return cached(l, l.traces, fmt.Sprintf("%q %s %#v", cell.Load.File, cell.Load.TimeUnit, want), cell.Load.File,
+		func(path string) (*dataset.Arrivals, error) {
+			return dataset.Trace(path, plan.TimeUnits[cell.Load.TimeUnit], want)
+		})
+}
+
 func (l *Library) rowsOf(cell *plan.Cell, want dataset.Want) (*dataset.Set, error) {
 	return cached(l, l.sets, fmt.Sprintf("%q %#v", cell.Request.Dataset, want), cell.Request.Dataset,
 		func(path string) (*dataset.Set, error) { return dataset.Prompts(path, want) })
@@ -96,10 +104,10 @@ func usesRows(cell *plan.Cell) bool {
 
 func (l *Library) wanted(cell *plan.Cell) dataset.Want {
 	want := dataset.Want{Columns: columnsOf(cell), Expected: l.matchesExpected(cell)}
-	if openai := cell.Request.OpenAI; openai != nil && !madeUp(cell) {
-		want.Turns, want.Length = openai.Prompt.IsZero(), openai.OutputTokens.Max == 0
+	if madeUp(cell) {
+		return want
 	}
-	return want
+	return want.For(cell.Request.OpenAI)
 }
 
 func (l *Library) matchesExpected(cell *plan.Cell) bool {

@@ -8,11 +8,13 @@ import (
 	"assay/internal/record"
 )
 
-// replay plays a trace. Its text comes from its seed, so a warm-up has the trace's shape and none of the window's prompts.
+// replay plays a trace. Its text comes from its seed, or in a window from a row that has its own.
+// So a warm-up has the trace's shape and none of the window's prompts.
 type replay struct {
 	*Workload
-	rows Source // of a data set, or nil
-	seed seed
+	rows  Source // of a data set, or nil
+	seed  seed
+	phase int
 }
 
 func speed(cell *plan.Cell) float64 {
@@ -39,11 +41,35 @@ func (r *replay) Input(n int64) Input {
 		input = r.rows.Input(n)
 	}
 	input.Row = int64(request.Row)
-	if openai := r.cell.Request.OpenAI; openai != nil {
+	openai := r.cell.Request.OpenAI
+	if openai == nil {
+		return input
+	}
+	own := r.trace.Items[request.Row]
+	input.OutputTokens, input.Members = r.seed.outputLength(openai, n, int(request.OutputTokens)), own.Members
+	if own.Turns == nil {
 		input.Messages, input.InputTokens = userSays(r.prompt(n, request)), int64(request.InputTokens)
-		input.OutputTokens = r.seed.outputLength(openai, n, int(request.OutputTokens))
+		return input
+	}
+	input.Messages = messagesOf(own.Turns[0])
+	if r.phase == forWarmup {
+		return standInFor(input, r.seed.serial(n))
 	}
 	return input
+}
+
+// repeatsOwnPrompts reports whether an earlier attempt has played a trace whose prompts are the same each time.
+func (w *Workload) repeatsOwnPrompts(attempt *record.Attempt) bool {
+	own := handOf(w.plan, w.cell, max(attempt.Repeat, 1))
+	if !w.cell.Load.OwnPrompts || own == (hand{}) {
+		return false
+	}
+	for _, trial := range w.plan.Schedule() {
+		if cell := &w.plan.Cells[trial.Cell]; cell.Load.File == w.cell.Load.File {
+			return attempt.Try > 1 || handOf(w.plan, cell, trial.Repeat) != own
+		}
+	}
+	return false
 }
 
 // prompt spells each block from its id and those before it, as a prefix cache tells blocks apart.

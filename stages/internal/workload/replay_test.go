@@ -59,3 +59,20 @@ func TestMoreRequestsThanATraceHasAreRefused(t *testing.T) {
 	_, err := NewLibrary(p)
 	refused(t, err, "6 requests are asked for, but trace has only 5")
 }
+
+func TestATracesOwnPromptsAreSentOnlyInWindows(t *testing.T) {
+	p := campaign(t, plan.Load{Kind: plan.LoadTrace, File: "trace", TimeUnit: "s", OwnPrompts: true}, plan.OpenAI{})
+	p.Cells = p.Cells[:1]
+	addFile(t, p, "trace", `{"timestamp":0,"text_input":"one"}{"timestamp":0.5,"text_input":"two","output_length":3,"top_k":1}`)
+	warmup, measure, described := inputsOf(t, p, 0, 1, 1, nil)
+	input := measure.Input(1)
+	if textOf(measure, 1) != "two" || input.OutputTokens != 3 || input.InputTokens >= 0 || string(input.Members["top_k"]) != "1" {
+		t.Errorf("%+v", input)
+	}
+	if measure.(Trace).Offset(1) != 5e8 || measure.Input(0).OutputTokens != plan.DefaultOutputTokens || textOf(warmup, 1) == "two" {
+		t.Errorf("the window starts with %+v, and the warm-up has %+v", measure.Input(0), warmup.Input(1))
+	}
+	if _, _, second := inputsOf(t, p, 0, 2, 1, nil); described.Repeated || !second.Repeated {
+		t.Errorf("the first round is %+v, and the second %+v", described, second)
+	}
+}

@@ -93,8 +93,12 @@ func (w *Workload) fromRows(attempt *record.Attempt, warmupSeed, measureSeed see
 	warmupShare, windowShare := d.sharesOf(w.plan, w.cell, attempt)
 	window := source(d.measured, windowShare.start, measureSeed)
 	described = describe(w.cell.Request.Dataset, d.set.Counts)
-	described.Repeated = windowShare.start+windowShare.size > int64(len(d.measured))
-	if w.cell.Load.Requests == 0 {
+	unseen := int64(len(d.measured)) - windowShare.start
+	described.Repeated = windowShare.size > unseen
+	switch {
+	case d.turns > d.set.Used: // how many conversations its requests begin shows only as they are sent
+		described.Repeated, window.allowance = unseen <= 0, min(windowShare.size, unseen)
+	case w.cell.Load.Requests == 0:
 		window.allowance = windowShare.size
 	}
 	if len(d.spare) > 0 {
@@ -123,7 +127,7 @@ func (r *rows) Input(n int64) Input {
 	if r.openai == nil {
 		return input
 	}
-	input.OutputTokens = r.seed.outputLength(r.openai, n, item.OutputTokens)
+	input.OutputTokens, input.Members = r.seed.outputLength(r.openai, n, item.OutputTokens), item.Members
 	if item.Turns == nil {
 		input.Messages = userSays(r.prompt.fill(input.Columns))
 		return input
@@ -131,26 +135,38 @@ func (r *rows) Input(n int64) Input {
 	var next *Input
 	for _, messages := range slices.Backward(item.Turns) {
 		turn := input
-		turn.Messages, turn.Next = make([]Message, len(messages)), next
-		for i, message := range messages {
-			turn.Messages[i] = Message{Role: message.Role, Content: message.Content}
+		turn.Messages, turn.Next = messagesOf(messages), next
+		if own := messages[len(messages)-1].OutputTokens; own > 0 {
+			turn.OutputTokens = r.seed.outputLength(r.openai, n, own)
 		}
 		next = &turn
 	}
 	return *next
 }
 
-// standIn warms a server up when the windows need every row. Its prompts are made up, and about as long as the rows'.
+func messagesOf(turn []dataset.Message) []Message {
+	messages := make([]Message, len(turn))
+	for i, message := range turn {
+		messages[i] = Message{Role: message.Role, Content: message.Content, JSON: message.JSON}
+	}
+	return messages
+}
+
+// standIn warms a server up when the windows need every row.
 type standIn struct{ rows *rows }
 
-func (s standIn) Input(n int64) Input {
+func (s standIn) Input(n int64) Input { return standInFor(s.rows.Input(n), s.rows.seed.serial(n)) }
+
+// standInFor makes up a prompt about as long as an input's text and tools, so that no cache learns those.
+func standInFor(input Input, serial uint64) Input {
 	const bytesPerToken = 4
-	input, size := s.rows.Input(n), 0
+	size := len(input.Members["tools"])
 	for _, message := range input.Messages {
 		size += len(message.Content)
 	}
 	var prompt strings.Builder
-	estimate(plan.APICompletions).write(&prompt, s.rows.seed.serial(n), max(size/bytesPerToken, 4))
-	input.Row, input.Messages, input.Expected, input.Next = record.Unknown, userSays(prompt.String()), "", nil
+	estimate(plan.APICompletions).write(&prompt, serial, max(size/bytesPerToken, 4))
+	input.Row, input.Messages, input.Members = record.Unknown, userSays(prompt.String()), nil
+	input.Expected, input.Next = "", nil
 	return input
 }

@@ -149,3 +149,40 @@ func TestAFileThatChangedIsRefused(t *testing.T) {
 	_, err := NewLibrary(p)
 	refused(t, err, "rows.csv has changed since the plan was made")
 }
+
+func TestEveryTurnHasItsRowsMembersAndItsOwnLength(t *testing.T) {
+	p := withDataset(t, campaign(t, closed(1), plan.OpenAI{}), `{"top_k":1,"turns":[{"text":"one","output_length":3},{"text":"two"}]}`)
+	warmup, measure, _ := inputsOf(t, p, 0, 1, 1, nil)
+	first := measure.Input(0)
+	if first.OutputTokens != 3 || first.Next.OutputTokens != plan.DefaultOutputTokens || string(first.Next.Members["top_k"]) != "1" {
+		t.Errorf("%+v, then %+v", first, first.Next)
+	}
+	if input := warmup.Input(0); input.Members != nil || input.Next != nil {
+		t.Errorf("the warm-up sends %+v", input)
+	}
+}
+
+func TestConversationsRepeatOnlyWhenOneIsBegunAgain(t *testing.T) {
+	// Twenty requests of one client begin ten conversations of two turns.
+	for size, freshRounds := range map[int]int{200: 3, 80: 3, 12: 1, 9: 0} {
+		p := withDataset(t, campaign(t, closed(20), plan.OpenAI{}), strings.Repeat(`{"turns":["one","two"]}`, size))
+		p.Cells = p.Cells[:1]
+		seen, fresh := map[int64]bool{}, 0
+		for repeat := 1; repeat <= 3; repeat++ {
+			_, measure, described := inputsOf(t, p, 0, repeat, 1, nil)
+			repeats := false
+			for _, row := range rowsOf(measure, 10) {
+				repeats, seen[row] = repeats || seen[row], true
+			}
+			if said := described.Repeated || Overran(measure); said != repeats {
+				t.Errorf("of %d rows, round %d repeats: %v, but says %v", size, repeat, repeats, said)
+			}
+			if !repeats {
+				fresh++
+			}
+		}
+		if fresh != freshRounds {
+			t.Errorf("%d rows gave %d fresh rounds, want %d", size, fresh, freshRounds)
+		}
+	}
+}

@@ -30,10 +30,12 @@ type Workload struct {
 // Prepare readies a cell's inputs. It may call the target, so it belongs outside any window. The server is nil if the target is not up.
 func (l *Library) Prepare(ctx context.Context, cell *plan.Cell, model string, server Server) (*Workload, error) {
 	w := &Workload{plan: l.plan, cell: cell, deck: l.decks[cell.ID]}
-	if cell.Load.Kind == plan.LoadTrace {
-		w.trace = l.traces[cell.Load.File]
-	}
 	var err error
+	if cell.Load.Kind == plan.LoadTrace {
+		if w.trace, err = l.traceOf(cell); err != nil {
+			return nil, err
+		}
+	}
 	if cell.Request.Corpus != nil {
 		if w.corpus, err = l.corpusOf(cell); err != nil {
 			return nil, err
@@ -82,12 +84,12 @@ func (w *Workload) For(attempt *record.Attempt) (warmup, measure Source, describ
 		warmup, measure = &inferences{w.tensors, warmup, warmupSeed}, &inferences{w.tensors, measure, measureSeed}
 	}
 	if w.trace != nil {
-		warmup, measure = &replay{w, warmup, warmupSeed}, &replay{w, measure, measureSeed}
-		repeated := described.Repeated
+		warmup, measure = &replay{w, warmup, warmupSeed, forWarmup}, &replay{w, measure, measureSeed, forWindow}
+		repeated := described.Repeated || w.repeatsOwnPrompts(attempt)
 		described = describe(w.cell.Load.File, w.trace.Counts)
 		described.Repeated = repeated
 	}
-	if w.alphabet != nil {
+	if w.alphabet != nil && !w.cell.Load.OwnPrompts {
 		described.Lengths = w.alphabet.countedBy
 	}
 	return warmup, measure, described
@@ -98,7 +100,7 @@ func describe(file string, counts dataset.Counts) record.Workload {
 }
 
 // Overran reports whether a window took more rows of its data set than were set aside for it, so
-// that its inputs count as Repeated. For cannot know that of a window that is bounded by time.
+// that its inputs count as Repeated. For cannot know that of a window that is bounded by time, or of conversations.
 func Overran(measure Source) bool {
 	switch source := measure.(type) {
 	case *replay:

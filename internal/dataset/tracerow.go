@@ -1,0 +1,181 @@
+package dataset
+
+import (
+	"errors"
+	"fmt"
+	"hash/fnv"
+	"slices"
+	"strings"
+)
+
+type traceReader struct {
+	*Arrivals
+	format     traceFormat
+	clock      clock
+	items      *itemReader
+	sessions   map[string]uint64 // the first block of each, or 0
+	blockSizes uint              // those that fit every row so far
+}
+
+func (r *traceReader) recognise(row Row) error {
+	table := row.table.Table
+	has := func(name string) bool { return Find(table.Columns, name) >= 0 }
+	var shapes []string
+	for _, format := range traceFormats {
+		if has(format.input) && has(format.output) && (format.mark == "" || has(format.mark)) && r.format.name == "" {
+			r.format = format
+		}
+		if format.mark == "" {
+			shapes = append(shapes, fmt.Sprintf("%q and %q (%s)", format.input, format.output, format.name))
+		}
+	}
+	if r.format.name == "" && (has(mooncake.input) || HasPrompts(table.Columns)) {
+		r.format = mooncake
+	}
+	if r.format.name == "" {
+		return fmt.Errorf("not a known trace: %s, and a trace has %q with a prompt or with %s", listColumns(table), timeColumn, strings.Join(shapes, ", or "))
+	}
+	r.Format, r.clock.usual = r.format.name, r.format.unit
+	return nil
+}
+
+func (r *traceReader) add(row Row) (err error) {
+	if r.Format == "" {
+		if err := r.recognise(row); err != nil {
+			return err
+		}
+	}
+	if row.Index == int64(maxRequests) {
+		return fmt.Errorf("more than %d rows: use a part of the trace", maxRequests)
+	}
+	if err := checkDelay(row.text(delayColumn)); err != nil {
+		return err
+	}
+	request, err := r.requestOf(row)
+	if err != nil {
+		return err
+	}
+	text := row.text(timeColumn)
+	if blank(text) {
+		return fmt.Errorf("the row has no %q, which every row of a trace needs. Prompts with no times go in a request's dataset, and lengths in its input_tokens", timeColumn)
+	}
+	if request.At, err = r.clock.read(row, text, len(r.Requests)); err != nil {
+		return fmt.Errorf("%s: %w", timeColumn, err)
+	}
+	if list := row.text(blocksColumn); !blank(list) && request.InputTokens > 0 {
+		if request.blocks, err = r.addBlocks(list, int(request.InputTokens)); err != nil {
+			return fmt.Errorf("%s: %w", blocksColumn, err)
+		}
+	}
+	if err := r.checkSession(row, request); err != nil {
+		return err
+	}
+	r.Requests = append(r.Requests, request)
+	return nil
+}
+
+// requestOf reads what a row asks for: lengths, or a prompt of its own.
+func (r *traceReader) requestOf(row Row) (Request, error) {
+	prompt, _ := row.first(tracePrompts)
+	if slices.Contains(bodyColumns, prompt) && !bodyOf(row).Exists() {
+		prompt = ""
+	}
+	request := Request{Row: int32(row.Index)}
+	var err error
+	if r.format != mooncake || !blank(row.text(r.format.output)) {
+		// BurstGPT marks a request that failed by a reply of no tokens.
+		if request.OutputTokens, err = lengthIn(row, r.format.output, skipNoOutput); err != nil {
+			return request, err
+		}
+	}
+	if prompt == "" {
+		if request.InputTokens, err = lengthIn(row, r.format.input, "no input tokens"); err != nil {
+			return request, err
+		}
+	}
+	// The published traces have millions of rows, and no column that could add to a request.
+	if r.items.want.API == "" || r.format != mooncake && prompt == "" {
+		return request, nil
+	}
+	r.items.want.Turns = prompt != ""
+	if err := checkSendable(row.text); err != nil {
+		return request, err
+	}
+	item, err := r.items.read(row)
+	if err != nil {
+		return request, err
+	}
+	if item.OutputTokens > 0 {
+		request.OutputTokens = int32(item.OutputTokens)
+	}
+	if item.Turns != nil || item.Members != nil {
+		r.Items[request.Row] = item
+	}
+	return request, nil
+}
+
+func lengthIn(row Row, column string, ifZero unusable) (int32, error) {
+	length, err := parseCount(row.text(column), row.table.decimalCommas())
+	if err != nil {
+		return 0, fmt.Errorf("%s: %w", column, err)
+	}
+	if length == 0 {
+		return 0, ifZero
+	}
+	return int32(length), nil
+}
+
+// checkSession refuses a row that is only the next turn of a session, whose history AIPerf would put
+// before it. A row holds its history if it has messages, or starts with the session's first block.
+func (r *traceReader) checkSession(row Row, request Request) error {
+	id := row.text(sessionColumn)
+	if r.format != mooncake || r.items.want.API == "" || blank(id) {
+		return nil
+	}
+	var block uint64
+	if blocks := r.Blocks(request); blocks != nil {
+		block = blocks[0]
+	}
+	first, seen := r.sessions[id]
+	if !seen {
+		r.sessions[strings.Clone(id)] = block
+		return nil
+	}
+	if row.text("messages") != "" || bodyOf(row).Exists() || block != 0 && block == first {
+		return nil
+	}
+	return fmt.Errorf("the row goes on with the session %.40q, whose history would be left out of the request. "+
+		`Give each row its whole "messages", or remove %q to send the rows as they stand`, id, sessionColumn)
+}
+
+// addBlocks hashes each id's digits, so that ids of any width stay apart.
+func (r *traceReader) addBlocks(list string, tokens int) (start int32, err error) {
+	start = int32(len(r.blocks))
+	r.blocks = append(r.blocks, 0)
+	for id := range strings.FieldsFuncSeq(list, func(r rune) bool { return strings.ContainsRune("[],; \t\r\n\"'", r) }) {
+		if id = strings.TrimSuffix(id, ".0"); strings.Trim(id, "-0123456789abcdefABCDEFx") != "" {
+			return 0, fmt.Errorf("%.40q is not a whole number", id)
+		}
+		if len(r.blocks) > maxBlocks {
+			return 0, fmt.Errorf("more than %d in all: use a part of the trace", maxBlocks)
+		}
+		hash := fnv.New64a()
+		hash.Write([]byte(id))
+		r.blocks = append(r.blocks, hash.Sum64())
+	}
+	count := len(r.blocks) - int(start) - 1
+	if count == 0 {
+		r.blocks = r.blocks[:start]
+		return 0, nil
+	}
+	r.blocks[start] = uint64(count)
+	for size := 1; size < anyBlockSize; size *= 2 {
+		if count != tokens/size && count != (tokens+size-1)/size { // a last, partial block may have an id or not
+			r.blockSizes &^= uint(size)
+		}
+	}
+	if r.blockSizes == 0 {
+		return 0, errors.New("no size of block fits the numbers of ids and of tokens in the rows up to here (Mooncake has an id for each 512 tokens)")
+	}
+	return start, nil
+}

@@ -1,0 +1,73 @@
+package dataset
+
+import (
+	"fmt"
+	"strconv"
+	"strings"
+
+	"github.com/tidwall/gjson"
+)
+
+// unsent lists the columns that shape a request and cannot be sent as they stand, with what to do about each.
+var unsent = []struct {
+	columns []string
+	advice  string
+}{
+	{
+		[]string{"image", "images", "image_url", "image_urls", "image_path", "audio", "audios", "video", "videos"},
+		`Give each as a part of a message, such as {"type": "image_url", "image_url": {"url": "data:..."}}, or set prompt = row.NAME to send the text alone`,
+	},
+	{
+		[]string{"choices", "options", "texts"},
+		`Say where it goes in the prompt, as in prompt = "${row.question} ${row.choices}", or set prompt = row.NAME to leave it out`,
+	},
+	{
+		[]string{"history", "chat_history"},
+		`Give the whole conversation as "messages", or set prompt = row.NAME to leave it out`,
+	},
+}
+
+const delayColumn = "delay"
+
+// isEmpty reports whether a value stands for nothing.
+func isEmpty(text string) bool {
+	text = strings.TrimSpace(text)
+	return text == "" || text == "[]" || text == "{}"
+}
+
+// checkSendable refuses a row, or a turn, of which the request would be only a part.
+func checkSendable(get func(column string) string) error {
+	for _, kind := range unsent {
+		for _, name := range kind.columns {
+			if !isEmpty(get(name)) {
+				return fmt.Errorf("%q would be left out of the request. %s", name, kind.advice)
+			}
+		}
+	}
+	return checkDelay(get(delayColumn))
+}
+
+func checkDelay(text string) error {
+	if delay, err := strconv.ParseFloat(ungroup(strings.TrimSpace(text)), 64); blank(text) || err == nil && delay == 0 {
+		return nil
+	}
+	return fmt.Errorf(`%q is %.40s, and assay cannot wait between turns. Remove it to send each as soon as the load allows, or give every request a "timestamp" in a trace`,
+		delayColumn, text)
+}
+
+func checkTurn(turn gjson.Result) error {
+	for _, name := range extraColumns {
+		if !isEmpty(spell(member(turn, name))) {
+			return fmt.Errorf("a turn's own %q would be left out of the request. Move it to the row, where it holds for every turn", name)
+		}
+	}
+	return checkSendable(func(name string) string { return spell(member(turn, name)) })
+}
+
+func turnLength(turn gjson.Result) (int, error) {
+	length := member(turn, outputColumns...)
+	if !length.Exists() {
+		return 0, nil
+	}
+	return parseCount(spell(length), false)
+}

@@ -100,7 +100,7 @@ func outputLength(row Row, members map[string]json.RawMessage) (int, error) {
 	name, text := row.first(outputColumns)
 	for _, member := range lengthMembers {
 		if value := members[member]; value != nil {
-			name, text = member, string(value)
+			name, text = member, spell(gjson.ParseBytes(value))
 		}
 	}
 	if name == "" {

@@ -17,7 +17,7 @@ import (
 // The names that are looked for, in order of preference.
 var (
 	conversationColumns = []string{"messages", "conversations", "conversation", "turns"}
-	promptColumns       = []string{"prompt", "text_input", "input_text", "question", "instruction", "query", "problem", "input", "text"}
+	promptColumns       = []string{"prompt", "text_input", "input_text", "question", "instruction", "query", "problem", "input", "text", "texts"}
 	systemColumns       = []string{"system", "system_prompt"}
 	outputColumns       = []string{"output_tokens", "output_length", "output_len", "output_tokens_count", "max_tokens", "max_completion_tokens"}
 	expectedColumns     = []string{"expected", "expected_output", "expected_answer", "answer"}
@@ -125,8 +125,13 @@ type Item struct {
 
 // Prompts reads a data set. Its format is "prompts", "sharegpt", "messages" or "requests", or "table" if no turns are wanted.
 func Prompts(path string, want Want) (*Set, error) {
-	set, reader := &Set{}, newItemReader(want)
+	set, reader, begun := &Set{}, newItemReader(want), sessions{}
 	table, err := set.scan(path, func(row Row) error {
+		if want.Turns && row.text("text_input") != "" { // a Mooncake file with no times
+			if err := begun.check(row, nil); err != nil {
+				return err
+			}
+		}
 		item, err := reader.read(row)
 		if err == nil {
 			set.Items = append(set.Items, item)

@@ -38,7 +38,7 @@ var traceFormats = []traceFormat{
 var mooncake = traceFormat{"mooncake", "input_length", "output_length", time.Millisecond, ""}
 
 // tracePrompts are the columns in which a trace may have its own prompts.
-var tracePrompts = []string{"text_input", "input_text", textColumn, "prompt", "messages", "payload", "body"}
+var tracePrompts = []string{"text_input", "input_text", textColumn, "prompt", "messages", "payload", "body", captureColumn}
 
 // HasPrompts reports whether a trace with these columns holds prompts of its own.
 func HasPrompts(columns []string) bool { return hasAny(Table{Columns: columns}, tracePrompts) }
@@ -76,7 +76,7 @@ func Trace(path string, unit time.Duration, want Want) (*Arrivals, error) {
 	want.whole, want.Length = true, true
 	reader := traceReader{
 		Arrivals: &Arrivals{Items: map[int32]Item{}, blocks: []uint64{0}},
-		items:    newItemReader(want), sessions: map[string]uint64{}, blockSizes: anyBlockSize,
+		items:    newItemReader(want), sessions: sessions{}, blockSizes: anyBlockSize,
 	}
 	reader.clock.unit = unit
 	table, err := reader.scan(path, reader.add)

@@ -13,8 +13,8 @@ type traceReader struct {
 	format     traceFormat
 	clock      clock
 	items      *itemReader
-	sessions   map[string]uint64 // the first block of each, or 0
-	blockSizes uint              // those that fit every row so far
+	sessions   sessions
+	blockSizes uint // those that fit every row so far
 }
 
 func (r *traceReader) recognise(row Row) error {
@@ -40,10 +40,19 @@ func (r *traceReader) recognise(row Row) error {
 }
 
 func (r *traceReader) add(row Row) (err error) {
+	captured := row.text(captureColumn) != ""
+	if captured {
+		if row, err = fromCapture(row); err != nil {
+			return err
+		}
+	}
 	if r.Format == "" {
 		if err := r.recognise(row); err != nil {
 			return err
 		}
+	}
+	if captured {
+		r.Format = "sagemaker"
 	}
 	if row.Index == int64(maxRequests) {
 		return fmt.Errorf("more than %d rows: use a part of the trace", maxRequests)
@@ -67,8 +76,10 @@ func (r *traceReader) add(row Row) (err error) {
 			return fmt.Errorf("%s: %w", blocksColumn, err)
 		}
 	}
-	if err := r.checkSession(row, request); err != nil {
-		return err
+	if r.format == mooncake && r.items.want.API != "" {
+		if err := r.sessions.check(row, r.Blocks(request)); err != nil {
+			return err
+		}
 	}
 	r.Requests = append(r.Requests, request)
 	return nil
@@ -115,6 +126,9 @@ func (r *traceReader) requestOf(row Row) (Request, error) {
 }
 
 func lengthIn(row Row, column string, ifZero unusable) (int32, error) {
+	if blank(row.text(column)) {
+		return 0, fmt.Errorf("the row has no %q", column)
+	}
 	length, err := parseCount(row.text(column), row.table.decimalCommas())
 	if err != nil {
 		return 0, fmt.Errorf("%s: %w", column, err)
@@ -123,29 +137,6 @@ func lengthIn(row Row, column string, ifZero unusable) (int32, error) {
 		return 0, ifZero
 	}
 	return int32(length), nil
-}
-
-// checkSession refuses a row that is only the next turn of a session, whose history AIPerf would put
-// before it. A row holds its history if it has messages, or starts with the session's first block.
-func (r *traceReader) checkSession(row Row, request Request) error {
-	id := row.text(sessionColumn)
-	if r.format != mooncake || r.items.want.API == "" || blank(id) {
-		return nil
-	}
-	var block uint64
-	if blocks := r.Blocks(request); blocks != nil {
-		block = blocks[0]
-	}
-	first, seen := r.sessions[id]
-	if !seen {
-		r.sessions[strings.Clone(id)] = block
-		return nil
-	}
-	if row.text("messages") != "" || bodyOf(row).Exists() || block != 0 && block == first {
-		return nil
-	}
-	return fmt.Errorf("the row goes on with the session %.40q, whose history would be left out of the request. "+
-		`Give each row its whole "messages", or remove %q to send the rows as they stand`, id, sessionColumn)
 }
 
 // addBlocks hashes each id's digits, so that ids of any width stay apart.

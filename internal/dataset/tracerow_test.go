@@ -1,6 +1,7 @@
 package dataset
 
 import (
+	"encoding/base64"
 	"fmt"
 	"slices"
 	"strings"
@@ -91,13 +92,28 @@ func TestATracesRowMayHaveItsOwnPromptAndNoOutputLength(t *testing.T) {
 func TestWhatATraceCannotPlayIsNamed(t *testing.T) {
 	const first = `{"timestamp":0,"session_id":"a","input_length":9,"output_length":1}` + "\n"
 	for content, want := range map[string]string{
-		first + `{"session_id":"a","delay":2000,"input_length":9}`:     `a.jsonl:2: "delay" is 2000`,
-		first + `{"session_id":"a","timestamp":2000,"input_length":9}`: `a.jsonl:2: the row goes on with the session "a"`,
-		first + `{"timestamp":100,"text":"Q","image":"cat.png"}`:       `"image" would be left out`,
-		`{"input_length":9,"output_length":1}`:                         `the row has no "timestamp"`,
-		first + strings.Repeat(`{"timestamp":9,"input_length":0}`, 2):  "only 1 of its 3 rows can be used (no input tokens: 2)",
+		first + `{"session_id":"a","delay":2000,"input_length":9}`:          `a.jsonl:2: "delay" is 2000`,
+		first + `{"session_id":"a","timestamp":2000,"input_length":9}`:      `a.jsonl:2: the row goes on with the session "a"`,
+		first + `{"timestamp":100,"text":"Q","image":"cat.png"}`:            `"image" would be left out`,
+		first + `{"timestamp":9,"text_input":null}`:                         `the row has no "input_length"`,
+		`{"captureData":{"endpointInput":{"data":"1,2","encoding":"CSV"}}}`: "neither JSON nor Base64",
+		`{"input_length":9,"output_length":1}`:                              `the row has no "timestamp"`,
+		first + strings.Repeat(`{"timestamp":9,"input_length":0}`, 2):       "only 1 of its 3 rows can be used (no input tokens: 2)",
 	} {
 		_, err := Trace(save(t, "a.jsonl", content), 0, chat)
 		refused(t, err, want)
+	}
+}
+
+func TestACapturedRequestIsPlayedAtItsTime(t *testing.T) {
+	const body = `{"messages":[` + hello + `],"max_tokens":5}`
+	const record = `{"captureData":{"endpointInput":{"data":%q,"encoding":%q}},"eventMetadata":{"inferenceTime":"2026-04-29T00:03:%dZ"}}`
+	content := fmt.Sprintf(record, body, "JSON", 20) + fmt.Sprintf(record, base64.StdEncoding.EncodeToString([]byte(body)), "BASE64", 18)
+	trace, err := Trace(save(t, "a.jsonl", content), 0, chat)
+	if err != nil || trace.Format != "sagemaker" || offsets(trace)[1] != 2*time.Second || len(trace.Items) != 2 {
+		t.Fatalf("%+v, %v", trace, err)
+	}
+	for _, item := range trace.Items {
+		checkBody(t, item, `{"messages":[`+hello+`],"length":5}`)
 	}
 }

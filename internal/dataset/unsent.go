@@ -18,7 +18,7 @@ var unsent = []struct {
 		`Give each as a part of a message, such as {"type": "image_url", "image_url": {"url": "data:..."}}, or set prompt = row.NAME to send the text alone`,
 	},
 	{
-		[]string{"choices", "options", "texts"},
+		[]string{"choices", "options"},
 		`Say where it goes in the prompt, as in prompt = "${row.question} ${row.choices}", or set prompt = row.NAME to leave it out`,
 	},
 	{
@@ -70,4 +70,30 @@ func turnLength(turn gjson.Result) (int, error) {
 		return 0, nil
 	}
 	return parseCount(spell(length), false)
+}
+
+// sessions holds the first block of each session of a Mooncake file, or 0.
+type sessions map[string]uint64
+
+// check refuses a row that is only the next turn of a session, whose history AIPerf would put
+// before it. A row holds its history if it has messages, or starts with the session's first block.
+func (s sessions) check(row Row, blocks []uint64) error {
+	id := row.text(sessionColumn)
+	if blank(id) {
+		return nil
+	}
+	var block uint64
+	if blocks != nil {
+		block = blocks[0]
+	}
+	first, seen := s[id]
+	if !seen {
+		s[strings.Clone(id)] = block
+		return nil
+	}
+	if row.text("messages") != "" || bodyOf(row).Exists() || block != 0 && block == first {
+		return nil
+	}
+	return fmt.Errorf("the row goes on with the session %.40q, whose history would be left out of the request. "+
+		`Give each row its whole "messages", or remove %q to send the rows as they stand`, id, sessionColumn)
 }

@@ -145,6 +145,9 @@ func fixedPrompt(cell *plan.Cell) bool {
 func prompts(cells []*plan.Cell) []doc.Text {
 	switch promptSource(cells[0]) {
 	case fromTrace:
+		if cells[0].Load.OwnPrompts {
+			return []doc.Text{doc.Line("Prompts are the trace’s own, or are made up where it gives only a length.")}
+		}
 		return []doc.Text{doc.Line("Prompts are made up, with the trace’s lengths.")}
 	case fromText:
 		return append(Each(cells, func(c *plan.Cell) doc.Text {

@@ -120,7 +120,8 @@ func (c *clock) checkPace(requests []Request) error {
 	}
 	gap := span / time.Duration(len(requests)-1)
 	if c.fractional && gap < 20*time.Millisecond || len(requests) >= 50 && gap < time.Millisecond {
-		return fmt.Errorf("its %d requests take %v if the times are milliseconds, and %v if they are seconds: %s", len(requests), span, 1000*span, unitAdvice)
+		return fmt.Errorf("its %d requests take %v if the times are milliseconds, and %v if they are seconds: %s",
+			len(requests), span, 1000*span, unitAdvice)
 	}
 	return nil
 }

@@ -83,14 +83,16 @@ func (r *itemReader) checkTarget(item Item) error {
 	model := gjson.ParseBytes(item.Members["model"]).Str
 	r.model = cmp.Or(r.model, model)
 	if model != "" && model != r.model {
-		return fmt.Errorf("the rows name the models %.60q and %.60q, and a request goes to one. Set the request's model, or give each a file of its own", r.model, model)
+		return fmt.Errorf("the rows name the models %.60q and %.60q, and a request goes to one. "+
+			"Set the request's model, or give each a file of its own", r.model, model)
 	}
 	if r.want.API != plan.APICompletions {
 		return nil
 	}
 	rich := slices.ContainsFunc(slices.Concat(item.Turns...), func(m Message) bool { return m.JSON != "" })
 	if rich || item.Members["tools"] != nil || item.Members["functions"] != nil {
-		return fmt.Errorf("the row has tools, or messages of more than text, which the completions API cannot carry. Set api = %q", plan.APIChat)
+		return fmt.Errorf("the row has tools, or messages of more than text, which the completions API cannot carry. "+
+			"Set api = %q", plan.APIChat)
 	}
 	return nil
 }
@@ -134,7 +136,8 @@ func (r *itemReader) keepItem(item Item) (Item, error) {
 	}
 	item.Members = r.keepMembers(item.Members)
 	if r.kept > maxSetBytes {
-		return item, fmt.Errorf("the rows up to here take more than %d MiB of memory: use a part of the file", maxSetBytes>>20)
+		return item, fmt.Errorf("the rows up to here take more than %d MiB of memory: use a part of the file",
+			maxSetBytes>>20)
 	}
 	return item, nil
 }

@@ -31,7 +31,8 @@ var memberColumns = []struct {
 		"parallel_tool_calls", "ignore_eos", "skip_special_tokens", "add_generation_prompt", continueMember,
 	}},
 	{"", spellAny, []string{
-		"tool_choice", "function_call", "stop", "reasoning_effort", "guided_regex", "guided_grammar", "lora_path", "cache_salt",
+		"tool_choice", "function_call", "stop", "reasoning_effort",
+		"guided_regex", "guided_grammar", "lora_path", "cache_salt",
 	}},
 }
 
@@ -101,7 +102,8 @@ func (w Want) membersOf(row Row, body gjson.Result) (map[string]json.RawMessage,
 			if value, ok := group.spell(text); ok {
 				members[name] = json.RawMessage(value)
 			} else if !slices.Contains(labelColumns, name) && !blank(text) {
-				return nil, fmt.Errorf("%s: %.40q is not %s. To leave it out of the request, set extra_body = { %[1]s = null }", name, text, group.kind)
+				return nil, fmt.Errorf("%s: %.40q is not %s. To leave it out of the request, set extra_body = { %[1]s = null }",
+					name, text, group.kind)
 			}
 		}
 	}
@@ -128,7 +130,8 @@ func (w Want) membersOf(row Row, body gjson.Result) (map[string]json.RawMessage,
 		delete(members, name)
 	}
 	if n := gjson.ParseBytes(members["n"]).Int(); n > 1 {
-		return nil, fmt.Errorf("n is %d, and assay times one reply a request. To ask for one, set extra_body = { n = null }", n)
+		return nil, fmt.Errorf("n is %d, and assay times one reply a request. To ask for one, set extra_body = { n = null }",
+			n)
 	}
 	return members, nil
 }

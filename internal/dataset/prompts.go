@@ -17,12 +17,14 @@ import (
 // The names that are looked for, in order of preference.
 var (
 	conversationColumns = []string{"messages", "conversations", "conversation", "turns"}
-	promptColumns       = []string{"prompt", "text_input", "input_text", "question", "instruction", "query", "problem", "input", "text", "texts"}
-	systemColumns       = []string{"system", "system_prompt"}
-	outputColumns       = []string{"output_tokens", "output_length", "output_len", "output_tokens_count", "max_tokens", "max_completion_tokens"}
-	expectedColumns     = []string{"expected", "expected_output", "expected_answer", "answer"}
-	contextColumns      = []string{"context", "contexts", "passage"}
-	bodyColumns         = []string{"body", "payload"}
+	promptColumns       = []string{
+		"prompt", "text_input", "input_text", "question", "instruction", "query", "problem", "input", "text", "texts",
+	}
+	systemColumns   = []string{"system", "system_prompt"}
+	outputColumns   = []string{"output_tokens", "output_length", "output_len", "output_tokens_count", "max_tokens", "max_completion_tokens"}
+	expectedColumns = []string{"expected", "expected_output", "expected_answer", "answer"}
+	contextColumns  = []string{"context", "contexts", "passage"}
+	bodyColumns     = []string{"body", "payload"}
 )
 
 // Counts says what a file is, and what became of its rows: Read is Used plus all that were Skipped.
@@ -67,7 +69,8 @@ func (c *Counts) close(path string, table Table, used int) error {
 	if used == 0 {
 		return inFile(path, fmt.Errorf("none of its %d rows can be used (%s)", c.Read, strings.Join(reasons, ", ")))
 	}
-	return inFile(path, fmt.Errorf("only %d of its %d rows can be used (%s): mend the others, or remove them to measure what is left",
+	return inFile(path, fmt.Errorf("only %d of its %d rows can be used (%s): mend the others, "+
+		"or remove them to measure what is left",
 		c.Used, c.Read, strings.Join(reasons, ", ")))
 }
 
@@ -123,7 +126,8 @@ type Item struct {
 	Members      map[string]json.RawMessage // of the body
 }
 
-// Prompts reads a data set. Its format is "prompts", "sharegpt", "messages" or "requests", or "table" if no turns are wanted.
+// Prompts reads a data set. Its format is "prompts", "sharegpt", "messages" or "requests", or
+// "table" if no turns are wanted.
 func Prompts(path string, want Want) (*Set, error) {
 	set, reader, begun := &Set{}, newItemReader(want), sessions{}
 	table, err := set.scan(path, func(row Row) error {
@@ -141,8 +145,10 @@ func Prompts(path string, want Want) (*Set, error) {
 	if err != nil {
 		return nil, err
 	}
-	if table.Rows > 0 && want.Turns && reader.format == "" && !hasAny(table, conversationColumns) && !hasAny(table, promptColumns) {
-		return nil, inFile(path, fmt.Errorf("no column holds a prompt: %s, and none is named %s. Name yours with prompt = row.NAME; a file of times and lengths goes in load \"trace\"",
+	hasPrompts := reader.format != "" || hasAny(table, conversationColumns) || hasAny(table, promptColumns)
+	if table.Rows > 0 && want.Turns && !hasPrompts {
+		return nil, inFile(path, fmt.Errorf("no column holds a prompt: %s, and none is named %s. "+
+			"Name yours with prompt = row.NAME; a file of times and lengths goes in load \"trace\"",
 			listColumns(table), strings.Join(slices.Concat(promptColumns, conversationColumns), ", ")))
 	}
 	if table.Rows > 0 && want.Expected && !hasAny(table, expectedColumns) {

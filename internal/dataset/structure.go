@@ -48,7 +48,8 @@ var (
 	pythonWords = map[string]string{"True": "true", "False": "false", "None": "null", "nan": "null"}
 )
 
-// fromPython respells Python's lists and dictionaries, and NumPy's arrays, as JSON. Other text comes out as invalid JSON.
+// fromPython respells Python's lists and dictionaries, and NumPy's arrays, as JSON.
+// Other text comes out as invalid JSON.
 func fromPython(text string) string {
 	var out strings.Builder
 	afterValue, arrays := false, 0

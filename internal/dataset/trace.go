@@ -38,7 +38,9 @@ var traceFormats = []traceFormat{
 var mooncake = traceFormat{"mooncake", "input_length", "output_length", time.Millisecond, ""}
 
 // tracePrompts are the columns in which a trace may have its own prompts.
-var tracePrompts = []string{"text_input", "input_text", textColumn, "prompt", "messages", "payload", "body", captureColumn}
+var tracePrompts = []string{
+	"text_input", "input_text", textColumn, "prompt", "messages", "payload", "body", captureColumn,
+}
 
 // HasPrompts reports whether a trace with these columns holds prompts of its own.
 func HasPrompts(columns []string) bool { return hasAny(Table{Columns: columns}, tracePrompts) }

@@ -33,7 +33,8 @@ func (r *traceReader) recognise(row Row) error {
 		r.format = mooncake
 	}
 	if r.format.name == "" {
-		return fmt.Errorf("not a known trace: %s, and a trace has %q with a prompt or with %s", listColumns(table), timeColumn, strings.Join(shapes, ", or "))
+		return fmt.Errorf("not a known trace: %s, and a trace has %q with a prompt or with %s",
+			listColumns(table), timeColumn, strings.Join(shapes, ", or "))
 	}
 	r.Format, r.clock.usual = r.format.name, r.format.unit
 	return nil
@@ -66,7 +67,8 @@ func (r *traceReader) add(row Row) (err error) {
 	}
 	text := row.text(timeColumn)
 	if blank(text) {
-		return fmt.Errorf("the row has no %q, which every row of a trace needs. Prompts with no times go in a request's dataset, and lengths in its input_tokens", timeColumn)
+		return fmt.Errorf("the row has no %q, which every row of a trace needs. "+
+			"Prompts with no times go in a request's dataset, and lengths in its input_tokens", timeColumn)
 	}
 	if request.At, err = r.clock.read(row, text, len(r.Requests)); err != nil {
 		return fmt.Errorf("%s: %w", timeColumn, err)

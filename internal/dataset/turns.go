@@ -62,7 +62,8 @@ func (w Want) messagesInBody(row Row, body gjson.Result) ([]Message, error) {
 	if url := row.text("url"); url != "" {
 		what = fmt.Sprintf("the row's request to %.60s", url)
 	}
-	return nil, errors.New(what + ` has neither "messages" nor one text as its "prompt". To send it as it stands, use request "http" with the column as its body`)
+	return nil, errors.New(what + ` has neither "messages" nor one text as its "prompt". ` +
+		`To send it as it stands, use request "http" with the column as its body`)
 }
 
 // verbatim takes messages that were written for a server, and changes nothing.
@@ -136,7 +137,8 @@ func messageIn(row Row, column, role string) (Message, error) {
 }
 
 func errNotText(row Row, column string) error {
-	return fmt.Errorf(`%q is a list or an object and not a text: %.40s. Make it one text; or put a conversation in "messages", or the user's turns in "turns", and set no prompt`,
+	return fmt.Errorf(`%q is a list or an object and not a text: %.40s. Make it one text; `+
+		`or put a conversation in "messages", or the user's turns in "turns", and set no prompt`,
 		column, row.text(column))
 }
 
@@ -154,7 +156,8 @@ func addContext(row Row, messages []Message) error {
 	var missing []string
 	for _, passage := range passages {
 		if passage.Type != gjson.String || messages[first].JSON != "" {
-			return fmt.Errorf(`%q would be left out of the request. Say where it goes in the prompt, as in prompt = "${row.%[1]s} ${row.question}"`, name)
+			return fmt.Errorf(`%q would be left out of the request. `+
+				`Say where it goes in the prompt, as in prompt = "${row.%[1]s} ${row.question}"`, name)
 		}
 		holds := func(m Message) bool { return m.Role != roleAssistant && strings.Contains(m.Content, passage.Str) }
 		if !slices.ContainsFunc(messages, holds) {

@@ -15,11 +15,13 @@ var unsent = []struct {
 }{
 	{
 		[]string{"image", "images", "image_url", "image_urls", "image_path", "audio", "audios", "video", "videos"},
-		`Give each as a part of a message, such as {"type": "image_url", "image_url": {"url": "data:..."}}, or set prompt = row.NAME to send the text alone`,
+		`Give each as a part of a message, such as {"type": "image_url", "image_url": {"url": "data:..."}}, ` +
+			`or set prompt = row.NAME to send the text alone`,
 	},
 	{
 		[]string{"choices", "options"},
-		`Say where it goes in the prompt, as in prompt = "${row.question} ${row.choices}", or set prompt = row.NAME to leave it out`,
+		`Say where it goes in the prompt, as in prompt = "${row.question} ${row.choices}", ` +
+			`or set prompt = row.NAME to leave it out`,
 	},
 	{
 		[]string{"history", "chat_history"},
@@ -51,14 +53,16 @@ func checkDelay(text string) error {
 	if delay, err := strconv.ParseFloat(ungroup(strings.TrimSpace(text)), 64); blank(text) || err == nil && delay == 0 {
 		return nil
 	}
-	return fmt.Errorf(`%q is %.40s, and assay cannot wait between turns. Remove it to send each as soon as the load allows, or give every request a "timestamp" in a trace`,
+	return fmt.Errorf(`%q is %.40s, and assay cannot wait between turns. `+
+		`Remove it to send each as soon as the load allows, or give every request a "timestamp" in a trace`,
 		delayColumn, text)
 }
 
 func checkTurn(turn gjson.Result) error {
 	for _, name := range extraColumns {
 		if !isEmpty(spell(member(turn, name))) {
-			return fmt.Errorf("a turn's own %q would be left out of the request. Move it to the row, where it holds for every turn", name)
+			return fmt.Errorf("a turn's own %q would be left out of the request. "+
+				"Move it to the row, where it holds for every turn", name)
 		}
 	}
 	return checkSendable(func(name string) string { return spell(member(turn, name)) })

@@ -171,3 +171,21 @@ func TestACommandWithoutOneResultSaysWhy(t *testing.T) {
 		})
 	}
 }
+
+func TestAWideIntervalNeverReadsAsNoDifference(t *testing.T) {
+	t.Parallel()
+	l := newImportLab(t, "")
+	for want, rates := range map[string][]string{
+		"too few trials to tell)":  {"6.1", "11.88", "16.2", "32.4"},
+		"not measurably different": {"8.99", "9.03", "9.0", "9.05"},
+	} {
+		var files []string
+		for i, rate := range rates {
+			l.write(rate, strings.NewReplacer("307.2", rate, "4.8", rate).Replace(l.read("in/vllm.json")))
+			files = append(files, []string{"a=", "b="}[i/2]+rate)
+		}
+		run := "run" + rates[0]
+		l.importFiles(0, run, files...)
+		l.contains(l.read(run+"/report/report.md"), want)
+	}
+}

@@ -120,7 +120,7 @@ var (
 	insideInterval = concern{
 		"A claimed difference is smaller than the repeats can resolve.",
 		"Equal arms would often differ by this much, so the figures do not establish which is ahead.",
-		"Add trials until the ratio's interval leaves out 1, or report that no difference was found.",
+		"Add trials until the ratio's interval leaves out 1, or report the interval and claim no ranking.",
 	}
 	smallAndUnrepeated = concern{
 		"A small difference is relied on, and nothing shows that it exceeds the noise.",
@@ -133,7 +133,7 @@ var (
 	indistinct = concern{
 		"Cells cannot be told from their baseline.",
 		"Their medians differ, but the trials establish neither a ranking nor that they are equal.",
-		"Claim no difference between them, or add trials to narrow the interval.",
+		"Claim neither a ranking nor that they are equal, or add trials to narrow the interval.",
 	}
 )
 
@@ -156,7 +156,8 @@ func noiseInTrials(c *comparison, h *hits) {
 	for _, column := range speeds {
 		if r := c.interval(column.Name); r.Value != nil && r.Low != nil && r.High != nil && *r.Low <= 1 && 1 <= *r.High {
 			value, low, high := spell.Ratio(*r.Value, *r.Low, *r.High)
-			unresolved = append(unresolved, column.Name+" is "+value+"× (95% interval "+spell.Interval(low, high)+")")
+			interval := spell.Interval(low, high) + ": " + spell.Undecided(*r.Low, *r.High)
+			unresolved = append(unresolved, column.Name+" is "+value+"× (95% interval "+interval+")")
 		}
 	}
 	switch {

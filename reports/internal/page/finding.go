@@ -57,8 +57,13 @@ func (w *writer) firstResult(tables []plan.Table) doc.Text {
 	default:
 		slices.SortStableFunc(cells, func(a, b *cell) int { return cmp.Compare(*a.figures[name].Median, *b.figures[name].Median) })
 		result = doc.Line(" runs from ", figure(cells[0]), " to ", figure(cells[len(cells)-1]))
-		if ends := w.Ratio(cells[len(cells)-1].ID, cells[0].ID, name); ends.Low != nil && ends.High != nil && *ends.Low <= 1 && 1 <= *ends.High {
-			result = doc.Line(result, ", with no difference found between the two")
+		if ends := w.Ratio(cells[len(cells)-1].ID, cells[0].ID, name); ends.Low != nil && ends.High != nil {
+			switch spell.Undecided(*ends.Low, *ends.High) {
+			case spell.NoDifference:
+				result = doc.Line(result, ", with no difference found between the two")
+			case spell.TooFewTrials:
+				result = doc.Line(result, ", with too few trials to tell whether the two differ")
+			}
 		}
 	}
 	result = doc.Line(s.label, result, ".")

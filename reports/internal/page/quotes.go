@@ -107,13 +107,17 @@ func (w *writer) quoteRatio(kind string, k comparison, name string, short bool) 
 	w.hasRatios = true
 	value, low, high := spell.Ratio(*ratio.Value, *ratio.Low, *ratio.High)
 	said, aside, link := value+"×", "95% CI "+spell.Interval(low, high), ""
-	switch differs := *ratio.Low > 1 || *ratio.High < 1; {
-	case kind == plan.QuoteRatio && !differs && short:
-		aside, short = "no difference found", false
-	case kind == plan.QuoteRatio && !differs:
-		aside += ": no difference found"
+	switch undecided := spell.Undecided(*ratio.Low, *ratio.High); {
+	case kind == plan.QuoteRatio && undecided != "" && short:
+		aside, short = undecided, false
+	case kind == plan.QuoteRatio && undecided != "":
+		aside += ": " + undecided
 	case kind == plan.QuoteRatio:
-	case !differs:
+	case undecided == spell.TooFewTrials && short:
+		said, aside, link, short = "possibly higher or lower", undecided, " than", false
+	case undecided == spell.TooFewTrials:
+		said, aside, link = "possibly higher or lower", said+", "+aside+": "+undecided, " than"
+	case undecided != "":
 		said, aside, link = "not measurably different", said+", "+aside, " than"
 	case *ratio.Value >= 2:
 		said, link = said+" as high", " as"

@@ -120,8 +120,9 @@ func (w *writer) ratioEntry(k comparison, name string, among []string) entry {
 	}
 	value, low, high := spell.Ratio(*ratio.Value, *ratio.Low, *ratio.High)
 	e := entry{notes: slices.Concat(ratio.Caveats, k.of.ratioDoubts(name, among))}
-	if *ratio.Low <= 1 && 1 <= *ratio.High {
-		e.main, e.detail = w.cite(doc.Line("no difference found"), name, k.of, k.over), doc.Line(value, "× (", spell.Interval(low, high), ")")
+	if words := spell.Undecided(*ratio.Low, *ratio.High); words != "" {
+		e.main = w.cite(doc.Line(words), name, k.of, k.over)
+		e.detail = doc.Line(value, "× (", spell.Interval(low, high), ")")
 		return e
 	}
 	e.main = w.cite(doc.Line(doc.Styled(doc.Strong, value+"×")), name, k.of, k.over)

@@ -167,6 +167,20 @@ func TestALocalEndpointIsWatchedOnItsOwnCardOrNotAtAll(t *testing.T) {
 	}
 }
 
+func TestAProxyDoesNotPassOffItsIdleCardForTheEndpoints(t *testing.T) {
+	t.Parallel()
+	driver := twoClocks(t)
+	driver.Cards[1].AddProcess(os.Getpid())
+	l := newLab(t, `
+variable "url" {}
+provision "endpoint" "behind" { url = var.url }
+provision "process" "it" {
+  command = ["mock", self.port, provision.behind.url]
+}`+oneRequest, driver.Env()...)
+	l.serve(func(http.ResponseWriter, *http.Request) {})
+	l.contains(l.clockOf("run"), "missing: ", "name its cards")
+}
+
 func TestACardThatAnEndpointTurnsOutNotToUseGivesNoFigure(t *testing.T) {
 	t.Parallel()
 	driver := twoClocks(t)

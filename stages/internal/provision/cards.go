@@ -74,7 +74,11 @@ func OpenCards(p *plan.Plan, part Part) (*Cards, error) {
 		cell := &p.Cells[i]
 		alone := len(part.Placements[i].All(cell)) == 1
 		if c.HasTarget(cell) && len(c.watched(cell)) == 0 && (alone || !computesNothing(p.Target(cell))) {
-			c.of[cell.Provisions[len(cell.Provisions)-1]] = unnamed(p.Target(cell))
+			for _, index := range workers(p, cell) {
+				if provision := &p.Provisions[index]; IsLocal(provision) {
+					c.of[index] = unnamed(provision)
+				}
+			}
 		}
 		c.all = union(c.all, c.watched(cell))
 	}
@@ -83,6 +87,15 @@ func OpenCards(p *plan.Plan, part Part) (*Cards, error) {
 		return nil, err
 	}
 	return c, nil
+}
+
+// workers gives the endpoints behind a target that only passes requests on, or else the target.
+func workers(p *plan.Plan, cell *plan.Cell) []int {
+	endpoints := slices.DeleteFunc(slices.Clone(cell.Provisions), func(i int) bool { return p.Provisions[i].Endpoint == nil })
+	if computesNothing(p.Target(cell)) && len(endpoints) > 0 {
+		return endpoints
+	}
+	return cell.Provisions[len(cell.Provisions)-1:]
 }
 
 // serves reports whether a cell's target runs on this machine or, in a cell of several machines, any of its servers.

@@ -119,13 +119,11 @@ func (p *Pool) CardCheck(cell *plan.Cell) func() (settled bool, astray error) {
 	if all, _ := c.driver.All(); len(all) == len(watched) {
 		return nil
 	}
+	checked := c.mayCompute(cell)
 	return func() (settled bool, astray error) {
 		settled = true
-		for _, index := range cell.Provisions {
+		for _, index := range checked {
 			server := p.Here(index)
-			if len(c.of[index]) == 0 || c.plan.Provisions[index].GPU != nil || !c.part.Has(cell.ID, index) {
-				continue
-			}
 			if server == nil { // as before a cold start
 				settled = false
 				continue
@@ -138,6 +136,20 @@ func (p *Pool) CardCheck(cell *plan.Cell) func() (settled bool, astray error) {
 		}
 		return settled, astray
 	}
+}
+
+// mayCompute gives a cell's servers on this machine that have cards. If the cell names none, the default card may
+// have gone to a mere proxy, so its local endpoints count too.
+func (c *Cards) mayCompute(cell *plan.Cell) (indices []int) {
+	named := slices.ContainsFunc(cell.Provisions, func(i int) bool { return c.plan.Provisions[i].GPU != nil })
+	for _, i := range cell.Provisions {
+		provision := &c.plan.Provisions[i]
+		mayBeBehind := !named && provision.Endpoint != nil && IsLocal(provision)
+		if c.part.Has(cell.ID, i) && provision.GPU == nil && (len(c.of[i]) > 0 || mayBeBehind) {
+			indices = append(indices, i)
+		}
+	}
+	return indices
 }
 
 func (c *Cards) locateServer(server *Server) whereabouts {

@@ -124,6 +124,9 @@ func (w *Writer) Attempts() []record.Attempt {
 	return attempts
 }
 
+// TextSeed is the lock's, which a resumed run keeps.
+func (w *Writer) TextSeed() int64 { return w.lock.TextSeed }
+
 // PinServer adds to the lock what a server says of itself. It refuses a server that said otherwise earlier in the run.
 func (w *Writer) PinServer(said record.ServerVersion) error {
 	for _, pinned := range w.lock.Servers {

@@ -10,6 +10,8 @@ type Options struct {
 	Out string
 	// Resume measures only what the run in Out lacks. If nothing was stored there yet, the run starts.
 	Resume bool
+	// TextSeed, if set, is that of an earlier run whose text is to be sent again. By default the text is new.
+	TextSeed *int64
 	// Progress takes messages for people. It may be nil.
 	Progress io.Writer
 }

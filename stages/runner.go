@@ -33,6 +33,7 @@ type runner struct {
 	reporter  *progress.Reporter
 	scrubber  *secret.Scrubber
 	clockName string
+	textSeed  int64
 
 	mutex    sync.Mutex // of the rest, which lanes share
 	writer   *artifacts.Writer
@@ -45,7 +46,7 @@ type runner struct {
 func newRunner(fleet *hosts.Fleet, own clock.Clock, writer *artifacts.Writer, reporter *progress.Reporter) *runner {
 	r := &runner{
 		plan: fleet.Plan, reporter: reporter, scrubber: secret.For(fleet.Plan), writer: writer, earlier: map[plan.Trial][]record.Attempt{},
-		clockName: "monotonic-" + strings.ToLower(rand.Text()[:8]), abandoned: map[int]bool{},
+		clockName: "monotonic-" + strings.ToLower(rand.Text()[:8]), textSeed: writer.TextSeed(), abandoned: map[int]bool{},
 	}
 	r.Run = measure.Run{
 		Fleet: fleet, Clock: own, Progress: reporter, OpenLog: writer.Log, NotStarted: &sync.Map{},
@@ -121,7 +122,7 @@ func (r *runner) attempt(ctx context.Context, l *lane, trial plan.Trial, task st
 		Cell: trial.Cell, Repeat: trial.Repeat, Try: len(earlier) + 1,
 		Host: record.LocalHost, Clock: r.clockName, ClockOrigin: r.Clock.Time(0).UTC(), Started: r.Clock.Now(),
 	}
-	attempt.Seed = measure.Seed(r.plan, &attempt)
+	attempt.Seed, attempt.TextSeed = measure.Seed(r.plan, &attempt), r.textSeed
 	if cell.Load.Search != nil {
 		attempt.Probe = search.Next(cell.Load.Search, earlier)
 	}

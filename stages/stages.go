@@ -8,6 +8,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"math/rand/v2"
 	"os"
 	"path/filepath"
 	"runtime"
@@ -62,6 +63,7 @@ func Run(ctx context.Context, p *plan.Plan, options Options) (dir string, err er
 		return "", err
 	}
 
+	lock.TextSeed = textSeed(options)
 	open := artifacts.Create
 	if resume {
 		open = artifacts.Resume
@@ -82,6 +84,9 @@ func checkOptions(p *plan.Plan, options *Options) (resume bool, err error) {
 	if len(p.Cells) == 0 {
 		return false, fault.BadInputf("the pipeline has no measure to run; its published tables can be audited, or compared with a run")
 	}
+	if seed := options.TextSeed; seed != nil && (*seed < 0 || *seed > maxTextSeed) {
+		return false, fault.BadInputf("--seed must be from 0 to %d", maxTextSeed)
+	}
 	if options.Out == "" {
 		if options.Resume {
 			return false, fault.BadInputf("--resume needs --out, the folder of the run to finish")
@@ -94,9 +99,30 @@ func checkOptions(p *plan.Plan, options *Options) (resume bool, err error) {
 	}
 	occupied := artifacts.Vacant(options.Out)
 	if options.Resume {
-		return occupied != nil, nil
+		return occupied != nil, checkResumedSeed(*options)
 	}
 	return false, occupied
+}
+
+// maxTextSeed keeps a seed exact for readers that take JSON's numbers as doubles.
+const maxTextSeed = 1<<53 - 1
+
+func textSeed(options Options) int64 {
+	if options.TextSeed != nil {
+		return *options.TextSeed
+	}
+	return 1 + rand.Int64N(maxTextSeed)
+}
+
+func checkResumedSeed(options Options) error {
+	if options.TextSeed == nil {
+		return nil
+	}
+	// Resuming will say why a run does not open.
+	if run, err := artifacts.Open(options.Out); err == nil && run.Lock.TextSeed != *options.TextSeed {
+		return fault.BadInputf("%s was begun with --seed=%d, and a resumed run keeps its seed", options.Out, run.Lock.TextSeed)
+	}
+	return nil
 }
 
 func stationConfig() (station.Config, error) {

@@ -180,7 +180,7 @@ measure "m" {
 }`)
 	l.serveLLM(llmtest.Config{PrefixCache: true})
 	for _, c := range [][2]string{{"first", ""}, {"second", "error"}} {
-		l.startRun(c[0]).exits(0)
+		l.startRun(c[0], "--seed=1").exits(map[string]int{"second": 1}[c[0]])
 		severity := ""
 		for _, f := range auditFindings(t, reports.AuditRun(l.open(c[0]))) {
 			if f.Rule == "cache-reuse" {

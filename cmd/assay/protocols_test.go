@@ -227,7 +227,7 @@ func TestNoCellMeetsACachedPromptAndASecondRunThatDoesIsFlagged(t *testing.T) {
 	l := newLab(t, scrapedLLM)
 	l.serveLLM(llmtest.Config{PrefixCache: true})
 	l.startRun("first").exits(0)
-	l.startRun("second").exits(0)
+	l.startRun("second", l.seedOf("first")).exits(1)
 	for run, cached := range map[string]bool{"first": false, "second": true} {
 		for _, attempt := range l.show(run).Attempts {
 			l.equal(run+" run was cached", *attempt.Metrics["cached_token_share"] > 0.05, cached)

@@ -46,6 +46,7 @@ func rerunCommand() *cobra.Command {
 	}}
 	flags := r.Flags()
 	addOutFlag(r.Command, &r.options)
+	addSeedFlag(r.Command, &r.options)
 	flags.StringArrayVar(&r.vars, "var", nil, "set a variable, as `name=value`; may be repeated")
 	flags.StringArrayVar(&r.varFiles, "var-file", nil, "set variables from a `file`; may be repeated")
 	flags.StringArrayVar(&r.inputs, "input", nil, "look for inputs and models, by hash, in this file or folder (a `path`); may be repeated")

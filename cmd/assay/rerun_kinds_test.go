@@ -126,7 +126,7 @@ func TestStreamsDataSetsAndTracesRerunWithTheSameRequests(t *testing.T) {
 	l.contains(output, `"changed.jsonl", whose content the run did not pin`, fmt.Sprintf("%x", sha256.Sum256([]byte(changed))), fmt.Sprintf("%x", sha256.Sum256([]byte(prompts))))
 
 	other.write("renamed.jsonl", prompts)
-	l.contains(other.rerun(0, "theirs", url, "--var=data=renamed.jsonl", "--var=token=mine", "--yes", "--out=new"), "This is the pinned plan", "Verdict: reproduced. 3 figures")
+	l.contains(other.rerun(0, "theirs", url, "--var=data=renamed.jsonl", "--var=token=mine", l.seedOf("run"), "--yes", "--out=new"), "This is the pinned plan", "Verdict: reproduced. 3 figures")
 	l.equal("requests", bodies(second), bodies(first))
 	l.equal("there are requests", len(bodies(first)) >= 12, true)
 	other.verify(0, "new")

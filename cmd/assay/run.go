@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -28,6 +29,7 @@ func runCommand() *cobra.Command {
 	pipeline := addPipelineFlags(command)
 	var options stages.Options
 	addOutFlag(command, &options)
+	addSeedFlag(command, &options)
 	command.Flags().BoolVar(&options.Resume, "resume", false, "measure only what the run in --out lacks")
 	command.RunE = func(command *cobra.Command, args []string) error {
 		if artifacts.IsRun(args[0]) {
@@ -44,6 +46,18 @@ func runCommand() *cobra.Command {
 
 func addOutFlag(command *cobra.Command, options *stages.Options) {
 	command.Flags().StringVar(&options.Out, "out", "", "the run's `folder`, new or empty (default: a new one under runs/)")
+}
+
+func addSeedFlag(command *cobra.Command, options *stages.Options) {
+	const usage = "send the very text of the run whose lock has this `text_seed` (default: new text)"
+	command.Flags().Func("seed", usage, func(text string) error {
+		seed, err := strconv.ParseInt(text, 10, 64)
+		if err != nil {
+			return errors.New("it is not a whole number")
+		}
+		options.TextSeed = &seed
+		return nil
+	})
 }
 
 // runAndReport renders whatever the run stored, even if it could not finish.

@@ -90,7 +90,11 @@ func (s *Server) compose(request *Request, body gjson.Result) ([]string, string)
 }
 
 func (s *Server) admit(request *Request) {
-	ids := Tokenize(request.Prompt)
+	ids, body := Tokenize(request.Prompt), gjson.ParseBytes(request.Body)
+	salt, reuses := body.Get("cache_salt").Str, true
+	if s.config.Dialect == Llama {
+		salt, reuses = "", body.Get("cache_prompt").Type != gjson.False
+	}
 	request.PromptTokens = len(ids) + s.config.HiddenTokens
 	s.mutex.Lock()
 	defer s.mutex.Unlock()
@@ -101,7 +105,10 @@ func (s *Server) admit(request *Request) {
 	}
 	s.running++
 	if s.config.PrefixCache {
-		request.CachedTokens = s.remember(ids)
+		request.CachedTokens = s.remember(salt, ids)
+	}
+	if !reuses {
+		request.CachedTokens = 0
 	}
 }
 

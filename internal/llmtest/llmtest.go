@@ -64,6 +64,7 @@ type Config struct {
 	// HiddenTokens are added to each prompt, and the tokenizer route knows nothing of them.
 	HiddenTokens int
 	PrefixCache  bool // it reports cached_tokens, and answers the dialect's route for a reset
+	QuietCache   bool // only its counters tell of the cache, as by default in vLLM and SGLang
 	NoUsage      bool
 	NoTokenizer  bool
 	// MetricsDelay is how long after a reply its counters move.

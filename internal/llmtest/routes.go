@@ -81,7 +81,14 @@ func (s *Server) metrics(w http.ResponseWriter, _ *http.Request) {
 		series("vllm:generation_tokens_total", "counter", c.generated)
 		series("vllm:request_success_total", "counter", c.requests)
 		series("vllm:num_requests_running", "gauge", running)
+		if s.config.PrefixCache {
+			series("vllm:prefix_cache_queries_total", "counter", c.prompt)
+			series("vllm:prefix_cache_hits_total", "counter", c.cached)
+		}
 	case SGLang:
+		if c.cached > 0 {
+			series("sglang:cached_tokens_total", "counter", c.cached)
+		}
 		series("sglang:prompt_tokens_total", "counter", c.prompt)
 		series("sglang:generation_tokens_total", "counter", c.generated)
 		series("sglang:num_running_reqs", "gauge", running)

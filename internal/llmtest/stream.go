@@ -159,7 +159,7 @@ func (r *reply) usage(final bool) string {
 	text := `{"prompt_tokens":` + strconv.Itoa(q.PromptTokens) + `,"total_tokens":` + strconv.Itoa(q.PromptTokens+q.OutputTokens) +
 		`,"completion_tokens":` + strconv.Itoa(q.OutputTokens)
 	// SGLang leaves out a count of zero.
-	if d := r.config.Dialect; final && (q.CachedTokens > 0 || d == Llama || (d == VLLM && r.config.PrefixCache)) {
+	if d := r.config.Dialect; final && !r.config.QuietCache && (q.CachedTokens > 0 || d == Llama || (d == VLLM && r.config.PrefixCache)) {
 		text += `,"prompt_tokens_details":{"cached_tokens":` + strconv.Itoa(q.CachedTokens) + "}"
 	}
 	return text + "}"

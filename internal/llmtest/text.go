@@ -46,8 +46,8 @@ func hash(text string) uint64 {
 
 // remember gives how many of a prompt's first tokens were cached, and caches them all. As in real
 // servers, the last token is always computed. The caller holds the mutex.
-func (s *Server) remember(ids []int) (cached int) {
-	prefix := uint64(0)
+func (s *Server) remember(salt string, ids []int) (cached int) {
+	prefix := hash(salt)
 	for i, id := range ids {
 		prefix = (prefix ^ uint64(id+1)) * 0x9e3779b97f4a7c15
 		prefix ^= prefix >> 29

@@ -24,6 +24,7 @@ const (
 	UserTokensPerS    = "output_tokens_per_user_per_s"
 	PrefillTokensPerS = "prefill_tokens_per_s"
 	CachedTokenShare  = "cached_token_share"
+	CacheExcessShare  = "cache_excess_share"
 	InputLengthGap    = "input_length_gap"
 	OutputLengthGap   = "output_length_gap"
 	JoulesPerToken    = "joules_per_token"
@@ -45,7 +46,8 @@ var tokenMetrics = where(streamed, slices.Concat(
 		{Name: OutputTokensPerS, Unit: "tok/s", Better: Higher, Definition: "tokens of successful requests that arrived in the window, over the window"},
 		{Name: UserTokensPerS, Unit: "tok/s", Better: Higher, Definition: "one over the median time per output token: the speed that one user sees after the first token"},
 		{Name: PrefillTokensPerS, Unit: "tok/s", Better: Higher, Definition: "median of a request's uncached prompt tokens over the time from its sending to its first token, any wait in the server included"},
-		{Name: CachedTokenShare, Definition: "share of the prompt tokens that the server says it took from its cache"},
+		{Name: CachedTokenShare, Definition: "share of the prompt tokens that the server says it took from its cache, in its replies or else in its counters"},
+		{Name: CacheExcessShare, Since: 2, Definition: "of the prompt tokens that the workload does not share, the least share that the server took from its cache"},
 		{Name: InputLengthGap, Definition: "how far prompts were from the lengths asked for: the sum of the differences, either way, over the sum asked for"},
 		{Name: OutputLengthGap, Definition: "how far replies were from the lengths asked for: the sum of the differences, either way, over the sum asked for"},
 		{Name: JoulesPerToken, Unit: "J/tok", Better: Lower, Definition: "the GPUs' energy in the window, over the output tokens that arrived in it"},

@@ -139,3 +139,12 @@ type Range struct {
 	Min float64 `json:"min"`
 	Max float64 `json:"max"`
 }
+
+// MakesUpPrompts reports whether all of the cell's prompts are made to a length, and none is the user's own text.
+func (c *Cell) MakesUpPrompts() bool {
+	openai := c.Request.OpenAI
+	if openai != nil && c.Load.Kind == LoadTrace {
+		return !c.Load.OwnPrompts
+	}
+	return openai != nil && openai.Prompt.IsZero() && c.Request.Dataset == ""
+}

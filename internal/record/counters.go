@@ -9,6 +9,16 @@ const (
 	ProbeStatus = "status" // of the last reply; missing, with the cause, if none came
 )
 
+// CacheScrape is the Scrape of the counters of the target's prefix cache, which are read at both edges of a window.
+const CacheScrape = "target.cache"
+
+// Its series count tokens: those found in the cache, those looked for, and those of all prompts.
+const (
+	CacheHits    = "hits"
+	CacheQueries = "queries"
+	CachePrompts = "prompts"
+)
+
 // The series of a Triton scrape are MODEL/VERSION/FIELD. These are the fields; those of
 // batch_stats are sums over the batch sizes.
 const (

@@ -23,6 +23,9 @@ type Lock struct {
 	// Imported is set if the run was made from other tools' files. It then has no Machines.
 	Imported bool `json:"imported,omitempty"`
 
+	// TextSeed makes the run's text differ from every other run's. Zero gives the text of releases before 0.2.
+	TextSeed int64 `json:"text_seed,omitempty"`
+
 	// Judged names, by measure, the metrics that a later run is judged on.
 	Judged map[string][]string `json:"judged"`
 

@@ -20,8 +20,9 @@ type Attempt struct {
 	// Hosts lists the machines that took part, unless the runner's was the only one.
 	Hosts []Participant `json:"hosts,omitempty"`
 
-	Seed    uint64   `json:"seed,string"` // of its arrivals and inputs
-	Servers []Server `json:"servers,omitempty"`
+	Seed     uint64   `json:"seed,string"`         // of its arrivals and inputs
+	TextSeed int64    `json:"text_seed,omitempty"` // the lock's
+	Servers  []Server `json:"servers,omitempty"`
 	// Workload is set if the inputs came from a file or were made up as prompts.
 	Workload *Workload `json:"workload,omitempty"`
 	// Reference is the attempt whose replies this one's were compared with, which may be itself.
@@ -77,6 +78,9 @@ type Workload struct {
 	Model   string `json:"model,omitempty"` // as sent
 	// Members are the optional ones that an openai request's body had, before its extra_body was applied.
 	Members []string `json:"body_members,omitempty"`
+	// UnsharedTokens is the fewest prompt tokens of the window's successful requests that nothing else in the run
+	// could have put in a cache. It is zero if the inputs repeat.
+	UnsharedTokens int64 `json:"unshared_tokens,omitempty"`
 	// Repeated is set if an input of the window was sent before in the run, because the file had too few.
 	Repeated bool `json:"repeated,omitempty"`
 }

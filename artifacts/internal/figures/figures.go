@@ -77,6 +77,9 @@ func Compute(version int, measure *plan.Measure, cell *plan.Cell, attempt *recor
 	if err := trial.addCounters(window, own, rows.Counters); err != nil {
 		return Trial{}, err
 	}
+	if err := addCache(trial.measured, attempt, rows.Counters); err != nil {
+		return Trial{}, err
+	}
 	trial.evaluate()
 	return trial, nil
 }

@@ -86,7 +86,7 @@ func lengthsGate(cl *plan.Cell) []plan.Gate {
 
 // gatesOf lists the gates that a cell has unless the pipeline says otherwise.
 func (c *compiler) gatesOf(cl *plan.Cell) []plan.Gate {
-	gates := slices.Concat(errorsGate(cl), clientGate(cl.Load), searchGate(cl.Load), lengthsGate(cl), c.probeGates(cl))
+	gates := slices.Concat(errorsGate(cl), clientGate(cl.Load), searchGate(cl.Load), lengthsGate(cl), cacheGate(cl), c.probeGates(cl))
 	solo, lock := false, 0
 	for _, index := range cl.Provisions {
 		if gpu := c.plan.Provisions[index].GPU; gpu != nil {

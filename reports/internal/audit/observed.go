@@ -84,6 +84,7 @@ func (c *cells) observeAttempts(a *arm, cell *plan.Cell) {
 		if !attempt.Valid {
 			continue
 		}
+		a.newText = a.newText && attempt.TextSeed != 0
 		failed += *cmp.Or(attempt.Builtin(metric.RequestsFailed).Number, new(0.0))
 		succeeded += *cmp.Or(attempt.Builtin(metric.RequestsOK).Number, new(0.0))
 		if w := attempt.Workload; w != nil && w.Repeated {

@@ -153,6 +153,7 @@ var cacheOffFlags = []string{"--no-enable-prefix-caching", "--disable-radix-cach
 
 func (a *arm) addInputs(measure *plan.Measure, cell *plan.Cell, target *plan.Provision) {
 	a.checksOutput = measure.Match != nil
+	a.newText = cell.MakesUpPrompts()
 	a.sharesText = cell.Load.Kind == plan.LoadTrace || cell.Request.Dataset != ""
 	a.generates = a.facts.has("output_tokens") || slices.ContainsFunc(metric.Dialects, func(d metric.Dialect) bool { return d.Tool == cell.Request.Tool })
 	off := a.facts.text("cache") == "off" ||

@@ -34,8 +34,8 @@ var (
 	cacheLeftOn  = concern{"The server's cache is on, and it is not stated that inputs were new.", whyCache, fixCache}
 	olderPrompts = concern{
 		"A server that is already up may hold the prompts of an earlier run.",
-		"The seed fixes the prompts, so a second run sends those of the first, and may measure the cache.",
-		`Empty the cache in a warm-up's reset, change the seed, or say that there is none (facts = { cache = "off" }).`,
+		"A second run sends the prompts of the first, and not every server keeps them apart in its cache.",
+		`Empty the cache in a warm-up's reset, or say that there is none (facts = { cache = "off" }).`,
 	}
 )
 
@@ -64,7 +64,7 @@ func cacheReuse(m *model, h *hits) {
 		case cache == "reset":
 		case a.repeats != "":
 			h.onArm(a, likely, sentAgain, "%s", a.repeats)
-		case a.alreadyUp && a.generates:
+		case a.alreadyUp && a.generates && !a.newText:
 			h.onArm(a, Note, olderPrompts, "nothing empties its cache, and no count of cached tokens rules it out")
 		case cache == "on" && a.basis == printed && !a.facts.has("inputs"):
 			h.onArm(a, Note, cacheLeftOn, `cache = "on"`)

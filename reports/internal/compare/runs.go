@@ -69,6 +69,7 @@ func (j *judge) pairRuns(olds, news []*cell, r renames) []partner {
 		barred.noteKnown("back end", old.result.Backend, match.result.Backend)
 		barred.noteKnown("format of the inputs", old.inputFormat(), match.inputFormat())
 		barred.note("metrics version", fmt.Sprint(old.lock.MetricsVersion), fmt.Sprint(match.lock.MetricsVersion))
+		barred.add(cacheChanges(old, match)...)
 		partners[i] = partner{cell: match, barred: barred}
 		for _, part := range slices.Concat(old.unchecked(), match.unchecked()) {
 			j.Notes = merged(j.Notes, "A secret keeps "+part+" out of the lock, so it could not be compared.")

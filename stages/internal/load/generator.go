@@ -40,6 +40,8 @@ type Config struct {
 	Model string
 	// Members are the optional ones of an openai request's body. If nil, they are all that it has a use for.
 	Members []string
+	// CacheSalt is the value of the member of that name.
+	CacheSalt string
 	// Share is this generator's part of the load, if several send it.
 	Share Share
 	// Compare fills each successful exchange's OutputSHA256 and Output.

@@ -52,7 +52,7 @@ func newOpenAICallers(config Config) (func(replica int) caller, error) {
 		return nil, errors.New("an openai request has no settings")
 	}
 	shared := &asking{
-		ask:     openai.Ask{API: settings.API, Model: cmp.Or(config.Model, settings.Model), Members: config.Members},
+		ask:     openai.Ask{API: settings.API, Model: cmp.Or(config.Model, settings.Model), Members: config.Members, Salt: config.CacheSalt},
 		compare: config.Compare, maxHeld: maxStreamBytes,
 	}
 	if config.Members == nil {
@@ -87,7 +87,7 @@ func (o *openAICaller) prepare(t turn) {
 
 func (o *openAICaller) compose() (*http1.Request, error) {
 	ask := o.ask
-	ask.Messages, ask.OutputTokens = o.input.Messages, o.input.OutputTokens
+	ask.Messages, ask.OutputTokens, ask.Continues = o.input.Messages, o.input.OutputTokens, o.turn.number() > 0
 	if o.extra != "" {
 		text, err := fill(o.extra, o.turn.id, o.input.Columns)
 		if err != nil {

@@ -6,10 +6,12 @@ import (
 	"crypto/sha256"
 	"encoding/binary"
 	"fmt"
+	"slices"
 
 	"assay/internal/plan"
 	"assay/internal/record"
 	"assay/stages/internal/load"
+	"assay/stages/internal/station"
 )
 
 // Seed gives the seed of an attempt's inputs and arrivals. It never depends on the target, so targets meet the same load.
@@ -29,6 +31,21 @@ func mix(text string) uint64 {
 // phase gives a warm-up and its window inputs of their own.
 func (o *observation) phase(which record.Phase, requests int64, duration plan.Duration) load.Phase {
 	seed := mix(fmt.Sprint(o.attempt.Seed, " ", record.PhaseNames[which]))
+	ids := seed
+	// A server may cache by input.id, so ids are as new as the text. Arrivals are not.
+	if o.attempt.TextSeed != 0 {
+		ids = mix(fmt.Sprint(seed, " ", o.attempt.TextSeed))
+	}
 	// Ids stay below 2^53, so that a server that reads JSON numbers as doubles keeps them apart.
-	return load.Phase{Phase: which, Requests: requests, Duration: duration.Std(), Seed: seed, FirstInput: int64(seed >> 12)}
+	return load.Phase{Phase: which, Requests: requests, Duration: duration.Std(), Seed: seed, FirstInput: int64(ids >> 12)}
+}
+
+// addUnshared sums the generators' counts, unless the window went round its file or into another attempt's rows.
+func addUnshared(described *record.Workload, endings []station.Ending) {
+	if described == nil || described.Repeated || slices.ContainsFunc(endings, func(e station.Ending) bool { return e.Overran }) {
+		return
+	}
+	for _, ending := range endings {
+		described.UnsharedTokens += ending.Unshared
+	}
 }

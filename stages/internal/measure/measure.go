@@ -116,6 +116,9 @@ func (o *observation) loaded(ctx context.Context) error {
 	window, ownLoad := o.commandWindow, o.cell.Request.Kind != plan.RequestCommand
 	if ownLoad {
 		window = o.ownWindow
+		if o.cell.Request.OpenAI != nil {
+			window = o.streamedWindow
+		}
 		prepared, err := hosts.Ask(ctx, o.generators, station.Prepare, station.None{})
 		if o.note(prepared[0]); err != nil {
 			return err
@@ -187,6 +190,18 @@ func (o *observation) coldStart(ctx context.Context) error {
 	}
 	window := o.attempt.Window
 	return o.draft.AddEvents([]record.Event{{Time: window.Start, End: window.End, Kind: record.EventServerStart, Subject: o.cell.Target}})
+}
+
+// streamedWindow is ownWindow between two readings of the target's cache.
+func (o *observation) streamedWindow(ctx context.Context) error {
+	machines := o.deployed(o.target()).machines
+	if err := hosts.Tell(ctx, machines, station.ReadCache, record.MomentBefore); err != nil {
+		return err
+	}
+	if err := o.ownWindow(ctx); err != nil {
+		return err
+	}
+	return hosts.Tell(ctx, machines, station.ReadCache, record.MomentAfter)
 }
 
 func (o *observation) ownWindow(ctx context.Context) error {

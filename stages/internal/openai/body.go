@@ -29,6 +29,7 @@ type Ask struct {
 	OutputTokens int64
 	Members      Members
 	Salt         string // the value of CacheSalt
+	Continues    bool   // it is a later turn of a conversation
 	Extra        Extra
 }
 
@@ -94,6 +95,10 @@ func (a Ask) optional() map[string]any {
 			body[name] = 0
 		case CacheSalt:
 			body[name] = a.Salt
+		case CachePrompt:
+			if !a.Continues { // a conversation's history is meant to be cached
+				body[name] = false
+			}
 		case IncludeUsage, ContinuousUsage:
 			options[name] = true
 			body["stream_options"] = options

@@ -19,6 +19,7 @@ const (
 	IgnoreEOS           = "ignore_eos"
 	MinTokens           = "min_tokens"
 	CacheSalt           = "cache_salt"
+	CachePrompt         = "cache_prompt" // llama-server's, sent as false
 )
 
 // ProbeTokens is the length that a probe asks for. Hosted reasoning models refuse a lower limit.

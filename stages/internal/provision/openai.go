@@ -17,11 +17,12 @@ import (
 	"assay/stages/internal/secret"
 )
 
-const llamaCpp = "llama.cpp"
+// LlamaCpp is the software of llama-server.
+const LlamaCpp = "llama.cpp"
 
 // versionRoutes are where the common servers say what they are.
 var versionRoutes = []struct{ software, path, field string }{
-	{llamaCpp, "/props", "build_info"},
+	{LlamaCpp, "/props", "build_info"},
 	{"SGLang", "/server_info", "version"},
 	{"SGLang", "/get_server_info", "version"},
 	{"Ollama", "/api/version", "version"},
@@ -108,7 +109,7 @@ func (p *Pool) Identify(ctx context.Context, server *Server, request plan.Reques
 func (s *Server) StreamHeaders() map[string]string {
 	headers := map[string]string{}
 	// llama-server announces keep-alive and then closes the connection after each stream, which loses a request sent just then.
-	if s.about["software"] == llamaCpp {
+	if s.about["software"] == LlamaCpp {
 		headers["Connection"] = "close"
 	}
 	maps.Copy(headers, s.Headers)

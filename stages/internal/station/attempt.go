@@ -44,6 +44,8 @@ type attempt struct {
 	stopWatching func() []record.Event
 
 	model     string
+	source    *workload.Workload
+	unshared  int64              // tokens of the window's prompts so far
 	members   []string           // the optional ones of an openai request's body
 	inputs    [2]workload.Source // by phase
 	generator *load.Generator
@@ -124,6 +126,8 @@ type Ending struct {
 	Exits          []record.Event
 	// Overran is set if the window took more rows of its data set than were set aside for it.
 	Overran bool
+	// Unshared is this generator's part of the workload's UnsharedTokens.
+	Unshared int64
 }
 
 // End stops the load and the telemetry. The rows can then be collected.
@@ -149,5 +153,5 @@ func (s *Station) end(context.Context, None) (Ending, error) {
 		s.outbox.fill(spool)
 	}
 	s.attempt, s.rows = nil, nil
-	return Ending{a.sampler.Faults(), slices.Concat(a.pauses, a.restarts), exits, workload.Overran(a.inputs[record.PhaseMeasure])}, err
+	return Ending{a.sampler.Faults(), slices.Concat(a.pauses, a.restarts), exits, workload.Overran(a.inputs[record.PhaseMeasure]), a.unshared}, err
 }

@@ -87,7 +87,7 @@ func (s *Station) prepareInputs(ctx context.Context, target *provision.Server) e
 	var described record.Workload
 	a.inputs[record.PhaseWarmup], a.inputs[record.PhaseMeasure], described = prepared.For(&a.Attempt)
 	described.Model = s.pool.Launcher.Scrubber.String(a.model)
-	a.Workload = &described
+	a.source, a.Workload = prepared, &described
 	return nil
 }
 
@@ -96,7 +96,7 @@ func (s *Station) loadConfig(target *provision.Server) load.Config {
 	a := s.attempt
 	config := load.Config{
 		Cell: a.cell, URLs: target.URLs, Headers: target.Headers, TLS: target.TLS, Clock: s.pool.Clock, Expand: s.pool.Expand,
-		Model: a.model, Members: a.members,
+		Model: a.model, Members: a.members, CacheSalt: s.cacheSalt(),
 	}
 	if a.cell.Request.OpenAI != nil {
 		config.Headers = target.StreamHeaders()
@@ -128,6 +128,7 @@ func (s *Station) newGenerator(target *provision.Server, sink func([]record.Requ
 // store keeps secrets out of the text that a server chose.
 func (s *Station) store(rows []record.Request) error {
 	for i := range rows {
+		s.attempt.countUnshared(&rows[i])
 		if e := rows[i].Exchange; e != nil {
 			scrub := s.pool.Launcher.Scrubber.String
 			e.ServerError, e.Output, e.FinishReason = scrub(e.ServerError), scrub(e.Output), scrub(e.FinishReason)

@@ -18,15 +18,19 @@ import (
 const probingLimit = time.Minute
 
 // wantedMembers gives the optional members of the attempt's body, for a server that takes them all.
-func (a *attempt) wantedMembers() openai.Members {
-	return openai.Wanted(a.cell.Request.OpenAI.IgnoreEOS, false)
+func (s *Station) wantedMembers() openai.Members {
+	wanted := openai.Wanted(s.attempt.cell.Request.OpenAI.IgnoreEOS, s.cacheSalt() != "")
+	if s.bypassesCache() {
+		wanted = append(wanted, openai.CachePrompt)
+	}
+	return wanted
 }
 
 // membersKey is equal for attempts whose probes would be the same.
-func (a *attempt) membersKey() string {
-	request := a.cell.Request
-	return fmt.Sprintf("%d %q %q %q %q", a.target(), request.OpenAI.Model, request.Path.Reveal(),
-		request.OpenAI.ExtraBody.Reveal(), a.wantedMembers())
+func (s *Station) membersKey() string {
+	request := s.attempt.cell.Request
+	return fmt.Sprintf("%d %q %q %q %q", s.attempt.target(), request.OpenAI.Model, request.Path.Reveal(),
+		request.OpenAI.ExtraBody.Reveal(), s.wantedMembers())
 }
 
 // setMembers says what the attempt's bodies have, and records that.
@@ -43,7 +47,7 @@ func (s *Station) chooseMembers(ctx context.Context, target *provision.Server) e
 	if a.cell.Request.OpenAI == nil {
 		return nil
 	}
-	if known := s.members[a.membersKey()]; known != nil {
+	if known := s.members[s.membersKey()]; known != nil {
 		a.setMembers(known)
 		return nil
 	}
@@ -55,12 +59,12 @@ func (s *Station) chooseMembers(ctx context.Context, target *provision.Server) e
 	limited, cancel := context.WithTimeout(ctx, probingLimit)
 	defer cancel()
 	var last *record.Request
-	a.setMembers(openai.Negotiate(a.wantedMembers(), func(members openai.Members) *record.Request {
+	a.setMembers(openai.Negotiate(s.wantedMembers(), func(members openai.Members) *record.Request {
 		last = prober.Ask(limited, members, "Reply with only the word OK.", openai.ProbeTokens)
 		return last
 	}))
 	if !unavailable(last) {
-		s.members[a.membersKey()] = a.members
+		s.members[s.membersKey()] = a.members
 	}
 	return context.Cause(ctx)
 }
@@ -80,8 +84,8 @@ func (s *Station) coldBodies() []openai.Members {
 	if a.cell.Request.OpenAI == nil {
 		return []openai.Members{nil}
 	}
-	if known := s.members[a.membersKey()]; known != nil {
+	if known := s.members[s.membersKey()]; known != nil {
 		return []openai.Members{known}
 	}
-	return a.wantedMembers().Fallbacks()
+	return s.wantedMembers().Fallbacks()
 }

@@ -22,6 +22,8 @@ type corpus struct {
 	items []dataset.Item // nil if made up
 	words *alphabet
 	seed  seed
+	// firstNonce differs from run to run, since a data set's texts do not.
+	firstNonce int64
 }
 
 func (l *Library) corpusOf(cell *plan.Cell) (*corpus, error) {
@@ -136,7 +138,7 @@ func (r *repetitions) Input(n int64) Input {
 	if n/size >= r.allowed {
 		r.overran.Store(true)
 	}
-	return r.input(n%size, nonceOf(r.phase, r.first+n/size))
+	return r.input(n%size, nonceOf(r.phase, r.firstNonce+r.first+n/size))
 }
 
 // fromCorpus gives each hand and try nonces of its own. With inputs = "same" all have the first ones.

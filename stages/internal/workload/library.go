@@ -24,6 +24,7 @@ type Library struct {
 	sets       map[string]*dataset.Set // by path and what is wanted
 	decks      map[int]*deck           // by cell
 	corpora    map[string]*corpus      // by all that decides their texts
+	sharings   map[string]*sharing     // by all that decides the prompts
 	alphabets  map[string]*alphabet    // by all that decides how a target counts
 }
 
@@ -32,6 +33,7 @@ func NewLibrary(p *plan.Plan) (*Library, error) {
 	l := &Library{
 		plan: p, checked: map[string]bool{}, traces: map[string]*dataset.Arrivals{}, tokenizers: map[string]*tokenizer.Tokenizer{},
 		sets: map[string]*dataset.Set{}, decks: map[int]*deck{}, alphabets: map[string]*alphabet{}, corpora: map[string]*corpus{},
+		sharings: map[string]*sharing{},
 	}
 	for i := range p.Cells {
 		if cell := &p.Cells[i]; cell.HasInputs() {

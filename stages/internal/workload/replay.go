@@ -53,7 +53,7 @@ func (r *replay) Input(n int64) Input {
 	}
 	input.Messages = messagesOf(own.Turns[0])
 	if r.phase == forWarmup {
-		return standInFor(input, r.seed.serial(n))
+		return standInFor(input, (r.seed ^ r.alphabet.key).serial(n))
 	}
 	return input
 }

@@ -106,7 +106,7 @@ func (w *Workload) fromRows(attempt *record.Attempt, warmupSeed, measureSeed see
 	}
 	borrowed := source(d.measured, windowShare.start+windowShare.size, warmupSeed)
 	if borrowed.openai != nil {
-		return standIn{borrowed}, window, described
+		return standIn{borrowed, keyOf(attempt.TextSeed)}, window, described
 	}
 	described.Repeated = described.Repeated || warmsUp(w.cell)
 	return borrowed, window, described
@@ -153,9 +153,14 @@ func messagesOf(turn []dataset.Message) []Message {
 }
 
 // standIn warms a server up when the windows need every row.
-type standIn struct{ rows *rows }
+type standIn struct {
+	rows *rows
+	key  seed
+}
 
-func (s standIn) Input(n int64) Input { return standInFor(s.rows.Input(n), s.rows.seed.serial(n)) }
+func (s standIn) Input(n int64) Input {
+	return standInFor(s.rows.Input(n), (s.rows.seed ^ s.key).serial(n))
+}
 
 // standInFor makes up a prompt about as long as an input's text and tools, so that no cache learns those.
 func standInFor(input Input, serial uint64) Input {

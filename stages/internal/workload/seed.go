@@ -27,6 +27,14 @@ const (
 
 func seedOf(value uint64) seed { return seed(0).with(value) }
 
+// keyOf gives what a run's text seed adds to all that it spells. Zero adds nothing.
+func keyOf(textSeed int64) seed {
+	if textSeed == 0 {
+		return 0
+	}
+	return seedOf(uint64(textSeed))
+}
+
 // with gives the n-th output of SplitMix64 from this state.
 func (s seed) with(n uint64) seed {
 	s += seed(n+1) * 0x9e3779b97f4a7c15

@@ -19,12 +19,23 @@ type alphabet struct {
 	separator string
 	overhead  int // the tokens that the server adds
 	countedBy string
+	key       seed // decides which text spells a serial
+}
+
+// keyed gives the alphabet with which a run spells its own text.
+func (a *alphabet) keyed(textSeed int64) *alphabet {
+	if a == nil {
+		return nil
+	}
+	own := *a
+	own.key = keyOf(textSeed)
+	return &own
 }
 
 // write adds tokens to a prompt. Their first few spell serial, lowest digit first, so that different
 // serials never start alike, and consecutive ones differ at the first token.
 func (a *alphabet) write(prompt *strings.Builder, serial uint64, tokens int) {
-	var state seed
+	state := a.key
 	for range tokens {
 		choices := a.pieces
 		if prompt.Len() == 0 {

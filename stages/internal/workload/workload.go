@@ -25,6 +25,9 @@ type Workload struct {
 	deck     *deck
 	corpus   *corpus
 	tensors  *tensors
+	sharing  *sharing
+
+	replacesPrompt bool // extra_body does
 }
 
 // Prepare readies a cell's inputs. It may call the target, so it belongs outside any window. The server is nil if the target is not up.
@@ -45,11 +48,13 @@ func (l *Library) Prepare(ctx context.Context, cell *plan.Cell, model string, se
 		return w, w.prepareTensors(ctx, server)
 	}
 	if !madeUp(cell) {
+		l.findSharing(w)
 		return w, nil
 	}
 	if w.alphabet, err = l.alphabetOf(ctx, cell, model, server); err != nil {
 		return nil, fmt.Errorf("count the tokens of prompts: %w", err)
 	}
+	l.findSharing(w)
 	openai := cell.Request.OpenAI
 	least := w.alphabet.overhead + openai.SharedPrefixTokens + 1
 	if w.trace == nil && w.alphabet.countedBy != record.LengthsEstimated && openai.InputTokens.Min < least {
@@ -59,8 +64,9 @@ func (l *Library) Prepare(ctx context.Context, cell *plan.Cell, model string, se
 	return w, nil
 }
 
-// For gives the inputs of an attempt, from its Seed, Repeat and Try alone. With a trace load, both sources are a Trace.
+// For gives the inputs of an attempt, from its seeds, Repeat and Try alone. With a trace load, both sources are a Trace.
 func (w *Workload) For(attempt *record.Attempt) (warmup, measure Source, described record.Workload) {
+	w, key := w.keyed(attempt.TextSeed), keyOf(attempt.TextSeed)
 	seed := seedOf(attempt.Seed)
 	warmupSeed, measureSeed := seed.with(forWarmup), seed.with(forWindow)
 	switch {
@@ -81,7 +87,7 @@ func (w *Workload) For(attempt *record.Attempt) (warmup, measure Source, describ
 		described = record.Workload{Format: "fixed", Repeated: w.cell.Load.Kind != plan.LoadColdStart}
 	}
 	if w.tensors != nil {
-		warmup, measure = &inferences{w.tensors, warmup, warmupSeed}, &inferences{w.tensors, measure, measureSeed}
+		warmup, measure = &inferences{w.tensors, warmup, warmupSeed ^ key}, &inferences{w.tensors, measure, measureSeed ^ key}
 	}
 	if w.trace != nil {
 		warmup, measure = &replay{w, warmup, warmupSeed, forWarmup}, &replay{w, measure, measureSeed, forWindow}
@@ -93,6 +99,21 @@ func (w *Workload) For(attempt *record.Attempt) (warmup, measure Source, describ
 		described.Lengths = w.alphabet.countedBy
 	}
 	return warmup, measure, described
+}
+
+// keyed gives the workload with the text of one run. Lengths, arrivals and the order of rows stay as they are.
+func (w *Workload) keyed(textSeed int64) *Workload {
+	own := *w
+	own.alphabet = w.alphabet.keyed(textSeed)
+	if w.corpus != nil {
+		texts := *w.corpus
+		texts.words = texts.words.keyed(textSeed)
+		if texts.words == nil {
+			texts.firstNonce = int64(keyOf(textSeed).below(nonces))
+		}
+		own.corpus = &texts
+	}
+	return &own
 }
 
 func describe(file string, counts dataset.Counts) record.Workload {

@@ -1,0 +1,77 @@
+package figures
+
+import (
+	"math"
+
+	"assay/artifacts/internal/table"
+	"assay/internal/metric"
+	"assay/internal/record"
+)
+
+// counterSlack is how far a server's count of prompt tokens may be from the window's, and still be of that window.
+const counterSlack = 0.1
+
+// addCache says how much of the prompts came from the server's cache, and how much of that the workload does not explain.
+// The replies' own usage comes first. The server's counters stand in where that says nothing.
+func addCache(all values, attempt *record.Attempt, counters table.Batches[record.Counter]) error {
+	cached, streamed := all[metric.CachedTokenShare]
+	if !streamed {
+		return nil
+	}
+	grown, err := cacheGrowth(counters)
+	if err != nil {
+		return err
+	}
+	var prompts float64
+	if total := all[metric.InputTokensTotal].Number; total != nil {
+		prompts = *total
+	}
+	if cached.Number == nil && prompts > 0 && len(grown) > 0 {
+		// vLLM looks a prompt up again after a preemption, and not at all with its cache off.
+		counted := max(grown[record.CacheQueries], grown[record.CachePrompts])
+		hits := grown[record.CacheHits]
+		if hits < 0 || hits > counted || math.Abs(counted-prompts) > counterSlack*prompts {
+			cached = missing("the server's counters are of other requests than the window's")
+		} else {
+			prompts = max(prompts, counted)
+			cached = number(hits / prompts)
+		}
+	}
+	all[metric.CachedTokenShare], all[metric.CacheExcessShare] = cached, cacheExcess(cached, prompts, attempt.Workload)
+	return nil
+}
+
+func cacheExcess(cached record.Value, prompts float64, workload *record.Workload) record.Value {
+	if cached.Number == nil {
+		return missing(cached.Missing)
+	}
+	var unshared float64
+	if workload != nil {
+		unshared = float64(workload.UnsharedTokens)
+	}
+	computed := max(math.Round(prompts*(1-*cached.Number)), 0)
+	return share(max(unshared-computed, 0), unshared, "no part of the prompts is known to be new to the server")
+}
+
+// cacheGrowth gives how much each counter of the cache grew over the window, on the replicas that were read at both its edges.
+func cacheGrowth(counters table.Batches[record.Counter]) (map[string]float64, error) {
+	type source struct {
+		replica int32
+		series  string
+	}
+	before, grown := map[source]float64{}, map[string]float64{}
+	err := counters(func(rows []record.Counter) error {
+		for _, row := range rows {
+			from := source{row.Replica, row.Series}
+			switch start, seen := before[from]; {
+			case row.Scrape != record.CacheScrape:
+			case row.Moment == record.MomentBefore:
+				before[from] = row.Value
+			case seen:
+				grown[row.Series] += row.Value - start
+			}
+		}
+		return nil
+	})
+	return grown, err
+}

@@ -1,0 +1,67 @@
+//go:build linux
+
+package station
+
+import (
+	"context"
+	"crypto/sha256"
+	"fmt"
+	"slices"
+
+	"assay/internal/plan"
+	"assay/internal/record"
+	"assay/stages/internal/provision"
+	"assay/stages/internal/scrape"
+)
+
+// cacheSalt gives what keeps the attempt's prompts apart from equal ones in a server's cache. It is empty if
+// the server can have seen none: made-up prompts are new, unless another target leads to the same server.
+func (s *Station) cacheSalt() string {
+	a := s.attempt
+	if a.cell.Request.OpenAI == nil {
+		return ""
+	}
+	target := a.cell.Target
+	if s.plan.Measure(a.cell.Measure).Inputs == plan.InputsSame {
+		target = ""
+	}
+	mayBeAlias := target != "" && !s.plan.Target(a.cell).Started() &&
+		slices.ContainsFunc(s.plan.CellsOf(a.cell.Measure), func(other *plan.Cell) bool { return other.Target != target })
+	if a.cell.MakesUpPrompts() && !mayBeAlias {
+		return ""
+	}
+	sum := sha256.Sum256(fmt.Appendf(nil, "%d %d %s", a.TextSeed, a.Seed, target))
+	return fmt.Sprintf("%x", sum[:12])
+}
+
+// bypassesCache reports whether conversations are to begin without the server's cache. That is the only means that
+// llama-server has by default, and it is used only where it takes nothing from the workload.
+func (s *Station) bypassesCache() bool {
+	a := s.attempt
+	isLlama := s.pool.Known[a.target()].About["software"] == provision.LlamaCpp
+	return isLlama && !s.plan.Target(a.cell).Started() && a.source.SharesLittle() &&
+		s.plan.Measure(a.cell.Measure).Inputs != plan.InputsSame
+}
+
+// countUnshared adds up what no cache should have served of the window's prompts.
+func (a *attempt) countUnshared(row *record.Request) {
+	if a.source != nil && row.Exchange != nil && row.Phase == record.PhaseMeasure && row.Outcome == record.OK {
+		a.unshared += a.source.Unshared(row.Exchange)
+	}
+}
+
+// ReadCache stores the counters of the prefix cache of this machine's part of the target, at that moment.
+// A server that has none before a window is not asked again.
+var ReadCache = order("read cache", func(s *Station, ctx context.Context, moment string) error {
+	a := s.attempt
+	target := s.pool.Here(a.target())
+	if target == nil || s.uncounted[a.target()] {
+		return nil
+	}
+	rows := scrape.Cache(ctx, target, provision.Reveal(a.cell.Request.Headers, s.pool.Expand))
+	s.uncounted[a.target()] = len(rows) == 0 && moment == record.MomentBefore
+	for i := range rows {
+		rows[i].Time, rows[i].Moment = s.pool.Clock.Now(), moment
+	}
+	return s.rows.AddCounters(rows)
+})

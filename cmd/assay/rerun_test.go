@@ -105,7 +105,7 @@ func TestACopiedRunRerunsWithTheSameRequestsAndDiffersOnASlowerServer(t *testing
 	l.equal("requests before consent", len(seen), 0)
 	l.lacksFile("new")
 
-	l.contains(l.rerun(0, "theirs", same.flag, "--out=new", "--yes"), "Verdict: reproduced. 2 figures", "site variable url")
+	l.contains(l.rerun(0, "theirs", same.flag, l.seedOf("theirs"), "--out=new", "--yes"), "Verdict: reproduced. 2 figures", "site variable url")
 	want, _ := first.requests()
 	seen, keys := same.requests()
 	l.equal("requests", len(seen), 2*3*4)

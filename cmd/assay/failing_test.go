@@ -191,3 +191,41 @@ measure "m" {
 	l.start("sh", "-c", "ulimit -n 1024; exec assay run main.hcl --out run").exits(0)
 	l.equal("most in flight", l.show("run").values("concurrency_max"), "[960]")
 }
+
+func TestCellsAreAbandonedOnOtherHostsToo(t *testing.T) {
+	t.Parallel()
+	skipIfShort(t)
+	l := newLab(t, endpoint+`
+host "here" {}
+host "there" { ssh = "127.0.0.1" }
+provision "process" "broken" {
+  host    = host.there
+  command = ["sh", "-c", "echo out of memory; exit 9", self.port]
+}
+measure "shared" {
+  targets = [provision.it, provision.broken]
+  load "closed" {
+    host     = [host.here, host.there]
+    clients  = 2
+    duration = "10m"
+  }
+  request "http" {}
+}`).withStandInSSH()
+	l.serve(func(w http.ResponseWriter, _ *http.Request) { http.Error(w, "no such page", http.StatusNotFound) })
+	l.startRun("run").exits(1)
+	l.equal("attempts", l.show("run").validity(), "--")
+	l.contains(l.read("run/report/report.md"), "status 404", "no such page", "out of memory")
+	l.agentsLeftNothing()
+}
+
+func TestAColdStartThatIsRefusedAbandonsItsCell(t *testing.T) {
+	t.Parallel()
+	l := newLab(t, `
+provision "process" "server" { command = ["mock", self.port] }
+measure "m" {
+  load "cold_start" {}
+  request "http" { headers = { Host = "not a host" } }
+}`)
+	l.contains(l.startRun("run").exits(1), "abandoned: the target refused the request: status 400", "malformed Host")
+	l.equal("attempts", l.show("run").validity(), "-")
+}

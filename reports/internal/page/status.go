@@ -129,7 +129,7 @@ func (r *run) troubles() []doc.Text {
 	for _, g := range r.gateSummaries() {
 		for _, verdict := range []string{record.Fail, record.NoData, record.Warn} {
 			results := slices.DeleteFunc(slices.Clone(g.results), func(result record.GateResult) bool {
-				return result.Verdict != verdict || r.pending(result)
+				return result.Verdict != verdict || r.pending(result) || (verdict == record.NoData && r.cells[result.Cell].neverMeasured())
 			})
 			if len(results) == 0 {
 				continue
@@ -139,6 +139,11 @@ func (r *run) troubles() []doc.Text {
 		}
 	}
 	return items
+}
+
+// neverMeasured reports whether the cell was abandoned before its first trial, which says why no gate has data.
+func (c *cell) neverMeasured() bool {
+	return len(c.trials) == 0 && slices.ContainsFunc(c.attempts, func(a *record.Attempt) bool { return a.Abandoned != "" })
 }
 
 // where names a cell or two, and counts more.

@@ -16,8 +16,8 @@ const (
 	maxFinishReason = 64
 )
 
-// complaint gives the message of an error in any of the usual shapes, or else the start of the text.
-func complaint(body []byte) string {
+// Complaint gives the message of an error in any of the usual shapes, or else the start of the text.
+func Complaint(body []byte) string {
 	body = bytes.TrimSpace(body[:min(len(body), maxErrorBody)])
 	if jsontext.Valid(body) {
 		for _, path := range []string{"error.message", "error", "message", "detail"} {

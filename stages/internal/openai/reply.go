@@ -198,7 +198,7 @@ func (r *Reply) fail(class error, words []byte) {
 		r.failure = class
 	}
 	if r.complaint == "" {
-		r.complaint = complaint(words)
+		r.complaint = Complaint(words)
 	}
 }
 
@@ -221,7 +221,7 @@ func (r *Reply) Verdict() error {
 // Fill completes an exchange, which must have its AskedInput. It shares no memory with the reply.
 func (r *Reply) Fill(x *record.Exchange) {
 	if !r.streaming {
-		x.ServerError = complaint(r.start)
+		x.ServerError = Complaint(r.start)
 		return
 	}
 	x.Chunks, x.FinishReason, x.ServerError = slices.Clone(r.chunks), r.finish, r.complaint

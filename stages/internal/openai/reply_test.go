@@ -220,7 +220,7 @@ func TestDeepNestingIsRefusedWithoutRecursion(t *testing.T) {
 
 func TestALongComplaintIsNotCutInsideAWord(t *testing.T) {
 	words := strings.Repeat("x", maxComplaint-10)
-	if got := complaint([]byte(words + " sk-secret-key-123")); got != words+"…" {
+	if got := Complaint([]byte(words + " sk-secret-key-123")); got != words+"…" {
 		t.Errorf("it ends in %q", got[len(words):])
 	}
 }

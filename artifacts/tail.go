@@ -24,7 +24,7 @@ func (r *Run) Tail(attempt int, of string, quantiles []float64) (record.Tail, er
 		defer chunks.Close()
 		rows = table.JoinBackward(requests.ReadBackward(file), table.Chunks.ReadBackward(chunks))
 	}
-	tail, err := figures.Tail(rows, of, quantiles)
+	tail, err := figures.Tail(r.Lock.MetricsVersion, rows, of, quantiles)
 	if err != nil {
 		return tail, r.folder.damaged(tableFile(requests.Name, attempt), err)
 	}

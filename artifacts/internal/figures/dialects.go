@@ -37,42 +37,87 @@ func (d *dialects) span(row *record.Request) {
 	}
 }
 
-func (d *dialects) add(row *record.Request, s stream) {
-	sent, tokens, chunks := row.Sent, row.Exchange.OutputTokens, row.Exchange.Chunks
-	// perToken adds a stretch of the reply over some of its tokens, once or once for each of them.
-	perToken := func(to *distribution, from, until, count int64, weighted bool) {
-		if from == record.Never || until == record.Never || count < 1 {
-			return
-		}
-		weight := int64(1)
-		if weighted {
-			weight = count
-		}
-		to.AddTimes(milliseconds(until-from)/float64(count), weight)
-	}
+// laterClients is the version of the metrics from which vLLM's and SGLang's figures are those of their releases 0.36 and 1.0.
+const laterClients = 2
 
-	end := s.lastChoice
-	if d.chat {
-		end = s.lastData
+// addPerToken adds a stretch of a reply over some of its tokens, that many times.
+func (d *distribution) addPerToken(from, until, tokens, times int64) {
+	if from != record.Never && until != record.Never && tokens >= 1 {
+		d.AddTimes(milliseconds(until-from)/float64(tokens), times)
 	}
-	d.vllm.ttft.addSince(sent, s.firstChoice)
-	d.vllm.e2e.addSince(sent, end)
-	perToken(&d.vllm.tpot, s.firstChoice, end, tokens-1, false)
-	addGaps(&d.vllm.itl, chunks, record.ChunkKind.HasChoice)
+}
 
-	d.sglang.ttft.addSince(sent, s.firstToken)
+func (d *dialects) add(row *record.Request, s *stream) {
+	sent, tokens, text := row.Sent, row.Exchange.OutputTokens, s.text
+	d.addVLLM(sent, s)
+
+	d.sglang.ttft.addSince(sent, text.first)
 	d.sglang.e2e.addSince(sent, s.lastEvent)
-	perToken(&d.sglang.tpot, s.firstToken, s.lastEvent, tokens-1, false)
-	addGaps(&d.sglang.itl, chunks, record.ChunkKind.CarriesTokens)
+	d.sglang.tpot.addPerToken(text.first, s.lastEvent, tokens-1, 1)
+	if s.version >= laterClients {
+		d.addSGLangGaps(s)
+	} else {
+		s.addGaps(&d.sglang.itl, s.holdsText)
+	}
 
-	d.aiperf.ttft.addSince(sent, s.firstToken)
-	d.aiperf.e2e.addSince(sent, s.lastToken)
-	perToken(&d.aiperf.itl, s.firstToken, s.lastToken, tokens-1, false)
+	d.aiperf.ttft.addSince(sent, text.first)
+	d.aiperf.e2e.addSince(sent, text.last)
+	d.aiperf.itl.addPerToken(text.first, text.last, tokens-1, 1)
 
-	d.guidellm.ttft.addSince(sent, s.firstToken)
+	d.guidellm.ttft.addSince(sent, text.first)
 	d.guidellm.e2e.addSince(sent, row.End)
-	perToken(&d.guidellm.tpot, sent, s.lastToken, tokens, true)
-	perToken(&d.guidellm.itl, s.firstToken, s.lastToken, tokens-1, true)
+	d.guidellm.tpot.addPerToken(sent, text.last, tokens, tokens)
+	d.guidellm.itl.addPerToken(text.first, text.last, tokens-1, tokens-1)
+}
+
+// addVLLM times the events that vLLM's client takes for tokens: in a chat all but the opening and a bare finish, and otherwise all with a choice.
+func (d *dialects) addVLLM(sent int64, s *stream) {
+	takes, timed := s.hasChoice, s.choice
+	if d.chat && s.version >= laterClients {
+		takes, timed = s.holdsOutput, noMoments
+		for _, time := range s.times(takes) {
+			timed.add(time)
+		}
+	} else if d.chat {
+		timed.last = s.lastData
+	}
+	d.vllm.ttft.addSince(sent, timed.first)
+	d.vllm.e2e.addSince(sent, timed.last)
+	d.vllm.tpot.addPerToken(timed.first, timed.last, s.exchange.OutputTokens-1, 1)
+	s.addGaps(&d.vllm.itl, takes)
+}
+
+// holdsOutput reports whether an event has content, though perhaps an empty string. vLLM sends the token that ends a reply so.
+func (s *stream) holdsOutput(i int) bool {
+	chunk := s.exchange.Chunks[i]
+	if chunk.Kind == record.ChunkFinish && chunk.Tokens == record.Unknown {
+		return s.counted && s.exchange.OutputTokens-s.unstreamed == s.token.events+1
+	}
+	return s.holdsToken(i) || s.isBlank(i)
+}
+
+// addSGLangGaps divides each gap after the first text among the tokens that end it, as SGLang's native back end does.
+// Tokens that the server counted only in its total are shared evenly among the events.
+func (d *dialects) addSGLangGaps(s *stream) {
+	laterEvents, laterTokens := s.token.events-1, s.exchange.OutputTokens-s.unstreamed-1
+	last, seen := record.Never, int64(0)
+	for i, time := range s.times(s.holdsToken) {
+		if last == record.Never {
+			if s.holdsText(i) {
+				last = time
+			}
+			continue
+		}
+		tokens := s.tokensAt(i)
+		if !s.counted && laterTokens > laterEvents {
+			tokens = laterTokens*(seen+1)/laterEvents - laterTokens*seen/laterEvents
+		}
+		seen++
+		if tokens > 0 {
+			d.sglang.itl.addPerToken(last, time, tokens, tokens)
+			last = time
+		}
+	}
 }
 
 func (d *dialects) endPass() bool {

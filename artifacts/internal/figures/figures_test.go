@@ -21,6 +21,7 @@ const ms = int64(time.Millisecond)
 
 // stored is an attempt's rows, with times in milliseconds.
 type stored struct {
+	version   int // of the metrics, if not the latest
 	measure   plan.Measure
 	cell      plan.Cell
 	windowMs  int64
@@ -60,7 +61,7 @@ type computed struct {
 func (s *stored) compute(t *testing.T) computed {
 	t.Helper()
 	slices.SortStableFunc(s.requests, func(a, b record.Request) int { return cmp.Compare(b.End, a.End) })
-	trial, err := Compute(metric.Version, &s.measure, &s.cell, &record.Attempt{Host: plan.Local, Hosts: s.hosts, RateLimited: s.rateLimited, Window: &record.Window{End: s.windowMs * ms}}, Rows{
+	trial, err := Compute(cmp.Or(s.version, metric.Version), &s.measure, &s.cell, &record.Attempt{Host: plan.Local, Hosts: s.hosts, RateLimited: s.rateLimited, Window: &record.Window{End: s.windowMs * ms}}, Rows{
 		RequestsBackward: table.Of(s.requests...), Samples: table.Of(s.samples...), Counters: table.Of(s.counters...),
 		Reported: table.Of(s.reported...), Reference: s.reference,
 	})

@@ -19,16 +19,18 @@ func (onePass) endPass() bool { return true }
 // goodput counts the requests that met an SLO.
 type goodput struct {
 	onePass
-	slo    *expr.Program
-	scope  expr.Scope
-	window record.Window
+	version  int
+	streamed bool
+	slo      *expr.Program
+	scope    expr.Scope
+	window   record.Window
 
 	met, metInWindow int64
 	undecided        error
 }
 
-func newGoodput(cell *plan.Cell, window record.Window) *goodput {
-	g := &goodput{scope: expr.CellScope(cell), window: window}
+func newGoodput(version int, cell *plan.Cell, window record.Window) *goodput {
+	g := &goodput{version: version, streamed: cell.Request.Kind == plan.RequestOpenAI, scope: expr.CellScope(cell), window: window}
 	g.slo, g.undecided = expr.Compile(*cell.SLO)
 	return g
 }
@@ -37,17 +39,23 @@ func (g *goodput) add(row *record.Request, _ bool) {
 	if row.Outcome != record.OK || g.slo == nil {
 		return
 	}
-	g.scope["request"] = requestFields(row)
+	s := streamOf(row, g.version)
+	if g.streamed && g.version >= tokensWithoutText && s.isEmpty() {
+		return
+	}
+	g.scope["request"] = requestFields(row, s)
 	met, err := g.slo.Bool(g.scope)
-	if g.undecided = cmp.Or(g.undecided, err); met {
-		if g.met++; row.End <= g.window.End {
-			g.metInWindow++
-		}
+	g.undecided = cmp.Or(g.undecided, err)
+	if met {
+		g.met++
+	}
+	if met && row.End <= g.window.End {
+		g.metInWindow++
 	}
 }
 
 // requestFields gives plan.RequestFields.
-func requestFields(row *record.Request) map[string]any {
+func requestFields(row *record.Request, s *stream) map[string]any {
 	fields := map[string]any{"latency_ms": milliseconds(row.End - row.Due), "service_ms": milliseconds(row.End - row.Sent)}
 	set := func(name string, value float64, known bool) {
 		if fields[name] = value; !known {
@@ -55,12 +63,11 @@ func requestFields(row *record.Request) map[string]any {
 		}
 	}
 	if e := row.Exchange; e != nil {
-		s := streamOf(row)
-		set("ttft_ms", milliseconds(s.firstToken-row.Due), s.tokenEvents > 0)
+		set("ttft_ms", milliseconds(s.token.first-row.Due), s.token.events > 0)
 		// A reply that came in one piece kept nobody waiting after it, so it meets any limit on those waits.
 		fields["tpot_ms"], fields["chunk_gap_max_ms"] = 0.0, milliseconds(s.longestGap)
-		if tpot, known := s.tpot(e.OutputTokens); known {
-			fields["tpot_ms"] = tpot
+		if pace := s.tpot(); pace.known {
+			fields["tpot_ms"] = pace.ms
 		}
 		set("input_tokens", float64(e.InputTokens), e.InputTokens >= 0)
 		set("output_tokens", float64(e.OutputTokens), e.OutputTokens >= 0)
@@ -145,6 +152,7 @@ func (m *matches) report(all values) {
 // coldStart times the one good reply of a window that began with its server's launch.
 type coldStart struct {
 	onePass
+	version  int
 	launched int64
 	took     record.Value
 }
@@ -154,8 +162,8 @@ func (c *coldStart) add(row *record.Request, _ bool) {
 		return
 	}
 	arrived := row.End
-	if s := streamOf(row); s.tokenEvents > 0 {
-		arrived = s.firstToken
+	if s := streamOf(row, c.version); s.token.events > 0 {
+		arrived = s.token.first
 	}
 	c.took = number(milliseconds(arrived - c.launched))
 }

@@ -34,16 +34,16 @@ func (t *Trial) addRequests(attempt *record.Attempt, rows Rows, own *ownTraffic)
 		readers = append(readers, &corpusTokens{window: window})
 	}
 	if cell.Request.Kind == plan.RequestOpenAI {
-		readers = append(readers, newStreams(cell, window))
+		readers = append(readers, newStreams(t.version, cell, window))
 	}
 	if cell.SLO != nil {
-		readers = append(readers, newGoodput(cell, window))
+		readers = append(readers, newGoodput(t.version, cell, window))
 	}
 	if measure.Match != nil {
 		readers = append(readers, &matches{match: measure.Match, reference: rows.Reference})
 	}
 	if cell.Load.Kind == plan.LoadColdStart {
-		readers = append(readers, &coldStart{launched: window.Start, took: missing(noSuccess)})
+		readers = append(readers, &coldStart{version: t.version, launched: window.Start, took: missing(noSuccess)})
 	}
 	for firstPass, reading := true, slices.Clone(readers); len(reading) > 0; firstPass = false {
 		backward := rows.RequestsBackward

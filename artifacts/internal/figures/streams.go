@@ -6,107 +6,26 @@ import (
 	"assay/internal/record"
 )
 
-// stream is the moments of one streamed reply. Each is record.Never if it did not come.
-type stream struct {
-	firstToken, firstAnswer, lastToken int64
-	firstChoice, lastChoice            int64
-	lastData, lastEvent                int64 // without and with the end marker
-	tokenEvents, sharedEvents          int64
-	// A token need not have text. lastCounted is the last event known to hold one, and
-	// unseen is how many came before the first text.
-	lastCounted, unseen int64
-	longestGap          int64
-}
-
-func streamOf(row *record.Request) stream {
-	const never = record.Never
-	s := stream{firstToken: never, firstAnswer: never, lastToken: never, firstChoice: never, lastChoice: never, lastData: never, lastEvent: never}
-	if row.Exchange == nil {
-		return s
-	}
-	first := func(moment *int64, time int64) {
-		if *moment == never {
-			*moment = time
-		}
-	}
-	reasoned, lastShared := false, false
-	for _, chunk := range row.Exchange.Chunks {
-		if chunk.Kind == record.ChunkComment {
-			continue
-		}
-		if s.lastEvent = chunk.Time; chunk.Kind != record.ChunkDone {
-			s.lastData = chunk.Time
-		}
-		if chunk.Kind.HasChoice() {
-			first(&s.firstChoice, chunk.Time)
-			s.lastChoice = chunk.Time
-		}
-		if !chunk.Kind.CarriesTokens() {
-			if chunk.Tokens > 0 && s.tokenEvents == 0 {
-				s.unseen += int64(chunk.Tokens)
-			} else if chunk.Tokens > 0 {
-				s.lastCounted = chunk.Time
-			}
-			continue
-		}
-		reasoned = reasoned || chunk.Kind == record.ChunkReasoning
-		if s.tokenEvents++; s.lastToken != never {
-			s.longestGap = max(s.longestGap, chunk.Time-s.lastToken)
-		}
-		// A token that was read with only its reply's trailer was written with it, and has its own time.
-		if lastShared && chunk.Time == s.lastToken {
-			s.sharedEvents++
-		}
-		lastShared = chunk.Shared
-		first(&s.firstToken, chunk.Time)
-		s.lastToken, s.lastCounted = chunk.Time, chunk.Time
-		if chunk.Kind != record.ChunkReasoning {
-			first(&s.firstAnswer, chunk.Time)
-		}
-	}
-	if !reasoned {
-		s.unseen = max(s.unseen, row.Exchange.ReasoningTokens)
-	}
-	return s
-}
-
-// tpot needs two moments: tokens that all came in one event, or in one read, took no time that a client can see.
-func (s stream) tpot(tokens int64) (ms float64, known bool) {
-	tokens -= s.unseen
-	return milliseconds(s.lastCounted-s.firstToken) / float64(tokens-1), tokens > 1 && s.tokenEvents > 0 && s.lastCounted > s.firstToken
-}
-
-// addGaps adds the time between each two neighbours among the events of some kinds.
-func addGaps(to *distribution, chunks []record.Chunk, counts func(record.ChunkKind) bool) {
-	last := record.Never
-	for _, chunk := range chunks {
-		if counts(chunk.Kind) {
-			if last != record.Never {
-				to.Add(milliseconds(chunk.Time - last))
-			}
-			last = chunk.Time
-		}
-	}
-}
-
 // streams gives the metrics of an openai request's replies.
 type streams struct {
+	version                                          int
 	cell                                             *plan.Cell
 	firstByte, ttft, firstAnswer, tpot, gap, prefill distribution
 	tokens                                           tokenTally
 	dialects                                         *dialects
+	pacesAssumed                                     bool
 }
 
-func newStreams(cell *plan.Cell, window record.Window) *streams {
+func newStreams(version int, cell *plan.Cell, window record.Window) *streams {
 	return &streams{
-		cell: cell, tokens: tokenTally{window: window}, dialects: newDialects(cell, window),
+		version: version, cell: cell, tokens: tokenTally{window: window}, dialects: newDialects(cell, window),
 		firstByte: newDistribution(), ttft: newDistribution(), firstAnswer: newDistribution(),
 		tpot: newDistribution(), gap: newDistribution(), prefill: newDistribution(),
 	}
 }
 
 func (t *streams) add(row *record.Request, firstPass bool) {
-	s := streamOf(row)
+	s := streamOf(row, t.version)
 	if firstPass {
 		t.dialects.span(row)
 		t.addUnfinished(row, s)
@@ -120,19 +39,20 @@ func (t *streams) add(row *record.Request, firstPass bool) {
 	}
 	t.dialects.add(row, s)
 	t.firstByte.addSince(row.Due, row.FirstByte)
-	t.ttft.addSince(row.Due, s.firstToken)
-	t.firstAnswer.addSince(row.Due, s.firstAnswer)
-	if tpot, known := s.tpot(exchange.OutputTokens); known {
-		t.tpot.Add(tpot)
+	t.ttft.addSince(row.Due, s.token.first)
+	t.firstAnswer.addSince(row.Due, s.answer.first)
+	if pace := s.tpot(); pace.known {
+		t.tpot.Add(pace.ms)
+		t.pacesAssumed = t.pacesAssumed || pace.assumed
 	}
-	addGaps(&t.gap, exchange.Chunks, record.ChunkKind.CarriesTokens)
-	if computed := exchange.InputTokens - max(0, exchange.CachedTokens); computed > 0 && s.firstToken > row.Sent {
-		t.prefill.Add(float64(computed) / (float64(s.firstToken-row.Sent) / 1e9))
+	s.addGaps(&t.gap, s.holdsToken)
+	if computed := exchange.InputTokens - max(0, exchange.CachedTokens); computed > 0 && s.token.first > row.Sent {
+		t.prefill.Add(float64(computed) / (float64(s.token.first-row.Sent) / 1e9))
 	}
 }
 
 // addUnfinished counts a request that was given up on against each moment that it never reached.
-func (t *streams) addUnfinished(row *record.Request, s stream) {
+func (t *streams) addUnfinished(row *record.Request, s *stream) {
 	waited := int64(t.cell.Request.Timeout)
 	switch row.Outcome {
 	case record.NeverSent:
@@ -141,7 +61,7 @@ func (t *streams) addUnfinished(row *record.Request, s stream) {
 	default:
 		return
 	}
-	for timing, moment := range map[*distribution]int64{&t.firstByte: row.FirstByte, &t.ttft: s.firstToken, &t.firstAnswer: s.firstAnswer} {
+	for timing, moment := range map[*distribution]int64{&t.firstByte: row.FirstByte, &t.ttft: s.token.first, &t.firstAnswer: s.answer.first} {
 		if moment == record.Never {
 			timing.gaveUpAfter(waited)
 		}
@@ -163,10 +83,11 @@ func (t *streams) report(all values) {
 	cached, shared := tokens.cacheCaveat(t.cell), tokens.sharedCaveat()
 	const noSecondEvent = "no reply had tokens in two events"
 	timings(metric.FirstByte, &t.firstByte, noSuccess)
-	timings(metric.TTFT, &t.ttft, "no reply held any text", cached, when(t.ttft.Count() < tokens.replies, "Some successful replies held no text."))
-	timings(metric.FirstAnswer, &t.firstAnswer, "no reply got past its reasoning", cached,
-		when(t.firstAnswer.Count() < t.ttft.Count(), "Some replies never got past their reasoning, and are left out."))
-	timings(metric.TPOT, &t.tpot, noSecondEvent+" that were read apart", tokens.outputCaveat(), shared)
+	timings(metric.TTFT, &t.ttft, "no reply held a token", cached, when(t.ttft.Count() < tokens.replies, "Some successful replies held no token."))
+	timings(metric.FirstAnswer, &t.firstAnswer, "no reply had text past its reasoning", cached,
+		when(t.firstAnswer.Count() < t.ttft.Count(), "Some replies had no text past their reasoning, and are left out."))
+	timings(metric.TPOT, &t.tpot, noSecondEvent+" that were read apart", tokens.outputCaveat(), shared,
+		when(t.pacesAssumed, "Some replies had more tokens than events, and the server did not say how many came first, so their first event is taken for one token."))
 	timings(metric.ChunkGap, &t.gap, noSecondEvent, shared)
 
 	median := metric.Stats[1]

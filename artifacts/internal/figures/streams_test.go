@@ -4,6 +4,7 @@ import (
 	"strings"
 	"testing"
 
+	"assay/internal/metric"
 	"assay/internal/plan"
 	"assay/internal/record"
 )
@@ -40,15 +41,25 @@ func TestOneStreamInEveryDialect(t *testing.T) {
 	for name, want := range map[string]float64{
 		"first_byte_p50_ms": 20, "ttft_p50_ms": 100, "latency_p50_ms": 200, "tpot_p50_ms": 20, "chunk_gap_max_ms": 40,
 		"output_tokens_per_s": 25, "output_tokens_per_user_per_s": 50, "prefill_tokens_per_s": 1000,
-		"vllm_ttft_p50_ms": 20, "vllm_e2e_p50_ms": 190, "vllm_tpot_p50_ms": 42.5, "vllm_itl_max_ms": 80, "vllm_itl_mean_ms": 160.0 / 3,
-		"sglang_ttft_p50_ms": 100, "sglang_e2e_p50_ms": 200, "sglang_tpot_p50_ms": 25, "sglang_itl_mean_ms": 40,
+		"vllm_ttft_p50_ms": 100, "vllm_e2e_p50_ms": 180, "vllm_tpot_p50_ms": 20, "vllm_itl_max_ms": 40, "vllm_itl_mean_ms": 40,
+		"sglang_ttft_p50_ms": 100, "sglang_e2e_p50_ms": 200, "sglang_tpot_p50_ms": 25, "sglang_itl_mean_ms": 20,
 		"aiperf_ttft_p50_ms": 100, "aiperf_e2e_p50_ms": 180, "aiperf_itl_p50_ms": 20,
 		"guidellm_ttft_p50_ms": 100, "guidellm_e2e_p50_ms": 200, "guidellm_tpot_p50_ms": 36, "guidellm_itl_p50_ms": 20,
 	} {
 		c.is(name, want)
 	}
-	s.cell.Request.OpenAI.API = plan.APICompletions
-	s.compute(t).is("vllm_e2e_p50_ms", 180)
+	s.version = 1
+	c = s.compute(t)
+	for name, want := range map[string]float64{
+		"vllm_ttft_p50_ms": 20, "vllm_e2e_p50_ms": 190, "vllm_tpot_p50_ms": 42.5, "vllm_itl_max_ms": 80, "vllm_itl_mean_ms": 160.0 / 3,
+		"sglang_itl_mean_ms": 40,
+	} {
+		c.is(name, want)
+	}
+	s.version, s.cell.Request.OpenAI.API = metric.Version, plan.APICompletions
+	c = s.compute(t)
+	c.is("vllm_ttft_p50_ms", 20)
+	c.is("vllm_e2e_p50_ms", 180)
 }
 
 func TestGuideLLMWeightsByTokensAndTakesTheNearestRank(t *testing.T) {
@@ -183,7 +194,8 @@ func TestGoodputCountsFailuresAndEmptyRepliesAsMisses(t *testing.T) {
 	c := s.compute(t)
 	c.is("goodput_per_s", 1)
 	c.is("slo_share", 2.0/6)
-	c.says("slo_share", "request.ttft_ms is null")
+	s.version = 1
+	s.compute(t).says("slo_share", "request.ttft_ms is null")
 }
 
 func TestMatches(t *testing.T) {

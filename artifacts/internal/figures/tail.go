@@ -8,7 +8,7 @@ import (
 )
 
 // Tail gives quantiles of one time of the window's successful requests, exactly as that time's metrics do.
-func Tail(requests table.Batches[record.Request], of string, quantiles []float64) (tail record.Tail, err error) {
+func Tail(version int, requests table.Batches[record.Request], of string, quantiles []float64) (tail record.Tail, err error) {
 	times := distribution{Selection: stats.NewSelection(quantiles...)}
 	for done := false; !done; done = times.EndPass() {
 		tail.Unfinished = 0
@@ -20,7 +20,7 @@ func Tail(requests table.Batches[record.Request], of string, quantiles []float64
 				case plan.OfService:
 					start = row.Sent
 				case plan.OfTTFT:
-					moment = streamOf(row).firstToken
+					moment = streamOf(row, version).token.first
 				}
 				switch {
 				case row.Phase != record.PhaseMeasure:

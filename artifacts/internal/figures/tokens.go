@@ -40,16 +40,16 @@ func (c *tokenCount) add(asked, actual int64, estimated bool, shareInWindow floa
 	}
 }
 
-func (t *tokenTally) add(row *record.Request, s stream) {
+func (t *tokenTally) add(row *record.Request, s *stream) {
 	e := row.Exchange
 	t.replies++
-	t.events, t.sharedEvents = t.events+s.tokenEvents, t.sharedEvents+s.sharedEvents
+	t.events, t.sharedEvents = t.events+s.token.events, t.sharedEvents+s.sharedEvents
 	prefilled := 0.0
-	if (s.tokenEvents > 0 && s.firstToken <= t.window.End) || row.End <= t.window.End {
+	if (s.token.events > 0 && s.token.first <= t.window.End) || row.End <= t.window.End {
 		prefilled = 1
 	}
 	t.input.add(e.AskedInput, e.InputTokens, e.InputEstimated, prefilled)
-	t.output.add(e.AskedOutput, e.OutputTokens, e.OutputEstimated, t.arrivedShare(row))
+	t.output.add(e.AskedOutput, e.OutputTokens, e.OutputEstimated, t.arrivedShare(row, s))
 	if e.CachedTokens >= 0 {
 		t.cached += e.CachedTokens
 		t.repliesWithCached++
@@ -57,17 +57,16 @@ func (t *tokenTally) add(row *record.Request, s stream) {
 }
 
 // arrivedShare is how much of a reply came before the window's end. An event of unknown size counts as one token.
-func (t *tokenTally) arrivedShare(row *record.Request) float64 {
+func (t *tokenTally) arrivedShare(row *record.Request, s *stream) float64 {
 	if row.End <= t.window.End {
 		return 1
 	}
 	var arrived, all float64
-	for _, chunk := range row.Exchange.Chunks {
-		if chunk.Kind.CarriesTokens() || chunk.Tokens > 0 {
-			size := float64(max(chunk.Tokens, 1))
-			if all += size; chunk.Time <= t.window.End {
-				arrived += size
-			}
+	for i, time := range s.times(func(i int) bool { return s.holdsText(i) || s.tokensAt(i) > 0 }) {
+		size := float64(max(s.tokensAt(i), 1))
+		all += size
+		if time <= t.window.End {
+			arrived += size
 		}
 	}
 	return arrived / math.Max(all, 1)

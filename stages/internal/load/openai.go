@@ -158,7 +158,7 @@ func (o *openAICaller) settle(row *record.Request) (next *continuation, err erro
 func (o *openAICaller) decide(row *record.Request) {
 	failure := o.reply.Failure()
 	if row.Outcome == record.OK {
-		failure = o.reply.Verdict()
+		failure = o.reply.Verdict(row.Exchange.AskedOutput, o.ask.Members.Has(openai.IgnoreEOS))
 	}
 	switch {
 	case row.Status >= 300:

@@ -19,7 +19,8 @@ type use uint8
 const (
 	unread use = iota
 	asText
-	asOutput // the running total of tokens
+	asOutput // the running count of generated tokens
+	asTotal  // that with the prompt's
 )
 
 // blank is the place of such a value in an event.
@@ -33,7 +34,7 @@ type blanks struct {
 	list  [maxBlanks]blank
 	n     int
 	texts int
-	full  bool // some found no room
+	full  bool // some found no room, or are of no kind that a blank can hold
 }
 
 func (b *blanks) add(value gjson.Result, u use) {
@@ -46,6 +47,14 @@ func (b *blanks) add(value gjson.Result, u use) {
 	}
 	b.list[b.n] = blank{int32(value.Index), int32(value.Index + len(value.Raw)), u}
 	b.n++
+}
+
+// addText gives a value's text. It is a blank unless it has none.
+func (b *blanks) addText(value gjson.Result) string {
+	if value.Str != "" {
+		b.add(value, asText)
+	}
+	return value.Str
 }
 
 // pattern is an event with text, already parsed. Nearly all of a reply's events differ from the one
@@ -93,10 +102,12 @@ func (e *event) fill(u use, data string) (size int) {
 	if data[0] != '"' {
 		number, size := leadingNumber(data)
 		switch {
-		case u == asText, u == asOutput && size > maxDigits:
+		case u == asText, u != unread && size > maxDigits:
 			return 0
 		case u == asOutput:
 			e.usage.output = number
+		case u == asTotal:
+			e.usage.total = number
 		}
 		return size
 	}

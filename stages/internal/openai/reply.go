@@ -33,6 +33,7 @@ var (
 	errNotJSON       = errors.New("stream: event is not a JSON object")
 	errEvent         = errors.New("stream: error event")
 	errAborted       = errors.New("stream: aborted by the server")
+	errFiltered      = errors.New("stream: cut by a content filter")
 	errNoFinish      = errors.New("stream: no finish reason")
 	errNoEvents      = errors.New("reply: not an event stream")
 )
@@ -44,40 +45,37 @@ type Arrival struct {
 	Read   uint64 // the same for pieces that were taken from the kernel together
 }
 
-// Keep says which of a reply's text is wanted.
-type Keep struct {
-	Answer    bool // the content
-	Generated bool // content, reasoning and tool calls, as they came
-}
-
 // Reply reads one streamed reply at a time. Reset comes before each.
 type Reply struct {
 	events  sse.Reader
 	pattern pattern
-	keep    Keep
 	arrival Arrival
 	// lastRead is the Read of the latest chunk.
 	lastRead uint64
 
-	chunks            []record.Chunk
-	answer, generated []byte
-	start             []byte // of the body, until it has proved to be a stream
-	streaming         bool
+	chunks    []record.Chunk
+	text      text
+	start     []byte // of the body, until it has proved to be a stream
+	streaming bool
 
 	usage usage
 	// sinceUsage estimates the tokens that came after the latest usage.
 	sinceUsage int64
-	finish     string
-	failure    error
-	complaint  string
+	// chosen is set once an event has had a choice, summed while the latest JSON is usage alone, and ended by the end marker.
+	chosen, summed, ended bool
+
+	finish    string
+	failure   error
+	complaint string
 }
 
 // Reset prepares for a reply, and frees what the last one made large.
 func (r *Reply) Reset(keep Keep) {
 	r.events.Reset()
+	r.text.reset(keep)
 	*r = Reply{
-		events: r.events, pattern: pattern{text: r.pattern.text[:0]}, keep: keep, usage: noUsage,
-		chunks: emptied(r.chunks, ChunkBytes), answer: emptied(r.answer, 1), generated: emptied(r.generated, 1), start: r.start[:0],
+		events: r.events, pattern: pattern{text: r.pattern.text[:0]}, text: r.text, usage: noUsage,
+		chunks: emptied(r.chunks, ChunkBytes), start: r.start[:0],
 	}
 }
 
@@ -90,7 +88,7 @@ func emptied[T any](buffer []T, size int) []T {
 
 // Held gives the bytes of memory in use.
 func (r *Reply) Held() int {
-	return r.events.Held() + cap(r.chunks)*ChunkBytes + cap(r.answer) + cap(r.generated)
+	return r.events.Held() + cap(r.chunks)*ChunkBytes + r.text.held()
 }
 
 // Feed takes the next piece of the body. Its error is a class of failure, and ends the reply.
@@ -117,7 +115,7 @@ func (r *Reply) handle(e sse.Event) error {
 	case e.Comment || len(data) == 0 || string(e.Type) == "ping":
 		chunk.Kind = record.ChunkComment
 	case string(data) == "[DONE]":
-		chunk.Kind = record.ChunkDone
+		chunk.Kind, r.ended = record.ChunkDone, true
 	case !r.parse(data, &parsed):
 		chunk.Kind, err = record.ChunkError, errNotJSON
 		r.fail(err, data)
@@ -150,23 +148,21 @@ func (r *Reply) parse(data []byte, e *event) bool {
 }
 
 func (r *Reply) take(e *event, chunk *record.Chunk) error {
+	e.usage = e.usage.withAllReasoning()
 	chunk.Kind, chunk.Bytes, chunk.Tokens = e.kind, int32(e.bytes), int32(r.countTokens(e))
+	// Any other event without text may be a token that has none.
+	if !r.chosen && e.namesRole && e.kind == record.ChunkEmpty {
+		chunk.Tokens = max(chunk.Tokens, 0)
+	}
+	r.chosen = r.chosen || e.kind.HasChoice()
+	r.summed = e.usage.output > 0 && !e.kind.CarriesTokens() && chunk.Tokens == record.Unknown
 	if e.finish != "" {
 		r.finish = excerpt(e.finish, maxFinishReason)
 	}
-	if e.aborted && e.kind != record.ChunkError {
-		r.fail(errAborted, nil)
+	if e.cutBy != nil && e.kind != record.ChunkError {
+		r.fail(e.cutBy, nil)
 	}
-	if r.keep.Answer {
-		r.answer = append(r.answer, e.content...)
-	}
-	if r.keep.Generated {
-		r.generated = append(append(append(r.generated, e.reasoning...), e.content...), e.toolCall...)
-	}
-	if max(len(r.answer), len(r.generated)) > maxText {
-		return errTooMuchText
-	}
-	return nil
+	return r.text.add(e)
 }
 
 // countTokens brings the totals up to date, and gives the event's own tokens if the server tells.
@@ -205,17 +201,23 @@ func (r *Reply) fail(class error, words []byte) {
 // Failure gives what the server has said went wrong, or nil. It holds even if the reply was then cut short.
 func (r *Reply) Failure() error { return r.failure }
 
-// Verdict judges a reply that came whole with a 2xx status. The end marker proves nothing: servers send it after errors too.
-func (r *Reply) Verdict() error {
+// Verdict judges a reply that came whole with a 2xx status, to a request for that many tokens, or at most that many.
+func (r *Reply) Verdict(asked int64, exact bool) error {
 	switch {
 	case r.failure != nil:
 		return r.failure
 	case !r.streaming:
 		return errNoEvents
-	case r.finish == "":
+	case r.finish == "" && !r.isWhole(asked, exact):
 		return errNoFinish
 	}
 	return nil
+}
+
+// isWhole reports whether the usage shows a reply to be complete. The end marker alone proves nothing: servers send it after errors too.
+func (r *Reply) isWhole(asked int64, exact bool) bool {
+	counted := r.ended && r.sinceUsage == 0 && r.usage.output > 0
+	return counted && (r.usage.output >= asked || (r.summed && !exact))
 }
 
 // Fill completes an exchange, which must have its AskedInput. It shares no memory with the reply.
@@ -225,6 +227,7 @@ func (r *Reply) Fill(x *record.Exchange) {
 		return
 	}
 	x.Chunks, x.FinishReason, x.ServerError = slices.Clone(r.chunks), r.finish, r.complaint
+	r.text.markReasoning(x.Chunks)
 	x.InputTokens, x.CachedTokens, x.ReasoningTokens = r.usage.input, r.usage.cached, r.usage.reasoning
 	if x.InputTokens == record.Unknown && x.AskedInput != record.Unknown {
 		x.InputTokens, x.InputEstimated = x.AskedInput, true
@@ -232,9 +235,3 @@ func (r *Reply) Fill(x *record.Exchange) {
 	x.OutputTokens = max(r.usage.output, 0) + r.sinceUsage
 	x.OutputEstimated = r.usage.output == record.Unknown || r.sinceUsage > 0
 }
-
-// Answer gives the content, if it was kept. It lasts until Reset.
-func (r *Reply) Answer() []byte { return r.answer }
-
-// Generated gives all the text, if it was kept. It lasts until Reset.
-func (r *Reply) Generated() []byte { return r.generated }

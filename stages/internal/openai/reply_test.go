@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"math/rand/v2"
+	"slices"
 	"strings"
 	"testing"
 	"unicode/utf8"
@@ -47,7 +48,7 @@ func read(pieces ...string) (result, *record.Exchange) {
 		err = r.Feed([]byte(pieces[i]), Arrival{Time: int64(i), Read: uint64(i)})
 	}
 	if err == nil {
-		err = r.Verdict()
+		err = r.Verdict(20, false)
 	}
 	x := record.NewExchange()
 	x.AskedInput = 8
@@ -73,7 +74,7 @@ var replies = map[string]struct {
 }{
 	"spaces and wide characters": {
 		": hello\n\nevent: ping\ndata: 12:00\n\n" + stream(role, say(" "), say(" é😀\n"), `{"choices":[{"delta":{"content":"\ud83d\ude00"}}]}`, finish, total(7), done),
-		result{Chunks: "comment comment empty content content content finish usage done", Input: "9", Output: "7", Text: "  é😀\n😀", Finish: "length"},
+		result{Chunks: "comment comment empty=0 content content content finish usage done", Input: "9", Output: "7", Text: "  é😀\n😀", Finish: "length"},
 	},
 	"no usage": {
 		stream(say(" "), say(" "), finish),
@@ -127,6 +128,68 @@ var replies = map[string]struct {
 		stream(say("a"), done),
 		result{Chunks: "content done", Input: "~8", Output: "~1", Text: "a", Err: "stream: no finish reason"},
 	},
+	"whole by its closing usage": {
+		stream(say("a"), total(3), done),
+		result{Chunks: "content usage done", Input: "9", Output: "3", Text: "a"},
+	},
+	"whole by its running usage": {
+		stream(counted(say("a"), 20), done),
+		result{Chunks: "content=20 done", Input: "9", Output: "20", Text: "a"},
+	},
+	"running usage that stops short": {
+		stream(counted(say("a"), 3), counted(say(""), 4), done),
+		result{Chunks: "content=3 empty=1 done", Input: "9", Output: "4", Text: "a", Err: "stream: no finish reason"},
+	},
+	"usage and no end marker": {
+		stream(say("a"), total(20)),
+		result{Chunks: "content usage", Input: "9", Output: "20", Text: "a", Err: "stream: no finish reason"},
+	},
+	"a content filter": {
+		stream(say("a"), `{"choices":[{"delta":{},"finish_reason":"content_filter"}]}`, total(1), done),
+		result{Chunks: "content finish usage done", Input: "9", Output: "1", Text: "a", Finish: "content_filter", Err: "stream: cut by a content filter"},
+	},
+	"a filter that is named": {
+		stream(`{"choices":[{"finish_reason":"content_filter: RECITATION"}]}`),
+		result{Chunks: "finish", Input: "~8", Output: "~0", Finish: "content_filter: RECITATION", Err: "stream: cut by a content filter"},
+	},
+	"a server out of resources": {
+		stream(`{"choices":[{"finish_reason":"insufficient_system_resource"}]}`),
+		result{Chunks: "finish", Input: "~8", Output: "~0", Finish: "insufficient_system_resource", Err: "stream: aborted by the server"},
+	},
+	"content as parts": {
+		stream(delta(`"content":[{"type":"thinking","thinking":[{"type":"text","text":"a"}]}]`),
+			delta(`"content":[{"type":"reasoning","summary":[{"type":"summary_text","text":"b"}]}]`),
+			delta(`"content":[{"type":"thinking","thinking":"c"},{"type":"text","text":"d"}]`), delta(`"content":[]`), say("e"), finish),
+		result{Chunks: "reasoning reasoning content empty content finish", Input: "~8", Output: "~4", Text: "abcde", Finish: "length"},
+	},
+	"reasoning between tags that are split": {
+		stream(say("\n<th"), say("ink>a"), say("</"), say("think>"), say("\n\n"), say("b"), finish),
+		result{Chunks: "reasoning reasoning reasoning reasoning reasoning content finish", Input: "~8", Output: "~6", Text: "\na\n\nb", Finish: "length"},
+	},
+	"reasoning that the template opened": {
+		stream(say("a"), say("</think>b"), finish),
+		result{Chunks: "reasoning content finish", Input: "~8", Output: "~2", Text: "ab", Finish: "length"},
+	},
+	"reasoning that never ends": {
+		stream(say("[THINK]"), say("a"), finish),
+		result{Chunks: "reasoning reasoning finish", Input: "~8", Output: "~2", Text: "a", Finish: "length"},
+	},
+	"an answer about tags": {
+		stream(say("Use <think>"), say("a</think>"), finish),
+		result{Chunks: "content content finish", Input: "~8", Output: "~2", Text: "Use <think>a</think>", Finish: "length"},
+	},
+	"a tag after parsed reasoning": {
+		stream(delta(`"reasoning":"a"`), say("b</think>"), finish),
+		result{Chunks: "reasoning content finish", Input: "~8", Output: "~2", Text: "ab</think>", Finish: "length"},
+	},
+	"a function call": {
+		stream(delta(`"function_call":{"name":"f","arguments":"{}"}`), finish),
+		result{Chunks: "tool_call finish", Input: "~8", Output: "~1", Text: "f{}", Finish: "length"},
+	},
+	"llama-server's running counts": {
+		stream(`{"choices":[{"text":"a"}],"timings":{"predicted_n":1}}`, `{"choices":[{"text":"b"}],"timings":{"predicted_n":4}}`, finish),
+		result{Chunks: "content=1 content=3 finish", Input: "~8", Output: "4", Text: "ab", Finish: "length"},
+	},
 	"broken JSON": {
 		stream(`{"choices":[`, finish),
 		result{Chunks: "error", Input: "~8", Output: "~0", Err: "stream: event is not a JSON object", Words: `{"choices":[`},
@@ -157,6 +220,75 @@ func TestAnEventHasTheTimeOfItsEndAndSaysIfItSharedARead(t *testing.T) {
 	}
 	if diff := cmp.Diff(want, x.Chunks); diff != "" {
 		t.Error(diff)
+	}
+}
+
+func TestOutputIncludesReasoningHoweverUsageCountsIt(t *testing.T) {
+	for members, want := range map[string][2]int64{
+		`"completion_tokens":40,"total_tokens":56,"completion_tokens_details":{"reasoning_tokens":30}`: {40, 30},
+		`"completion_tokens":10,"total_tokens":56,"completion_tokens_details":{"reasoning_tokens":30}`: {40, 30},
+		`"completion_tokens":30,"total_tokens":56,"completion_tokens_details":{"reasoning_tokens":10}`: {40, 10},
+		`"completion_tokens":10,"completion_tokens_details":{"reasoning_tokens":30}`:                   {40, 30},
+		`"completion_tokens":10,"total_tokens":56`:                                                     {40, 30},
+		`"completion_tokens":40,"total_tokens":56,"reasoning_tokens":30`:                               {40, 30},
+		`"completion_tokens":10,"total_tokens":56,"prompt_tokens_details":{"cached_tokens":30}`:        {10, record.Unknown},
+	} {
+		_, x := read(stream(say("a"), finish, `{"usage":{"prompt_tokens":16,`+members+`}}`))
+		if got := [2]int64{x.OutputTokens, x.ReasoningTokens}; got != want {
+			t.Errorf("%s: output and reasoning are %v, want %v", members, got, want)
+		}
+	}
+}
+
+func TestAReplyOfExactLengthIsWholeOnlyWithAllItsTokens(t *testing.T) {
+	var r Reply
+	r.Reset(Keep{})
+	if err := r.Feed([]byte(stream(say("a"), total(3), done)), Arrival{}); err != nil {
+		t.Fatal(err)
+	}
+	if short, whole := r.Verdict(20, true), r.Verdict(3, true); !errors.Is(short, errNoFinish) || whole != nil {
+		t.Errorf("3 tokens of 20 give %v, and 3 of 3 give %v", short, whole)
+	}
+}
+
+func TestTheAnswerHasNoReasoningWhereverItsEventsAreCut(t *testing.T) {
+	random := rand.New(rand.NewPCG(3, 4))
+	for range 500 {
+		pair := thinkTags[random.IntN(len(thinkTags))]
+		thought := []string{string(pair.open), ""}[random.IntN(2)] + "so a < b" + string(pair.close) + "\n\n"
+		var r Reply
+		r.Reset(Keep{Answer: true})
+		reasoningEvents := 0
+		for text, sent := []rune(thought+"It is b."), 0; len(text) > 0; {
+			piece := string(text[:1+random.IntN(min(6, len(text)))])
+			text = text[len([]rune(piece)):]
+			sent += len(piece)
+			if sent <= len(thought) {
+				reasoningEvents++
+			}
+			if err := r.Feed([]byte(stream(say(piece))), Arrival{}); err != nil {
+				t.Fatal(err)
+			}
+		}
+		x := record.NewExchange()
+		r.Fill(x)
+		firstAnswer := slices.IndexFunc(x.Chunks, func(c record.Chunk) bool { return c.Kind == record.ChunkContent })
+		if string(r.Answer()) != "It is b." || firstAnswer != reasoningEvents {
+			t.Fatalf("after %q the answer is %q, from event %d and not %d", thought, r.Answer(), firstAnswer, reasoningEvents)
+		}
+	}
+}
+
+func TestToolCallsAreJoinedFromTheirParts(t *testing.T) {
+	var r Reply
+	r.Reset(Keep{Answer: true})
+	err := r.Feed([]byte(stream(
+		delta(`"tool_calls":[{"index":0,"id":"a","function":{"name":"f","arguments":"{"}},{"index":1,"id":"b","function":{"name":"g"}}]`),
+		delta(`"tool_calls":[{"index":0,"function":{"arguments":"}"}}]`), delta(`"tool_calls":[{"index":1,"function":{"arguments":"[]"}}]`),
+		delta(`"tool_calls":[{"index":0,"id":"c","function":{"name":"f","arguments":"1"}}]`),
+	)), Arrival{})
+	if diff := cmp.Diff([]ToolCall{{"a", "f", "{}"}, {"b", "g", "[]"}, {"c", "f", "1"}}, r.ToolCalls()); err != nil || diff != "" {
+		t.Error(err, diff)
 	}
 }
 
@@ -192,7 +324,7 @@ func FuzzReply(f *testing.F) {
 		if split, _ := read(body[:cut], body[cut:]); split != whole {
 			t.Fatal(cmp.Diff(whole, split))
 		}
-		if whole.Err == "" && (x.FinishReason == "" || x.OutputTokens < 0 || strings.Contains(whole.Chunks, "error")) {
+		if whole.Err == "" && (x.FinishReason == "" && !strings.Contains(whole.Chunks, "done") || x.OutputTokens < 0 || strings.Contains(whole.Chunks, "error")) {
 			t.Fatalf("%+v counts as a success", whole)
 		}
 		if !utf8.ValidString(x.ServerError+x.FinishReason) || len(x.ServerError) > 3*maxComplaint {

@@ -26,6 +26,7 @@ type Run struct {
 	folder   folder
 	files    hashes
 	evidence *judge.Evidence
+	current  *Run // once it has been computed
 }
 
 // IsRun reports whether path looks like a run, as opposed to a pipeline: a folder with a lock or a manifest, or an archive.

@@ -16,6 +16,7 @@ type Verification struct {
 	// Unlisted counts the mismatches beyond those listed.
 	Unlisted     int            `json:"mismatches_unlisted,omitempty"`
 	OnlyReported []OnlyReported `json:"only_reported"`
+	Corrected    []Corrected    `json:"corrected"`
 	Signatures   []Signature    `json:"signatures"`
 	Notes        []string       `json:"notes"`
 	// NotProved is what holds of any run that verifies.
@@ -55,6 +56,15 @@ type OnlyReported struct {
 	Cell    string   `json:"cell"`
 	Tool    string   `json:"tool"`
 	Metrics []string `json:"metrics"`
+}
+
+// Corrected is the median of a figure of an older run, as it was stored and as today's definitions give it.
+type Corrected struct {
+	Cell    string   `json:"cell"`
+	Metric  string   `json:"metric"`
+	Stored  *float64 `json:"stored"`
+	Today   *float64 `json:"today"`
+	Missing string   `json:"missing,omitempty"` // why Today is nil
 }
 
 const (

@@ -34,7 +34,8 @@ type verifier struct {
 
 func newVerifier(f folder) *verifier {
 	return &verifier{folder: f, intact: hashes{}, worded: map[string]bool{}, Verification: &Verification{
-		Verified: true, Mismatches: []Mismatch{}, OnlyReported: []OnlyReported{}, Signatures: []Signature{}, Notes: []string{}, NotProved: notProved,
+		Verified: true, Mismatches: []Mismatch{}, OnlyReported: []OnlyReported{}, Corrected: []Corrected{},
+		Signatures: []Signature{}, Notes: []string{}, NotProved: notProved,
 	}}
 }
 
@@ -102,6 +103,7 @@ func (v *verifier) checkSealed() {
 	}
 	v.compare(lockFile, "judged", v.lock.Judged, metric.Judged(v.lock.Plan), "the plan gives")
 	v.checkFigures()
+	v.listCorrections()
 }
 
 func (v *verifier) readManifest() bool {

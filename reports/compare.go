@@ -26,8 +26,13 @@ func ComparePublished(p *plan.Plan, run *artifacts.Run, noWorse bool) Comparison
 	return Comparison{compare.Published(p, compared(run), noWorse)}
 }
 
+// compared gives a run by today's definitions. One whose rows cannot give them keeps its own, which bars a verdict.
 func compared(run *artifacts.Run) compare.Run {
-	return compare.Run{ID: run.ID, Lock: run.Lock, Results: run.Results}
+	current, err := run.Current()
+	if err != nil {
+		return compare.Run{ID: run.ID, Lock: run.Lock, Results: run.Results, Uncorrected: err}
+	}
+	return compare.Run{ID: run.ID, Lock: current.Lock, Results: current.Results, StoredVersion: run.Lock.MetricsVersion}
 }
 
 // Reproduced reports whether that is the verdict.

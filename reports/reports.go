@@ -114,5 +114,7 @@ func ShowJSON(w io.Writer, run *artifacts.Run) error {
 }
 
 func source(run *artifacts.Run) page.Source {
-	return page.Source{ID: run.ID, Lock: run.Lock, Results: run.Results, Audit: audit.Run(run), Uncarried: run.Uncarried(), Rows: run}
+	s := page.Source{ID: run.ID, Lock: run.Lock, Results: run.Results, Audit: audit.Run(run), Uncarried: run.Uncarried(), Rows: run}
+	s.Corrections, s.Uncorrected = run.Corrections()
+	return s
 }

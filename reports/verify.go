@@ -11,6 +11,7 @@ import (
 	"strings"
 
 	"assay/artifacts"
+	"assay/internal/plan"
 	"assay/internal/record"
 	"assay/internal/version"
 	"assay/reports/internal/doc"
@@ -74,17 +75,34 @@ func verifyFile(v *artifacts.Verification, file, fresh string) {
 		v.Checked.Pages++
 	}
 	lock := v.Run.Lock
+	if len(differences) > 0 && lock.Tool.Version != version.Number {
+		v.Note("%s is not word for word what this assay renders, as one from assay %s may not be. Only its numbers and decisions were checked: "+
+			"read a new one from assay report.", file, lock.Tool.Version)
+		differences = proofread.CompareValues(file, string(stored), fresh, labelsOf(lock.Plan))
+	}
 	otherProcessor := slices.ContainsFunc(lock.Machines, func(m record.Machine) bool { return m.Name == record.LocalHost && m.Arch != runtime.GOARCH })
 	for _, d := range differences {
-		switch {
-		case d.Kind != proofread.InTable && d.Kind != proofread.InQuote && lock.Tool.Version != version.Number:
-			v.Note("%s differs outside its tables, as one rendered by assay %s may. Read a new one from assay report.", file, lock.Tool.Version)
-		case d.Kind == proofread.InMarkup && otherProcessor:
+		if d.Kind == proofread.InMarkup && otherProcessor {
 			v.Note("%s differs in its markup or drawing, as one rendered on another kind of processor may. Read a new one from assay report.", file)
-		default:
+		} else {
 			v.Differ(file, d.Where, "%s", d.Message)
 		}
 	}
+}
+
+// labelsOf gives the user's own names for cells and gates, which no release rewords.
+func labelsOf(p *plan.Plan) map[string]bool {
+	labels := map[string]bool{}
+	for _, cell := range p.Cells {
+		labels[cell.Measure], labels[cell.Target] = true, true
+		for _, value := range cell.Params {
+			labels[plan.FormatValue(value)] = true
+		}
+	}
+	for _, gate := range p.Gates {
+		labels[gate.Name] = true
+	}
+	return labels
 }
 
 // ShowVerificationJSON is ShowVerification for programs.
@@ -92,6 +110,13 @@ func ShowVerificationJSON(w io.Writer, v *artifacts.Verification) error { return
 
 // mostShown keeps the verdict on the screen.
 const mostShown = 40
+
+func numberOr(number *float64, otherwise string) string {
+	if number == nil {
+		return otherwise
+	}
+	return fmt.Sprintf("%.6g", *number)
+}
 
 // ShowVerification prints what is off, what was checked, and what a pass leaves open.
 func ShowVerification(w io.Writer, v *artifacts.Verification) error {
@@ -126,6 +151,9 @@ func ShowVerification(w io.Writer, v *artifacts.Verification) error {
 	}
 	list("Only reported: another tool gave these figures, and the run has no requests behind them", spell.Map(v.OnlyReported, func(r artifacts.OnlyReported) string {
 		return fmt.Sprintf("%s, by %s: %s", r.Cell, r.Tool, strings.Join(r.Metrics, ", "))
+	}), 0)
+	list("Corrected since the run: the stored value, and what the same rows give today", spell.Map(v.Corrected, func(c artifacts.Corrected) string {
+		return fmt.Sprintf("%s, %s: %s, today %s", c.Cell, c.Metric, numberOr(c.Stored, "no value"), numberOr(c.Today, "no value ("+c.Missing+")"))
 	}), 0)
 	list("Signed by", spell.Map(v.Signatures, func(s artifacts.Signature) string {
 		return fmt.Sprintf("%s %s (%s)", s.KeyType, s.Fingerprint, cmp.Or(s.Signer, "whose key this is was not established"))

@@ -4,6 +4,8 @@ package metric
 // rows, and an import of that tool's results fills in the same names. All start the clock at the send.
 type Dialect struct {
 	Tool string // and the start of its metrics' names
+	// Release is the one whose client the definitions were held to.
+	Release string
 	// Timings gives its definitions of TTFT, E2E, TPOT and ITL. It lacks those that the tool has no name for.
 	Timings map[string]string
 	// Tokens and Requests say what its rates divide by.
@@ -28,24 +30,24 @@ const (
 
 // Dialects lists them.
 var Dialects = []Dialect{
-	{"vllm", map[string]string{
-		TTFT: "the time to the first event with a choice, even an empty one",
-		E2E:  "the time to the last event before the end marker (chat), or the last with a choice (completions)",
-		TPOT: untilEnd,
-		ITL:  "the gaps between events with a choice, pooled",
+	{"vllm", "0.36", map[string]string{
+		TTFT: "the time to the first event with a token (chat) or with a choice (completions)",
+		E2E:  "the time to the last event with a token (chat) or with a choice (completions)",
+		TPOT: perRequest,
+		ITL:  "the gaps between events with a token (chat) or with a choice (completions), pooled",
 	}, sendToEnd, sendToEnd},
-	{"sglang", map[string]string{
+	{"sglang", "1.0", map[string]string{
 		TTFT: "the time to the first text",
 		E2E:  "the time to the last event, the end marker included",
 		TPOT: untilEnd,
-		ITL:  "the gaps between events with text, pooled",
+		ITL:  "the gaps after the first text, each divided among the tokens that end it (its native back end), pooled",
 	}, sendToEnd, sendToEnd},
-	{"aiperf", map[string]string{
+	{"aiperf", "0.13", map[string]string{
 		TTFT: "the time to the first content or reasoning",
 		E2E:  "the time to the last content",
 		ITL:  perRequest,
 	}, wholePhase, wholePhase},
-	{"guidellm", map[string]string{
+	{"guidellm", "0.8", map[string]string{
 		TTFT: "the time to the first content or reasoning, by nearest rank",
 		E2E:  "the time to the stream's end, by nearest rank",
 		TPOT: "the time from the send to the last token, over all the tokens, weighted by them",
@@ -53,8 +55,10 @@ var Dialects = []Dialect{
 	}, "the window, without what came after it", "the window, without those that ended after it"},
 }
 
-var dialectMetrics = func() (list []Metric) {
-	for _, d := range Dialects {
+var dialectMetrics = metricsOf(Dialects)
+
+func metricsOf(dialects []Dialect) (list []Metric) {
+	for _, d := range dialects {
 		var metrics []Metric
 		for _, timing := range []string{TTFT, E2E, TPOT, ITL} {
 			if definition, ok := d.Timings[timing]; ok {
@@ -72,4 +76,4 @@ var dialectMetrics = func() (list []Metric) {
 		}
 	}
 	return list
-}()
+}

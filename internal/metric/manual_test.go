@@ -19,7 +19,7 @@ func TestTheManualListsTheCatalogue(t *testing.T) {
 		t.Fatal(err)
 	}
 	prose, _, _ := strings.Cut(string(manual), marker)
-	want := prose + marker + "| Metric | Unit | Better | Definition |\n|---|---|---|---|\n"
+	want := prose + marker + "| Metric | Unit | Better | Version | Definition |\n|---|---|---|---|---|\n"
 	builtin := Builtin()
 	for i := 0; i < len(builtin); i++ {
 		m := builtin[i]
@@ -28,7 +28,7 @@ func TestTheManualListsTheCatalogue(t *testing.T) {
 			m.Name, m.Definition = timing+"_STAT_ms", strings.Replace(m.Definition, "mean of ", "", 1)
 			i += len(Stats) - 1
 		}
-		want += fmt.Sprintf("| `%s` | %s | %s | %s |\n", m.Name, m.Unit, m.Better, m.Definition)
+		want += fmt.Sprintf("| `%s` | %s | %s | %d | %s |\n", m.Name, m.Unit, m.Better, m.Version(), m.Definition)
 	}
 	if *update {
 		if err := os.WriteFile(path, []byte(want), 0o666); err != nil {

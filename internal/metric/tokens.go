@@ -33,10 +33,10 @@ const (
 
 var tokenMetrics = where(streamed, slices.Concat(
 	timings(FirstByte, Lower, "the time from when a successful request was due to the first byte of its reply"),
-	timings(TTFT, Lower, "the time from when a successful request was due to its first content, reasoning or tool call"),
+	timings(TTFT, Lower, "the time from when a successful request was due to its first token, with text or without"),
 	timings(FirstAnswer, Lower, "the time from when a successful request was due to its first content or tool call, past any reasoning"),
-	timings(TPOT, Lower, "a successful request's time from its first token to its last, over its tokens less one; those that the server counts but did not stream before the first text are left out"),
-	timings(ChunkGap, Lower, "the time between two events of a successful request that carry tokens"),
+	timings(TPOT, Lower, "a successful request's time from its first event with a token to its last, over the tokens that came after the first"),
+	timings(ChunkGap, Lower, "the time between two events of a successful request that carry tokens, with text or without"),
 	[]Metric{
 		{Name: InputTokensTotal, Unit: "tokens", applies: countsInput, Definition: "prompt tokens of the successful requests, as the server counts them; of a corpus, its texts' own tokens"},
 		{Name: OutputTokensTotal, Unit: "tokens", applies: countsTokens, Definition: "generated tokens of the successful requests, reasoning included, as the server counts them"},

@@ -1,6 +1,10 @@
 package metric
 
-import "slices"
+import (
+	"cmp"
+	"maps"
+	"slices"
+)
 
 // Version names today's definitions. It rises in each release that adds a metric or corrects one.
 const Version = 2
@@ -11,7 +15,49 @@ var superseded = []struct {
 	// in is the Version that corrected them.
 	in          int
 	definitions []Metric
-}{}
+}{
+	{2, slices.Concat(
+		timings(TTFT, Lower, "the time from when a successful request was due to its first content, reasoning or tool call"),
+		timings(TPOT, Lower, "a successful request's time from its first token to its last, over its tokens less one; "+
+			"those that the server counts but did not stream before the first text are left out"),
+		timings(ChunkGap, Lower, "the time between two events of a successful request that carry text"),
+		[]Metric{
+			{Name: GoodputPerS, Definition: "successful requests that met the SLO and ended in the window, over the window"},
+			{Name: SLOShare, Definition: "requests that succeeded and met the SLO, over failed and successful ones"},
+			// These keep their words, and rest on what counts as a token's arrival.
+			{Name: InputTokensPerS}, {Name: OutputTokensPerS}, {Name: UserTokensPerS}, {Name: PrefillTokensPerS},
+			{Name: JoulesPerToken}, {Name: USDPerMTok}, {Name: ColdStartMs}, {Name: "guidellm_" + OutputTokensPerS},
+		},
+		timingsOf(firstDialects),
+	)},
+}
+
+// firstDialects holds what version 1 defined otherwise, after earlier releases of those tools.
+var firstDialects = []Dialect{
+	{Tool: "vllm", Timings: map[string]string{
+		TTFT: "the time to the first event with a choice, even an empty one",
+		E2E:  "the time to the last event before the end marker (chat), or the last with a choice (completions)",
+		TPOT: untilEnd,
+		ITL:  "the gaps between events with a choice, pooled",
+	}},
+	{Tool: "sglang", Timings: map[string]string{ITL: "the gaps between events with text, pooled"}},
+}
+
+func timingsOf(dialects []Dialect) []Metric {
+	return slices.DeleteFunc(metricsOf(dialects), func(m Metric) bool { return m.Unit != "ms" })
+}
+
+// DialectsAsOf gives the Dialects of a run of that version.
+func DialectsAsOf(version int) []Dialect {
+	dialects := slices.Clone(Dialects)
+	for _, was := range firstDialects {
+		if d := &dialects[slices.IndexFunc(dialects, func(d Dialect) bool { return d.Tool == was.Tool })]; version == 1 {
+			d.Release, d.Timings = "", maps.Clone(d.Timings)
+			maps.Copy(d.Timings, was.Timings)
+		}
+	}
+	return dialects
+}
 
 // Version gives the version of the metrics in which this one got its present definition.
 func (m Metric) Version() int {
@@ -36,7 +82,7 @@ func AsOf(version int, metrics []Metric) []Metric {
 	for _, correction := range slices.Backward(superseded) {
 		for i, m := range metrics {
 			if was := slices.IndexFunc(correction.definitions, m.is); was >= 0 && version < correction.in {
-				metrics[i].Definition = correction.definitions[was].Definition
+				metrics[i].Definition = cmp.Or(correction.definitions[was].Definition, metrics[i].Definition)
 			}
 		}
 	}

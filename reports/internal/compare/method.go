@@ -188,7 +188,12 @@ func definitionChanges(before, after *cell, name string) changes {
 	if !after.has(name) {
 		return nil
 	}
-	return before.definition(name).changedTo(after.definition(name), nil)
+	found := before.definition(name).changedTo(after.definition(name), nil)
+	// Rows hold no text, so those that took think tags for the answer cannot be corrected.
+	if strings.HasPrefix(name, metric.FirstAnswer) && before.tagsUnread != after.tagsUnread {
+		found.note("reasoning told from the answer", fmt.Sprint(before.reasons()), fmt.Sprint(after.reasons()))
+	}
+	return found
 }
 
 // unchecked names the parts of a request that a secret keeps out of the lock. A header is taken to hold only a credential.

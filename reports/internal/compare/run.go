@@ -2,6 +2,7 @@ package compare
 
 import (
 	"cmp"
+	"fmt"
 	"maps"
 	"slices"
 	"strings"
@@ -17,6 +18,25 @@ type Run struct {
 	ID      string // empty if it is not sealed
 	Lock    *record.Lock
 	Results *record.Results
+	// StoredVersion is that of the metrics with which the run was stored. Lock has a later one if they were computed again since.
+	// Uncorrected says why that failed.
+	StoredVersion int
+	Uncorrected   error
+}
+
+// correctionNote says where a side's figures come from, if they are not simply the stored ones.
+func (r Run) correctionNote(side string) []string {
+	switch {
+	case r.Uncorrected != nil:
+		return []string{fmt.Sprintf("The %s run keeps its stored figures: %v.", side, r.Uncorrected)}
+	case r.wasRecomputed() && !r.Lock.Imported:
+		return []string{"The " + side + " run’s figures are those that its rows give by today’s definitions, and may differ from its page."}
+	}
+	return nil
+}
+
+func (r Run) wasRecomputed() bool {
+	return 0 < r.StoredVersion && r.StoredVersion < r.Lock.MetricsVersion
 }
 
 // cell is all that is known of one of a run's cells.
@@ -26,6 +46,8 @@ type cell struct {
 	lock    *record.Lock
 	measure *plan.Measure
 	result  record.CellResult
+	// tagsUnread is set if its rows are from before reasoning between think tags was told from the answer.
+	tagsUnread bool
 	// attempts are all of them, and trials the valid ones.
 	attempts, trials []*record.Attempt
 }
@@ -41,7 +63,7 @@ func cellsOfPlan(p *plan.Plan) []*cell {
 func (r Run) cells() []*cell {
 	cells := cellsOfPlan(r.Lock.Plan)
 	for i, c := range cells {
-		c.lock, c.result = r.Lock, r.Results.Cells[i]
+		c.lock, c.result, c.tagsUnread = r.Lock, r.Results.Cells[i], r.StoredVersion == 1
 	}
 	for i := range r.Results.Attempts {
 		attempt := &r.Results.Attempts[i]
@@ -74,6 +96,13 @@ func (c *cell) metric(name string) (metric.Metric, bool) {
 func (c *cell) has(name string) bool {
 	_, has := c.result.Metrics[name]
 	return has
+}
+
+// reasons reports whether the cell's answers were seen to come later than its first tokens.
+func (c *cell) reasons() bool {
+	mean := func(timing string) *float64 { return c.result.Builtin(metric.Timing(timing, metric.Stats[0])).Median }
+	first, answer := mean(metric.TTFT), mean(metric.FirstAnswer)
+	return first != nil && (answer == nil || *answer > *first)
 }
 
 func (c *cell) provisions() []*plan.Provision {

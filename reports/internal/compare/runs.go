@@ -19,6 +19,7 @@ func Runs(before, after Run, noWorse bool) *Result {
 	if before.ID != "" && before.ID == after.ID {
 		j.Notes = append(j.Notes, "Both sides are the same run.")
 	}
+	j.Notes = slices.Concat(j.Notes, before.correctionNote("old"), after.correctionNote("new"))
 	if before.Results.Status != record.StatusPassed {
 		j.Notes = append(j.Notes, "The old run’s status is "+before.Results.Status+".")
 	}

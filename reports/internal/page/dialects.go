@@ -21,6 +21,17 @@ var dialectColumns = []struct{ theirs, ours string }{
 	{metric.E2E + "_p50_ms", medianLatency},
 }
 
+// dialectsShown names the metrics in that table.
+func dialectsShown() (names []string) {
+	for _, pair := range dialectColumns {
+		names = append(names, pair.ours)
+		for _, d := range metric.Dialects {
+			names = append(names, d.Name(pair.theirs))
+		}
+	}
+	return names
+}
+
 // addDialects gives one cell's requests in each tool's terms: the busiest, where they differ most.
 func (w *writer) addDialects() {
 	cells := only(w.cells, func(c *cell) bool { return c.isStreamed() && c.succeeded > 0 && c.Load.Kind != plan.LoadColdStart })
@@ -53,7 +64,7 @@ func (w *writer) addDialects() {
 		caption = doc.Line(caption, " These are the medians of the busiest cell, ", c.name(w.runKeys([]*cell{c})), "; ", doc.Code("assay show --json"), " has every cell’s.")
 	}
 	w.Add(doc.Heading{Level: 2, Text: "As other tools would report it"}, doc.Caption{Text: caption})
-	w.hasDialects = true
+	w.dialectsOf = c
 	w.addTable(append(columns, w.conditionColumns(spell.Map(tools, func(metric.Dialect) *cell { return c }))...))
 }
 
@@ -64,5 +75,5 @@ func dialectDefinition(d metric.Dialect) doc.Fact {
 			parts = append(parts, strings.TrimSuffix(labels[timing+"_p50_ms"], " p50")+" is "+definition)
 		}
 	}
-	return describe.Fact("As "+toolName(d.Tool), strings.Join(parts, ". "), ".")
+	return describe.Fact(strings.TrimSpace("As "+toolName(d.Tool)+" "+d.Release), strings.Join(parts, ". "), ".")
 }

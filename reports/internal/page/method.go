@@ -163,8 +163,8 @@ func (w *writer) definitions() doc.Facts {
 		}
 		facts = append(facts, fact)
 	}
-	if w.hasDialects {
-		facts = append(facts, spell.Map(metric.Dialects, dialectDefinition)...)
+	if w.dialectsOf != nil {
+		facts = append(facts, spell.Map(metric.DialectsAsOf(w.Lock.MetricsVersion), dialectDefinition)...)
 	}
 	return facts
 }

@@ -19,10 +19,11 @@ type Page struct {
 type writer struct {
 	*run
 	*doc.Page
-	pictures                            doc.FileNames
-	notes                               footnotes
-	defined                             []shown // the metrics on the page
-	hasRatios, hasReported, hasDialects bool
+	pictures               doc.FileNames
+	notes                  footnotes
+	defined                []shown // the metrics on the page
+	hasRatios, hasReported bool
+	dialectsOf             *cell // the one that the page shows in other tools' terms
 }
 
 func (r *run) newWriter(title string, pictures doc.FileNames) *writer {
@@ -34,6 +35,7 @@ func titleOf(report plan.Report) string { return cmp.Or(report.Title, report.Nam
 // Build makes a page for each report, and one of the trials behind their figures. The first also has all that concerns the run as a whole.
 func Build(source Source) ([]Page, error) {
 	r := newRun(source)
+	r.markCorrected()
 	reports := r.reports()
 	taken, pictures := doc.FileNames{doc.MainPage: true, "index": true, trialsPage: true}, doc.FileNames{}
 	links := []doc.Span{{Text: titleOf(reports[0]), Link: doc.MainPage}}
@@ -56,6 +58,7 @@ func Build(source Source) ([]Page, error) {
 			if err := w.addParticulars(); err != nil {
 				return nil, err
 			}
+			w.addCorrections()
 			w.addGates(true)
 			w.addSetAside(tablesOf(reports))
 			w.addAudit()
@@ -64,6 +67,7 @@ func Build(source Source) ([]Page, error) {
 			}
 			w.addMethodology()
 		} else {
+			w.addCorrections()
 			w.addBriefAudit()
 			w.Add(doc.Heading{Level: 2, Text: "Methodology"},
 				doc.Paragraph{Text: doc.Line("The gates, attempts set aside, telemetry and method are in ", links[0], ".")}, w.definitions())
@@ -79,6 +83,7 @@ func Build(source Source) ([]Page, error) {
 // Summary makes one page of every report's tables, the gates and what was set aside.
 func Summary(source Source) (*doc.Page, error) {
 	r := newRun(source)
+	r.markCorrected()
 	reports := r.reports()
 	w := r.newWriter(titleOf(reports[0]), nil)
 	w.addOpening(reports[0])
@@ -97,6 +102,7 @@ func Summary(source Source) (*doc.Page, error) {
 	if err := w.addParticulars(); err != nil {
 		return nil, err
 	}
+	w.addCorrections()
 	w.addGates(false)
 	w.addSetAside(tablesOf(reports))
 	w.addBriefAudit()

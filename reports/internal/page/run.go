@@ -23,6 +23,9 @@ type Source struct {
 	Uncarried []plan.File
 	// Revised, if set, takes the place of the lock's reports.
 	Revised *Revision
+	// Corrections are the figures that today's definitions give otherwise. Uncorrected says why they are not known.
+	Corrections []record.Correction
+	Uncorrected error
 	Rows
 }
 

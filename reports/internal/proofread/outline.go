@@ -12,6 +12,8 @@ type outline struct {
 	prose  []string
 	// quoting are the lines of prose that link to trials.
 	quoting []string
+	// concluding are those and the run's verdict, and stating all the prose. Neither has the audit, whose rules grow with each release.
+	concluding, stating []string
 }
 
 type table struct {
@@ -24,6 +26,8 @@ var (
 	htmlRow     = regexp.MustCompile(`<tr[ >]`)
 	htmlCell    = regexp.MustCompile(`<t[dh][ >]`)
 	htmlHeading = regexp.MustCompile(`^<h[1-6][ >]`)
+	section     = regexp.MustCompile(`^(?:## |<h2[ >])`)
+	verdict     = regexp.MustCompile(`^(?:> \*\*|<p><strong>)(?:Passed|Failed|Incomplete|Imported)\b`)
 	rule        = regexp.MustCompile(`^[|: -]+$`)
 	trialsLink  = regexp.MustCompile(`\[([^\[\]]*)\]\(trials\.md#[\w-]+\)|href="trials\.html#`)
 	markup      = regexp.MustCompile("\\\\(.)|\\*\\*|`")
@@ -39,7 +43,7 @@ func outlineOf(page string, isMarkdown bool) (o outline) {
 		}
 		return strings.Join(strings.Fields(text), " ")
 	}
-	heading, inTable := "", false
+	heading, inTable, inAudit := "", false, false
 	for line := range strings.Lines(page) {
 		line = strings.TrimSpace(line)
 		var cells []string
@@ -59,12 +63,10 @@ func outlineOf(page string, isMarkdown bool) (o outline) {
 			if isMarkdown && strings.HasPrefix(line, "#") || htmlHeading.MatchString(line) {
 				heading = strings.TrimLeft(text, "# ")
 			}
-			if text != "" {
-				o.prose = append(o.prose, text)
+			if section.MatchString(line) {
+				inAudit = heading == "Audit"
 			}
-			if trialsLink.MatchString(line) {
-				o.quoting = append(o.quoting, text)
-			}
+			o.addProse(line, text, inAudit)
 			continue
 		}
 		if !inTable {
@@ -77,4 +79,23 @@ func outlineOf(page string, isMarkdown bool) (o outline) {
 		last.rows = append(last.rows, cells)
 	}
 	return o
+}
+
+// addProse takes a line outside the tables, as it is written and as it reads.
+func (o *outline) addProse(line, text string, inAudit bool) {
+	if text == "" {
+		return
+	}
+	o.prose = append(o.prose, text)
+	stated, _, _ := strings.Cut(text, "Audit")
+	if !inAudit {
+		o.stating = append(o.stating, stated)
+	}
+	switch {
+	case trialsLink.MatchString(line):
+		o.quoting = append(o.quoting, text)
+		o.concluding = append(o.concluding, text)
+	case verdict.MatchString(line):
+		o.concluding = append(o.concluding, stated)
+	}
 }

@@ -54,7 +54,7 @@ func Compare(name, stored, fresh string) (found []Difference, tables int) {
 			found = append(found, compareTables(fmt.Sprintf("table %d (%s)", i+1, t.heading), got.tables[i].rows, t.rows)...)
 		}
 	}
-	if i := firstDifference(figuresIn(got.quoting), figuresIn(want.quoting)); i >= 0 {
+	if i := firstDifference(valuesOfEach(got.quoting), valuesOfEach(want.quoting)); i >= 0 {
 		says, should := contrast(lineAt(got.quoting, i), lineAt(want.quoting, i))
 		found = append(found, Difference{InQuote, "a quoted figure", fmt.Sprintf("it says %q, and the figures give %q", says, should)})
 	} else if i := firstDifference(got.prose, want.prose); i >= 0 {
@@ -65,17 +65,6 @@ func Compare(name, stored, fresh string) (found []Difference, tables int) {
 		found = append(found, Difference{InMarkup, fmt.Sprintf("line %d", line+1), "its markup or drawing is not what the run gives"})
 	}
 	return found, len(want.tables)
-}
-
-var figureOrDirection = regexp.MustCompile(`-?\d(?:[\d,.]*\d)?[MGT%×]?|\b(?:higher|lower|not measurably|at least)\b`)
-
-// figuresIn keeps of each line what another version's wording would not change.
-func figuresIn(lines []string) []string {
-	figures := make([]string, len(lines))
-	for i, line := range lines {
-		figures[i] = strings.Join(figureOrDirection.FindAllString(line, -1), " ")
-	}
-	return figures
 }
 
 // compareImages looks at pixels, since another build may compress them otherwise.
@@ -105,20 +94,21 @@ func compareTables(where string, got, want [][]string) (found []Difference) {
 	}
 	for r, row := range want {
 		for c, cell := range row {
-			if alike(got[r][c], cell) {
-				continue
+			if !alike(got[r][c], cell) {
+				found = append(found, cellDifference(where, r, row[0], lineAt(want[0], c), got[r][c], cell))
 			}
-			place := fmt.Sprintf("row %d (%s)", r, row[0])
-			if r == 0 {
-				place = "heading"
-			}
-			says, should := contrast(got[r][c], cell)
-			found = append(found, Difference{
-				InTable, fmt.Sprintf("%s, %s, column %q", where, place, lineAt(want[0], c)), fmt.Sprintf("it shows %q, and the figures give %q", says, should),
-			})
 		}
 	}
 	return found
+}
+
+func cellDifference(where string, row int, label, column, stored, fresh string) Difference {
+	place := fmt.Sprintf("row %d (%s)", row, label)
+	if row == 0 {
+		place = "heading"
+	}
+	says, should := contrast(stored, fresh)
+	return Difference{InTable, fmt.Sprintf("%s, %s, column %q", where, place, column), fmt.Sprintf("it shows %q, and the figures give %q", says, should)}
 }
 
 func lineAt(lines []string, i int) string {

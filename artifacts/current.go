@@ -1,0 +1,89 @@
+package artifacts
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+
+	"assay/artifacts/internal/judge"
+	"assay/artifacts/internal/mismatch"
+	"assay/internal/metric"
+	"assay/internal/plan"
+	"assay/internal/record"
+)
+
+// Current gives the run with the figures that its rows give by today's definitions. Which attempts count, the gates'
+// verdicts and the status are history, and stay. A run that needs no correction is given as it is.
+func (r *Run) Current() (*Run, error) {
+	if r.Lock.MetricsVersion >= metric.Version {
+		return r, nil
+	}
+	if r.current != nil {
+		return r.current, nil
+	}
+	lock, results := *r.Lock, *r.Results
+	lock.MetricsVersion = metric.Version
+	results.Attempts = slices.Clone(results.Attempts)
+	for i := range results.Attempts {
+		attempt := &results.Attempts[i]
+		if !wasMeasured(attempt) || len(r.CorrectedIn(attempt.Cell)) == 0 {
+			continue
+		}
+		trial, err := r.folder.compute(&lock, attempt, r.files, nil)
+		if err != nil {
+			return nil, fmt.Errorf("attempt %d cannot be computed by today's definitions: %w", attempt.ID, err)
+		}
+		attempt.Metrics = trial.Metrics
+	}
+	current := *r
+	current.Lock, current.Results, current.evidence = &lock, &results, judge.Gather(&lock, results.Attempts)
+	results.Cells = current.evidence.Results("").Cells
+	r.current = &current
+	return r.current, nil
+}
+
+// CorrectedIn names a cell's metrics whose definitions have been corrected since the run. Another tool's figures are its own.
+func (r *Run) CorrectedIn(cell int) (names []string) {
+	c, version := &r.Lock.Plan.Cells[cell], r.Lock.MetricsVersion
+	for _, m := range metric.AsOf(version, metric.Of(r.Lock.Plan.Measure(c.Measure), c)) {
+		if m.Version() > version && c.Load.Kind != plan.LoadExternal {
+			names = append(names, m.Name)
+		}
+	}
+	return names
+}
+
+// Corrections lists the stored figures for which today's definitions give another value, users' own among them.
+func (r *Run) Corrections() ([]record.Correction, error) {
+	current, err := r.Current()
+	if err != nil || current == r {
+		return nil, err
+	}
+	var corrections []record.Correction
+	for i, cell := range r.Results.Cells {
+		for _, name := range slices.Sorted(maps.Keys(cell.Metrics)) {
+			stored, today := cell.Metrics[name], current.Results.Cells[i].Metrics[name]
+			if len(mismatch.Between(stored.Median, today.Median))+len(mismatch.Between(stored.AtLeast, today.AtLeast)) > 0 {
+				corrections = append(corrections, record.Correction{Cell: i, Metric: name, Stored: stored, Today: today})
+			}
+		}
+	}
+	return corrections, nil
+}
+
+// listCorrections gives today's values beside those of an older run that has verified.
+func (v *verifier) listCorrections() {
+	if !v.Verified || v.Run == nil || v.lock.MetricsVersion == metric.Version {
+		return
+	}
+	corrections, err := v.Run.Corrections()
+	if err != nil {
+		v.Note("%v", err)
+		return
+	}
+	for _, c := range corrections {
+		v.Corrected = append(v.Corrected, Corrected{v.lock.Plan.Cells[c.Cell].Label(), c.Metric, c.Stored.Median, c.Today.Median, c.Today.Missing})
+	}
+	v.Note("The run follows version %d of the metrics' definitions, and was checked against those. Version %d gives other values for %d of its figures.",
+		v.lock.MetricsVersion, metric.Version, len(corrections))
+}

@@ -84,6 +84,6 @@ func (v *verifier) listCorrections() {
 	for _, c := range corrections {
 		v.Corrected = append(v.Corrected, Corrected{v.lock.Plan.Cells[c.Cell].Label(), c.Metric, c.Stored.Median, c.Today.Median, c.Today.Missing})
 	}
-	v.Note("The run follows version %d of the metrics' definitions, and was checked against those. Version %d gives other values for %d of its figures.",
-		v.lock.MetricsVersion, metric.Version, len(corrections))
+	v.Note("The run was checked against version %d of the metrics, which it follows. Version %d gives the same figures, but for any listed as corrected.",
+		v.lock.MetricsVersion, metric.Version)
 }

@@ -71,7 +71,7 @@ func TestDefaultPageOfAnLLMServer(t *testing.T) {
 	matches(t, lengths.at(t, "1", "Prompt tokens cached"), "^20$")
 	dialects := tableWith(t, html, "Definitions of")
 	matches(t, dialects.at(t, "assay", "TTFT"), `^(3[6-9]|4\d)\.\d$`)
-	matches(t, dialects.at(t, "vLLM", "TTFT"), `^(9\.\d\d|1[01]\.\d)$`) // it stops at the empty event
+	matches(t, dialects.at(t, "vLLM", "TTFT"), `^(3[6-9]|4\d)\.\d$`) // it passes over the opening event
 	matches(t, html, "busiest cell, users=4", "vLLM 0.9.9", "The server was warm already", `Audit: <span`, "has generated a token")
 }
 

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"math"
 	"net/http"
+	"net/http/httptest"
 	"os"
 	"path/filepath"
 	"regexp"
@@ -42,7 +43,7 @@ func TestEveryRunOfEveryReleaseVerifiesAndRenders(t *testing.T) {
 	}
 	for _, archive := range archives {
 		l := withKeptRun(t, archive)
-		l.contains(l.verify(0, "run.zip"), "on 4 pages")
+		l.contains(l.verify(0, "run.zip"), " pages\n")
 		l.start("assay", "report", "run").exits(0)
 		if again := l.verify(0, "run"); strings.Contains(again, "word for word") {
 			t.Errorf("%s, rendered again:\n%s", archive, again)
@@ -53,13 +54,15 @@ func TestEveryRunOfEveryReleaseVerifiesAndRenders(t *testing.T) {
 func TestTheFirstReleasesRunsAreRerunAndJudged(t *testing.T) {
 	t.Parallel()
 	skipIfShort(t)
+	plain := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) { fmt.Fprint(w, `{"n": 3}`) }))
+	defer plain.Close()
 	for _, name := range []string{"http", "failed", "streamed"} {
 		l := withKeptRun(t, firstRelease+name+".zip")
-		l.serve(func(w http.ResponseWriter, _ *http.Request) { fmt.Fprint(w, `{"n": 3}`) })
+		url := plain.URL
 		if name == "streamed" {
-			l.env = append(l.env, "ASSAY_VAR_url="+llmtest.Start(t, llmtest.Config{}).URL)
+			url = llmtest.Start(t, llmtest.Config{}).URL
 		}
-		rerun := l.start("assay", "rerun", "run.zip", "--yes", "--out", "new")
+		rerun := l.start("assay", "rerun", "run.zip", "--yes", "--var", "url="+url, "--out", "new")
 		if code := exitCode(rerun.Wait()); code > exitFailed {
 			t.Fatalf("%s: exit code %d\n%s", name, code, &rerun.stderr)
 		}

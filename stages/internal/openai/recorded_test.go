@@ -118,7 +118,8 @@ func TestRealServersRepliesAreCounted(t *testing.T) {
 		}
 		// llama-server's completions have their usage, asked for or not.
 		hasUsage := r.name != "no-usage" || (r.server == "llama-server" && r.api == "completions")
-		if x.OutputEstimated == hasUsage || x.InputEstimated == hasUsage || (hasUsage && x.InputTokens != r.promptTokens()) {
+		counted := hasUsage || r.server == "llama-server" // by its timings
+		if x.OutputEstimated == counted || x.InputEstimated == hasUsage || (hasUsage && x.InputTokens != r.promptTokens()) {
 			t.Errorf("got %+v, want a prompt of %d tokens; usage was sent: %t", got, r.promptTokens(), hasUsage)
 		}
 		if bytewise, _ := read(strings.Split(r.reply, "")...); bytewise != got {

@@ -101,6 +101,7 @@ func TestLlamaBenchsCardsAreReadOnEveryBackEnd(t *testing.T) {
 		{vulkan + header + row + rocm + header + row + row, "Radeon B by <nil>"},
 		{rocm + "Killed\n" + rocm + header + row, "Radeon B by <nil>"},
 		{vulkan + header + row + header + row, "<nil> by <nil>"},
+		{"| 0| [level_zero:gpu:0]|    Intel Arc D|  12.55|  512|\n" + header + row, "Intel Arc D by <nil>"},
 		{"ggml_metal_device_init: GPU name:   Apple M2\n" + header + row, "Apple M2 by <nil>"},
 	} {
 		results := read(t, c[0])

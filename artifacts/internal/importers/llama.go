@@ -137,6 +137,7 @@ var (
 	llamaCards = []*regexp.Regexp{
 		regexp.MustCompile(`^Device (\d+): ([^,]+), (?:compute capability|gfx)`), // CUDA and ROCm
 		regexp.MustCompile(`^(?:ggml_vulkan: |Vulkan)(\d+)(?: =|:) (.+?)(?: \(([^()]+)\))? \| uma:`),
+		regexp.MustCompile(`\| *(\d+)\| *\[(?:level_zero|opencl):gpu:\d+\]\| *([A-Za-z][^|]*)\|`), // SYCL
 		regexp.MustCompile(`^ggml_metal_\w*init: GPU name:() +(.+)$`),
 	}
 )

@@ -1,6 +1,9 @@
 package load
 
 import (
+	"cmp"
+	"encoding/json"
+	"fmt"
 	"slices"
 
 	"assay/internal/record"
@@ -64,10 +67,35 @@ func (t turn) follow(said workload.Input, reply *openai.Reply) *continuation {
 		return nil
 	}
 	next := *said.Next
-	next.Messages = slices.Concat(said.Messages, []workload.Message{{Role: "assistant", Content: string(reply.Answer())}}, next.Messages)
+	answer := inHistory(string(reply.Answer()), reply.ToolCalls(), t.number())
+	next.Messages = slices.Concat(said.Messages, []workload.Message{answer}, next.Messages)
 	next.InputTokens = record.Unknown // the answer's length was nobody's choice
 	if next.Columns == nil {
 		next.Columns = said.Columns
 	}
 	return &continuation{id: t.id + turnStride, n: t.input(), number: t.number() + 1, input: next}
+}
+
+// inHistory gives the message that stands for a reply in later turns. Servers parse the arguments
+// of earlier calls, so a call that the length cut short goes back as the text that it was.
+func inHistory(answer string, calls []openai.ToolCall, turn int32) workload.Message {
+	type object = map[string]any
+	message := workload.Message{Role: "assistant", Content: answer}
+	var whole []object
+	for i, call := range calls {
+		arguments := cmp.Or(call.Arguments, "{}")
+		if !json.Valid([]byte(arguments)) {
+			message.Content += call.Name + arguments
+			continue
+		}
+		id := cmp.Or(call.ID, fmt.Sprintf("call_%d_%d", turn, i))
+		function := object{"name": call.Name, "arguments": arguments}
+		whole = append(whole, object{"id": id, "type": "function", "function": function})
+	}
+	if whole != nil {
+		sent := object{"role": message.Role, "content": message.Content, "tool_calls": whole}
+		encoded, _ := json.Marshal(sent) // strings always encode
+		message.JSON = string(encoded)
+	}
+	return message
 }

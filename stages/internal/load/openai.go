@@ -97,7 +97,7 @@ func (o *openAICaller) compose() (*http1.Request, error) {
 			return nil, errBreaksBody
 		}
 	}
-	ask.Extra = ask.Extra.Over(o.input.Members)
+	ask.Extra = ask.Extra.Over(saltedBy(ask.Salt, o.input.Members))
 	o.exchange.AskedInput, o.exchange.AskedOutput = o.input.InputTokens, ask.Length()
 	o.body.Reset()
 	if ask.Write(&o.body) != nil {

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"encoding/json"
 	"fmt"
+	"maps"
 	"slices"
 
 	"assay/internal/record"
@@ -98,4 +99,15 @@ func inHistory(answer string, calls []openai.ToolCall, turn int32) workload.Mess
 		message.JSON = string(encoded)
 	}
 	return message
+}
+
+// saltedBy joins a row's own cache salt to the attempt's. Alone, it would let in what an earlier run cached.
+func saltedBy(salt string, members map[string]json.RawMessage) map[string]json.RawMessage {
+	var own string
+	if salt == "" || members[openai.CacheSalt] == nil || json.Unmarshal(members[openai.CacheSalt], &own) != nil {
+		return members
+	}
+	members = maps.Clone(members)
+	members[openai.CacheSalt], _ = json.Marshal(salt + own) // a string always encodes
+	return members
 }

@@ -111,7 +111,8 @@ func (w *Writer) setAside(damaged map[int][]string) error {
 			}
 		}
 		attempt := &c.Attempt
-		attempt.Valid, attempt.Final, attempt.Interrupted, attempt.Gates, attempt.Abandoned = false, false, true, nil, ""
+		attempt.Valid, attempt.Final, attempt.Interrupted, attempt.Gates = false, false, true, nil
+		attempt.Abandoned = ""
 		attempt.Reasons = append(attempt.Reasons, "damaged after it was stored: "+strings.Join(lost, ", "))
 		w.markUnmeasured(attempt, "its rows were damaged")
 		if err := w.writeCommit(c); err != nil {

@@ -90,7 +90,8 @@ func (r *runner) attemptsAt(trial plan.Trial) []record.Attempt {
 func (r *runner) settled(trial plan.Trial) bool {
 	r.mutex.Lock()
 	defer r.mutex.Unlock()
-	return r.abandoned[trial.Cell] || slices.ContainsFunc(r.earlier[trial], func(a record.Attempt) bool { return a.Final })
+	final := func(attempt record.Attempt) bool { return attempt.Final }
+	return r.abandoned[trial.Cell] || slices.ContainsFunc(r.earlier[trial], final)
 }
 
 func (r *runner) measureAll(ctx context.Context, dir string) error {

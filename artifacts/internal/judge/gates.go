@@ -121,7 +121,8 @@ func (e *Evidence) overTrials(gate *plan.Gate, cell int) record.Decision {
 			decision.Message = "no retry was left: " + decision.Message
 		}
 		// The failures for which a cell was given up count against it, though their attempt does not stand.
-		gaveUp := gate.Name == "errors" && decision.Verdict == record.Fail && attempt.Abandoned != "" && e.abandoned(cell) != ""
+		abandoned := attempt.Abandoned != "" && e.abandoned(cell) != ""
+		gaveUp := abandoned && gate.Name == "errors" && decision.Verdict == record.Fail
 		if attempt.Valid || (attempt.Final && rejected) || gaveUp {
 			decisions = append(decisions, decision)
 		}

@@ -123,14 +123,16 @@ func (r *run) troubles() []doc.Text {
 	}
 	naming("Empty: no request was due for ", (*cell).isEmpty)
 	naming("The target limited the rate for ", func(c *cell) bool {
-		return slices.ContainsFunc(c.attempts, func(a *record.Attempt) bool { return a.RateLimited && !record.IsSetAside(a) })
+		limited := func(a *record.Attempt) bool { return a.RateLimited && !record.IsSetAside(a) }
+		return slices.ContainsFunc(c.attempts, limited)
 	})
 	// A median of 100% would hide one bad trial.
 	naming("Replies differ from their counterparts for ", func(c *cell) bool { return slices.ContainsFunc(c.trials, hasMismatch) })
 	for _, g := range r.gateSummaries() {
 		for _, verdict := range []string{record.Fail, record.NoData, record.Warn} {
 			results := slices.DeleteFunc(slices.Clone(g.results), func(result record.GateResult) bool {
-				return result.Verdict != verdict || r.pending(result) || (verdict == record.NoData && r.cells[result.Cell].neverMeasured())
+				explained := verdict == record.NoData && r.cells[result.Cell].neverMeasured()
+				return result.Verdict != verdict || r.pending(result) || explained
 			})
 			if len(results) == 0 {
 				continue
@@ -144,7 +146,8 @@ func (r *run) troubles() []doc.Text {
 
 // neverMeasured reports whether the cell was abandoned before its first trial, which says why no gate has data.
 func (c *cell) neverMeasured() bool {
-	return len(c.trials) == 0 && slices.ContainsFunc(c.attempts, func(a *record.Attempt) bool { return a.Abandoned != "" })
+	abandoned := func(a *record.Attempt) bool { return a.Abandoned != "" }
+	return len(c.trials) == 0 && slices.ContainsFunc(c.attempts, abandoned)
 }
 
 // where names a cell or two, and counts more.

@@ -36,13 +36,14 @@ func (r Refusal) Wait(now time.Time) time.Duration {
 	if date, err := http.ParseTime(r.Headers["date"]); err == nil {
 		now = date
 	}
-	asked := []string{r.Headers["retry-after-ms"] + "ms", r.Headers["x-ms-retry-after-ms"] + "ms", r.Headers["retry-after"]}
+	asked := []string{
+		r.Headers["retry-after-ms"] + "ms", r.Headers["x-ms-retry-after-ms"] + "ms", r.Headers["retry-after"],
+	}
 	if r.Status == http.StatusTooManyRequests { // other replies carry these too, and do not mean them as a wait
 		asked = append(asked, r.Headers["ratelimit-reset"], r.Headers["x-ratelimit-reset"])
 		// Google's APIs say it in the body, which their OpenAI-style route puts in a list.
-		for _, path := range []string{"error.details.#(retryDelay).retryDelay", "0.error.details.#(retryDelay).retryDelay"} {
-			asked = append(asked, gjson.GetBytes(r.Body, path).Str)
-		}
+		const path = "error.details.#(retryDelay).retryDelay"
+		asked = append(asked, gjson.GetBytes(r.Body, path).Str, gjson.GetBytes(r.Body, "0."+path).Str)
 	}
 	for _, text := range asked {
 		if wait := parseWait(text, now); wait > 0 {
@@ -62,7 +63,7 @@ func (r Refusal) Wait(now time.Time) time.Duration {
 // A number above these is no wait but a Unix time since 2001, in seconds or in milliseconds.
 const unixSeconds, unixMilliseconds = 1e9, 1e12
 
-// parseWait reads seconds, a duration with units, a date or a Unix time. It gives zero for anything else, and for the past.
+// parseWait reads seconds, a duration with units, a date or a Unix time. Anything else, or the past, gives zero.
 func parseWait(text string, now time.Time) time.Duration {
 	if wait, err := time.ParseDuration(text); err == nil {
 		return max(wait, 0)

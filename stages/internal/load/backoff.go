@@ -2,7 +2,6 @@ package load
 
 import (
 	"context"
-	"fmt"
 	"net/http"
 	"time"
 
@@ -13,7 +12,7 @@ import (
 const (
 	// A 429 that names no wait gets one that doubles from firstBackOff to longestBackOff.
 	firstBackOff, longestBackOff = 125 * time.Millisecond, 8 * time.Second
-	// longestWait is the most that is waited at a server's word. A quota that is gone for longer is not worth waiting for.
+	// longestWait is the most that is waited at a server's word.
 	longestWait = 10 * time.Minute
 	// A load stops once every client has been told to wait stuckAfter times in a row, if no request has succeeded
 	// at all or for quotaPeriod, which outlasts a limit by the minute.
@@ -46,11 +45,12 @@ func (r *run) backOff(s *slot, row *record.Request) Hopeless {
 		w.stuck.Add(1)
 	}
 	neverServed := !w.anySuccess && r.config.Tolerance == ToleratesNone
+	longUnserved := row.End-max(w.lastSuccess, r.start) > int64(quotaPeriod)
 	switch {
 	case wait > longestWait:
-		return Hopeless(fmt.Sprintf("the target limited the rate: status %d asked for a wait of %s", row.Status, wait.Round(time.Second)))
-	case w.stuck.Load() == int64(len(r.slots)) && (neverServed || row.End-max(w.lastSuccess, r.start) > int64(quotaPeriod)):
-		return Hopeless(fmt.Sprintf("the target limited the rate: every client kept getting status %d, though it waited", row.Status))
+		return hopelessf("%s: status %d asked for a wait of %s", rateLimited, row.Status, wait.Round(time.Second))
+	case w.stuck.Load() == int64(len(r.slots)) && (neverServed || longUnserved):
+		return hopelessf("%s: every client kept getting status %d, though it waited", rateLimited, row.Status)
 	}
 	return ""
 }

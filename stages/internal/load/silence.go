@@ -2,7 +2,6 @@ package load
 
 import (
 	"context"
-	"fmt"
 	"time"
 
 	"assay/internal/record"
@@ -46,8 +45,8 @@ func (r *run) listen(ctx context.Context) {
 		w.noteSuccess(now)
 		if !w.anySuccess && r.outwaited(silence, now) && !r.stopped() {
 			w.Status, w.Words = 0, ""
-			r.giveUp(Hopeless(fmt.Sprintf("the target did not answer: no request succeeded, and nothing came for %s. "+
-				"If it is only slow, give it a longer duration or timeout", silence)))
+			r.giveUp(hopelessf("the target did not answer: no request succeeded, and nothing came for %s. "+
+				"If it is only slow, give it a longer duration or timeout", silence))
 		}
 		w.mutex.Unlock()
 	}

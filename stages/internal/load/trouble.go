@@ -70,6 +70,10 @@ type Hopeless string
 
 func (h Hopeless) Error() string { return string(h) }
 
+func hopelessf(format string, args ...any) Hopeless { return Hopeless(fmt.Sprintf(format, args...)) }
+
+const rateLimited = "the target limited the rate"
+
 // Trouble is what a phase met.
 type Trouble struct {
 	// Hopeless says why the cell deserves no more requests. Unless it is also Run's error, the phase ran to its end.
@@ -162,12 +166,12 @@ func (r *run) refusedFromTheStart(row *record.Request, n int64) Hopeless {
 	if w.alikeAtStart < start || w.anySuccess {
 		return ""
 	}
-	return Hopeless(fmt.Sprintf("%s: each of the first %d requests got status %d", refusing(row.Status), start, row.Status))
+	return hopelessf("%s: each of the first %d requests got status %d", refusing(row.Status), start, row.Status)
 }
 
 func refusing(status int16) string {
 	if status == http.StatusTooManyRequests {
-		return "the target limited the rate"
+		return rateLimited
 	}
 	return "the target refused the requests"
 }
@@ -190,7 +194,7 @@ func (r *run) nearlyAllLimited(row *record.Request) Hopeless {
 	if float64(limited) < nearlyAll*float64(sent) {
 		return ""
 	}
-	return Hopeless(fmt.Sprintf("%s: %d of the last %d requests got status 429", refusing(row.Status), min(limited, sent), sent))
+	return hopelessf("%s: %d of the last %d requests got status 429", rateLimited, min(limited, sent), sent)
 }
 
 // trouble is called once the phase has ended. One that was shorter than a start is judged whole.
@@ -198,7 +202,7 @@ func (r *run) trouble() Trouble {
 	w := &r.watch
 	refused := w.alike > 0 && w.alike == w.sent.Load() && w.Status != http.StatusTooManyRequests
 	if refused && w.Hopeless == "" && r.config.Tolerance == ToleratesNone {
-		w.Hopeless = Hopeless(fmt.Sprintf("%s: every one got status %d", refusing(w.Status), w.Status))
+		w.Hopeless = hopelessf("%s: every one got status %d", refusing(w.Status), w.Status)
 	}
 	return w.Trouble
 }

@@ -90,7 +90,7 @@ func (r *Run) lacksServer(cell *plan.Cell) error {
 	return nil
 }
 
-// notStarted judges a provision's failure to come up. If it is a server that other cells do without, only its own cells end.
+// notStarted judges a provision's failure to come up. A server that other cells do without ends only its own.
 func (o *observation) notStarted(ctx context.Context, d *deployed, cause error) error {
 	d.failed = true
 	err := fmt.Errorf("provision %q: %w", d.provision.Name, cause)
@@ -98,7 +98,8 @@ func (o *observation) notStarted(ctx context.Context, d *deployed, cause error) 
 		return err
 	}
 	message := secret.For(o.Fleet.Plan).String(cause.Error())
-	ended := hopeless{reason: fmt.Sprintf("provision %q could not start: %s", d.provision.Name, provision.InOneLine(message))}
+	reason := fmt.Sprintf("provision %q could not start: %s", d.provision.Name, provision.InOneLine(message))
+	ended := hopeless{reason: reason}
 	o.NotStarted.Store(o.settingOf(o.cell.ID, d.index), ended)
 	if !slices.ContainsFunc(o.Fleet.Plan.Cells, func(cell plan.Cell) bool { return o.lacksServer(&cell) == nil }) {
 		return err

@@ -55,7 +55,8 @@ func (m *remarks) notes() (notes []string) {
 		notes = append(notes, "The server explained a failure: "+complaint+".")
 	}
 	if m.fileCap > 0 {
-		notes = append(notes, fmt.Sprintf("The limit on open files held a generator to %d requests in flight. Raise it with ulimit -n.", m.fileCap))
+		const capped = "The limit on open files held a generator to %d requests in flight. Raise it with ulimit -n."
+		notes = append(notes, fmt.Sprintf(capped, m.fileCap))
 	}
 	if m.closedUnannounced {
 		notes = append(notes, `The server closed connections without saying so. If it does that after each reply, give the request headers = { Connection = "close" }.`)

@@ -58,7 +58,8 @@ var StartCold = define("start cold", func(s *Station, ctx context.Context, cold 
 		}
 		return err
 	})
-	return Started{s.attempt.prepared(), target.Describe(), record.Window{Start: launched, End: first.End}, refused}, err
+	window := record.Window{Start: launched, End: first.End}
+	return Started{s.attempt.prepared(), target.Describe(), window, refused}, err
 })
 
 func (s *Station) tryFirstRequest(ctx context.Context, target *provision.Server, phase load.Phase) (record.Window, error) {

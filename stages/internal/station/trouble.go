@@ -30,7 +30,8 @@ func Complaint(row *record.Request) string {
 	return quote(row.Error, row.Exchange.ServerError)
 }
 
-// troubleOf gives what a generator's last phase met, with the server's words as a Complaint, and notes any wait that they ask for.
+// troubleOf gives what a generator's last phase met, with the server's words as a Complaint.
+// It notes any wait that is not yet over.
 func (s *Station) troubleOf(generator *load.Generator) load.Trouble {
 	trouble := generator.Trouble()
 	trouble.Words = quote(fmt.Sprint("status ", trouble.Status), s.pool.Launcher.Scrubber.String(trouble.Words))

@@ -29,11 +29,14 @@ func TestTheServingCampaignHasThePublishedCellsAndFlags(t *testing.T) {
 	large := p.Target(p.CellsOf("sonnet")[0]).Engine
 	equal(t, "large", []string{large["model"], large["weights"], large["max_batch"], large["prefix_cache"]}, []string{"hf:google/gemma-3-27b-it", "f16", "50", "false"})
 
-	p = load(t, dir, pipelines.Options{Vars: []string{`arms=["decoder", "llama-server", "vllm", "sglang"]`, "model=hf:a/b@v1"}})
+	p = load(t, dir, pipelines.Options{Vars: []string{
+		`arms=["decoder", "llama-server", "vllm", "sglang"]`, "model=hf:a/b@v1", `flags={ vllm = ["--enforce-eager"] }`,
+	}})
 	assertSound(t, p)
 	for _, c := range [][3]string{
 		{"serving", "llama-server", "-ngl 99 --parallel 32 -c 163840"}, {"sonnet", "llama-server", "--parallel 50 -c 41600"},
 		{"sonnet", "vllm", "--no-enable-prefix-caching --max-model-len 1024"}, {"decode", "vllm", "serve a/b "}, {"decode", "sglang", "--revision v1"},
+		{"decode", "vllm", " --enforce-eager"},
 	} {
 		if command := commandOf(p, c[0], c[1]); !strings.Contains(command, c[2]) {
 			t.Errorf("%s lacks %s", command, c[2])

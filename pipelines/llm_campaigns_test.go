@@ -35,8 +35,9 @@ func TestTheServingCampaignHasThePublishedCellsAndFlags(t *testing.T) {
 	assertSound(t, p)
 	for _, c := range [][3]string{
 		{"serving", "llama-server", "-ngl 99 --parallel 32 -c 163840"}, {"sonnet", "llama-server", "--parallel 50 -c 41600"},
-		{"sonnet", "vllm", "--no-enable-prefix-caching --max-model-len 1024"}, {"decode", "vllm", "serve a/b "}, {"decode", "sglang", "--revision v1"},
-		{"decode", "vllm", " --enforce-eager"},
+		{"sonnet", "vllm", "--no-enable-prefix-caching"},
+		{"sonnet", "vllm", "--max-model-len 1024"}, {"decode", "vllm", "serve a/b "}, {"decode", "sglang", "--revision v1"},
+		{"decode", "vllm", " --enforce-eager"}, {"decode", "vllm", "--dtype bfloat16"}, {"decode", "sglang", "--dtype bfloat16"},
 	} {
 		if command := commandOf(p, c[0], c[1]); !strings.Contains(command, c[2]) {
 			t.Errorf("%s lacks %s", command, c[2])

@@ -6,6 +6,7 @@ import (
 	"bytes"
 	"fmt"
 	"io"
+	"maps"
 	"math"
 	"net/http"
 	"slices"
@@ -154,6 +155,10 @@ func (b bed) agreesWithClient(ours shownAttempt, tool string, theirs gjson.Resul
 		for stat, theirStat := range map[string]string{"mean": "mean", "p50": "median", "p90": "p90", "p95": "p95", "p99": "p99"} {
 			fields[tool+"_"+timing+"_"+stat+"_ms"] = theirStat + "_" + field + "_ms"
 		}
+	}
+	// The sglang_itl figures follow the native back end. The others do not divide a gap among an event's tokens.
+	if strings.HasPrefix(theirs.Get("backend").Str, "sglang-oai") {
+		maps.DeleteFunc(fields, func(name, _ string) bool { return strings.HasPrefix(name, "sglang_itl_") })
 	}
 	worst := 0.0
 	for name, field := range fields {

@@ -22,7 +22,7 @@ func (b bed) starter(name string, vars ...string) shown {
 	}
 	run := b.run("starter", "run", args...)
 	b.equal("attempts", run.validity(), "++")
-	b.passes(run, "errors", "lengths", "same_tokens")
+	b.passes(run, "errors", "lengths", "cache", "same_tokens")
 	if said := b.open("run").Lock.Servers; len(said) != 1 || said[0].Software == "" || said[0].Version == "" {
 		b.Errorf("the lock has %+v", said)
 	}
@@ -62,7 +62,7 @@ func TestServersLlamaServerStarter(t *testing.T) {
 const endpointInput, endpointOutput = 144, 12
 
 // endpoint runs the starter of that name, with less load and otherwise as it is.
-func (b bed) endpoint(url, out string, args ...string) shown {
+func (b bed) endpoint(url, out string) shown {
 	b.Helper()
 	b.start("assay", "init", "endpoint", out+"-starter").exits(0)
 	pipeline := b.read(out + "-starter/main.hcl")
@@ -75,8 +75,8 @@ func (b bed) endpoint(url, out string, args ...string) shown {
 		pipeline = strings.Replace(pipeline, full, small, 1)
 	}
 	b.write("main.hcl", pipeline)
-	run := b.run("main.hcl", out, append(args, "--var", "url="+url)...)
-	b.passes(run, "errors")
+	run := b.run("main.hcl", out, "--var", "url="+url)
+	b.passes(run, "errors", "cache")
 	b.equal("requests", b.figure(run.Attempts[0], "requests_ok"), 4)
 	return run
 }
@@ -87,23 +87,58 @@ func (b bed) withFlags(flags string, command ...string) []string {
 	return slices.Concat(command, list)
 }
 
+const dataSetPipeline = endpoint + `
+measure "rows" {
+  repeats = 1
+  load "closed" {
+    clients  = 1
+    requests = 2
+  }
+  request "openai" {
+    dataset       = "prompts.jsonl"
+    output_tokens = 2
+  }
+}
+`
+
+// keepsClearOfItsCache runs pipelines twice on a server whose cache is on. The second run may meet only some slack
+// more hits than the first, by the server's own counter.
+func (b bed) keepsClearOfItsCache(url, counter string, slack float64) {
+	b.Helper()
+	hitsOf := func(run func()) float64 {
+		before := b.counter(url, counter)
+		run()
+		return b.counter(url, counter) - before
+	}
+	twice := func(what string, run func(url, out string)) {
+		first := hitsOf(func() { run(url, what+"-1") })
+		second := hitsOf(func() { run(url+"/v1", what+"-2") })
+		b.Logf("%s: %v cached tokens, and then %v", what, first, second)
+		b.equal(what+": the second run met the cache", second > first+slack, false)
+	}
+	twice("synthetic", func(url, out string) {
+		run := b.endpoint(url, out)
+		b.passes(run, "lengths")
+		b.hasLengths(run, endpointInput, endpointOutput)
+	})
+
+	// The same text again must be noticed, which also shows that there was a cache to meet.
+	seed := fmt.Sprint(b.open("synthetic-1").Lock.TextSeed)
+	repeated := hitsOf(func() { b.startRun("again", "--var", "url="+url, "--seed", seed).exits(1) })
+	b.equal("the same text met the cache", repeated >= 4*128, true)
+	b.contains(b.show("again").verdict("cache"), "fail")
+
+	b.write("main.hcl", dataSetPipeline)
+	b.write("prompts.jsonl", fmt.Sprintf("%q\n%q\n", strings.Repeat("Name a river. ", 40), strings.Repeat("Tell me more. ", 40)))
+	twice("dataset", func(url, out string) { b.passes(b.run("main.hcl", out, "--var", "url="+url), "errors", "cache") })
+}
+
 func TestServersVLLMEndpoint(t *testing.T) {
 	b := newBed(t)
 	port := b.freePort()
 	url := b.launch(port, "/health", b.withFlags(vllmFlags,
 		"vllm", "serve", smolLM2, "--served-model-name", "smollm2", "--host", "127.0.0.1", "--port", port, "--max-model-len", "2048")...)
-
-	hitsOf := func(address, out string) float64 {
-		before := b.counter(url, "vllm:prefix_cache_hits_total")
-		run := b.endpoint(address, out)
-		b.passes(run, "lengths")
-		b.hasLengths(run, endpointInput, endpointOutput)
-		return b.counter(url, "vllm:prefix_cache_hits_total") - before
-	}
-	first := hitsOf(url, "first")
-	if second := hitsOf(url+"/v1", "second"); second > first {
-		t.Errorf("the second run met %v cached tokens, and the first %v", second, first)
-	}
+	b.keepsClearOfItsCache(url, "vllm:prefix_cache_hits_total", 0)
 	b.record("vllm", url, "smollm2")
 }
 
@@ -111,10 +146,9 @@ func TestServersSGLangEndpoint(t *testing.T) {
 	b := newBed(t)
 	port := b.freePort()
 	url := b.launch(port, "/health", b.withFlags(sglangFlags, "sglang-python", "-m", "sglang.launch_server",
-		"--model-path", b.model, "--served-model-name", "smollm2", "--host", "127.0.0.1", "--port", port)...)
-	run := b.endpoint(url+"/v1", "run")
-	b.passes(run, "lengths")
-	b.hasLengths(run, endpointInput, endpointOutput)
+		"--model-path", b.model, "--served-model-name", "smollm2", "--host", "127.0.0.1", "--port", port, "--enable-metrics")...)
+	// It caches single tokens, so the template that the first run had to compute once is a hit in the second.
+	b.keepsClearOfItsCache(url, "sglang:cached_tokens_total", endpointInput/2)
 	b.record("sglang", url, "smollm2")
 }
 
@@ -179,6 +213,6 @@ batch    = 2
 `, smolLM2, b.gguf("F16"), llamaFlags, vllmFlags, sglangFlags))
 	run := b.run("serving", "run", "--var-file", "serving/small.vars.hcl", "--var-file", "real.vars.hcl", "--only", "batched")
 	b.equal("attempts", run.validity(), "++++")
-	b.passes(run, "errors", "lengths")
+	b.passes(run, "errors", "lengths", "cache")
 	b.hasLengths(run, 16, 32)
 }

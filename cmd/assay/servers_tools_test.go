@@ -104,14 +104,11 @@ func fetch(url string) []byte {
 	return body
 }
 
-// counter adds up the series of one of a server's metrics, without assay's own reader.
+// counter adds up the series of one of a server's metrics, without assay's own reader. SGLang lists none until it has moved.
 func (b bed) counter(url, name string) (sum float64) {
 	b.Helper()
-	series := regexp.MustCompile(`(?m)^`+name+`(?:\{.*\})? (\S+)$`).FindAllSubmatch(fetch(url+"/metrics"), -1)
-	if series == nil {
-		b.Fatalf("the server has no %s", name)
-	}
-	for _, found := range series {
+	series := regexp.MustCompile(`(?m)^` + name + `(?:\{.*\})? (\S+)$`)
+	for _, found := range series.FindAllSubmatch(fetch(url+"/metrics"), -1) {
 		value, err := strconv.ParseFloat(string(found[1]), 64)
 		b.check(err)
 		sum += value

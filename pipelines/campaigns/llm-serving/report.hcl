@@ -44,6 +44,13 @@ report "llm-serving" {
     baseline = local.first_arm
   }
 
+  text "memory" {
+    body = length(var.arms) == 1 ? "" : <<-EOT
+      Memory is what each server holds, which may be far more than it needs: vLLM and SGLang take most of the card as they start,
+      and llama-server as much as its context asks for.
+    EOT
+  }
+
   plot "tradeoff" "serving" {
     title    = "Throughput against the first token"
     measures = [measure.serving]

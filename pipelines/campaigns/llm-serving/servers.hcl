@@ -18,6 +18,11 @@ variable "weights" {
   default     = "int8"
 }
 
+variable "dtype" {
+  description = "vLLM's and SGLang's precision: bfloat16, which they choose for the published models, or float16"
+  default     = "bfloat16"
+}
+
 variable "streams" {
   description = "the decoder's streams for admission; the source ships 2, and gives its throughput at 4"
   default     = 2
@@ -52,7 +57,7 @@ variable "programs" {
   site        = true
 }
 
-# As in --var 'flags={ vllm = ["--enforce-eager"] }'. The report states the published precision whatever these say.
+# As in --var 'flags={ vllm = ["--enforce-eager"] }'.
 variable "flags" {
   description = "more arguments for any of the other servers"
   type        = map(list(string))
@@ -82,6 +87,9 @@ locals {
   # vLLM and SGLang take a repository and its revision apart.
   hub = { for mix, s in local.setup : mix => split("@", replace(s.model, "hf:", "")) }
   pin = { for mix, parts in local.hub : mix => length(parts) > 1 ? ["--revision", parts[1]] : [] }
+  facts = { for mix, parts in local.hub : mix => {
+    cache = "off", precision = { bfloat16 = "bf16", float16 = "f16" }[var.dtype], model = parts[0], revision = try(parts[1], null)
+  } }
 }
 
 provision "gpu" "card" {
@@ -129,13 +137,14 @@ provision "process" "vllm" {
   gpu = provision.card
   command = concat(
     [var.programs.vllm, "serve", local.hub[try(sweep.mix, "chat")][0], "--host", "127.0.0.1", "--port", self.port, "--no-enable-prefix-caching"],
+    ["--dtype", var.dtype, "--enable-prompt-tokens-details"],
     local.pin[try(sweep.mix, "chat")],
     try(sweep.mix, "chat") == "sonnet" ? ["--max-model-len", 1024] : [],
     lookup(var.flags, "vllm", []),
   )
   env             = { VLLM_USE_FLASHINFER_SAMPLER = "0" }
   version_command = [var.programs.vllm, "--version"]
-  facts           = { cache = "off", precision = "bf16", model = local.hub[try(sweep.mix, "chat")][0] }
+  facts           = local.facts[try(sweep.mix, "chat")]
 
   ready {
     path       = "/health"
@@ -148,12 +157,12 @@ provision "process" "sglang" {
   gpu = provision.card
   command = concat(
     [var.programs.sglang, "-m", "sglang.launch_server", "--model-path", local.hub[try(sweep.mix, "chat")][0], "--host", "127.0.0.1", "--port", self.port],
-    ["--disable-radix-cache", "--enable-metrics"],
+    ["--disable-radix-cache", "--enable-metrics", "--dtype", var.dtype, "--enable-cache-report"],
     local.pin[try(sweep.mix, "chat")],
     lookup(var.flags, "sglang", []),
   )
   version_command = [var.programs.sglang, "-c", "import importlib.metadata as m; print(m.version('sglang'))"]
-  facts           = { cache = "off", precision = "bf16", model = local.hub[try(sweep.mix, "chat")][0] }
+  facts           = local.facts[try(sweep.mix, "chat")]
 
   ready {
     path       = "/health"

@@ -31,7 +31,8 @@ type ImportOptions struct {
 }
 
 // Import makes a sealed run in a vacant folder from other tools' result files. A file given as
-// NAME=PATH is of the target NAME. Runs that crashed are left out; any other fault in a file means that nothing is written.
+// NAME=PATH is of the target NAME. Runs that crashed are left out; any other
+// fault in a file means that nothing is written.
 func Import(files []string, out string, options ImportOptions) error {
 	if err := Vacant(out); err != nil {
 		return err

@@ -54,7 +54,7 @@ func TestProseSaysOnlyWhatTheFiguresBearOut(t *testing.T) {
 	files := wellMade(t, run)
 	median := fmt.Sprintf("%.1f", *run.Results.Cells[0].Metrics["latency_p50_ms"].Median)
 	matches(t, textOf(elements(parse(t, files["index.html"]), "main")[0]), `A `+median+` ms \(range `, `B (59|60|61)[.\d]*% lower \(95% CI [^)]*\) than slow`,
-		`C possibly higher or lower \([^)]*: too few trials to tell\) than slow`, `D 2\.\d+× \(95% CI`, `E \[no value: every request failed\]`, `F \[no value: the run left that measure out\]`)
+		`C possibly different \([^)]*: too few trials to tell\) than slow`, `D 2\.\d+× \(95% CI`, `E \[no value: every request failed\]`, `F \[no value: the run left that measure out\]`)
 	matches(t, files["report.md"], `A \[\*\*`+median+` ms\*\*\]\(trials.md#cell-0\)`)
 }
 

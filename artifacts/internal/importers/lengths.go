@@ -11,7 +11,8 @@ type length struct {
 	key   string // in a Setup
 	upper string // the setting that states it as an upper limit
 	total string // the metric
-	// slack is how far a repeat's mean may be from an exact length: a prompt is tokenized anew, and a reply may end early.
+	// slack is how far a repeat's mean may be from an exact length:
+	// a prompt is tokenized anew, and a reply may end early.
 	slack float64
 }
 

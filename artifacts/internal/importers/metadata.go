@@ -25,8 +25,9 @@ var vllmAdded = []string{
 
 var (
 	// vllmOutcome matches the names of the numbers that vLLM measures.
-	vllmOutcome = regexp.MustCompile(`^(mean|median|std|p[0-9.]+|spec_decode)_|(throughput|goodput:?|completed|failed)$` +
-		`|_(ttft|tpot|itl|e2el|latency)_ms$|^total_\w*(input|output|tokens)|^diffusion_(committed|steps|denoising|canvas)` +
+	vllmOutcome = regexp.MustCompile(`^(mean|median|std|p[0-9.]+|spec_decode)_` +
+		`|(throughput|goodput:?|completed|failed)$|_(ttft|tpot|itl|e2el|latency)_ms$` +
+		`|^total_\w*(input|output|tokens)|^diffusion_(committed|steps|denoising|canvas)` +
 		`|^(duration|rtfx|max_output_tokens_per_s|max_concurrent_requests)$`)
 	// measured matches a number with more decimals than anybody types.
 	measured = regexp.MustCompile(`\.\d{7}`)

@@ -43,7 +43,7 @@ func Ratios(data Data) doc.Picture {
 	}))
 	legend := data.lineLegend()
 	if data.any(Point.holdsOne) {
-		legend = append(legend, key{"hollow: the interval includes 1", func(c draw.Canvas, at vg.Point) { marker(c, 0, at, paper) }})
+		legend = append(legend, key{"hollow: undecided", func(c draw.Canvas, at vg.Point) { marker(c, 0, at, paper) }})
 	}
 	room := data.labelRoom()
 	return sheet(data.Heading, legend, halfWidth, vg.Length(-depth)*barPitch+42, func(c draw.Canvas) { p.Draw(draw.Crop(c, 0, -room, 0, 0)) })

@@ -146,7 +146,7 @@ func (w *writer) definitions() doc.Facts {
 	if w.hasRatios {
 		facts = append(facts, describe.Fact("Ratios", "Of geometric means, with a 95% t interval on the logarithms of the trials, paired by round where "+
 			"the cells were interleaved without a break. “No difference found” means that the interval includes 1 and stays within "+
-			"a factor of 1.1, not that the cells are equal. A wider one is “too few trials to tell”."))
+			"a tenth of it, not that the cells are equal. A wider one is “too few trials to tell”."))
 	}
 	if w.hasReported {
 		facts = append(facts, describe.Fact("Reported by", "That tool gave the figure, by its own definition. The run holds no requests from which to recompute it."))

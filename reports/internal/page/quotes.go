@@ -114,9 +114,9 @@ func (w *writer) quoteRatio(kind string, k comparison, name string, short bool) 
 		aside += ": " + undecided
 	case kind == plan.QuoteRatio:
 	case undecided == spell.TooFewTrials && short:
-		said, aside, link, short = "possibly higher or lower", undecided, " than", false
+		said, aside, link, short = "possibly different", undecided, " than", false
 	case undecided == spell.TooFewTrials:
-		said, aside, link = "possibly higher or lower", said+", "+aside+": "+undecided, " than"
+		said, aside, link = "possibly different", said+", "+aside+": "+undecided, " than"
 	case undecided != "":
 		said, aside, link = "not measurably different", said+", "+aside, " than"
 	case *ratio.Value >= 2:

@@ -75,7 +75,8 @@ func (d *Driver) selectOne(name string) (*Card, error) {
 	return visible[index], nil
 }
 
-// Visible reads a CUDA_VISIBLE_DEVICES as CUDA does under a CUDA_DEVICE_ORDER: the list ends at the first entry that names no card.
+// Visible reads a CUDA_VISIBLE_DEVICES as CUDA does under a CUDA_DEVICE_ORDER:
+// the list ends at the first entry that names no card.
 func (d *Driver) Visible(list, order string) (cards []*Card, err error) {
 	for entry := range strings.SplitSeq(list, ",") {
 		entry = strings.TrimSpace(entry)

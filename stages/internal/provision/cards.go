@@ -91,7 +91,9 @@ func OpenCards(p *plan.Plan, part Part) (*Cards, error) {
 
 // workers gives the endpoints behind a target that only passes requests on, or else the target.
 func workers(p *plan.Plan, cell *plan.Cell) []int {
-	endpoints := slices.DeleteFunc(slices.Clone(cell.Provisions), func(i int) bool { return p.Provisions[i].Endpoint == nil })
+	endpoints := slices.DeleteFunc(slices.Clone(cell.Provisions), func(i int) bool {
+		return p.Provisions[i].Endpoint == nil
+	})
 	if computesNothing(p.Target(cell)) && len(endpoints) > 0 {
 		return endpoints
 	}

@@ -52,7 +52,8 @@ func (c *Cards) checkEnv(env map[string]plan.Text, cell *plan.Cell) error {
 	}
 	for _, card := range shown {
 		if !slices.Contains(watched, card) {
-			return fault.BadInputf(`its env sets %s to show %s, which the run does not watch; name the card in the devices of a provision "gpu" instead`, gpu.CardsVariable, card.UUID())
+			return fault.BadInputf(`its env sets %s to show %s, which the run does not watch; %s instead`,
+				gpu.CardsVariable, card.UUID(), nameTheCards)
 		}
 	}
 	return nil

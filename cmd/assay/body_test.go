@@ -57,3 +57,16 @@ func TestAnAddressMayEndInV1(t *testing.T) {
 		l.equal("lengths are by", run.Results.Attempts[0].Workload.Lengths, "server")
 	}
 }
+
+func TestAColdStartFallsBackOnAPlainerBody(t *testing.T) {
+	t.Parallel()
+	l := newLab(t, `
+provision "process" "server" { command = ["mock", self.port, "strict"] }
+measure "m" {
+  repeats = 1
+  load "cold_start" {}
+  request "openai" { output_tokens = 2 }
+}`)
+	l.startRun("run").exits(0)
+	l.equal("members", l.open("run").Results.Attempts[0].Workload.Members, "[max_tokens temperature include_usage]")
+}

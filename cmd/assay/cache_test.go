@@ -108,3 +108,17 @@ func TestAResumedRunKeepsItsSeed(t *testing.T) {
 	l.equal("seed and excess", []any{retried.TextSeed, *retried.Metrics["cache_excess_share"].Number}, []any{7, 0})
 	l.contains(l.startRun("other", "--seed=-1").exits(2), "--seed")
 }
+
+func TestGeneratorsOnHostsShareTheSeedAndTheCountOfHits(t *testing.T) {
+	t.Parallel()
+	spread := strings.Replace(sixRequests, "{", "{\nhost = host.clients", 1)
+	l := newLab(t, cachedLLM(spread+`request "openai" { dataset = "plain.jsonl" }`)+`
+host "clients" { ssh = ["a@127.0.0.1", "b@127.0.0.1"] }`).withStandInSSH()
+	l.serveLLM(llmtest.Config{PrefixCache: true, QuietCache: true})
+	writeCacheInputs(l)
+	l.startRun("first").exits(0)
+	// Each row has 30 words, of which the first few may be another's by chance.
+	l.equal("unshared tokens", l.open("first").Results.Attempts[0].Workload.UnsharedTokens, 6*26)
+	l.startRun("second").exits(0)
+	l.contains(l.startRun("again", l.seedOf("first")).exits(1), "gate cache")
+}

@@ -10,10 +10,13 @@ import (
 	"sync/atomic"
 	"syscall"
 	"time"
+
+	"assay/internal/llmtest"
 )
 
-// mockMain is a server for pipelines to start: mock PORT [stubborn | deaf].
+// mockMain is a server for pipelines to start: mock PORT [stubborn | deaf | strict].
 // A stubborn one leaves a grandchild that ignores SIGTERM in a session of its own. A deaf one never listens.
+// A strict one is an LLM server that takes only members of OpenAI's own API.
 func mockMain() {
 	log.SetFlags(0)
 	log.Printf("mock started; cards=%s token=%s", os.Getenv("CUDA_VISIBLE_DEVICES"), os.Getenv("TOKEN"))
@@ -24,6 +27,9 @@ func mockMain() {
 		if err := child.Start(); err != nil {
 			log.Fatal(err)
 		}
+	case "strict":
+		refuses := []string{"ignore_eos", "stream_options.continuous_usage_stats"}
+		log.Fatal(http.ListenAndServe("127.0.0.1:"+os.Args[1], llmtest.New(llmtest.Config{Refuses: refuses})))
 	case "grandchild":
 		signal.Ignore(syscall.SIGTERM)
 		fallthrough

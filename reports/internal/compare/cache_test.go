@@ -1,9 +1,11 @@
 package compare
 
 import (
+	"strings"
 	"testing"
 
 	"assay/internal/metric"
+	"assay/internal/plan"
 	"assay/internal/record"
 )
 
@@ -20,5 +22,16 @@ func TestUnequalCacheHitsGiveNoVerdict(t *testing.T) {
 		expect(t, Runs(runOf(around(10)).cached(0.9), runOf(around(20)).cached(0.1), noWorse), NotComparable, "cache hits")
 		expect(t, Runs(runOf(around(10)).cached(0.5), runOf(around(10)).cached(0.52), noWorse), Reproduced)
 		expect(t, Runs(runOf(around(10)), runOf(around(10)).cached(0.5), noWorse), Reproduced)
+	}
+}
+
+func TestAGateThatALaterReleaseImpliesIsNoDepartureFromThePinnedPlan(t *testing.T) {
+	for implied, want := range map[bool]string{true: "This is the pinned plan", false: "This is not the pinned plan"} {
+		now := runOf(nil).Lock.Plan
+		now.Gates = []plan.Gate{{Name: "cache", Implied: implied}}
+		page, err := NewReview(runOf(nil).Lock.Plan, now).Page()
+		if err != nil || !strings.Contains(page.Terminal(0), want) {
+			t.Errorf("want %q: %v", want, err)
+		}
 	}
 }

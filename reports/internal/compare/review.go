@@ -38,10 +38,12 @@ func NewReview(pinned, p *plan.Plan) *Review {
 	return v
 }
 
-// settingsOf leaves out the variables and the inputs, which are matched in their own ways.
+// settingsOf leaves out the variables and the inputs, which are matched in their own ways, and the
+// implied gates, which follow from the rest and grow in number from release to release.
 func settingsOf(p *plan.Plan) fields {
 	rest := *p
 	rest.Variables = nil
+	rest.Gates = slices.DeleteFunc(slices.Clone(p.Gates), func(gate plan.Gate) bool { return gate.Implied })
 	rest.Files = slices.DeleteFunc(slices.Clone(p.Files), func(file plan.File) bool { return file.Role != plan.RoleSource })
 	return fieldsOf("", rest)
 }

@@ -14,11 +14,16 @@ import (
 	"assay/stages/internal/scrape"
 )
 
-// cacheSalt gives what keeps the attempt's prompts apart from equal ones in a server's cache. It is empty if
-// the server can have seen none: made-up prompts are new, unless another target leads to the same server.
+// targetIsLlama reports whether the attempt's target has said that it is llama-server.
+func (s *Station) targetIsLlama() bool {
+	return s.pool.Known[s.attempt.target()].About["software"] == provision.LlamaCpp
+}
+
+// cacheSalt gives what keeps the attempt's prompts apart from equal ones in a server's cache. It is empty if the server
+// has no salts, or can have seen no prompt: made-up ones are new, unless another target leads to the same server.
 func (s *Station) cacheSalt() string {
 	a := s.attempt
-	if a.cell.Request.OpenAI == nil {
+	if a.cell.Request.OpenAI == nil || s.targetIsLlama() {
 		return ""
 	}
 	target := a.cell.Target
@@ -38,8 +43,7 @@ func (s *Station) cacheSalt() string {
 // llama-server has by default, and it is used only where it takes nothing from the workload.
 func (s *Station) bypassesCache() bool {
 	a := s.attempt
-	isLlama := s.pool.Known[a.target()].About["software"] == provision.LlamaCpp
-	return isLlama && !s.plan.Target(a.cell).Started() && a.source.SharesLittle() &&
+	return s.targetIsLlama() && !s.plan.Target(a.cell).Started() && a.source.SharesLittle() &&
 		s.plan.Measure(a.cell.Measure).Inputs != plan.InputsSame
 }
 

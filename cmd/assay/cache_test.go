@@ -19,13 +19,13 @@ measure "m" {
 }`
 }
 
-const sixRequests = "load \"closed\" {\nclients = 2\nrequests = 6\n}\n"
+const sixRequests = "load \"closed\" {\nclients = 1\nrequests = 6\n}\n"
 
 // writeCacheInputs gives a lab files whose rows share a part of their prompts.
 func writeCacheInputs(l *lab) {
 	var plain, chats, trace strings.Builder
 	for i := range 20 {
-		own := strings.Repeat(fmt.Sprint("word", i, " "), 30)
+		own := strings.Repeat(fmt.Sprintf("word%02d ", i), 30)
 		fmt.Fprintf(&plain, "{\"prompt\": %q}\n", own)
 		fmt.Fprintf(&chats, "{\"system\": %q, \"turns\": [%q, \"and then?\"]}\n", strings.Repeat("rule ", 100), own)
 		fmt.Fprintf(&trace, "{\"timestamp\": %d, \"input_length\": 64, \"output_length\": 2, \"hash_ids\": [1, %d, %d, %d]}\n", i, 10+i/2, 100+i, 200+i)
@@ -66,9 +66,8 @@ func TestASecondRunMeetsNothingOfTheFirstUnlessItsSeedIsGiven(t *testing.T) {
 			l.startRun("second").exits(0)
 			l.contains(l.show("second").verdict("cache"), "pass")
 			l.equal("hits are counted", strings.Contains(fmt.Sprint(l.show("second").values("cached_token_share")), "null"), false)
-			// Of the first two requests, either may have come first. Prompts may start with a word or two in common.
-			opening := min(server.Requests()[sent].CachedTokens, server.Requests()[sent+1].CachedTokens)
-			l.equal("the second run begins with a cold cache", opening <= 3, true)
+			// Prompts may start with a word or two in common.
+			l.equal("the second run begins with a cold cache", server.Requests()[sent].CachedTokens <= 4, true)
 			l.equal("input tokens", l.show("second").values("input_tokens_total"), l.show("first").values("input_tokens_total"))
 
 			output := l.startRun("again", l.seedOf("first")).exits(c.replay)
@@ -111,7 +110,7 @@ func TestAResumedRunKeepsItsSeed(t *testing.T) {
 
 func TestGeneratorsOnHostsShareTheSeedAndTheCountOfHits(t *testing.T) {
 	t.Parallel()
-	spread := strings.Replace(sixRequests, "{", "{\nhost = host.clients", 1)
+	spread := strings.Replace(sixRequests, "clients = 1", "clients = 2\nhost = host.clients", 1)
 	l := newLab(t, cachedLLM(spread+`request "openai" { dataset = "plain.jsonl" }`)+`
 host "clients" { ssh = ["a@127.0.0.1", "b@127.0.0.1"] }`).withStandInSSH()
 	l.serveLLM(llmtest.Config{PrefixCache: true, QuietCache: true})

@@ -27,6 +27,7 @@ const (
 	CacheExcessShare  = "cache_excess_share"
 	InputLengthGap    = "input_length_gap"
 	OutputLengthGap   = "output_length_gap"
+	TruncatedShare    = "input_truncated_share"
 	JoulesPerToken    = "joules_per_token"
 	USDPerMTok        = "usd_per_mtok"
 )
@@ -50,6 +51,7 @@ var tokenMetrics = where(streamed, slices.Concat(
 		{Name: CacheExcessShare, Since: 2, Definition: "of the prompt tokens that the workload does not share, the least share that the server took from its cache"},
 		{Name: InputLengthGap, Definition: "how far prompts were from the lengths asked for: the sum of the differences, either way, over the sum asked for"},
 		{Name: OutputLengthGap, Definition: "how far replies were from the lengths asked for: the sum of the differences, either way, over the sum asked for"},
+		{Name: TruncatedShare, Since: 2, Definition: "share of the successful requests whose prompt the server cut short"},
 		{Name: JoulesPerToken, Unit: "J/tok", Better: Lower, Definition: "the GPUs' energy in the window, over the output tokens that arrived in it"},
 		{Name: USDPerMTok, Unit: "$/Mtok", Better: Lower, applies: priced, Definition: "price_per_hour over the output tokens an hour, for a million tokens"},
 	},

@@ -28,6 +28,10 @@ type Exchange struct {
 	Chunks []Chunk
 }
 
+// TurnStride is added to an input's id for each turn of its conversation. No phase begins that
+// many inputs, and ids that start below 2^52 stay below 2^53 for 65,536 turns.
+const TurnStride = 1 << 36
+
 // TextLimit bounds the text that a row keeps.
 const TextLimit = 64 << 10
 

@@ -81,9 +81,24 @@ type Workload struct {
 	// UnsharedTokens is the fewest prompt tokens of the window's successful requests that nothing else in the run
 	// could have put in a cache. It is zero if the inputs repeat.
 	UnsharedTokens int64 `json:"unshared_tokens,omitempty"`
+	// Replay is set if probes showed that the target makes a whole reply before it streams it.
+	Replay *Replay `json:"replay,omitempty"`
+	// PromptLimit is the tokens that the target kept of a probe's longer prompt, or zero.
+	PromptLimit int64 `json:"prompt_limit_tokens,omitempty"`
 	// Repeated is set if an input of the window was sent before in the run, because the file had too few.
 	Repeated bool `json:"repeated,omitempty"`
 }
+
+// Replay is the slowest start of the probes for a short reply, and the quickest of those for a long one.
+type Replay struct {
+	ShortTokens int64 `json:"short_tokens"`
+	ShortTTFT   int64 `json:"short_ttft_ns"`
+	LongTokens  int64 `json:"long_tokens"`
+	LongTTFT    int64 `json:"long_ttft_ns"`
+}
+
+// LeastPromptLimit is below any server's context, so that a count under it is no sign of a cut.
+const LeastPromptLimit = 256
 
 // What counted the tokens of made-up prompts.
 const (

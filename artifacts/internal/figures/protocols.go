@@ -21,6 +21,7 @@ type goodput struct {
 	onePass
 	version  int
 	streamed bool
+	replayed string // as in streams
 	slo      *expr.Program
 	scope    expr.Scope
 	window   record.Window
@@ -29,8 +30,9 @@ type goodput struct {
 	undecided        error
 }
 
-func newGoodput(version int, cell *plan.Cell, window record.Window) *goodput {
-	g := &goodput{version: version, streamed: cell.Request.Kind == plan.RequestOpenAI, scope: expr.CellScope(cell), window: window}
+func newGoodput(version int, cell *plan.Cell, attempt *record.Attempt) *goodput {
+	g := &goodput{version: version, streamed: cell.Request.Kind == plan.RequestOpenAI, scope: expr.CellScope(cell), window: *attempt.Window}
+	g.replayed = whyNoPace(attempt)
 	g.slo, g.undecided = expr.Compile(*cell.SLO)
 	return g
 }
@@ -43,7 +45,11 @@ func (g *goodput) add(row *record.Request, _ bool) {
 	if g.streamed && g.version >= tokensWithoutText && s.isEmpty() {
 		return
 	}
-	g.scope["request"] = requestFields(row, s)
+	fields := requestFields(row, s)
+	if g.replayed != "" {
+		fields["tpot_ms"], fields["chunk_gap_max_ms"] = expr.Null{Reason: g.replayed}, expr.Null{Reason: g.replayed}
+	}
+	g.scope["request"] = fields
 	met, err := g.slo.Bool(g.scope)
 	g.undecided = cmp.Or(g.undecided, err)
 	if met {

@@ -34,10 +34,10 @@ func (t *Trial) addRequests(attempt *record.Attempt, rows Rows, own *ownTraffic)
 		readers = append(readers, &corpusTokens{window: window})
 	}
 	if cell.Request.Kind == plan.RequestOpenAI {
-		readers = append(readers, newStreams(t.version, cell, window))
+		readers = append(readers, newStreams(t.version, cell, attempt), newTruncation(attempt.Workload))
 	}
 	if cell.SLO != nil {
-		readers = append(readers, newGoodput(t.version, cell, window))
+		readers = append(readers, newGoodput(t.version, cell, attempt))
 	}
 	if measure.Match != nil {
 		readers = append(readers, &matches{match: measure.Match, reference: rows.Reference})

@@ -1,6 +1,8 @@
 package figures
 
 import (
+	"fmt"
+
 	"assay/internal/metric"
 	"assay/internal/plan"
 	"assay/internal/record"
@@ -13,12 +15,14 @@ type streams struct {
 	firstByte, ttft, firstAnswer, tpot, gap, prefill distribution
 	tokens                                           tokenTally
 	dialects                                         *dialects
+	replayed                                         string // why the events' times are not the tokens', if they are not
 	pacesAssumed                                     bool
 }
 
-func newStreams(version int, cell *plan.Cell, window record.Window) *streams {
+func newStreams(version int, cell *plan.Cell, attempt *record.Attempt) *streams {
+	window := *attempt.Window
 	return &streams{
-		version: version, cell: cell, tokens: tokenTally{window: window}, dialects: newDialects(cell, window),
+		version: version, replayed: whyNoPace(attempt), cell: cell, tokens: tokenTally{window: window}, dialects: newDialects(cell, window),
 		firstByte: newDistribution(), ttft: newDistribution(), firstAnswer: newDistribution(),
 		tpot: newDistribution(), gap: newDistribution(), prefill: newDistribution(),
 	}
@@ -92,11 +96,36 @@ func (t *streams) report(all values) {
 
 	median := metric.Stats[1]
 	all[metric.PrefillTokensPerS] = with(t.prefill.summary(median, tokens.orNoSuccess("no reply had both a prompt length and a first token")), tokens.inputCaveat())
+	if t.replayed != "" {
+		t.withdrawPace(all)
+	}
 	all[metric.UserTokensPerS] = quotient(number(1000), all[metric.Timing(metric.TPOT, median)], "the tokens came at one instant")
 	tokens.report(all)
 	all[metric.JoulesPerToken] = quotient(all[metric.GPUEnergy], tokens.outputInWindow(), noTokens)
 	all[metric.USDPerMTok] = quotient(number(t.cell.PricePerHour/3600*1e6), all[metric.OutputTokensPerS], noTokens)
 	t.dialects.report(all, tokens)
+}
+
+// whyNoPace says that an attempt's target replays its streams, or is empty.
+func whyNoPace(attempt *record.Attempt) string {
+	if attempt.Workload == nil || attempt.Workload.Replay == nil {
+		return ""
+	}
+	r := attempt.Workload.Replay
+	return fmt.Sprintf("the server or a proxy holds each reply back until it is whole: its first token took %.0f ms for %d tokens, and %.0f ms for %d",
+		milliseconds(r.ShortTTFT), r.ShortTokens, milliseconds(r.LongTTFT), r.LongTokens)
+}
+
+// withdrawPace takes back what would time the playback and not the server. The wait for the first token is what a user has, and stays.
+func (t *streams) withdrawPace(all values) {
+	all[metric.PrefillTokensPerS] = missing(t.replayed)
+	for _, stat := range metric.Stats {
+		all[metric.Timing(metric.TPOT, stat)] = missing(t.replayed)
+		all[metric.Timing(metric.ChunkGap, stat)] = missing(t.replayed)
+		for _, name := range []string{metric.Timing(metric.TTFT, stat), metric.Timing(metric.FirstAnswer, stat)} {
+			all[name] = with(all[name], "The server or a proxy holds each reply back until it is whole, so this includes making all of it.")
+		}
+	}
 }
 
 const noTokens = "no token arrived in the window"

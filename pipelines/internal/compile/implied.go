@@ -84,9 +84,18 @@ func lengthsGate(cl *plan.Cell) []plan.Gate {
 		"The server did not count the numbers of tokens that were asked for, so the figures may be of other work. "+strings.Join(advice, " "))}
 }
 
+// truncationGate lets a server pass that counts no tokens.
+func truncationGate(cl *plan.Cell) []plan.Gate {
+	if cl.Request.OpenAI == nil {
+		return nil
+	}
+	return []plan.Gate{implied("truncation", plan.OnFail, plan.OnWarn, "coalesce(trial."+metric.TruncatedShare+", 0) == 0",
+		"The server cut prompts short to fit its context, so the figures are of less work than was asked for. Give it a longer context.")}
+}
+
 // gatesOf lists the gates that a cell has unless the pipeline says otherwise.
 func (c *compiler) gatesOf(cl *plan.Cell) []plan.Gate {
-	gates := slices.Concat(errorsGate(cl), clientGate(cl.Load), searchGate(cl.Load), lengthsGate(cl), cacheGate(cl), c.probeGates(cl))
+	gates := slices.Concat(errorsGate(cl), clientGate(cl.Load), searchGate(cl.Load), lengthsGate(cl), truncationGate(cl), cacheGate(cl), c.probeGates(cl))
 	solo, lock := false, 0
 	for _, index := range cl.Provisions {
 		if gpu := c.plan.Provisions[index].GPU; gpu != nil {

@@ -68,7 +68,7 @@ func TestAConversationGoesOnWithItsLiveRepliesBeforeAnotherBegins(t *testing.T) 
 		r.run(Phase{Requests: 7, FirstInput: 100, Inputs: inputs(conversations)})
 		var got []string
 		for _, row := range r.rows {
-			got = append(got, fmt.Sprint(row.InputID%turnStride, ".", row.Exchange.Turn, " ", row.Outcome))
+			got = append(got, fmt.Sprint(row.InputID%record.TurnStride, ".", row.Exchange.Turn, " ", row.Outcome))
 		}
 		equal(t, cell.Load.Kind, got, []string{"100.0 ok", "101.0 ok", "102.0 ok", "100.1 ok", "101.1 failed", "102.1 ok", "100.2 ok"})
 		sent := server.Requests()
@@ -88,7 +88,7 @@ func TestConcurrentConversationsKeepTheCountAndTheirReplica(t *testing.T) {
 			if row.Exchange.Turn == 0 {
 				replicas[row.InputID] = row.Client % 2
 			}
-			equal(t, cell.Load.Kind+": replica", row.Client%2, replicas[row.InputID%turnStride])
+			equal(t, cell.Load.Kind+": replica", row.Client%2, replicas[row.InputID%record.TurnStride])
 		}
 	}
 }

@@ -25,9 +25,10 @@ const (
 // Prober sends streamed requests outside any window, one at a time, to learn how a server behaves.
 // They have the cell's path, headers, model and extra_body, and go to its first replica. No row is stored.
 type Prober struct {
-	caller  *openAICaller
-	extra   openai.Extra
-	timeout int64
+	caller *openAICaller
+	extra  openai.Extra
+	// Timeout bounds one request.
+	Timeout time.Duration
 	pause   time.Duration
 }
 
@@ -49,7 +50,7 @@ func NewProber(config Config) (*Prober, error) {
 	caller := newCaller(0).(*openAICaller)
 	caller.extra = ""
 	timeout := min(config.Cell.Request.Timeout.Std(), proberTimeout)
-	return &Prober{caller: caller, extra: extra, timeout: int64(timeout), pause: proberPause}, nil
+	return &Prober{caller: caller, extra: extra, Timeout: timeout, pause: proberPause}, nil
 }
 
 // Ask has the server answer an instruction in at most so many tokens. The row's Exchange has the time and the
@@ -76,13 +77,18 @@ func (p *Prober) Ask(ctx context.Context, members openai.Members, instruction st
 	return row
 }
 
+// With gives Ask with those members.
+func (p *Prober) With(ctx context.Context, members openai.Members) openai.Question {
+	return func(prompt string, tokens int64) *record.Request { return p.Ask(ctx, members, prompt, tokens) }
+}
+
 func (p *Prober) send(ctx context.Context, prompt question) *record.Request {
 	defer p.caller.disconnect()
 	defer context.AfterFunc(ctx, p.caller.interrupt)()
 	p.caller.prepare(turn{source: prompt})
 	now := p.caller.clock.Now()
 	row := &record.Request{Due: now, Sent: now, FirstByte: record.Never, End: record.Never}
-	p.caller.call(ctx, row, now+p.timeout)
+	p.caller.call(ctx, row, now+int64(p.Timeout))
 	_, _ = p.caller.settle(row) // an openai request's never fails
 	return row
 }

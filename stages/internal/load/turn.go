@@ -12,10 +12,6 @@ import (
 	"assay/stages/internal/workload"
 )
 
-// turnStride is added to an input's id for each turn of its conversation. No phase begins that
-// many inputs, and ids that start below 2^52 stay below 2^53 for 65,536 turns.
-const turnStride = 1 << 36
-
 // turn is what a request is to say: a new input, or the next turn of a conversation.
 type turn struct {
 	id        int64
@@ -74,7 +70,7 @@ func (t turn) follow(said workload.Input, reply *openai.Reply) *continuation {
 	if next.Columns == nil {
 		next.Columns = said.Columns
 	}
-	return &continuation{id: t.id + turnStride, n: t.input(), number: t.number() + 1, input: next}
+	return &continuation{id: t.id + record.TurnStride, n: t.input(), number: t.number() + 1, input: next}
 }
 
 // inHistory gives the message that stands for a reply in later turns. Servers parse the arguments

@@ -51,6 +51,9 @@ var Prepare = define("prepare", func(s *Station, ctx context.Context, _ None) (P
 		err = s.chooseMembers(ctx, target)
 	}
 	if err == nil {
+		err = s.findPromptLimit(ctx, target)
+	}
+	if err == nil {
 		a.generator, err = s.newGenerator(target, s.store)
 	}
 	return a.prepared(), err

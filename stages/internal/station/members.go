@@ -41,14 +41,15 @@ func (a *attempt) setMembers(members openai.Members) {
 	}
 }
 
-// chooseMembers probes the target for the members that it takes, unless an earlier attempt has.
+// chooseMembers probes the target for the members that it takes and for how it streams, unless an earlier attempt has.
 func (s *Station) chooseMembers(ctx context.Context, target *provision.Server) error {
 	a := s.attempt
 	if a.cell.Request.OpenAI == nil {
 		return nil
 	}
-	if known := s.members[s.membersKey()]; known != nil {
-		a.setMembers(known)
+	if known := s.habits[s.membersKey()]; known != nil {
+		a.setMembers(known.members)
+		a.Workload.Replay = known.replay
 		return nil
 	}
 	s.pool.Progress.Step("probing the server")
@@ -58,13 +59,17 @@ func (s *Station) chooseMembers(ctx context.Context, target *provision.Server) e
 	}
 	limited, cancel := context.WithTimeout(ctx, probingLimit)
 	defer cancel()
-	var last *record.Request
+	var last, answered *record.Request
 	a.setMembers(openai.Negotiate(s.wantedMembers(), func(members openai.Members) *record.Request {
 		last = prober.Ask(limited, members, "Reply with only the word OK.", openai.ProbeTokens)
+		if answered == nil || last.Outcome == record.OK {
+			answered = last
+		}
 		return last
 	}))
+	a.Workload.Replay = openai.Replays(answered, prober.With(limited, a.members))
 	if !unavailable(last) {
-		s.members[s.membersKey()] = a.members
+		s.habits[s.membersKey()] = &habits{members: a.members, replay: a.Workload.Replay}
 	}
 	return context.Cause(ctx)
 }
@@ -84,8 +89,8 @@ func (s *Station) coldBodies() []openai.Members {
 	if a.cell.Request.OpenAI == nil {
 		return []openai.Members{nil}
 	}
-	if known := s.members[s.membersKey()]; known != nil {
-		return []openai.Members{known}
+	if known := s.habits[s.membersKey()]; known != nil {
+		return []openai.Members{known.members}
 	}
 	return s.wantedMembers().Fallbacks()
 }

@@ -40,8 +40,8 @@ type Station struct {
 	part      provision.Part
 	pool      *provision.Pool
 	library   *workload.Library
-	members   map[string][]string // what probes have found, by membersKey
-	uncounted map[int]bool        // the provisions that have no counters of a cache
+	habits    map[string]*habits // by membersKey
+	uncounted map[int]bool       // the provisions that have no counters of a cache
 	// notBefore has, by provision, when the wait that a server last asked for is over.
 	notBefore map[int]time.Time
 
@@ -52,7 +52,7 @@ type Station struct {
 
 // New makes a station that knows no plan yet.
 func New(config Config) *Station {
-	return &Station{config: config, members: map[string][]string{}, uncounted: map[int]bool{}, notBefore: map[int]time.Time{}}
+	return &Station{config: config, habits: map[string]*habits{}, uncounted: map[int]bool{}, notBefore: map[int]time.Time{}}
 }
 
 // Adopt tells the station the plan, and which of its machines it is.

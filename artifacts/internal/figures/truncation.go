@@ -1,0 +1,51 @@
+package figures
+
+import (
+	"assay/internal/metric"
+	"assay/internal/record"
+)
+
+// limitSlack allows for a server that keeps a few tokens more or fewer of one prompt than of another.
+const limitSlack = 16
+
+// truncation counts the prompts that the server cut short, by its own count of their tokens.
+type truncation struct {
+	onePass
+	limit        int64 // that a probe found, or 0
+	counted, cut float64
+	// laterTurns holds, by the id of the turn before, the length of each later turn of a conversation that is not yet known to be cut.
+	laterTurns map[int64]int64
+}
+
+func newTruncation(workload *record.Workload) *truncation {
+	t := &truncation{laterTurns: map[int64]int64{}}
+	if workload != nil {
+		t.limit = workload.PromptLimit
+	}
+	return t
+}
+
+func (t *truncation) add(row *record.Request, _ bool) {
+	x := row.Exchange
+	if row.Outcome != record.OK || x == nil || x.InputEstimated || x.InputTokens < 0 {
+		return
+	}
+	t.counted++
+	// A history only grows. One that did not has lost its first messages.
+	if next, followed := t.laterTurns[row.InputID]; followed && next <= x.InputTokens && x.InputTokens >= record.LeastPromptLimit {
+		t.cut++
+	}
+	delete(t.laterTurns, row.InputID)
+
+	reachedLimit := t.limit > 0 && x.InputTokens >= t.limit-limitSlack
+	fellShort := x.InputTokens >= record.LeastPromptLimit && float64(x.InputTokens+limitSlack) < 0.9*float64(x.AskedInput)
+	if reachedLimit || fellShort {
+		t.cut++
+	} else if x.Turn > 0 {
+		t.laterTurns[row.InputID-record.TurnStride] = x.InputTokens
+	}
+}
+
+func (t *truncation) report(all values) {
+	all[metric.TruncatedShare] = share(t.cut, t.counted, "the server counted no prompt's tokens")
+}

@@ -26,6 +26,8 @@ type Exchange struct {
 	Expected string
 
 	Chunks []Chunk
+	// Uncounted is the text of the first event, if that may hold several tokens and the server did not say. It is not stored.
+	Uncounted string
 }
 
 // TurnStride is added to an input's id for each turn of its conversation. No phase begins that

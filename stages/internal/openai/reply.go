@@ -233,5 +233,9 @@ func (r *Reply) Fill(x *record.Exchange) {
 		x.InputTokens, x.InputEstimated = x.AskedInput, true
 	}
 	x.OutputTokens = max(r.usage.output, 0) + r.sinceUsage
+	// One token more than events is only the one that ends a reply.
+	if x.OutputTokens > r.text.events+1 {
+		x.Uncounted = string(r.text.first)
+	}
 	x.OutputEstimated = r.usage.output == record.Unknown || r.sinceUsage > 0
 }

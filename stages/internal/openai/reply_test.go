@@ -240,6 +240,14 @@ func TestOutputIncludesReasoningHoweverUsageCountsIt(t *testing.T) {
 	}
 }
 
+func TestAFirstEventThatMayHoldSeveralTokensIsKeptForATokenizer(t *testing.T) {
+	_, bundled := read(stream(role, say("a b c"), say(" d"), finish, total(4)))
+	_, single := read(stream(role, say("a"), say(" b"), finish, total(3)))
+	if bundled.Uncounted != "a b c" || single.Uncounted != "" {
+		t.Errorf("it kept %q and %q", bundled.Uncounted, single.Uncounted)
+	}
+}
+
 func TestAReplyOfExactLengthIsWholeOnlyWithAllItsTokens(t *testing.T) {
 	var r Reply
 	r.Reset(Keep{})

@@ -22,6 +22,9 @@ type ToolCall struct{ ID, Name, Arguments string }
 // maxScanned is how much content is searched for the end of its reasoning, when nobody wants the text.
 const maxScanned = 1 << 20
 
+// maxFirst bounds the text that a tokenizer is given to count.
+const maxFirst = 4 << 10
+
 // text gathers what the first choice of a reply says.
 type text struct {
 	keep Keep
@@ -30,17 +33,31 @@ type text struct {
 	ends      []int32
 	generated []byte
 	calls     []byte // the JSON lists of the calls' parts, one after another
+	// first is the text of the first event that has any, and events counts those.
+	first  []byte
+	events int64
 	// parsed is set if the server sends its reasoning apart, so that a tag in the content is only text.
 	parsed bool
 }
 
 func (t *text) reset(keep Keep) {
-	*t = text{keep: keep, content: emptied(t.content, 1), ends: emptied(t.ends, 4), generated: emptied(t.generated, 1), calls: emptied(t.calls, 1)}
+	*t = text{
+		keep: keep, content: emptied(t.content, 1), ends: emptied(t.ends, 4), generated: emptied(t.generated, 1), calls: emptied(t.calls, 1),
+		first: emptied(t.first, 1),
+	}
 }
 
-func (t *text) held() int { return cap(t.content) + 4*cap(t.ends) + cap(t.generated) + cap(t.calls) }
+func (t *text) held() int {
+	return cap(t.content) + 4*cap(t.ends) + cap(t.generated) + cap(t.calls) + cap(t.first)
+}
 
 func (t *text) add(e *event) error {
+	if e.kind.CarriesTokens() {
+		if t.events == 0 && e.bytes <= maxFirst {
+			t.first = append(t.first, e.reasoning+e.content+e.toolCall...)
+		}
+		t.events++
+	}
 	t.parsed = t.parsed || e.reasoning != ""
 	if e.kind == record.ChunkContent && (t.keep != Keep{} || len(t.content)+len(e.content) <= maxScanned) {
 		t.content = append(t.content, e.content...)

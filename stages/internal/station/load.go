@@ -133,6 +133,7 @@ func (s *Station) store(rows []record.Request) error {
 	for i := range rows {
 		s.attempt.countUnshared(&rows[i])
 		if e := rows[i].Exchange; e != nil {
+			s.library.CountFirstEvent(s.attempt.cell, e)
 			scrub := s.pool.Launcher.Scrubber.String
 			e.ServerError, e.Output, e.FinishReason = scrub(e.ServerError), scrub(e.Output), scrub(e.FinishReason)
 		}

@@ -114,13 +114,23 @@ func TestATokenizerFileCountsAndOneCompletionTellsTheTemplate(t *testing.T) {
 		completions++
 		return json.Marshal(object{"usage": object{"prompt_tokens": plus(13)(gjson.GetBytes(body, "messages.0.content").Str)}})
 	}
+	counted := with(plan.APIChat)
+	library, err := NewLibrary(counted)
+	if err != nil {
+		t.Fatal(err)
+	}
+	reply := &record.Exchange{Uncounted: "4711", Chunks: []record.Chunk{{Kind: record.ChunkEmpty}, {Tokens: record.Unknown}}}
+	library.CountFirstEvent(&counted.Cells[0], reply)
+	if reply.Chunks[1].Tokens != 4 {
+		t.Errorf("a reply's first event holds %d tokens, want 4", reply.Chunks[1].Tokens)
+	}
 	checkLengths(t, with(plan.APICompletions), routeless, record.LengthsByTokenizer, plus(1))
 	checkLengths(t, with(plan.APIChat), routeless, record.LengthsByTokenizer, plus(13))
 	checkLengths(t, with(plan.APIChat), nil, record.LengthsEstimated, plus(usualTemplate))
 	if completions != 1 {
 		t.Errorf("%d completions, want 1", completions)
 	}
-	_, err := prepare(t, with(plan.APIChat), 0, serving(llmtest.New(llmtest.Config{})))
+	_, err = prepare(t, with(plan.APIChat), 0, serving(llmtest.New(llmtest.Config{})))
 	refused(t, err, "is tokenizer.json the tokenizer of the server's model?")
 }
 

@@ -1,5 +1,12 @@
 package workload
 
+import (
+	"slices"
+
+	"assay/internal/plan"
+	"assay/internal/record"
+)
+
 // leastBytesPerToken is fewer than prose or code has, so that a length worked out from it is seldom too short.
 const leastBytesPerToken = 3
 
@@ -30,4 +37,15 @@ func (w *Workload) LongestPrompt() int64 {
 		longest = max(longest, size/leastBytesPerToken+replies)
 	}
 	return int64(longest)
+}
+
+// CountFirstEvent gives a reply's first event with text its count of tokens, if the server left that open and the request has a tokenizer.
+func (l *Library) CountFirstEvent(cell *plan.Cell, x *record.Exchange) {
+	if x.Uncounted == "" || l.tokenizers[cell.Request.OpenAI.Tokenizer] == nil {
+		return
+	}
+	first := &x.Chunks[slices.IndexFunc(x.Chunks, func(c record.Chunk) bool { return c.Kind.CarriesTokens() })]
+	if first.Tokens == record.Unknown {
+		first.Tokens = int32(len(l.tokenizers[cell.Request.OpenAI.Tokenizer].Encode(x.Uncounted)))
+	}
 }

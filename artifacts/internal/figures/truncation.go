@@ -37,7 +37,10 @@ func (t *truncation) add(row *record.Request, _ bool) {
 	}
 	delete(t.laterTurns, row.InputID)
 
-	reachedLimit := t.limit > 0 && x.InputTokens >= t.limit-limitSlack
+	// Ollama cuts a prompt to half its context, so one that is longer than the limit was kept whole.
+	// A history loses whole messages first, and may be left with any length.
+	keptWhole := x.Turn == 0 && x.InputTokens > t.limit+limitSlack
+	reachedLimit := t.limit > 0 && x.InputTokens >= t.limit-limitSlack && !keptWhole
 	fellShort := x.InputTokens >= record.LeastPromptLimit && float64(x.InputTokens+limitSlack) < 0.9*float64(x.AskedInput)
 	if reachedLimit || fellShort {
 		t.cut++

@@ -20,3 +20,16 @@ func TestAPromptIsCutIfItFallsShortOrItsHistoryStopsGrowing(t *testing.T) {
 	}
 	s.compute(t).is("input_truncated_share", 0.4)
 }
+
+func TestAPromptLongerThanWhatIsKeptOfACutOneIsWhole(t *testing.T) {
+	tally, all := newTruncation(&record.Workload{PromptLimit: 2050}), values{}
+	for _, counted := range []int64{1000, 2050, 3000, 4095} {
+		row := &record.Request{Outcome: record.OK, Exchange: record.NewExchange()}
+		row.Exchange.InputTokens = counted
+		tally.add(row, true)
+	}
+	tally.report(all)
+	if got := *all["input_truncated_share"].Number; got != 0.25 {
+		t.Errorf("a share of %v was cut", got)
+	}
+}

@@ -2,13 +2,12 @@ package workload
 
 import (
 	"slices"
+	"unicode/utf8"
 
+	"assay/internal/dataset"
 	"assay/internal/plan"
 	"assay/internal/record"
 )
-
-// leastBytesPerToken is fewer than prose or code has, so that a length worked out from it is seldom too short.
-const leastBytesPerToken = 3
 
 // LongestPrompt gives about the most tokens that a prompt of the cell's own text can have, or 0 if its prompts are synthetic.
 // It counts all of a conversation's turns, and their replies.
@@ -17,26 +16,49 @@ func (w *Workload) LongestPrompt() int64 {
 	if openai == nil || w.cell.MakesUpPrompts() {
 		return 0
 	}
-	fixed := len(openai.Prompt.Reveal())
-	longest := fixed / leastBytesPerToken
-	if w.deck == nil {
-		return int64(longest)
-	}
-	for i := range w.deck.set.Items {
-		item := &w.deck.set.Items[i]
-		size := fixed + len(item.Members["tools"])
-		for _, value := range item.Values {
-			size += len(value)
+	longest := 0
+	switch {
+	case w.cell.Load.OwnPrompts:
+		for _, item := range w.trace.Items {
+			longest = max(longest, mostTokensOf(&item, openai))
 		}
-		for _, turn := range item.Turns {
-			for _, message := range turn {
-				size += len(message.Content)
-			}
+	case w.deck != nil:
+		for i := range w.deck.set.Items {
+			longest = max(longest, mostTokensOf(&w.deck.set.Items[i], openai))
 		}
-		replies := max(len(item.Turns)-1, 0) * max(openai.OutputTokens.Max, item.OutputTokens)
-		longest = max(longest, size/leastBytesPerToken+replies)
 	}
-	return int64(longest)
+	return int64(mostTokens(openai.Prompt.Reveal()) + longest)
+}
+
+func mostTokensOf(item *dataset.Item, openai *plan.OpenAI) int {
+	tokens := mostTokens(string(item.Members["tools"]))
+	for _, value := range item.Values {
+		tokens += mostTokens(value)
+	}
+	for _, turn := range item.Turns {
+		for _, message := range turn {
+			tokens += mostTokens(message.Content)
+		}
+	}
+	return tokens + max(len(item.Turns)-1, 0)*max(openai.OutputTokens.Max, item.OutputTokens)
+}
+
+// mostTokens is seldom too few. English words take over three bytes a token, and other scripts over two.
+// Digits and punctuation may take a token each.
+func mostTokens(text string) int {
+	isLetter := func(i int) bool { return i < len(text) && 'a' <= text[i]|0x20 && text[i]|0x20 <= 'z' }
+	var inWords, foreign, alone int
+	for i := range len(text) {
+		switch {
+		case text[i] >= utf8.RuneSelf:
+			foreign++
+		case isLetter(i), text[i] == ' ' && isLetter(i+1):
+			inWords++
+		default:
+			alone++
+		}
+	}
+	return inWords/3 + foreign/2 + alone
 }
 
 // CountFirstEvent gives a reply's first event with text its count of tokens, if the server left that open and the request has a tokenizer.

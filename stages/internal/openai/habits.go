@@ -50,18 +50,25 @@ func Replays(earlier *record.Request, ask Question) *record.Replay {
 			found.LongTTFT, found.LongTokens, streamed = wait, long.Exchange.OutputTokens, streaming
 		}
 		// Reasoning that is counted and not sent also makes a longer reply start later.
-		grown := func() bool { return found.LongTTFT-found.ShortTTFT > max(leastGrowth, streamed/2, found.ShortTTFT/2) }
-		if !grown() || hidesReasoning(long.Exchange) {
+		if !hasGrown(found, streamed) || hidesReasoning(long.Exchange) {
 			return nil
 		}
-		short := ask(endless, ProbeTokens)
+		// The model may have ended the long reply early.
+		short := ask(endless, min(max(found.LongTokens/4, 1), ProbeTokens))
 		wait, _ = timing(short)
 		found.ShortTTFT, found.ShortTokens = max(found.ShortTTFT, wait), short.Exchange.OutputTokens
-		if wait == 0 || !grown() || found.LongTokens < 2*found.ShortTokens {
+		if wait == 0 || !hasGrown(found, streamed) || found.LongTokens < 2*found.ShortTokens {
 			return nil
 		}
 	}
 	return &found
+}
+
+// hasGrown reports whether a long reply, which streamed for so long, started clearly later than a short one.
+func hasGrown(found record.Replay, streamed int64) bool {
+	// A far server's start varies by more. A reply that came in a burst is suspect already, and needs less proof.
+	noise := min(max(4*streamed, found.ShortTTFT/5), found.ShortTTFT/2)
+	return found.LongTTFT-found.ShortTTFT > max(leastGrowth, streamed/2, noise)
 }
 
 func hidesReasoning(x *record.Exchange) bool {

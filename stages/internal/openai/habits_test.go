@@ -30,6 +30,7 @@ func TestAReplayedStreamIsToldFromASlowStart(t *testing.T) {
 	}{
 		"a burst":             {func(n int64) (float64, float64) { return 30 + 10*float64(n), 0.3 }, true, 6},
 		"a playback at speed": {func(n int64) (float64, float64) { return 30 + 10*float64(n), 8 }, true, 6},
+		"a far burst":         {func(n int64) (float64, float64) { return 600 + 5*float64(n), 0.3 }, true, 6},
 		"a stream":            {func(int64) (float64, float64) { return 30, 10 }, false, 0},
 		"a far server":        {func(int64) (float64, float64) { return 300, 10 }, false, 1},
 		"a far, quick server": {func(int64) (float64, float64) { return 300, 1 }, false, 2},
@@ -39,6 +40,14 @@ func TestAReplayedStreamIsToldFromASlowStart(t *testing.T) {
 		if found := Replays(ask("", ProbeTokens), ask); (found != nil) != c.replays || asked != c.questions {
 			t.Errorf("%s: found %+v after %d questions", name, found, asked)
 		}
+	}
+}
+
+func TestAReplayIsFoundThoughTheModelEndsItsRepliesEarly(t *testing.T) {
+	replaying := answering(new(0), func(n int64) (float64, float64) { return 10 * float64(n), 0.3 })
+	ask := func(prompt string, tokens int64) *record.Request { return replaying(prompt, min(tokens, 20)) }
+	if found := Replays(ask("", 2), ask); found == nil || found.ShortTokens != 5 || found.LongTokens != 20 {
+		t.Errorf("found %+v", found)
 	}
 }
 

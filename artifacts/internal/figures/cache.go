@@ -31,11 +31,19 @@ func addCache(all values, attempt *record.Attempt, counters table.Batches[record
 		counted := max(grown[record.CacheQueries], grown[record.CachePrompts])
 		hits := grown[record.CacheHits]
 		if hits < 0 || hits > counted || math.Abs(counted-prompts) > counterSlack*prompts {
-			cached = missing("the server's counters are of other requests than the window's")
-		} else {
-			prompts = max(prompts, counted)
-			cached = number(hits / prompts)
+			unknown := missing("the server's counters are of other requests than the window's")
+			all[metric.CachedTokenShare], all[metric.CacheExcessShare] = unknown, unknown
+			// Whatever else it served, it computed no more of the window's prompts than it did in all.
+			if hits <= counted && counted > prompts {
+				excess := cacheExcess(number(hits/counted), counted, attempt.Workload)
+				if excess.Number != nil && *excess.Number > 0 {
+					all[metric.CacheExcessShare] = excess
+				}
+			}
+			return nil
 		}
+		prompts = max(prompts, counted)
+		cached = number(hits / prompts)
 	}
 	all[metric.CachedTokenShare], all[metric.CacheExcessShare] = cached, cacheExcess(cached, prompts, attempt.Workload)
 	return nil

@@ -37,6 +37,7 @@ func TestCacheHitsAreHeldToWhatTheWorkloadShares(t *testing.T) {
 		"the cache is off":         {silent, grew(0, 0, 0, 1000), 400, 0, 0},
 		"a preempted prompt's hit": {silent, grew(0, 100, 1100, 1000), 1000, 100.0 / 1100, 0},
 		"others' requests":         {silent, grew(0, 4000, 5000, 5000), 400, null, null},
+		"a replay among others'":   {silent, grew(0, 1400, 1500, 1500), 400, null, 0.75},
 		"one replica of several":   {silent, grew(0, 10, 300, 300), 400, null, null},
 		"a restart":                {silent, grew(0, -10, 1000, 1000), 400, null, null},
 		"no last reading":          {silent, grew(0, 900, 1000, 1000)[:1], 400, null, null},

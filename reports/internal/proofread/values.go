@@ -39,11 +39,15 @@ var footnote = regexp.MustCompile(`<sup>\[.*?\]</sup>|(?m)^- \\\[\d+\\\] |<span>
 
 func withoutNotes(page string) string { return footnote.ReplaceAllString(page, "") }
 
-const aNumber = `-?\d(?:[\d,.]*\d)?[MGT%×]?`
+const (
+	aNumber = `-?\d(?:[\d,.]*\d)?[MGT%×]?`
+	// A unit is part of a value, after its number or in its column's heading.
+	aUnit = `(?:ms|s|J|W|MHz|MiB|°C|[\w$]+/\w+)\b`
+)
 
 var (
 	number = regexp.MustCompile(aNumber)
-	value  = regexp.MustCompile(`(?i)` + aNumber +
+	value  = regexp.MustCompile(`(?i)` + aNumber + `(?: ` + aUnit + `)?|\(` + aUnit + `\)|· (?:better|worse)\b` +
 		`|\b(?:higher|lower|at least|passed|failed|warned|warnings|incomplete|imported|no data|set aside|cpu|cuda|synthetic weights)\b`)
 )
 

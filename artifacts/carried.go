@@ -49,7 +49,7 @@ func (r *Run) writePipeline(dir string) error {
 	written := hashes{}
 	for _, file := range r.Lock.Plan.Files {
 		// A plan may spell one file in two ways.
-		if name, carried := r.carriedAs(file); carried && (written[name] == "" || written[name] != file.SHA256) {
+		if name, carried := r.carriedAs(file); carried && !r.withheld[name] && (written[name] == "" || written[name] != file.SHA256) {
 			if err := r.copyCarried(root, name, file); err != nil {
 				return err
 			}

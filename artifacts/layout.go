@@ -33,7 +33,9 @@ const (
 	damagedDir   = "damaged"
 	partialDir   = "partial"
 	partialFile  = partialDir + "/attempt.json"
-	// These two lie outside the seal.
+	// These lie outside the seal.
+	inputsDir     = "inputs"
+	withheldFile  = "withheld.json"
 	reportDir     = "report"
 	signaturesDir = "signatures"
 )
@@ -124,7 +126,7 @@ func (f folder) openChecked(name string, recorded hashes) (*tree.File, error) {
 	}
 	sum, err := durable.Sum(file)
 	if err == nil && sum != recorded[name] {
-		err = errAltered
+		err = f.whyAltered(name, recorded[name])
 	}
 	if err != nil {
 		file.Close()
@@ -168,7 +170,7 @@ func (f folder) readJSON(name string, recorded hashes, into any) (sum string, er
 func (f folder) readJSONWithin(limit int64, name string, recorded hashes, into any) (sum string, err error) {
 	content, err := f.read(name, limit)
 	if sum = durable.SumOf(content); err == nil && recorded != nil && sum != recorded[name] {
-		err = errAltered
+		err = f.whyAltered(name, recorded[name])
 	}
 	if err == nil {
 		err = decodeJSON(name, content, into)

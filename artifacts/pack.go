@@ -2,6 +2,7 @@ package artifacts
 
 import (
 	"archive/zip"
+	"encoding/json"
 	"io"
 	"maps"
 	"os"
@@ -21,27 +22,20 @@ func (r *Run) Pack(archive string) (sum string, leftOut []string, err error) {
 	if _, err := os.Lstat(archive); err == nil {
 		return "", nil, fault.BadInputf("%s already exists; remove it, or choose another name with --out", archive)
 	}
-	present, err := r.folder.files.List(".")
+	members, leftOut, err := r.members()
 	if err != nil {
-		return "", nil, r.folder.damaged(".", err)
+		return "", nil, err
 	}
-	sealed := maps.Clone(r.files)
-	sealed[manifestFile] = r.ID
-	names := slices.Collect(maps.Keys(sealed))
-	for _, name := range present {
-		switch _, isSealed := sealed[name]; {
-		case isSealed || isClutter(name):
-		case outsideSeal(name):
-			names = append(names, name)
-		default:
-			leftOut = append(leftOut, name)
-		}
-	}
-	slices.Sort(names)
 	sum, err = durable.Write(archive, func(out io.Writer) error {
 		packed := zip.NewWriter(out)
-		for _, name := range names {
-			if err := r.folder.addTo(packed, name, sealed); err != nil {
+		for _, name := range slices.Sorted(maps.Keys(members)) {
+			file, err := members[name]()
+			if err != nil {
+				return err
+			}
+			err = tree.Add(packed, name, file)
+			file.Close()
+			if err != nil {
 				return err
 			}
 		}
@@ -50,16 +44,58 @@ func (r *Run) Pack(archive string) (sum string, leftOut []string, err error) {
 	return sum, leftOut, err
 }
 
-func (f folder) addTo(archive *zip.Writer, name string, sealed hashes) (err error) {
-	var file *tree.File
-	if _, isSealed := sealed[name]; isSealed {
-		file, err = f.openChecked(name, sealed)
-	} else if file, err = f.open(name); err != nil {
-		err = f.damaged(name, err)
-	}
+// opener opens a file that is to be packed.
+type opener func() (*tree.File, error)
+
+func textOpener(content string) opener {
+	return func() (*tree.File, error) { return tree.Bytes(content), nil }
+}
+
+// members gives all that the run's archive is to hold, by name.
+func (r *Run) members() (members map[string]opener, leftOut []string, err error) {
+	present, err := r.folder.files.List(".")
 	if err != nil {
-		return err
+		return nil, nil, r.folder.damaged(".", err)
 	}
-	defer file.Close()
-	return tree.Add(archive, name, file)
+	members = map[string]opener{}
+	pinned, inputs := maps.Clone(r.files), enclosable(r.Lock.Plan)
+	pinned[manifestFile] = r.ID
+	for _, name := range present {
+		switch {
+		case pinned[name] != "" || name == withheldFile:
+		case inputs[name] != "":
+			pinned[name] = inputs[name]
+		case gitFiles[name] != "":
+			members[name] = textOpener(gitFiles[name])
+		case isClutter(name):
+		case outsideSeal(name):
+			members[name] = func() (*tree.File, error) { return r.folder.openUnsealed(name) }
+		default:
+			leftOut = append(leftOut, name)
+		}
+	}
+	for name := range pinned {
+		if !r.withheld[name] {
+			members[name] = func() (*tree.File, error) { return r.folder.openChecked(name, pinned) }
+		}
+	}
+	for name, path := range r.enclosed {
+		members[name] = func() (*tree.File, error) { return openFound(path, inputs[name]) }
+	}
+	if names := r.Withheld(); len(names) > 0 {
+		list, err := json.MarshalIndent(withheldList{names}, "", "  ")
+		if err != nil {
+			return nil, nil, err
+		}
+		members[withheldFile] = textOpener(string(list) + "\n")
+	}
+	return members, leftOut, nil
+}
+
+func (f folder) openUnsealed(name string) (*tree.File, error) {
+	file, err := f.open(name)
+	if err != nil {
+		return nil, f.damaged(name, err)
+	}
+	return file, nil
 }

@@ -10,13 +10,18 @@ import (
 // Restored is a run's pipeline in a folder of its own, with the inputs that it did not carry found by their hashes.
 type Restored struct{ folder *restore.Folder }
 
-// Restore writes the run's pipeline to dir, an absolute path, and looks for its other inputs: at their old paths, and
-// among the offered files and folders. Spellings are paths that the pipeline may be given in place of the old ones.
+// Restore writes the run's pipeline to dir, an absolute path, and looks for its other inputs: in the run, at their old
+// paths, and among the offered files and folders.
+// Spellings are paths that the pipeline may be given in place of the old ones.
 func (r *Run) Restore(ctx context.Context, dir string, offered, spellings []string) (Restored, error) {
 	if err := r.writePipeline(dir); err != nil {
 		return Restored{}, err
 	}
-	folder, err := restore.Inputs(ctx, r.Lock, dir, offered, spellings)
+	enclosed, err := r.writeEnclosed(dir)
+	if err != nil {
+		return Restored{}, err
+	}
+	folder, err := restore.Inputs(ctx, r.Lock, dir, append(enclosed, offered...), spellings)
 	return Restored{folder}, err
 }
 

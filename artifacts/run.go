@@ -25,6 +25,8 @@ type Run struct {
 
 	folder   folder
 	files    hashes
+	withheld map[string]bool   // sealed files that this copy is without
+	enclosed map[string]string // paths on this machine of the inputs to pack, by their names in the run
 	evidence *judge.Evidence
 	current  *Run // once it has been computed
 }
@@ -34,7 +36,7 @@ func IsRun(path string) bool { return folderAt(path).holdsRun() || tree.IsArchiv
 
 func (f folder) holdsRun() bool { return f.has(lockFile) || f.has(manifestFile) }
 
-var errNoRun = errors.New("a run is a folder that holds " + lockFile + ", or an archive that assay pack made of one")
+var errNoRun = errors.New("a run is a folder that holds " + lockFile + ", or a zip or tar file of one")
 
 // locate finds the run at a path.
 func locate(path string) (folder, error) {
@@ -43,7 +45,7 @@ func locate(path string) (folder, error) {
 		return f, fault.BadInputf("cannot open the run: %w", err)
 	}
 	if tree.IsArchive(path) {
-		archive, err := tree.OpenArchive(path)
+		archive, err := tree.OpenArchive(path, lockFile, manifestFile)
 		if err != nil {
 			return f, f.damaged("", err)
 		}
@@ -82,6 +84,9 @@ func (r *Run) readSealed(f folder) (err error) {
 		return f.damaged(manifestFile, errors.New("it lists no files"))
 	}
 	if r.Lock, err = f.readLock(r.files); err != nil {
+		return err
+	}
+	if r.withheld, err = f.readWithheld(r.Lock.Plan, r.files); err != nil {
 		return err
 	}
 	r.Results = &record.Results{}

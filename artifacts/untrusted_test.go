@@ -158,7 +158,8 @@ func TestAnArchiveThatPackWouldNotWriteIsRefused(t *testing.T) {
 	for cause, extra := range map[string]zip.FileHeader{
 		`"lock.json" twice`:     {Name: lockFile},
 		"does not stay inside":  {Name: "../lock.json"},
-		"unzip it":              {Name: "logs/bomb", Method: zip.Deflate},
+		"unzip it":              {Name: "logs/locked", Flags: 1},
+		"cannot be unpacked":    {Name: "logs/bomb", Method: zip.Deflate},
 		"does not fit":          {Name: "logs/huge", CompressedSize64: 1 << 40, UncompressedSize64: 1 << 40},
 		"stray: the manifest d": {Name: "requests/stray"},
 		"symbolic link":         link,

@@ -18,7 +18,9 @@ type Verification struct {
 	OnlyReported []OnlyReported `json:"only_reported"`
 	Corrected    []Corrected    `json:"corrected"`
 	Signatures   []Signature    `json:"signatures"`
-	Notes        []string       `json:"notes"`
+	// Withheld names the sealed logs and inputs that this copy says it is without.
+	Withheld []string `json:"withheld"`
+	Notes    []string `json:"notes"`
 	// NotProved is what holds of any run that verifies.
 	NotProved []string `json:"not_proved"`
 

@@ -6,7 +6,6 @@ import (
 	"errors"
 	"io/fs"
 	"maps"
-	"path"
 	"slices"
 	"strings"
 
@@ -35,7 +34,7 @@ type verifier struct {
 func newVerifier(f folder) *verifier {
 	return &verifier{folder: f, intact: hashes{}, worded: map[string]bool{}, Verification: &Verification{
 		Verified: true, Mismatches: []Mismatch{}, OnlyReported: []OnlyReported{}, Corrected: []Corrected{},
-		Signatures: []Signature{}, Notes: []string{}, NotProved: notProved,
+		Signatures: []Signature{}, Withheld: []string{}, Notes: []string{}, NotProved: notProved,
 	}}
 }
 
@@ -85,7 +84,8 @@ func (v *verifier) checkSealed() {
 	if !v.readManifest() {
 		return
 	}
-	v.checkHashes()
+	withheld := v.checkWithheld()
+	v.checkHashes(withheld)
 	v.checkForStrays()
 	if !v.readLock() || !v.readResults() {
 		return
@@ -93,10 +93,12 @@ func (v *verifier) checkSealed() {
 	if v.intact[lockFile] != "" && v.intact[figuresFile] != "" {
 		v.Run = &Run{
 			Dir: v.folder.dir, Packed: v.folder.packed(), ID: v.ID, Lock: v.lock, Results: v.results,
-			folder: v.folder, files: v.manifest.Files, evidence: judge.Gather(v.lock, v.results.Attempts),
+			folder: v.folder, files: v.manifest.Files, withheld: withheld,
+			evidence: judge.Gather(v.lock, v.results.Attempts),
 		}
 	}
 	v.checkCarried()
+	v.checkEnclosed()
 	if version := v.lock.MetricsVersion; version < 1 || version > metric.Version {
 		v.Differ(lockFile, "metrics_version", "it is %d, and this assay can recompute only versions 1 to %d", version, metric.Version)
 		return
@@ -123,17 +125,24 @@ func (v *verifier) readManifest() bool {
 	return err == nil
 }
 
-func (v *verifier) checkHashes() {
+func (v *verifier) checkHashes(withheld map[string]bool) {
 	for _, name := range slices.Sorted(maps.Keys(v.manifest.Files)) {
+		if withheld[name] {
+			continue
+		}
 		v.Checked.Files++
 		sum, err := v.folder.hash(name)
 		switch {
+		case errors.Is(err, fs.ErrNotExist) && topOf(name) == logsDir:
+			v.Differ(name, "", "it is missing; if the run came through git, its author's .gitignore may have left it out")
 		case err != nil:
 			v.unreadable(name, err)
-		case sum != v.manifest.Files[name]:
-			v.Differ(name, "", "its SHA-256 is %.16s…, and the manifest has %.16s…", sum, v.manifest.Files[name])
-		default:
+		case sum == v.manifest.Files[name]:
 			v.intact[name] = sum
+		case v.folder.differsInLineEndings(name, v.manifest.Files[name]):
+			v.unreadable(name, errLineEndings)
+		default:
+			v.Differ(name, "", "its SHA-256 is %.16s…, and the manifest has %.16s…", sum, v.manifest.Files[name])
 		}
 	}
 }
@@ -141,26 +150,6 @@ func (v *verifier) checkHashes() {
 func topOf(name string) string {
 	top, _, _ := strings.Cut(name, "/")
 	return top
-}
-
-func outsideSeal(name string) bool { return topOf(name) == reportDir || topOf(name) == signaturesDir }
-
-// isClutter reports whether a file is one that a file manager or a killed assay leaves, and that readers of datasets skip.
-func isClutter(name string) bool {
-	base := path.Base(name)
-	return base == ".DS_Store" || strings.HasPrefix(base, "._") || strings.HasPrefix(name, ".report-") || durable.IsTemporary(base)
-}
-
-func (v *verifier) checkForStrays() {
-	names, err := v.folder.files.List(".")
-	if err != nil {
-		v.unreadable(".", err)
-	}
-	for _, name := range names {
-		if _, sealed := v.manifest.Files[name]; !sealed && name != manifestFile && !outsideSeal(name) && !isClutter(name) {
-			v.Differ(name, "", "the manifest does not list it")
-		}
-	}
 }
 
 // readSealed decodes a file even if its hash is off. What checkHashes and checkForStrays have said of it is not said again.
@@ -233,6 +222,7 @@ func (v *verifier) checkCarried() {
 		name, carried := run.carriedAs(file)
 		sum, listed := v.manifest.Files[name]
 		switch pinned[name] = true; {
+		case !carried && v.folder.has(enclosedAs(file)):
 		case !carried:
 			v.Note("%s is pinned by its hash, and is not in the run.", file.Path)
 		case !listed && !v.folder.has(name):

@@ -66,7 +66,7 @@ func Create(dir string, lock *record.Lock) (_ *Writer, err error) {
 	if err := durable.WriteJSON(w.folder.path(lockFile), lock); err != nil {
 		return nil, err
 	}
-	return w, w.writePipeline()
+	return w, errors.Join(w.writePipeline(), w.writeGitFiles())
 }
 
 // hold makes this process the folder's only writer. The kernel lets go however the process ends.

@@ -158,6 +158,7 @@ func ShowVerification(w io.Writer, v *artifacts.Verification) error {
 	list("Signed by", spell.Map(v.Signatures, func(s artifacts.Signature) string {
 		return fmt.Sprintf("%s %s (%s)", s.KeyType, s.Fingerprint, cmp.Or(s.Signer, "whose key this is was not established"))
 	}), 0)
+	list("Withheld: sealed with the run, and left out of this copy. No figure is computed from them", v.Withheld, 0)
 	list("Notes", v.Notes, 0)
 	if v.Verified {
 		list("Not proved", v.NotProved, 0)

@@ -1,6 +1,7 @@
 package restore
 
 import (
+	"cmp"
 	"context"
 	"crypto/sha256"
 	"encoding/hex"
@@ -13,6 +14,7 @@ import (
 	"syscall"
 
 	"assay/internal/fault"
+	"assay/internal/plan"
 	"assay/internal/record"
 )
 
@@ -53,6 +55,26 @@ func newFinder(paths []string) (*finder, error) {
 		}
 	}
 	return f, nil
+}
+
+// Find gives the paths of a plan's inputs by their hashes. It looks for each at its own path from each of the
+// folders, and then among the offered files and folders. The error names those that it did not find.
+func Find(ctx context.Context, inputs []plan.File, folders, offered []string) (map[string]string, error) {
+	f, err := newFinder(offered)
+	if err != nil {
+		return nil, err
+	}
+	found := map[string]string{}
+	var missing []record.HashedFile
+	for _, input := range inputsOf(&plan.Plan{Files: inputs}) {
+		hints := mapItems(folders, func(dir string) string { return (&plan.Plan{Dir: dir}).Locate(input.Path) })
+		if path := f.find(ctx, input, hints...); path != "" {
+			found[input.SHA256] = path
+		} else {
+			missing = append(missing, input)
+		}
+	}
+	return found, cmp.Or(context.Cause(ctx), lacking(missing))
 }
 
 // find gives the absolute path of a file with the wanted content, or "". It tries the hints, then offered files of the same name, then the rest.

@@ -2,13 +2,13 @@ package tree
 
 import (
 	"archive/zip"
-	"errors"
 	"fmt"
 	"hash/crc32"
 	"io"
 	"io/fs"
 	"maps"
 	"os"
+	"path"
 	"slices"
 	"strings"
 	"unicode/utf8"
@@ -16,18 +16,13 @@ import (
 	"assay/internal/fault"
 )
 
-// Archive is a zip file whose entries are stored, not compressed, so that each is read where it lies.
-type Archive struct {
-	path    string
-	entries map[string]entry
-}
+// Archive is the files of a zip or tar file. What is stored uncompressed in a zip file is read where it lies.
+type Archive struct{ entries map[string]entry }
 
 type entry struct {
-	offset, size int64
-	unreadable   error
+	content    *io.SectionReader
+	unreadable error
 }
-
-const zipMagic = "PK\x03\x04"
 
 func openPath(path string) (*File, error) {
 	info, err := os.Stat(path)
@@ -37,80 +32,85 @@ func openPath(path string) (*File, error) {
 	return openRegular(os.OpenFile, path, info)
 }
 
-// IsArchive reports whether path is a regular file that starts as a zip file does.
+// IsArchive reports whether path is a regular file that starts as a zip, gzip or tar file does.
 func IsArchive(path string) bool {
 	file, err := openPath(path)
 	if err != nil {
 		return false
 	}
 	defer file.Close()
-	magic := make([]byte, len(zipMagic))
-	_, err = file.ReadAt(magic, 0)
-	return err == nil && string(magic) == zipMagic
+	return formatOf(file) != noArchive
 }
 
-// indexLimit bounds what is read to learn an archive's names, and with that the memory that they take.
-const indexLimit = 128 << 20
+// mostWrappings allows for a CI service's zip of an archive, and for one more by whoever passed that on.
+const mostWrappings = 2
 
-type rationed struct {
-	io.ReaderAt
-	left int
-}
-
-func (r *rationed) ReadAt(into []byte, offset int64) (int, error) {
-	if r.left -= len(into); r.left < 0 {
-		return 0, errCrowded
-	}
-	return r.ReaderAt.ReadAt(into, offset)
-}
-
-// OpenArchive reads an archive's index. It holds nothing open.
-func OpenArchive(path string) (*Archive, error) {
+// OpenArchive gives the folder of an archive that holds the first of the marks to be found, however deep it lies.
+// With no such folder, it looks into the only archive inside. Its files stay open until it is garbage.
+func OpenArchive(path string, marks ...string) (*Archive, error) {
 	file, err := openPath(path)
 	if err != nil {
 		return nil, err
 	}
-	defer file.Close()
-	index, err := zip.NewReader(&rationed{file, indexLimit}, file.Size())
-	switch {
-	case errors.Is(err, zip.ErrFormat):
-		return nil, errors.New("its index is damaged, or it is cut short")
-	case err != nil:
-		return nil, err
-	case len(index.File) > MaxFiles:
-		return nil, errCrowded
+	unpacker, content := newUnpacker(file.Size()), file.SectionReader
+	for wrappings := 0; ; wrappings++ {
+		archive, err := unpacker.read(content)
+		if err != nil {
+			file.Close()
+			return nil, err
+		}
+		for _, mark := range marks {
+			if folders := archive.foldersWith(mark); len(folders) > 0 {
+				return archive.only(folders)
+			}
+		}
+		content = archive.wrapped()
+		if content == nil || wrappings == mostWrappings {
+			return archive, nil
+		}
 	}
-	archive := &Archive{path, map[string]entry{}}
-	room := uint64(file.Size())
-	for _, member := range index.File {
-		if strings.HasSuffix(member.Name, "/") {
+}
+
+// foldersWith gives the folders that hold a file of that name, outermost first. Each is "" or ends in a slash.
+func (a *Archive) foldersWith(mark string) (folders []string) {
+	for name := range a.entries {
+		if folder, base := path.Split(name); base == mark {
+			folders = append(folders, folder)
+		}
+	}
+	slices.Sort(folders)
+	return folders
+}
+
+// only narrows the archive to the first folder, within which all the others must lie.
+func (a *Archive) only(folders []string) (*Archive, error) {
+	top := folders[0]
+	for _, other := range folders {
+		if !strings.HasPrefix(other, top) {
+			return nil, fmt.Errorf("it holds several runs, such as %.200q and %.200q; unpack it and give one", top, other)
+		}
+	}
+	inside := map[string]entry{}
+	for name, found := range a.entries {
+		if rest, under := strings.CutPrefix(name, top); under {
+			inside[rest] = found
+		}
+	}
+	return &Archive{inside}, nil
+}
+
+// wrapped gives the content of the archive inside this one, if there is just one.
+func (a *Archive) wrapped() (content *io.SectionReader) {
+	for _, found := range a.entries {
+		if found.unreadable != nil || formatOf(found.content) == noArchive {
 			continue
 		}
-		if _, twice := archive.entries[member.Name]; twice {
-			return nil, fmt.Errorf("it holds %.200q twice", member.Name)
+		if content != nil {
+			return nil
 		}
-		if !ValidName(member.Name) {
-			return nil, fmt.Errorf("it holds %.200q, and %w", member.Name, errOutside)
-		}
-		if member.Method != zip.Store || member.Flags&flagEncrypted != 0 {
-			return nil, errors.New("its entries are compressed or encrypted, which those of assay pack are not; unzip it and give the folder")
-		}
-		// Entries that share their bytes would make a small archive take for ever to hash.
-		offset, err := member.DataOffset()
-		size := member.CompressedSize64
-		if err != nil || size > room || size != member.UncompressedSize64 || offset < 0 || offset > file.Size()-int64(size) {
-			return nil, fmt.Errorf("its index does not fit its content at %.200q", member.Name)
-		}
-		room -= size
-		found := entry{offset: offset, size: int64(size)}
-		if member.Mode()&fs.ModeSymlink != 0 {
-			found.unreadable = errLink
-		} else if !member.Mode().IsRegular() {
-			found.unreadable = errIrregular
-		}
-		archive.entries[member.Name] = found
+		content = found.content
 	}
-	return archive, nil
+	return content
 }
 
 // Has implements Tree.
@@ -130,11 +130,7 @@ func (a *Archive) Open(name string) (*File, error) {
 	} else if found.unreadable != nil {
 		return nil, found.unreadable
 	}
-	whole, err := openPath(a.path)
-	if err != nil {
-		return nil, err
-	}
-	return &File{io.NewSectionReader(whole, found.offset, found.size), whole}, nil
+	return &File{io.NewSectionReader(found.content, 0, found.content.Size()), io.NopCloser(nil)}, nil
 }
 
 // List implements Tree.
@@ -153,6 +149,11 @@ const (
 	zipVersion    = 20
 	firstDOSDay   = 1<<5 | 1 // 1 January 1980
 )
+
+// Bytes gives content that is at hand as a File.
+func Bytes(content string) *File {
+	return &File{io.NewSectionReader(strings.NewReader(content), 0, int64(len(content))), io.NopCloser(nil)}
+}
 
 // Add appends a file to an archive. Nothing but its name and content decides the bytes written.
 func Add(archive *zip.Writer, name string, file *File) error {

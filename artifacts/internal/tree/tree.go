@@ -25,6 +25,7 @@ type Tree interface {
 	Has(name string) bool
 	Open(name string) (*File, error)
 	// List gives the sorted names of all but the folders under dir, which is "." for the whole tree.
+	// A folder on disk gives a .git at its top as one name.
 	List(dir string) ([]string, error)
 }
 
@@ -163,7 +164,7 @@ func (l *listing) add(dir string) error {
 			return errCrowded
 		}
 		for _, entry := range entries {
-			if name := path.Join(dir, entry.Name()); !entry.IsDir() {
+			if name := path.Join(dir, entry.Name()); !entry.IsDir() || name == ".git" {
 				l.names = append(l.names, name)
 			} else if err := l.add(name); err != nil {
 				return err

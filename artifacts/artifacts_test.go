@@ -83,7 +83,7 @@ func TestTheManifestCoversEveryFileAndItsHashIsTheID(t *testing.T) {
 	}
 	seen := 0
 	check(filepath.WalkDir(filepath.Dir(f.dir), func(path string, entry os.DirEntry, err error) error {
-		if name := must(filepath.Rel(f.dir, path)); !entry.IsDir() && name != manifestFile {
+		if name := must(filepath.Rel(f.dir, path)); !entry.IsDir() && name != manifestFile && gitFiles[name] == "" {
 			if seen++; run.files[name] != must(f.hash(name)) {
 				t.Errorf("%s is not sealed", name)
 			}

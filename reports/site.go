@@ -23,6 +23,8 @@ import (
 type SiteOptions struct {
 	Title    string
 	Warnings io.Writer // told of each run that does not verify
+	// The downloads are without their runs' logs and data sets, unless these ask for them.
+	WithLogs, WithInputs bool
 }
 
 // Site verifies runs and writes them, with an index and each campaign's history, as static pages. It
@@ -47,7 +49,7 @@ func Site(folder string, runs []string, options SiteOptions) (index string, err 
 	members = distinctRuns(members)
 	for _, m := range members {
 		// A run that does not verify may have neither pages nor a download.
-		if err := m.prepare(out); err != nil && m.Unverified == "" {
+		if err := m.prepare(out, options); err != nil && m.Unverified == "" {
 			return "", out.failed(err)
 		}
 	}
@@ -135,7 +137,7 @@ func distinctRuns(members []*member) []*member {
 }
 
 // prepare makes the run's pages and its download, each if it can.
-func (m *member) prepare(out *siteFolder) (err error) {
+func (m *member) prepare(out *siteFolder, options SiteOptions) (err error) {
 	if m.stored == nil {
 		return nil
 	}
@@ -143,7 +145,17 @@ func (m *member) prepare(out *siteFolder) (err error) {
 	m.Digest = page.NewDigest(source, m.Folder())
 	m.pages, err = page.Build(source)
 	m.HasPages = err == nil
-	return errors.Join(err, m.pack(out))
+	return errors.Join(err, m.stored.Withhold(options.withheld()...), m.pack(out))
+}
+
+func (o SiteOptions) withheld() (parts []string) {
+	if !o.WithLogs {
+		parts = append(parts, artifacts.PartLogs)
+	}
+	if !o.WithInputs {
+		parts = append(parts, artifacts.PartDatasets)
+	}
+	return parts
 }
 
 func (m *member) pack(out *siteFolder) error {

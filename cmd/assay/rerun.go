@@ -29,6 +29,7 @@ type rerun struct {
 	old            *artifacts.Run
 	vars, varFiles []string
 	inputs         []string
+	replacements   []string
 	yes            bool
 	options        stages.Options
 	answers        *bufio.Reader // nil without a terminal
@@ -50,6 +51,8 @@ func rerunCommand() *cobra.Command {
 	flags.StringArrayVar(&r.vars, "var", nil, "set a variable, as `name=value`; may be repeated")
 	flags.StringArrayVar(&r.varFiles, "var-file", nil, "set variables from a `file`; may be repeated")
 	flags.StringArrayVar(&r.inputs, "input", nil, "look for inputs and models, by hash, in this file or folder (a `path`); may be repeated")
+	flags.StringArrayVar(&r.replacements, "replace", nil,
+		"use another path or address than the pipeline has, as `OLD=NEW`; may be repeated")
 	flags.BoolVar(&r.yes, "yes", false, "do not ask")
 	noWorse := addNoWorseFlag(r.Command)
 	r.RunE = func(_ *cobra.Command, args []string) (err error) {
@@ -119,7 +122,7 @@ func (r *rerun) load(ctx context.Context, dir string) (*plan.Plan, error) {
 		_, value, _ := strings.Cut(argument, "=")
 		values = append(values, value)
 	}
-	restored, err := r.old.Restore(ctx, dir, r.inputs, values)
+	restored, err := r.old.Restore(ctx, dir, r.inputs, values, r.replacements)
 	if err != nil {
 		return nil, err
 	}

@@ -19,8 +19,12 @@ func siteCommand() *cobra.Command {
 	}
 	out := command.Flags().String("out", "", "the site's `folder`: new, empty, or an earlier site")
 	title := command.Flags().String("title", "Benchmarks", "the `heading` of the index")
+	withLogs := command.Flags().Bool("with-logs", false, "keep the runs' logs in their downloads")
+	withInputs := command.Flags().Bool("with-inputs", false, "keep the data sets that the runs carry in their downloads")
 	command.RunE = func(command *cobra.Command, args []string) error {
-		index, err := reports.Site(*out, args, reports.SiteOptions{Title: *title, Warnings: command.ErrOrStderr()})
+		index, err := reports.Site(*out, args, reports.SiteOptions{
+			Title: *title, Warnings: command.ErrOrStderr(), WithLogs: *withLogs, WithInputs: *withInputs,
+		})
 		if err == nil {
 			_, err = fmt.Fprintln(command.OutOrStdout(), index)
 		}

@@ -41,6 +41,9 @@ type Plan struct {
 	Published []Published `json:"published,omitempty"`
 	Waivers   []Waiver    `json:"waivers,omitempty"`
 
+	// Replaced are the paths and addresses that reruns put in place of those in the sources, in order.
+	Replaced []Replacement `json:"replaced,omitempty"`
+
 	// Dir is the absolute folder that relative paths start from, and that commands run in.
 	Dir string `json:"-"`
 	// Moved gives the absolute paths of files that are not where the pipeline spells them, as in a rerun.
@@ -49,6 +52,12 @@ type Plan struct {
 	Commits map[string]string `json:"-"`
 	// Secrets are the sensitive values, for removal from text that other programs produce.
 	Secrets []string `json:"-"`
+}
+
+// Replacement is a path or an address of the author's, and the one that stands for it on another machine.
+type Replacement struct {
+	Old string `json:"old"`
+	New string `json:"new"`
 }
 
 // The roles of a file.

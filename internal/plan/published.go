@@ -120,6 +120,6 @@ var AuditRules = []string{
 	"timing-point", "load-mismatch", "precision-mismatch", "external-figure",
 	"load-label", "connections", "omitted-arm",
 	"cache-reuse", "no-warmup", "order", "retry-on-outcome",
-	"errors", "short-output", "client-bound", "unpinned",
+	"errors", "short-output", "client-bound", "unpinned", "local-path",
 	"arithmetic", "littles-law",
 }

@@ -7,7 +7,6 @@ import (
 )
 
 // relocate puts one path for another in all that a plan hands to programs, and reports whether there was any.
-// Requests stay as they are, so that their bytes do.
 func relocate(p *plan.Plan, from, to string) (changed bool) {
 	from = strings.TrimRight(from, "/")
 	replace := func(text string) string {
@@ -15,13 +14,27 @@ func relocate(p *plan.Plan, from, to string) (changed bool) {
 		changed = changed || replaced != text
 		return replaced
 	}
+	rewrite(p, replace, replace)
+	return changed
+}
+
+// rewrite maps the programs of a plan's commands, and all else that it hands to them.
+// Requests stay as they are, so that their bytes do.
+func rewrite(p *plan.Plan, program, replace func(string) string) {
 	text := func(t plan.Text) plan.Text { return plan.NewText(replace(t.Reveal()), t.Sensitive()...) }
+	command := func(words []plan.Text) []plan.Text {
+		mapped := mapItems(words, text)
+		if len(words) > 0 {
+			mapped[0] = plan.NewText(program(words[0].Reveal()), words[0].Sensitive()...)
+		}
+		return mapped
+	}
 	for i := range p.Provisions {
 		provision := &p.Provisions[i]
 		provision.Engine = mapValues(provision.Engine, replace)
 		if provision.Process != nil {
 			process := *provision.Process
-			process.Command, process.VersionCommand = mapItems(process.Command, text), mapItems(process.VersionCommand, text)
+			process.Command, process.VersionCommand = command(process.Command), command(process.VersionCommand)
 			process.Env, process.Files, process.HashFiles = mapValues(process.Env, text), mapValues(process.Files, text), mapItems(process.HashFiles, replace)
 			provision.Process = &process
 		}
@@ -30,14 +43,14 @@ func relocate(p *plan.Plan, from, to string) (changed bool) {
 		if a == nil {
 			return nil
 		}
-		return &plan.Action{Command: mapItems(a.Command, text), HTTPCall: a.HTTPCall, Timeout: a.Timeout}
+		return &plan.Action{Command: command(a.Command), HTTPCall: a.HTTPCall, Timeout: a.Timeout}
 	}
 	// Cells may share their parts, so each gets copies: no path is to be replaced twice.
 	for i := range p.Cells {
 		cell := &p.Cells[i]
 		if cell.Request.Command != nil {
 			tool := *cell.Request.Command
-			tool.Command, tool.VersionCommand, tool.Env = mapItems(tool.Command, text), mapItems(tool.VersionCommand, text), mapValues(tool.Env, text)
+			tool.Command, tool.VersionCommand, tool.Env = command(tool.Command), command(tool.VersionCommand), mapValues(tool.Env, text)
 			cell.Request.Command = &tool
 		}
 		if cell.Warmup != nil {
@@ -46,15 +59,15 @@ func relocate(p *plan.Plan, from, to string) (changed bool) {
 			cell.Warmup = &warmup
 		}
 	}
-	return changed
 }
 
-// replacePath replaces a path where it stands whole, or begins a path below it.
+// replacePath replaces a path or an address where it stands whole, or begins a path below it.
 func replacePath(text, from, to string) string {
 	var out strings.Builder
 	for at := 0; at < len(text); at++ {
 		end := at + len(from)
-		if from != "" && strings.HasPrefix(text[at:], from) && !inName(text, at-1) && (at == 0 || text[at-1] != '/') && !inName(text, end) {
+		begins := !inName(text, at-1) && (at == 0 || text[at-1] != '/' || strings.HasSuffix(text[:at], "://"))
+		if from != "" && strings.HasPrefix(text[at:], from) && begins && !inName(text, end) {
 			out.WriteString(to)
 			at = end - 1
 		} else {

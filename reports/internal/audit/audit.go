@@ -91,6 +91,7 @@ var rules = []rule{
 	{"load-label", loadLabel}, {"connections", connections}, {"omitted-arm", omittedArm},
 	{"cache-reuse", cacheReuse}, {"no-warmup", noWarmup}, {"order", order}, {"retry-on-outcome", retryOnOutcome},
 	{"errors", failures}, {"short-output", shortOutput}, {"client-bound", clientBound}, {"unpinned", unpinned},
+	{"local-path", localPath},
 	{"arithmetic", arithmetic}, {"littles-law", littlesLaw},
 }
 

@@ -68,8 +68,10 @@ type setup struct {
 	chat         bool
 	mayStopEarly bool
 	retries      []retry
-	clientStrain string // what the client gate said, if it did not pass
-	hashed       string // the program whose hash alone pins the server
+	clientStrain string   // what the client gate said, if it did not pass
+	hashed       string   // the program whose hash alone pins the server
+	localPaths   []string // typed in, and likely to exist only on the author's machine
+	localHosts   []string // likewise
 }
 
 // retry is a gate that sets attempts aside for their results.

@@ -27,6 +27,7 @@ func (c *cells) plannedArm(cell *plan.Cell) *arm {
 	c.show(a, cell, all)
 	a.addLoad(measure, cell)
 	a.addServer(target)
+	a.addLocal(c.plan, cell)
 	a.addInputs(measure, cell, target)
 	// Comparing the replies to one fixed request adds no repetition.
 	if measure.Inputs == plan.InputsSame && (measure.Repeats > 1 || len(measure.SweepKeys) > 0) && (measure.Match == nil || variesInputs(cell)) {

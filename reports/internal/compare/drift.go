@@ -69,6 +69,9 @@ func environment(lock *record.Lock) fields {
 			f["variable "+v.Name] = v.Argument
 		}
 	}
+	for _, replaced := range p.Replaced {
+		f["replacement of "+replaced.Old] = replaced.New
+	}
 	for _, file := range p.Files {
 		f["file "+file.Path] = file.SHA256
 	}

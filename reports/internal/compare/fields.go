@@ -80,7 +80,8 @@ func (r *renames) add(before, after string) {
 	}
 }
 
-// renamesOf pairs the values of site variables, the paths of files with equal content, and those of servers' hash_files.
+// renamesOf pairs the values of site variables, what reruns replaced, the paths of files with equal content,
+// and those of servers' hash_files.
 func renamesOf(before, after *plan.Plan) (r renames) {
 	for _, was := range before.Variables {
 		if is := after.Variable(was.Name); is != nil && (was.Site || is.Site) {
@@ -88,6 +89,17 @@ func renamesOf(before, after *plan.Plan) (r renames) {
 			for _, leaf := range slices.Sorted(maps.Keys(a)) {
 				r.add(a[leaf], b[leaf])
 				r.add(strings.TrimRight(a[leaf], "/"), strings.TrimRight(b[leaf], "/"))
+			}
+		}
+	}
+	for _, replaced := range after.Replaced {
+		r.add(replaced.Old, replaced.New)
+	}
+	for _, replaced := range before.Replaced {
+		r.add(replaced.New, replaced.Old)
+		for _, other := range after.Replaced {
+			if other.Old == replaced.Old {
+				r.add(replaced.New, other.New)
 			}
 		}
 	}

@@ -42,7 +42,7 @@ func NewReview(pinned, p *plan.Plan) *Review {
 // implied gates, which follow from the rest and grow in number from release to release.
 func settingsOf(p *plan.Plan) fields {
 	rest := *p
-	rest.Variables = nil
+	rest.Variables, rest.Replaced = nil, nil
 	rest.Gates = slices.DeleteFunc(slices.Clone(p.Gates), func(gate plan.Gate) bool { return gate.Implied })
 	rest.Files = slices.DeleteFunc(slices.Clone(p.Files), func(file plan.File) bool { return file.Role != plan.RoleSource })
 	return fieldsOf("", rest)
@@ -74,6 +74,7 @@ func (v *Review) Page() (*doc.Page, error) {
 		{"Files written for servers", v.written()},
 		{"Files in its folder, " + v.plan.Dir, inside},
 		{"Files outside its folder", outside},
+		{"Paths and addresses replaced", v.replaced()},
 		{"Variables asked anew", v.askedAnew()},
 	} {
 		if len(section.facts) > 0 {
@@ -105,6 +106,12 @@ func (v *Review) banner() doc.Banner {
 		b.Items = append(b.Items, doc.Line("Load, requests, warm-up and inputs are as they were, so the changes will count as drift."))
 	}
 	return b
+}
+
+func (v *Review) replaced() doc.Facts {
+	return spell.Map(v.plan.Replaced, func(r plan.Replacement) doc.Fact {
+		return describe.Fact("replaced", doc.Code(spell.Shell(r.Old)), " by ", doc.Code(spell.Shell(r.New)))
+	})
 }
 
 func (v *Review) askedAnew() (facts doc.Facts) {

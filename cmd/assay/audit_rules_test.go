@@ -346,6 +346,14 @@ report "r"`)
 			onEndpoint(`version = "1", `, "").then(func(r *artifacts.Run) { r.Lock.Servers = []record.ServerVersion{{Provision: "up", Version: "2"}} }),
 		},
 
+		{"local-path warning: /opt/v/bin/python", inPipeline(`"python3"`, `"/opt/v/bin/python"`), inPipeline(`"python3"`, `"/usr/bin/python3"`)},
+		{"local-path warning: /home/ada/m", inPipeline(`"a.py"`, `"--model=/home/ada/m"`), inPipeline(`"a.py"`, `"--route=/v1/m"`)},
+		{
+			"local-path warning: /data/m", inPipeline(`"a.py"`, `"/data/m"`),
+			inPipeline(`"a.py"`, `"${var.d}/m"`, `warmup "w"`, "variable \"d\" { default = \"/data\" }\nwarmup \"w\""),
+		},
+		{"local-path note: gpu1", onEndpoint("127.0.0.1", "gpu1"), onEndpoint("127.0.0.1", "api.example.org")},
+
 		{"arithmetic error: 1.200 and not 1.30", inTable(`"1.20"`, `"1.30"`), inTable(`"1.20"`, `"~1.25"`)},
 		{"arithmetic warning: not 1.21", inTable(`"1.20"`, `"1.21"`), inTable(`"1.20"`, `"1.21"`, `"3200"`, `"3.2e3"`)},
 		{"arithmetic error: its figure is the worse", inTable(`, ratio = "1.20"`, ""), inTable(`, ratio = "1.20"`, "", `of = { target = "b" }, over`, `over = { target = "b" }, of`)},

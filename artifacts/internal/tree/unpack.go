@@ -198,7 +198,8 @@ func (u *unpacker) readTar(a *Archive, stream io.Reader) error {
 		case limited.N == 0:
 			return errBomb
 		case errors.Is(err, io.EOF):
-			return nil
+			_, err = io.Copy(io.Discard, limited) // gzip's checksum comes last
+			return err
 		case errors.Is(err, tar.ErrHeader) || errors.Is(err, io.ErrUnexpectedEOF):
 			return errors.New("it is cut short or damaged, or is no tar file")
 		case err != nil:

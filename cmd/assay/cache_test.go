@@ -100,6 +100,7 @@ func TestAResumedRunKeepsItsSeed(t *testing.T) {
 	l.serveLLM(llmtest.Config{PrefixCache: true})
 	l.startRun("run", "--seed=7").exits(0)
 	l.contains(l.show("run").verdict("cache"), "pass")
+	l.contains(l.read("run/report/report.md"), "--seed 7")
 	l.write("run/requests/000002.arrow", "damaged")
 	l.contains(l.startRun("run", "--resume", "--seed=8").exits(2), "--seed=7")
 	l.startRun("run", "--resume").exits(0)

@@ -11,8 +11,8 @@ import (
 // counterSlack is how far a server's count of prompt tokens may be from the window's, and still be of that window.
 const counterSlack = 0.1
 
-// addCache says how much of the prompts came from the server's cache, and how much of that the workload does not explain.
-// The replies' own usage comes first. The server's counters stand in where that says nothing.
+// addCache says how much of the prompts came from the server's cache, and how much of that the workload does
+// not explain. The replies' own usage comes first. The server's counters stand in where that says nothing.
 func addCache(all values, attempt *record.Attempt, counters table.Batches[record.Counter]) error {
 	cached, streamed := all[metric.CachedTokenShare]
 	if !streamed {
@@ -61,7 +61,7 @@ func cacheExcess(cached record.Value, prompts float64, workload *record.Workload
 	return share(max(unshared-computed, 0), unshared, "no part of the prompts is known to be new to the server")
 }
 
-// cacheGrowth gives how much each counter of the cache grew over the window, on the replicas that were read at both its edges.
+// cacheGrowth gives how much each counter of the cache grew over the window, where it was read at both edges.
 func cacheGrowth(counters table.Batches[record.Counter]) (map[string]float64, error) {
 	type source struct {
 		replica int32

@@ -1,6 +1,7 @@
 package page
 
 import (
+	"fmt"
 	"maps"
 	"slices"
 	"strings"
@@ -129,7 +130,7 @@ func (w *writer) addProcedure() {
 	}
 	w.Add(doc.Heading{Level: 3, Text: "Procedure"}, describe.Stated(append(common,
 		describe.Fact("Telemetry", "Sampled every ", spell.Duration(w.plan.TelemetryInterval.Std()), "."),
-		describe.Fact("Seed", w.plan.Seed),
+		w.seeds(),
 		describe.Variables(w.plan),
 	)))
 	for i, facts := range measures {
@@ -167,4 +168,13 @@ func (w *writer) definitions() doc.Facts {
 		facts = append(facts, spell.Map(metric.DialectsAsOf(w.Lock.MetricsVersion), dialectDefinition)...)
 	}
 	return facts
+}
+
+// seeds gives the plan's seed and, if the run's text was its own, the way to send that again.
+func (w *writer) seeds() doc.Fact {
+	if w.Lock.TextSeed == 0 {
+		return describe.Fact("Seed", w.plan.Seed)
+	}
+	flag := doc.Code(fmt.Sprint("--seed ", w.Lock.TextSeed))
+	return describe.Fact("Seed", w.plan.Seed, ". A run with ", flag, " sends the same requests again.")
 }

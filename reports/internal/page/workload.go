@@ -3,7 +3,6 @@ package page
 import (
 	"cmp"
 	"slices"
-	"strconv"
 
 	"assay/internal/metric"
 	"assay/internal/plan"
@@ -56,9 +55,6 @@ func workloadOf(cells []*cell) []doc.Text {
 	lines := describe.Each(attempts, func(a *record.Attempt) doc.Text {
 		return doc.Join(" ", origin(a.Workload), doc.Line(counters[a.Workload.Lengths]))
 	})
-	if seed := attempts[0].TextSeed; seed != 0 {
-		lines = append(lines, doc.Line("A run with ", doc.Code("--seed "+strconv.FormatInt(seed, 10)), " sends the same requests again."))
-	}
 	repeated := len(slices.DeleteFunc(slices.Clone(attempts), func(a *record.Attempt) bool { return !a.Workload.Repeated }))
 	switch {
 	case cells[0].measure.Inputs == plan.InputsSame:

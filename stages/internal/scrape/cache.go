@@ -25,8 +25,9 @@ var cacheSeries = map[string]string{
 func Cache(ctx context.Context, server *provision.Server, headers map[string]string) (rows []record.Counter) {
 	ctx, cancel := context.WithTimeout(ctx, replyWait)
 	defer cancel()
+	call := provision.Call{Method: http.MethodGet, Path: "/metrics", Headers: headers}
 	for i, address := range server.URLs {
-		document, err := server.Call(ctx, address, provision.Call{Method: http.MethodGet, Path: "/metrics", Headers: headers})
+		document, err := server.Call(ctx, address, call)
 		if err != nil {
 			continue // most servers have no such route
 		}

@@ -30,8 +30,9 @@ func (s *Station) cacheSalt() string {
 	if s.plan.Measure(a.cell.Measure).Inputs == plan.InputsSame {
 		target = ""
 	}
+	isOther := func(cell *plan.Cell) bool { return cell.Target != target }
 	mayBeAlias := target != "" && !s.plan.Target(a.cell).Started() &&
-		slices.ContainsFunc(s.plan.CellsOf(a.cell.Measure), func(other *plan.Cell) bool { return other.Target != target })
+		slices.ContainsFunc(s.plan.CellsOf(a.cell.Measure), isOther)
 	if a.cell.MakesUpPrompts() && !mayBeAlias {
 		return ""
 	}

@@ -130,7 +130,7 @@ func joined(messages []Message) (text []byte) {
 	return text
 }
 
-// fewestTokens takes a word for one token. Of scripts that put no space between words, it takes three characters for one.
+// fewestTokens takes a word for one token, or three characters of a script that puts no space between words.
 func fewestTokens(text []byte) int32 {
 	words, unspaced := 0, 0
 	for word := range bytes.FieldsSeq(text) {

@@ -12,7 +12,7 @@ import (
 	"assay/internal/plan"
 )
 
-// maxSetBytes bounds what is kept of a data set.
+// maxSetBytes bounds what is kept of the prompts of a trace.
 var maxSetBytes = 1 << 30
 
 // itemOverhead is roughly what a row, a message or a value costs beyond its text.

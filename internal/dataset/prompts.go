@@ -112,7 +112,11 @@ func (w Want) For(request *plan.OpenAI) Want {
 // Set is what was kept of a data set.
 type Set struct {
 	Counts
-	Items []Item
+	Items []Item // nil if the set is OnDisk; Item gives one in either case
+	// Requests counts those that all items make.
+	Requests int64
+
+	spill *spill
 }
 
 // Item is what was wanted of one row.
@@ -137,11 +141,16 @@ func Prompts(path string, want Want) (*Set, error) {
 			}
 		}
 		item, err := reader.read(row)
-		if err == nil {
-			set.Items = append(set.Items, item)
+		if err != nil {
+			return err
 		}
-		return err
+		return set.add(item, reader)
 	})
+	if err == nil && set.OnDisk() {
+		if err := set.spill.writer.Flush(); err != nil {
+			return nil, inFile(path, errNoRoom(err))
+		}
+	}
 	if err != nil {
 		return nil, err
 	}
@@ -155,7 +164,7 @@ func Prompts(path string, want Want) (*Set, error) {
 		return nil, inFile(path, fmt.Errorf(`no column is named "expected" or "answer": %s`, listColumns(table)))
 	}
 	set.Format = cmp.Or(reader.format, "table")
-	return set, set.close(path, table, len(set.Items))
+	return set, set.close(path, table, int(set.Used))
 }
 
 func hasAny(table Table, names []string) bool {

@@ -69,12 +69,13 @@ func TestSkippedRowsAreCountedByReason(t *testing.T) {
 	}
 	set.Items = set.Items[:1]
 	if diff := cmp.Diff(&Set{
-		Counts{"prompts", 18, 9, map[string]int64{
+		Counts: Counts{"prompts", 18, 9, map[string]int64{
 			"no user turn": 2, "empty user turn": 1, "unknown role": 1, string(errForeignTools): 1, string(errForeignContent): 1,
 			"conversation is not a JSON list": 1, "no prompt": 1, "no output tokens": 1,
 		}},
-		[]Item{{Row: 9, Turns: [][]Message{{{Role: "user", Content: "Q"}}}, OutputTokens: 1200}},
-	}, set, cmp.AllowUnexported(Message{})); diff != "" {
+		Requests: 9,
+		Items:    []Item{{Row: 9, Turns: [][]Message{{{Role: "user", Content: "Q"}}}, OutputTokens: 1200}},
+	}, set, cmp.AllowUnexported(Message{}, Set{})); diff != "" {
 		t.Error(diff)
 	}
 	_, err = Prompts(save(t, "a.jsonl", unusable), want)
@@ -115,8 +116,16 @@ func TestWhatIsKeptIsBounded(t *testing.T) {
 	if _, err := Prompts(save(t, "a.json", strings.Repeat(`{"turns":["Q"],"unused":"`+long+`"}`, 20)), Want{Turns: true}); err != nil {
 		t.Errorf("text that is not kept counts: %v", err)
 	}
-	_, err := Prompts(save(t, "a.txt", strings.Repeat(long+"\n", 20)), Want{Turns: true})
-	refused(t, err, "a.txt:11: the rows up to here take more than 1 MiB")
+	defer func(held int) { MaxHeldBytes = held }(MaxHeldBytes)
+	MaxHeldBytes = 300 << 10
+	large := save(t, "a.txt", strings.Repeat(long+"\n", 20))
+	set, err := Prompts(large, Want{Turns: true})
+	if err != nil || set.Items != nil || set.Used != 20 || set.Item(19).Turns[0][0].Content != long {
+		t.Errorf("a large data set is not read from disk: %v", err)
+	}
+	timed := save(t, "a.jsonl", strings.Repeat(`{"timestamp":0,"output_length":1,"text_input":"`+long+long+long+long+`"}`+"\n", 3))
+	_, err = Trace(timed, 0, chat)
+	refused(t, err, "a.jsonl:3: the rows up to here take more than 1 MiB")
 	_, err = Trace(save(t, "a.csv", burstHeader+strings.Repeat("1;2;3\n", 4)), 0, Want{})
 	refused(t, err, "a.csv:5: more than 3 rows")
 	_, err = Trace(save(t, "a.json", `{"timestamp":0,"input_length":5,"output_length":1,"hash_ids":[1,2,3,4,5]}`), 0, Want{})

@@ -1,6 +1,7 @@
 package workload
 
 import (
+	"cmp"
 	"fmt"
 	"math/bits"
 	"strings"
@@ -19,7 +20,7 @@ type corpus struct {
 	columns   []string // as the request spells them
 	described record.Workload
 
-	items []dataset.Item // nil if made up
+	set   *dataset.Set // nil if made up
 	words *alphabet
 	seed  seed
 	// firstNonce differs from run to run, since a data set's texts do not.
@@ -52,13 +53,11 @@ func (c *corpus) read(l *Library, cell *plan.Cell, want dataset.Want) error {
 	if c.Texts > set.Used {
 		return fault.BadInputf("the corpus is to have %d texts, but %s has only %d", c.Texts, file, set.Used)
 	}
-	if c.items, c.described = set.Items, describe(file, set.Counts); c.Texts > 0 {
-		c.items = c.items[:c.Texts]
-	}
-	for _, item := range c.items {
+	c.set, c.described = set, describe(file, set.Counts)
+	for i := range int(cmp.Or(c.Texts, set.Used)) {
 		text := Text{Tokens: record.Unknown}
 		if c.TokensColumn != "" {
-			text.Tokens = int64(item.Count)
+			text.Tokens = int64(set.Item(i).Count)
 		}
 		c.texts = append(c.texts, text)
 	}
@@ -88,7 +87,7 @@ func (c *corpus) makeUp(s seed) {
 // input gives a text, ended by a nonce.
 func (c *corpus) input(i int64, nonce rune) Input {
 	input := Input{Row: i, Text: &c.texts[i], InputTokens: record.Unknown, Columns: make(map[string]string, len(c.columns))}
-	if c.items == nil {
+	if c.set == nil {
 		var text strings.Builder
 		text.Grow(int(input.Text.Tokens+1) * bytesPerWord)
 		c.words.write(&text, c.seed.serial(i), int(input.Text.Tokens))
@@ -96,7 +95,7 @@ func (c *corpus) input(i int64, nonce rune) Input {
 		input.Columns[c.Column] = text.String()
 		return input
 	}
-	item := &c.items[i]
+	item := c.set.Item(int(i))
 	input.Row, input.Expected = item.Row, item.Expected
 	for j, name := range c.columns {
 		if input.Columns[name] = item.Values[j]; dataset.Find(c.columns[j:j+1], c.Column) == 0 {

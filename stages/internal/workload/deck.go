@@ -70,10 +70,7 @@ func (l *Library) deal(cell *plan.Cell, set *dataset.Set) *deck {
 			return d
 		}
 	}
-	d := &deck{file: cell.Request.Dataset, set: set, hands: map[hand]*shares{}}
-	for _, item := range set.Items {
-		d.turns += int64(max(len(item.Turns), 1))
-	}
+	d := &deck{file: cell.Request.Dataset, set: set, turns: set.Requests, hands: map[hand]*shares{}}
 	// A row for each request is always enough. Only a file too small for that is dealt by conversations.
 	order, largest := l.demand(d, func(_ plan.Load, requests int64) int64 { return requests })
 	if wanted, _ := tally(order, forWindow); wanted > set.Used && d.turns > set.Used {

@@ -23,8 +23,8 @@ func (w *Workload) LongestPrompt() int64 {
 			longest = max(longest, mostTokensOf(&item, openai))
 		}
 	case w.deck != nil:
-		for i := range w.deck.set.Items {
-			longest = max(longest, mostTokensOf(&w.deck.set.Items[i], openai))
+		for _, i := range w.deck.set.Largest() {
+			longest = max(longest, mostTokensOf(w.deck.set.Item(i), openai))
 		}
 	}
 	return int64(mostTokens(openai.Prompt.Reveal()) + longest)

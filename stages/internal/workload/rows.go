@@ -69,7 +69,7 @@ func (t template) fill(columns map[string]string) string {
 
 // rows goes round a pool of a data set's rows.
 type rows struct {
-	items   []dataset.Item
+	set     *dataset.Set
 	pool    []int32
 	start   int64
 	columns []string
@@ -84,7 +84,7 @@ type rows struct {
 func (w *Workload) fromRows(attempt *record.Attempt, warmupSeed, measureSeed seed) (warmup, measure Source, described record.Workload) {
 	d := w.deck
 	source := func(pool []int32, start int64, s seed) *rows {
-		r := &rows{items: d.set.Items, pool: pool, start: start, columns: columnsOf(w.cell), seed: s}
+		r := &rows{set: d.set, pool: pool, start: start, columns: columnsOf(w.cell), seed: s}
 		if openai := w.cell.Request.OpenAI; openai != nil && !madeUp(w.cell) {
 			r.openai, r.prompt = openai, newTemplate(openai.Prompt.Reveal())
 		}
@@ -116,7 +116,7 @@ func (r *rows) Input(n int64) Input {
 	if r.allowance > 0 && n >= r.allowance {
 		r.overran.Store(true)
 	}
-	item := &r.items[r.pool[(r.start+n)%int64(len(r.pool))]]
+	item := r.set.Item(int(r.pool[(r.start+n)%int64(len(r.pool))]))
 	input := Input{Row: item.Row, InputTokens: record.Unknown, Expected: item.Expected}
 	if len(r.columns) > 0 {
 		input.Columns = make(map[string]string, len(r.columns))

@@ -18,7 +18,8 @@ const byChance = 4
 
 // sharing says how much of each row of a file no other row has. Counts are of tokens, and err on the low side.
 type sharing struct {
-	unshared map[int64][]int32 // by row, then turn; nil for a row that has none
+	unshared map[int64][]int32   // by row, then turn; nil for a row that has none
+	ofRow    func(int64) []int32 // in its place, for a data set that is not in memory
 	// sharedBytes and bytes are of the first turns of a data set.
 	sharedBytes, bytes int64
 }
@@ -32,7 +33,11 @@ func (w *Workload) Unshared(x *record.Exchange) int64 {
 	}
 	var tokens int64
 	if w.sharing != nil {
-		if turns := w.sharing.unshared[x.Row]; int(x.Turn) < len(turns) {
+		turns := w.sharing.unshared[x.Row]
+		if w.sharing.ofRow != nil {
+			turns = w.sharing.ofRow(x.Row)
+		}
+		if int(x.Turn) < len(turns) {
 			tokens = int64(turns[x.Turn])
 		}
 	} else if w.alphabet != nil {
@@ -90,12 +95,15 @@ func (w *Workload) blockSharing() *sharing {
 }
 
 func (w *Workload) rowSharing() *sharing {
-	items, openai := w.deck.set.Items, w.cell.Request.OpenAI
-	all := &rows{items: items, columns: columnsOf(w.cell), openai: openai, prompt: newTemplate(openai.Prompt.Reveal())}
-	for i := range items {
+	set, openai := w.deck.set, w.cell.Request.OpenAI
+	all := &rows{set: set, columns: columnsOf(w.cell), openai: openai, prompt: newTemplate(openai.Prompt.Reveal())}
+	for i := range set.Used {
 		all.pool = append(all.pool, int32(i))
 	}
-	return textSharing(all, int64(len(items)))
+	if set.OnDisk() {
+		return prefixSharing(all)
+	}
+	return textSharing(all, set.Used)
 }
 
 // textSharing compares the first n inputs of a source.
@@ -109,17 +117,22 @@ func textSharing(source Source, n int64) *sharing {
 	for i, text := range texts {
 		s.bytes += int64(len(text))
 		s.sharedBytes += int64(shared[i])
-		if shared[i] == len(text) {
-			continue // its later turns may be shared too
-		}
 		input := source.Input(int64(i))
-		turns := []int32{fewestTokens(text[shared[i]:])}
-		for turn := input.Next; turn != nil; turn = turn.Next {
-			turns = append(turns, fewestTokens(joined(turn.Messages)))
-		}
-		s.unshared[input.Row] = turns
+		s.unshared[input.Row] = unsharedTurns(input, text[shared[i]:])
 	}
 	return s
+}
+
+// unsharedTurns counts the tokens of each turn, of the first only those of the text that is its own.
+func unsharedTurns(input Input, own []byte) []int32 {
+	if len(own) == 0 {
+		return nil // its later turns may be shared too
+	}
+	turns := []int32{fewestTokens(own)}
+	for turn := input.Next; turn != nil; turn = turn.Next {
+		turns = append(turns, fewestTokens(joined(turn.Messages)))
+	}
+	return turns
 }
 
 func joined(messages []Message) (text []byte) {

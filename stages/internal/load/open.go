@@ -65,6 +65,12 @@ func (o open) drive(r *run) {
 	inPhase := func() bool { return sequence < r.count && due < r.end }
 
 	for ; inPhase() && timer.SleepUntil(due); advance() {
+		if why := r.unsendable(o.load.Rate, r.clock.Now()); why != "" {
+			r.watch.mutex.Lock()
+			r.giveUp(why)
+			r.watch.mutex.Unlock()
+			return
+		}
 		r.rows.awaitRoom()
 		pool.dispatch(due)
 	}

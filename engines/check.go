@@ -23,7 +23,39 @@ const (
 // deviceCheck prints a line for each thing that it finds. After a failure the device may be unusable.
 type deviceCheck func(context.Context, cuda.Driver, cuda.Device, io.Writer) error
 
-var deviceChecks = []deviceCheck{persistent.Check, decodergpu.Check, encodergpu.Check, measureCeilings}
+var kernelChecks = []deviceCheck{persistent.Check, decodergpu.Check, encodergpu.Check}
+
+// Reserve keeps runs off a card, and says what else is at work on it. Release, which may be called again, says if
+// the card's clock was locked meanwhile. It is nil if the card is not to be had.
+type Reserve func(ctx context.Context, uuid string, hasDisplay bool) (release func() error, busy error)
+
+// whileReserved makes the checks on a card that no run has, and measures the ceilings of one that nothing hinders.
+func whileReserved(reserve Reserve, checks ...deviceCheck) deviceCheck {
+	return func(ctx context.Context, driver cuda.Driver, device cuda.Device, out io.Writer) error {
+		release, busy := reserve(ctx, device.UUID, device.KernelTimeLimit)
+		if release == nil {
+			_, err := fmt.Fprintf(out, "  no kernel was checked, and no ceilings are stored: %v\n", busy)
+			return err
+		}
+		defer func() { _ = release() }()
+		if err := checkDevice(ctx, driver, device, out, checks); err != nil {
+			return err
+		}
+		hindered := busy
+		if busy == nil {
+			rates, err := ceiling.Measure(ctx, driver, device)
+			if err != nil {
+				return err
+			}
+			if hindered = release(); hindered == nil {
+				keepCeilings(device, rates, out)
+				return nil
+			}
+		}
+		_, err := fmt.Fprintf(out, "  no ceilings are stored, and any earlier ones stay: %v\n", hindered)
+		return err
+	}
+}
 
 func check(ctx context.Context, out io.Writer, open func() (cuda.Driver, error), checks ...deviceCheck) error {
 	machine, err := cuda.Guard(ctx, surveyTimeout, func(context.Context) (cuda.Machine, error) { return cuda.Survey(open) })
@@ -61,15 +93,10 @@ func checkDevice(ctx context.Context, driver cuda.Driver, device cuda.Device, ou
 	return nil
 }
 
-// measureCeilings stores what it measures, for the engines to report.
-func measureCeilings(ctx context.Context, driver cuda.Driver, device cuda.Device, out io.Writer) error {
-	rates, err := ceiling.Measure(ctx, driver, device)
-	if err != nil {
-		return err
-	}
+// keepCeilings stores a card's rates, for the engines to report.
+func keepCeilings(device cuda.Device, rates ceiling.Rates, out io.Writer) {
 	fmt.Fprintf(out, "  ceilings: it %v\n", rates)
 	if err := ceiling.Keep(device, rates); err != nil {
 		fmt.Fprintf(out, "  warning: reports will lack these ceilings, which cannot be stored: %v\n", err)
 	}
-	return nil
 }

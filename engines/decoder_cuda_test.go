@@ -123,3 +123,37 @@ func TestAFailedCheckEndsThoseOfItsDeviceOnly(t *testing.T) {
 		t.Errorf("the next check ran on %v", reached)
 	}
 }
+
+var measureCeilings = whileReserved(func(context.Context, string, bool) (func() error, error) {
+	return func() error { return nil }, nil
+})
+
+func TestNoCeilingsAreStoredFromACardThatIsHindered(t *testing.T) {
+	card := interpretedCard(t)
+	card.GPUs[0].MemoryBytes, card.GPUs[0].L2Bytes = 14<<20, 4096
+	for _, state := range []string{"reserved", "busy", "locked"} {
+		checked, released := false, false
+		errs := map[string]error{state: errors.New("it is " + state)}
+		reserve := func(context.Context, string, bool) (func() error, error) {
+			if state == "reserved" {
+				return nil, errs[state]
+			}
+			return func() error {
+				released = true
+				return errs["locked"]
+			}, errs["busy"]
+		}
+		kernels := func(context.Context, cuda.Driver, cuda.Device, io.Writer) error {
+			checked = true
+			return nil
+		}
+		var out strings.Builder
+		err := check(t.Context(), &out, card.Open, whileReserved(reserve, kernels))
+		cache, _ := os.UserCacheDir()
+		stored, _ := filepath.Glob(filepath.Join(cache, "assay", "ceilings", "*"))
+		had := state != "reserved"
+		if err != nil || stored != nil || checked != had || released != had || !strings.Contains(out.String(), "it is "+state) {
+			t.Errorf("%s: %v, stored %v, checked %v, released %v\n%s", state, err, stored, checked, released, &out)
+		}
+	}
+}

@@ -54,8 +54,8 @@ func startEngine(ctx context.Context, kind string, settings engine.Values, open 
 
 // Check prints what the CUDA driver shows and, on each GPU, checks every kernel against its CPU twin and measures the ceilings.
 // A machine without a driver or a GPU is no error.
-func Check(ctx context.Context, out io.Writer) error {
-	return check(ctx, out, cuda.Open, deviceChecks...)
+func Check(ctx context.Context, out io.Writer, reserve Reserve) error {
+	return check(ctx, out, cuda.Open, whileReserved(reserve, kernelChecks...))
 }
 
 // CheckFile validates the content of a file that an engine's setting names. The error gives the line

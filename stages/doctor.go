@@ -8,6 +8,8 @@ import (
 	"fmt"
 	"io"
 	"runtime"
+	"slices"
+	"sync"
 	"syscall"
 
 	"assay/internal/version"
@@ -46,6 +48,34 @@ func Doctor(ctx context.Context, out io.Writer) error {
 		fmt.Fprintln(out, "Clock locks: none left behind")
 	}
 	return errors.Join(listErr, repairErr)
+}
+
+// ReserveCard keeps runs off a card, and says what else is at work on it. Release, which is nil if the card cannot be
+// reserved, says if its clock was locked meanwhile. Of a card that NVML does not show, nothing is known.
+func ReserveCard(ctx context.Context, uuid string, hasDisplay bool) (release func() error, busy error) {
+	unknown := func() error { return nil }
+	driver, err := gpu.Open()
+	if err != nil {
+		return unknown, nil
+	}
+	cards, _ := driver.All() // Doctor has named those that cannot be read
+	i := slices.IndexFunc(cards, func(card *gpu.Card) bool { return card.UUID() == uuid })
+	if i < 0 {
+		driver.Close()
+		return unknown, nil
+	}
+	letGo, err := gpu.TryHold(cards[i])
+	if err != nil {
+		driver.Close()
+		return nil, err
+	}
+	busy = cards[i].Busy(ctx, hasDisplay)
+	locked := cards[i].WatchClock(ctx)
+	return sync.OnceValue(func() error {
+		defer driver.Close()
+		defer letGo()
+		return locked()
+	}), busy
 }
 
 func describeCard(ctx context.Context, out io.Writer, card *gpu.Card) {

@@ -25,3 +25,8 @@ func Doctor(_ context.Context, out io.Writer) error {
 
 // Helper plays no part, since no run starts one.
 func Helper([]string) (code int, played bool) { return 0, false }
+
+// ReserveCard has nothing to keep a card from, since no run measures here.
+func ReserveCard(context.Context, string, bool) (release func() error, busy error) {
+	return func() error { return nil }, nil
+}

@@ -18,7 +18,8 @@ func doctorCommand() *cobra.Command {
 		Args:    cobra.NoArgs,
 		RunE: func(command *cobra.Command, _ []string) error {
 			ctx, out := interruptible(command), command.OutOrStdout()
-			if err := errors.Join(stages.Doctor(ctx, out), engines.Check(ctx, out), context.Cause(ctx)); err != nil {
+			err := errors.Join(stages.Doctor(ctx, out), engines.Check(ctx, out, stages.ReserveCard), context.Cause(ctx))
+			if err != nil {
 				return failure{err}
 			}
 			return nil

@@ -35,6 +35,11 @@ func Resume(dir string, current *record.Lock) (_ *Writer, err error) {
 	if err != nil {
 		return nil, err
 	}
+	// With no trial yet, a server that would not start may be mended.
+	repin := !slices.ContainsFunc(run.Results.Attempts, func(a record.Attempt) bool { return !record.IsSetAside(&a) })
+	for i := 0; repin && i < min(len(run.Lock.Machines), len(current.Machines)); i++ {
+		run.Lock.Machines[i].Conditions = current.Machines[i].Conditions
+	}
 	if changes := changesSince(run.Lock, current); len(changes) > 0 {
 		return nil, fault.BadInputf("cannot resume %s, because its trials would not be comparable with new ones: %s", dir, strings.Join(changes, "; "))
 	}
@@ -53,6 +58,11 @@ func Resume(dir string, current *record.Lock) (_ *Writer, err error) {
 	}
 	if err := w.unseal(run); err != nil {
 		return nil, err
+	}
+	if repin {
+		if err := durable.WriteJSON(w.folder.path(lockFile), w.lock); err != nil {
+			return nil, err
+		}
 	}
 	if err := w.writePipeline(); err != nil {
 		return nil, err
@@ -157,6 +167,27 @@ func changesSince(pinned, current *record.Lock) []string {
 	note(pinned.Tool != current.Tool || pinned.MetricsVersion != metric.Version, "this is another build of assay")
 	note(!sameJSON(pinned.Programs, current.Programs), "a server's program, version or hashed files have changed")
 	note(!slices.EqualFunc(pinned.Machines, current.Machines, sameHardware), "the CPU, the GPUs or their driver have changed")
+	for i := range min(len(pinned.Machines), len(current.Machines)) {
+		was, is := pinned.Machines[i], current.Machines[i]
+		note(was.Reach != record.ReachSlurm && (was.OS != is.OS || was.Kernel != is.Kernel), "the system has changed")
+		changes = append(changes, changedConditions(was.Conditions, is.Conditions)...)
+	}
+	return plan.Distinct(changes)
+}
+
+// changedConditions passes over a subject that only one side could see, such as a server that is not up yet.
+func changedConditions(pinned, current record.Conditions) (changes []string) {
+	for _, subject := range slices.Sorted(maps.Keys(pinned)) {
+		was := pinned[subject]
+		is, seen := current[subject]
+		names := slices.AppendSeq(slices.Collect(maps.Keys(was)), maps.Keys(is))
+		slices.Sort(names)
+		for _, name := range slices.Compact(names) {
+			if seen && was[name] != is[name] {
+				changes = append(changes, fmt.Sprintf("%s has changed for %s", name, subject))
+			}
+		}
+	}
 	return changes
 }
 

@@ -20,6 +20,9 @@ const (
 	OnRetry = "retry" // only for a trial gate's false condition
 )
 
+// GateResume names the gate that holds the two sides of a resumed run against each other. No plan needs to list it.
+const GateResume = "resume"
+
 // Gate is a condition on figures. An implied gate appears once for each distinct condition, under one name.
 type Gate struct {
 	Name      string   `json:"name"`

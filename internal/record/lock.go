@@ -75,6 +75,8 @@ type Machine struct {
 	Driver string `json:"driver,omitempty"`
 	GPUs   []Card `json:"gpus,omitempty"`   // those that the plan uses
 	NoGPU  string `json:"no_gpu,omitempty"` // why there are none
+
+	Conditions Conditions `json:"conditions,omitempty"`
 }
 
 // Card describes a GPU. What its driver does not tell is left out.

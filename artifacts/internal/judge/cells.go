@@ -17,6 +17,7 @@ import (
 
 // Evidence is a plan with its attempts, arranged by cell.
 type Evidence struct {
+	lock     *record.Lock
 	plan     *plan.Plan
 	version  int // of the metrics
 	attempts []record.Attempt
@@ -26,7 +27,8 @@ type Evidence struct {
 // Gather arranges a run's attempts, each of which must name one of its plan's cells.
 func Gather(lock *record.Lock, attempts []record.Attempt) *Evidence {
 	p := lock.Plan
-	e := &Evidence{plan: p, version: lock.MetricsVersion, attempts: attempts, byCell: make([][]*record.Attempt, len(p.Cells))}
+	e := &Evidence{lock: lock, plan: p, version: lock.MetricsVersion, attempts: attempts}
+	e.byCell = make([][]*record.Attempt, len(p.Cells))
 	for i := range attempts {
 		e.byCell[attempts[i].Cell] = append(e.byCell[attempts[i].Cell], &attempts[i])
 	}

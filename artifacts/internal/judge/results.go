@@ -2,6 +2,7 @@ package judge
 
 import (
 	"fmt"
+	"slices"
 
 	"assay/internal/record"
 )
@@ -34,12 +35,12 @@ func (e *Evidence) Results(stoppedBy string) *record.Results {
 	for i := range e.plan.Gates {
 		gate := &e.plan.Gates[i]
 		for _, cell := range gate.Cells {
-			result := e.gateResult(gate, &results.Cells[cell])
-			results.Gates = append(results.Gates, result)
-			if result.Fails {
-				results.Status = record.StatusFailed
-			}
+			results.Gates = append(results.Gates, e.gateResult(gate, &results.Cells[cell]))
 		}
+	}
+	results.Gates = append(results.Gates, e.resumeResults()...)
+	if slices.ContainsFunc(results.Gates, func(result record.GateResult) bool { return result.Fails }) {
+		results.Status = record.StatusFailed
 	}
 	if stoppedBy != "" {
 		results.Status = record.StatusIncomplete

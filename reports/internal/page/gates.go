@@ -21,8 +21,9 @@ type gateSummary struct {
 
 func (r *run) gateSummaries() []gateSummary {
 	var summaries []gateSummary
-	for i := range r.plan.Gates {
-		gate := &r.plan.Gates[i]
+	gates := r.gates()
+	for i := range gates {
+		gate := &gates[i]
 		at := slices.IndexFunc(summaries, func(g gateSummary) bool { return g.name == gate.Name })
 		if at < 0 {
 			at, summaries = len(summaries), append(summaries, gateSummary{name: gate.Name})

@@ -67,8 +67,9 @@ type complaint struct {
 }
 
 func (r *run) addComplaints() {
-	for i := range r.plan.Gates {
-		gate := &r.plan.Gates[i]
+	gates := r.gates()
+	for i := range gates {
+		gate := &gates[i]
 		condition, _ := expr.Compile(gate.Condition) // without it, the note goes beside every number
 		for _, result := range r.resultsOf(gate) {
 			if result.Verdict != record.Pass && !r.pending(result) {

@@ -28,6 +28,7 @@ func (w *writer) addOpening(report plan.Report) {
 	if w.Add(w.origin(), w.banner()); len(remarks) > 0 {
 		w.Add(doc.Caption{Text: doc.Line(doc.Styled(doc.Warn, "For every figure:"), " ", strings.Join(remarks, " "))})
 	}
+	w.addResumedNote()
 	w.addCorrectionBanner()
 	if w.Revised != nil {
 		w.Add(doc.Banner{Style: doc.Warn, Verdict: "Revised after the run.", Summary: doc.Line(

@@ -51,12 +51,7 @@ func (c *Cards) locate(pids, readable []int) (w whereabouts) {
 // locateEndpoint finds an endpoint's processes by its ports.
 func (c *Cards) locateEndpoint(endpoint *plan.Endpoint) (w whereabouts) {
 	for _, address := range endpoint.URLs {
-		parsed, err := url.Parse(address)
-		if err != nil {
-			continue
-		}
-		port, _ := strconv.Atoi(cmp.Or(parsed.Port(), map[string]string{"http": "80", "https": "443"}[parsed.Scheme]))
-		listeners, all := process.Serving(port)
+		listeners, all := process.Serving(portOf(address))
 		one := c.locate(all, listeners)
 		w.listed = union(w.listed, one.listed)
 		w.busy = union(w.busy, one.busy)
@@ -65,6 +60,16 @@ func (c *Cards) locateEndpoint(endpoint *plan.Endpoint) (w whereabouts) {
 		}
 	}
 	return w
+}
+
+// portOf gives a URL's port, or 0.
+func portOf(address string) int {
+	parsed, err := url.Parse(address)
+	if err != nil {
+		return 0
+	}
+	port, _ := strconv.Atoi(cmp.Or(parsed.Port(), map[string]string{"http": "80", "https": "443"}[parsed.Scheme]))
+	return port
 }
 
 // ofEndpoint chooses the cards of an endpoint that names none: its own, or else the only one that this run is shown.

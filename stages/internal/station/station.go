@@ -111,6 +111,7 @@ var Open = define("open", func(s *Station, ctx context.Context, _ None) (d Descr
 	}
 	d.Machine, d.Loopback, d.Locked = machine.Describe(), machine.Loopback(), s.pool.Cards.Locked()
 	s.pool.Cards.Describe(&d.Machine)
+	d.Machine.Conditions = s.pool.Launcher.Conditions(s.part)
 	for i := range s.plan.Cells {
 		cards, whyNone := s.pool.Cards.Watched(&s.plan.Cells[i])
 		d.HasTarget = append(d.HasTarget, s.pool.Cards.HasTarget(&s.plan.Cells[i]))

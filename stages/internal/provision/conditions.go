@@ -1,0 +1,159 @@
+package provision
+
+import (
+	"crypto/sha256"
+	"encoding/hex"
+	"fmt"
+	"os"
+	"path/filepath"
+	"regexp"
+	"runtime"
+	"slices"
+	"strings"
+
+	"assay/internal/plan"
+	"assay/internal/record"
+	"assay/stages/internal/process"
+)
+
+var (
+	// tuning matches the variables that servers, their libraries and their runtimes read.
+	tuning = regexp.MustCompile(`^(CUDA|CUBLAS|CUDNN|NCCL|NVIDIA_TF32|TRITON|TRTLLM|VLLM|SGLANG|SGL|FLASHINFER|OLLAMA|` +
+		`LLAMA|GGML|TORCH\w*|PYTORCH|TF|XLA|JAX|ORT|OMP|GOMP|KMP|MKL|OPENBLAS|ONEDNN|DNNL|RAYON|TOKENIZERS|MALLOC)_|` +
+		`^(LD_PRELOAD|LD_LIBRARY_PATH|PYTHONPATH|PYTHONOPTIMIZE|GOMAXPROCS|GOGC|GOMEMLIMIT|NODE_OPTIONS|` +
+		`JAVA_TOOL_OPTIONS|WEB_CONCURRENCY)$`)
+	// incidental matches those that differ between logins and jobs. The cards and the programs are pinned themselves.
+	incidental = regexp.MustCompile(`^(ASSAY|SLURM|SSH|XDG|LC|CI|GITHUB|TMUX)(_|$)|` +
+		`^(PATH|PWD|OLDPWD|HOME|USER|SHELL|SHLVL|TERM|LANG|DISPLAY|TMPDIR|COLUMNS|LINES)$|` +
+		`(^|_)(VISIBLE_DEVICES|HOST|HOSTNAME|HOST_IP|PORT|ID)$`)
+	credential = regexp.MustCompile(`(?i)(^|[-_])(\w*key|keys|token|secret|pass|password|auth|credentials?)([-_=]|$)`)
+	scriptName = regexp.MustCompile(`\.(py|sh|bash|js|mjs|ts|rb|pl|lua|jinja|ya?ml|toml|ini|conf)$`)
+	upperWord  = regexp.MustCompile(`\b[A-Z][A-Z0-9_]+\b`)
+
+	// forwarders listen in a server's place, so their command lines say nothing of it.
+	forwarders = []string{"ssh", "sshd", "kubectl", "socat", "docker-proxy", "rootlessport", "rootlesskit"}
+)
+
+const largestScript = 1 << 20
+
+// Conditions describes what this machine gives a plan's programs, beyond what the plan says. A run is not resumed
+// under others.
+func (l *Launcher) Conditions(part Part) record.Conditions {
+	cores := fmt.Sprint(runtime.NumCPU(), runtime.GOMAXPROCS(0))
+	all := record.Conditions{"assay": {"the number of usable cores": fingerprint(cores)}}
+	of := func(kind, name string) observed {
+		subject := kind + " " + name
+		if all[subject] == nil {
+			all[subject] = map[string]string{}
+		}
+		return all[subject]
+	}
+	inherited := map[string]string{}
+	for _, entry := range Environ() {
+		name, value, _ := strings.Cut(entry, "=")
+		inherited[name] = value
+	}
+	started := func(o observed, command []plan.Text, own map[string]plan.Text) {
+		text := o.addScripts(RevealAll(command, func(text string) string { return text }), l.Plan.Locate)
+		o.addVariables(inherited, own, text)
+	}
+	asked := map[int]bool{}
+	for i, provision := range l.Plan.Provisions {
+		switch {
+		case !part.Ever(i):
+		case provision.Process != nil:
+			started(of("provision", provision.Name), provision.Process.Command, provision.Process.Env)
+		case provision.Engine != nil:
+			started(of("provision", provision.Name), nil, nil)
+		case provision.Endpoint != nil && IsLocal(&provision):
+			for _, address := range provision.Endpoint.URLs {
+				port := portOf(address)
+				if asked[port] {
+					continue
+				}
+				asked[port] = true
+				// The first is the one that started the others, whose titles often hold a process id.
+				if listeners, _ := process.Serving(port); len(listeners) > 0 {
+					of("the server on port", fmt.Sprint(port)).addProcess(slices.Min(listeners))
+				}
+			}
+		}
+	}
+	for _, cell := range l.Plan.Cells {
+		if tool := cell.Request.Command; tool != nil && part.Generates(cell.ID) {
+			started(of("measure", cell.Measure), tool.Command, tool.Env)
+		}
+	}
+	return all
+}
+
+// observed has the fingerprints of what was seen of one program.
+type observed map[string]string
+
+// fingerprint misses one change in 65,536. Countless values share it, so it confirms no guess at a secret.
+func fingerprint(value string) string {
+	sum := sha256.Sum256([]byte(value))
+	return hex.EncodeToString(sum[:2])
+}
+
+// addScripts adds the scripts and settings files that a command names, and gives their text with the command's own.
+func (o observed) addScripts(command []string, locate func(string) string) (text string) {
+	text = strings.Join(command, " ")
+	words := strings.FieldsFunc(text, func(r rune) bool { return strings.ContainsRune(" \t\n=;'\"", r) })
+	for i, word := range slices.Concat(words, command) {
+		if i > 0 && i < len(words) && words[i-1] == "-m" { // a Python module
+			word = strings.ReplaceAll(word, ".", "/") + ".py"
+		}
+		info, err := os.Stat(locate(word))
+		if err != nil || !info.Mode().IsRegular() || info.Size() > largestScript {
+			continue
+		}
+		content, _ := os.ReadFile(locate(word)) // what cannot be read is not compared
+		if scriptName.MatchString(word) || strings.HasPrefix(string(content), "#!") {
+			o["the file "+filepath.Base(word)] = fingerprint(string(content))
+			text += "\n" + string(content)
+		}
+	}
+	return text
+}
+
+// addVariables adds those that are known to bear on speed or that the text names, unless the program's own env has them.
+func (o observed) addVariables(env map[string]string, own map[string]plan.Text, text string) {
+	named := upperWord.FindAllString(text, -1)
+	for name, value := range env {
+		if _, set := own[name]; set || incidental.MatchString(name) || credential.MatchString(name) {
+			continue
+		}
+		if tuning.MatchString(name) || slices.Contains(named, name) {
+			o["the variable "+name] = fingerprint(value)
+		}
+	}
+}
+
+// addProcess adds what can be read of a server that someone else started.
+func (o observed) addProcess(pid int) {
+	proc := fmt.Sprintf("/proc/%d/", pid)
+	line, _ := os.ReadFile(proc + "cmdline")
+	command := strings.Split(string(line), "\x00")
+	program, err := os.Stat(proc + "exe")
+	if err != nil || slices.Contains(forwarders, filepath.Base(command[0])) {
+		return
+	}
+	o["the program"] = fingerprint(fmt.Sprint(program.Size()))
+	var public []string
+	for i := 1; i < len(command); i++ {
+		isKey := strings.HasPrefix(command[i-1], "-") && !strings.Contains(command[i-1], "=") &&
+			credential.MatchString(command[i-1])
+		if !isKey && !credential.MatchString(command[i]) {
+			public = append(public, command[i])
+		}
+	}
+	o["the command line"] = fingerprint(strings.Join(public, "\x00"))
+	text := o.addScripts(command, func(path string) string {
+		if filepath.IsAbs(path) {
+			return proc + "root" + path
+		}
+		return proc + "cwd/" + path
+	})
+	o.addVariables(process.Environment(pid), nil, text)
+}

@@ -3,7 +3,6 @@ package reports
 import (
 	"fmt"
 	"io"
-	"os"
 	"path/filepath"
 	"regexp"
 	"strings"
@@ -75,32 +74,10 @@ func storedComparison(run *artifacts.Run) (map[string]string, error) {
 		if match := comparisonFile.FindStringSubmatch(file); match != nil {
 			content, err := run.ReadReportFile(file, room)
 			if err != nil {
-				return nil, fmt.Errorf("cannot keep the run's comparison; move it away: %w", err)
+				return nil, fmt.Errorf("read the run's comparison: %w", err)
 			}
 			files[match[1]], room = string(content), room-int64(len(content))
 		}
 	}
 	return files, nil
-}
-
-// addFiles replaces a link that has a file's name, and does not write through it.
-func addFiles(dir string, files map[string]string) error {
-	if err := os.MkdirAll(dir, 0o777); err != nil {
-		return err
-	}
-	staging, err := os.MkdirTemp(dir, stagingPrefix)
-	if err != nil {
-		return err
-	}
-	defer os.RemoveAll(staging)
-	for name, content := range files {
-		staged := filepath.Join(staging, name)
-		if err = os.WriteFile(staged, []byte(content), 0o666); err == nil {
-			err = os.Rename(staged, filepath.Join(dir, name))
-		}
-		if err != nil {
-			return err
-		}
-	}
-	return nil
 }

@@ -148,6 +148,8 @@ func TestRenderReplacesTheFolderAndNothingElse(t *testing.T) {
 		t.Error("a file outside the run was changed")
 	}
 	check(t, os.WriteFile(filepath.Join(folder, "stale.svg"), nil, 0o666))
+	listed := strings.Join(slices.Collect(maps.Keys(first)), "\n") + "\nstale.svg\n../lock.json\n"
+	check(t, os.WriteFile(filepath.Join(folder, ".assay-report"), []byte(listed), 0o666))
 	if !maps.Equal(first, render(t, run)) {
 		t.Error("a stale file was kept")
 	}
@@ -164,6 +166,26 @@ func TestRenderReplacesTheFolderAndNothingElse(t *testing.T) {
 	}
 	run.Results.Status = record.StatusIncomplete
 	matches(t, render(t, run)["report.md"], "The telemetry of attempt 1 could not be read")
+}
+
+func TestRenderLeavesAUsersFiles(t *testing.T) {
+	run := oneCell().run(t)
+	render(t, run)
+	own := []string{"notes.md", "slide.svg", "talk/figure.png"}
+	check(t, os.Mkdir(filepath.Join(run.Dir, "report", "talk"), 0o777))
+	for _, name := range own {
+		check(t, os.WriteFile(filepath.Join(run.Dir, "report", name), []byte("mine"), 0o666))
+	}
+	for range 2 { // the second time as in a run of a release that kept no list
+		_, err := reports.Render(run)
+		check(t, err)
+		check(t, os.Remove(filepath.Join(run.Dir, "report", ".assay-report")))
+	}
+	for _, name := range own {
+		if content, err := os.ReadFile(filepath.Join(run.Dir, "report", name)); string(content) != "mine" {
+			t.Errorf("%s holds %q: %v", name, content, err)
+		}
+	}
 }
 
 func TestAReportElsewhereRemovesNothingBesideIt(t *testing.T) {

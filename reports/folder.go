@@ -2,13 +2,15 @@ package reports
 
 import (
 	"errors"
-	"fmt"
+	"maps"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"time"
 
 	"assay/internal/fault"
+	"assay/reports/internal/page"
 )
 
 const (
@@ -36,33 +38,75 @@ func prepareFolder(folder string) error {
 	return nil
 }
 
-// replaceFolder writes the files aside and only then swaps them in, so that a failure leaves the
-// old folder whole. If the old one is a link, what it points to is not touched.
-func replaceFolder(folder string, files map[string]string) (err error) {
-	defer func() {
-		if err != nil {
-			err = fmt.Errorf("write the report to %s: %w", folder, err)
-		}
-	}()
+// reportList names the files that were last rendered into a run's report folder. Any other there is the user's.
+const reportList = ".assay-report"
+
+// updateReport puts files in the place of those rendered before. If the folder is a link, what it points to is not
+// touched.
+func updateReport(folder string, files map[string]string) error {
 	removeAbandoned(filepath.Dir(folder))
-	staging, err := os.MkdirTemp(filepath.Dir(folder), stagingPrefix)
+	if info, err := os.Lstat(folder); err == nil && info.Mode()&os.ModeSymlink != 0 {
+		if err := os.Remove(folder); err != nil {
+			return err
+		}
+	}
+	earlier := []string{page.RevisionFile}
+	list, unlisted := readList(folder)
+	earlier = append(earlier, list...)
+	names := slices.Sorted(maps.Keys(files))
+	for _, name := range names {
+		_, absent := os.Lstat(filepath.Join(folder, name))
+		if absent == nil && unlisted == nil && !slices.Contains(earlier, name) {
+			return fault.BadInputf("%s is in the way, and is no part of the report; move it", name)
+		}
+	}
+	// Both reports are listed until the end, so that one that is cut short can be made again.
+	if err := writeList(folder, slices.Concat(list, names)); err != nil {
+		return err
+	}
+	if err := addFiles(folder, files); err != nil {
+		return err
+	}
+	for _, name := range earlier {
+		if _, rendered := files[name]; !rendered && name == filepath.Base(name) {
+			os.Remove(filepath.Join(folder, name)) // verify names one that stays
+		}
+	}
+	return writeList(folder, names)
+}
+
+func readList(folder string) ([]string, error) {
+	path := filepath.Join(folder, reportList)
+	if info, err := os.Lstat(path); err != nil || !info.Mode().IsRegular() {
+		return nil, os.ErrNotExist
+	}
+	list, err := os.ReadFile(path)
+	return strings.Fields(string(list)), err
+}
+
+func writeList(folder string, names []string) error {
+	return addFiles(folder, map[string]string{reportList: strings.Join(names, "\n") + "\n"})
+}
+
+// addFiles writes files aside and only then moves them in, so that a full disk leaves the old ones whole.
+// It replaces a link that has a file's name, and does not write through it.
+func addFiles(dir string, files map[string]string) error {
+	if err := os.MkdirAll(dir, 0o777); err != nil {
+		return err
+	}
+	removeAbandoned(dir)
+	staging, err := os.MkdirTemp(dir, stagingPrefix)
 	if err != nil {
 		return err
 	}
 	defer os.RemoveAll(staging)
-	fresh, old := filepath.Join(staging, "new"), filepath.Join(staging, "old")
-	if err := os.Mkdir(fresh, 0o777); err != nil {
+	if err := writeFiles(staging, files); err != nil {
 		return err
 	}
-	if err := writeFiles(fresh, files); err != nil {
-		return err
-	}
-	if err := os.Rename(folder, old); err != nil && !errors.Is(err, os.ErrNotExist) {
-		return err
-	}
-	if err := os.Rename(fresh, folder); err != nil {
-		_ = os.Rename(old, folder) // there may have been none
-		return err
+	for name := range files {
+		if err := os.Rename(filepath.Join(staging, name), filepath.Join(dir, name)); err != nil {
+			return err
+		}
 	}
 	return nil
 }

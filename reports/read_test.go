@@ -31,6 +31,7 @@ func render(t testing.TB, run *artifacts.Run) map[string]string {
 		check(t, err)
 		files[entry.Name()] = string(content)
 	}
+	delete(files, ".assay-report")
 	return files
 }
 

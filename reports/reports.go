@@ -3,6 +3,7 @@
 package reports
 
 import (
+	"fmt"
 	"io"
 	"path/filepath"
 	"strings"
@@ -14,7 +15,7 @@ import (
 	"assay/reports/internal/page"
 )
 
-// Render writes a run's pages and plots to its report folder, in place of all there but a comparison, and
+// Render writes a run's pages and plots to its report folder, in place of those rendered before, and
 // gives the path of report.md. The same run always gives the same bytes.
 func Render(run *artifacts.Run) (path string, err error) { return renderOwn(run, nil) }
 
@@ -22,11 +23,7 @@ func renderOwn(run *artifacts.Run, revision *page.Revision) (path string, err er
 	if run.Packed {
 		return "", fault.BadInputf("%s is an archive, which is never changed; name a folder for its report with --out", run.Dir)
 	}
-	kept, err := storedComparison(run)
-	if err != nil {
-		return "", err
-	}
-	return renderIn(filepath.Join(run.Dir, reportFolder), run, revision, kept)
+	return renderIn(filepath.Join(run.Dir, reportFolder), run, revision, updateReport)
 }
 
 const reportFolder = "report"
@@ -40,21 +37,18 @@ func renderElsewhere(folder string, run *artifacts.Run, revision *page.Revision)
 	if err := prepareFolder(folder); err != nil {
 		return "", err
 	}
-	return renderIn(filepath.Clean(folder), run, revision, nil)
+	return renderIn(filepath.Clean(folder), run, revision, addFiles)
 }
 
-func renderIn(folder string, run *artifacts.Run, revision *page.Revision, kept map[string]string) (path string, err error) {
+func renderIn(
+	folder string, run *artifacts.Run, revision *page.Revision, write func(string, map[string]string) error,
+) (path string, err error) {
 	files, err := render(run, revision)
-	if err == nil {
-		for name, content := range kept {
-			if _, rendered := files[name]; !rendered {
-				files[name] = content
-			}
-		}
-		err = replaceFolder(folder, files)
-	}
 	if err != nil {
 		return "", err
+	}
+	if err := write(folder, files); err != nil {
+		return "", fmt.Errorf("write the report to %s: %w", folder, err)
 	}
 	return filepath.Join(folder, doc.MainPage+".md"), nil
 }

@@ -57,7 +57,9 @@ func VerifyPages(v *artifacts.Verification) {
 		}
 	}
 	for _, file := range stored {
-		v.Note("%s is no part of the run's report, and was not checked.", file)
+		if file != path.Join(reportFolder, reportList) {
+			v.Note("%s is no part of the run's report, and was not checked.", file)
+		}
 	}
 	if len(v.Mismatches) > before {
 		v.Note("The report lies outside the seal: assay report renders it again from the figures.")

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"encoding/json"
 	"errors"
-	"fmt"
 	"io"
 	"os"
 	"path"
@@ -22,31 +21,29 @@ import (
 // SiteOptions are the settings of Site.
 type SiteOptions struct {
 	Title    string
-	Warnings io.Writer // told of each run that does not verify
+	Prune    bool      // remove the runs of an earlier site that are not given again
+	Warnings io.Writer // told of each run that does not verify, and of what is no run
 	// The downloads are without their runs' logs and data sets, unless these ask for them.
 	WithLogs, WithInputs bool
 }
 
 // Site verifies runs and writes them, with an index and each campaign's history, as static pages. It
-// gives the path of the index. The folder must be new, empty or an earlier site, whose own files it replaces.
+// gives the path of the index. The folder must be new, empty or an earlier site, to which it adds.
 func Site(folder string, runs []string, options SiteOptions) (index string, err error) {
+	given, runs, err := admitAll(runs, options)
+	if err != nil {
+		return "", err
+	}
 	out, err := openSiteFolder(folder, runs)
 	if err != nil {
 		return "", err
 	}
 	defer out.close()
-	var members []*member
-	for _, run := range runs {
-		m, err := admit(run)
-		if err != nil {
-			return "", err
-		}
-		if m.Unverified != "" && options.Warnings != nil {
-			fmt.Fprintln(options.Warnings, doc.Clean(run+" does not verify, and is marked so: "+m.Unverified))
-		}
-		members = append(members, m)
+	var earlier []*member
+	if !options.Prune {
+		earlier = out.earlierRuns(given, options)
 	}
-	members = distinctRuns(members)
+	members := distinctRuns(earlier, given)
 	for _, m := range members {
 		// A run that does not verify may have neither pages nor a download.
 		if err := m.prepare(out, options); err != nil && m.Unverified == "" {
@@ -66,15 +63,16 @@ func Site(folder string, runs []string, options SiteOptions) (index string, err 
 			return "", err
 		}
 	}
-	return filepath.Join(folder, "index.html"), out.failed(out.commit())
+	return filepath.Join(folder, "index.html"), out.failed(out.commit(options.Prune))
 }
 
 // member is a run on its way into a site.
 type member struct {
 	site.Run
-	stored   *artifacts.Run // nil if it cannot be opened
-	revision *page.Revision
-	pages    []page.Page
+	stored    *artifacts.Run // nil if it cannot be opened
+	revision  *page.Revision
+	pages     []page.Page
+	published bool // it was read from its download in the site, which stays as it is
 }
 
 const longestReason = 240
@@ -99,7 +97,7 @@ func admit(dir string) (*member, error) {
 		return m, nil
 	}
 	m.Run.Run = compared(m.stored)
-	m.Name = cmp.Or(spell.ID(m.ID), "unsealed-"+m.Lock.Created.UTC().Format("20060102-150405"))
+	m.Name = cmp.Or(spell.ID(m.ID), m.unsealedName())
 	m.revision, _ = storedRevision(m.stored) // likewise
 	m.RerunOf, m.NoWorse = repeats(m.stored)
 	return m, nil
@@ -119,23 +117,6 @@ func repeats(run *artifacts.Run) (id string, noWorse bool) {
 	return stored.Old.ID, stored.NoWorse
 }
 
-// distinctRuns drops further copies of a sealed run, unless they differ in their faults, and gives each a folder of its own.
-func distinctRuns(members []*member) []*member {
-	slices.SortStableFunc(members, func(a, b *member) int {
-		return cmp.Or(cmp.Compare(a.Unverified, b.Unverified), cmp.Compare(a.ID, b.ID))
-	})
-	seen, names := map[string]bool{}, doc.FileNames{}
-	return slices.DeleteFunc(members, func(m *member) bool {
-		if seen[m.ID+m.Unverified] {
-			return true
-		}
-		if seen[m.ID+m.Unverified] = m.ID != ""; m.stored != nil {
-			m.Name = names.Claim(m.Name)
-		}
-		return false
-	})
-}
-
 // prepare makes the run's pages and its download, each if it can.
 func (m *member) prepare(out *siteFolder, options SiteOptions) (err error) {
 	if m.stored == nil {
@@ -144,6 +125,9 @@ func (m *member) prepare(out *siteFolder, options SiteOptions) (err error) {
 	source := revisedSource(m.stored, m.revision)
 	m.Digest = page.NewDigest(source, m.Folder())
 	m.pages, err = page.Build(source)
+	if m.published {
+		return err
+	}
 	m.HasPages = err == nil
 	return errors.Join(err, m.stored.Withhold(options.withheld()...), m.pack(out))
 }
@@ -171,7 +155,7 @@ func (m *member) pack(out *siteFolder) error {
 }
 
 func (m *member) publish(out *siteFolder, s *site.Site) error {
-	if !m.HasPages {
+	if m.pages == nil {
 		return nil
 	}
 	for _, p := range m.pages {
@@ -183,5 +167,6 @@ func (m *member) publish(out *siteFolder, s *site.Site) error {
 	if m.pages = nil; err != nil {
 		return err
 	}
+	out.outdated[m.Name], out.kept[m.Archive] = true, m.published
 	return out.add(m.Folder(), files)
 }

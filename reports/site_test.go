@@ -154,8 +154,43 @@ func TestASiteReplacesOnlyItsOwnFiles(t *testing.T) {
 		}
 	}
 	check(t, os.Remove(filepath.Join(folder, "second.html")))
+	_, err := reports.Site(folder, []string{second}, reports.SiteOptions{Prune: true})
+	check(t, err)
 	files, _ := site(t, folder, second)
 	if runs, _ := os.ReadDir(filepath.Join(folder, "runs")); files["CNAME"] != "mine" || files["first.html"] != "" || len(runs) != 1 {
 		t.Errorf("CNAME holds %q, and the runs are %v", files["CNAME"], runs)
+	}
+}
+
+func TestASiteKeepsItsEarlierRuns(t *testing.T) {
+	first, second, folder := dated(t, "lab", 1, 10e6, "A"), dated(t, "lab", 2, 10e6, "A"), t.TempDir()
+	whole, _ := site(t, t.TempDir(), first, second)
+	site(t, folder, first)
+	check(t, os.RemoveAll(first))
+	notes, empty := filepath.Join(t.TempDir(), "notes.txt"), t.TempDir()
+	check(t, os.WriteFile(notes, []byte("mine"), 0o666))
+	added, warnings := site(t, folder, second, notes, empty, folder)
+	matches(t, warnings, `^(passed over: .*\n){3}$`)
+	for name, content := range whole {
+		if name != ".assay-site" && added[name] != content {
+			t.Errorf("%s is not as in a site made at once", name)
+		}
+	}
+	for _, given := range []string{notes, first} {
+		if _, err := reports.Site(folder, []string{given}, reports.SiteOptions{Prune: true}); !fault.IsBadInput(err) {
+			t.Errorf("pruning down to %s gave %v", given, err)
+		}
+	}
+
+	check(t, os.WriteFile(filepath.Join(second, "requests", "000001.arrow"), []byte("damaged"), 0o666))
+	site(t, folder, second)
+	again, _ := site(t, folder, second)
+	matches(t, again["index.html"], "3 runs")
+	last, _ := site(t, folder, dated(t, "other", 3, 10e6, "A"))
+	matches(t, last["index.html"], "4 runs", "no download to check them against")
+	for name, content := range again {
+		if last[name] == "" || path.Ext(name) == ".zip" && content != whole[name] {
+			t.Errorf("%s was lost", name)
+		}
 	}
 }

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"maps"
 	"os"
 	"path/filepath"
 	"slices"
@@ -23,6 +24,8 @@ type siteFolder struct {
 	dir, staging string
 	made         bool     // dir did not exist
 	earlier      []string // the files of the site that is there
+	// outdated names the runs whose earlier files give way to new ones, but for the files that are kept.
+	outdated, kept map[string]bool
 }
 
 func openSiteFolder(dir string, runs []string) (*siteFolder, error) {
@@ -38,7 +41,7 @@ func openSiteFolder(dir string, runs []string) (*siteFolder, error) {
 			return nil, fault.BadInputf("%s is inside a run, which would then no longer verify", dir)
 		}
 	}
-	f := &siteFolder{dir: dir}
+	f := &siteFolder{dir: dir, outdated: map[string]bool{}, kept: map[string]bool{}}
 	removeAbandoned(dir)
 	entries, err := os.ReadDir(dir)
 	if f.made = errors.Is(err, fs.ErrNotExist); f.made {
@@ -75,9 +78,9 @@ func (f *siteFolder) add(folder string, files map[string]string) error {
 	return f.failed(writeFiles(f.staged(folder), files))
 }
 
-// commit moves the staged files into place, and removes what is left of the earlier site. It changes
+// commit moves the staged files into place, and with prune removes all that is left of the earlier site. It changes
 // nothing if a file of someone else's is in the way, and nothing outside the folder.
-func (f *siteFolder) commit() error {
+func (f *siteFolder) commit(prune bool) error {
 	root, err := os.OpenRoot(f.dir)
 	if err != nil {
 		return err
@@ -114,12 +117,17 @@ func (f *siteFolder) commit() error {
 			return err
 		}
 	}
-	for name := range stale {
+	for _, name := range slices.Sorted(maps.Keys(stale)) {
+		if !prune && (f.kept[name] || !f.outdated[runFolderOf(name)]) {
+			names = append(names, name)
+			continue
+		}
 		// Its folders go with it, once they are empty.
 		for name = filepath.FromSlash(name); name != "." && root.Remove(name) == nil; {
 			name = filepath.Dir(name)
 		}
 	}
+	slices.Sort(names)
 	return list(names)
 }
 

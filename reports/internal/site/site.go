@@ -222,10 +222,18 @@ func (s *Site) index() *doc.Page {
 	}
 	if len(s.unreadable) > 0 {
 		p.Add(doc.Heading{Level: 2, Text: "Runs that cannot be read"}, doc.Facts(spell.Map(s.unreadable, func(r *Run) doc.Fact {
-			return doc.Fact{Label: r.Name, Lines: []doc.Text{doc.Line(doc.Styled(doc.Bad, "Not verified."), " ", r.Unverified)}}
+			return doc.Fact{Label: r.Name, Lines: []doc.Text{r.whyUnread()}}
 		})))
 	}
 	return p
+}
+
+func (r *Run) whyUnread() doc.Text {
+	why := doc.Line(doc.Styled(doc.Bad, "Not verified."), " ", r.Unverified)
+	if r.HasPages {
+		return doc.Line(why, " ", r.link("Its pages"))
+	}
+	return why
 }
 
 // latest gives the question, and the newest run's answer with its conditions.

@@ -19,7 +19,7 @@ measure "m" {
   }
   request "http" {}
 }
-`, "OMP_NUM_THREADS=4", "VLLM_API_KEY=first")
+`, "OMP_NUM_THREADS=4", "VLLM_API_KEY=f1r5t9k3y")
 	l.write("env.sh", "exit 1")
 	l.startRun("run").exits(3)
 	// With no trial yet, there is nothing to be unlike.
@@ -36,7 +36,7 @@ measure "m" {
 	_, err := os.Stat(l.path("run/manifest.json"))
 	l.check(err)
 
-	l.env = append(same, "VLLM_API_KEY=second", "SSH_TTY=/dev/pts/9")
+	l.env = append(same, "VLLM_API_KEY=s3c0nd9k3y", "SSH_TTY=/dev/pts/9")
 	_ = l.startRun("run", "--resume").Wait() // its verdict is a matter of speed
 	l.equal("a key is stored", strings.Contains(l.read("run/lock.json"), "VLLM_API_KEY"), false)
 	l.equal("the gate has a verdict", l.show("run").verdict("resume") != "", true)

@@ -11,6 +11,7 @@ import (
 	"slices"
 	"strings"
 
+	"assay/internal/credential"
 	"assay/internal/plan"
 	"assay/internal/record"
 	"assay/stages/internal/process"
@@ -26,7 +27,6 @@ var (
 	incidental = regexp.MustCompile(`^(ASSAY|SLURM|SSH|XDG|LC|CI|GITHUB|TMUX)(_|$)|` +
 		`^(PATH|PWD|OLDPWD|HOME|USER|SHELL|SHLVL|TERM|LANG|DISPLAY|TMPDIR|COLUMNS|LINES)$|` +
 		`(^|_)(VISIBLE_DEVICES|HOST|HOSTNAME|HOST_IP|PORT|ID)$`)
-	credential = regexp.MustCompile(`(?i)(^|[-_])(\w*key|keys|token|secret|pass|password|auth|credentials?)([-_=]|$)`)
 	scriptName = regexp.MustCompile(`\.(py|sh|bash|js|mjs|ts|rb|pl|lua|jinja|ya?ml|toml|ini|conf)$`)
 	upperWord  = regexp.MustCompile(`\b[A-Z][A-Z0-9_]+\b`)
 
@@ -121,7 +121,8 @@ func (o observed) addScripts(command []string, locate func(string) string) (text
 func (o observed) addVariables(env map[string]string, own map[string]plan.Text, text string) {
 	named := upperWord.FindAllString(text, -1)
 	for name, value := range env {
-		if _, set := own[name]; set || incidental.MatchString(name) || credential.MatchString(name) {
+		_, set := own[name]
+		if set || incidental.MatchString(name) || len(credential.InEnviron([]string{name + "=" + value})) > 0 {
 			continue
 		}
 		if tuning.MatchString(name) || slices.Contains(named, name) {
@@ -140,15 +141,11 @@ func (o observed) addProcess(pid int) {
 		return
 	}
 	o["the program"] = fingerprint(fmt.Sprint(program.Size()))
-	var public []string
-	for i := 1; i < len(command); i++ {
-		isKey := strings.HasPrefix(command[i-1], "-") && !strings.Contains(command[i-1], "=") &&
-			credential.MatchString(command[i-1])
-		if !isKey && !credential.MatchString(command[i]) {
-			public = append(public, command[i])
-		}
+	public := strings.Join(command[1:], " ")
+	for _, key := range credential.InText(public) {
+		public = strings.ReplaceAll(public, key.Value, "")
 	}
-	o["the command line"] = fingerprint(strings.Join(public, "\x00"))
+	o["the command line"] = fingerprint(public)
 	text := o.addScripts(command, func(path string) string {
 		if filepath.IsAbs(path) {
 			return proc + "root" + path

@@ -25,7 +25,7 @@ func TestWhatIsObservedOfAProgram(t *testing.T) {
 		"DELAY", "OMP_NUM_THREADS", "VLLM_MAX_NUM_BATCHED_TOKENS", "OLLAMA_NUM_PARALLEL", "MKL_NUM_THREADS",
 		"HF_TOKEN", "VLLM_API_KEY", "LLAMA_API_KEY", "PWD", "CUDA_VISIBLE_DEVICES", "VLLM_HOST_IP", "TERM_WIDTH",
 	} {
-		env[name] = "1"
+		env[name] = "k3y9q7w1"
 	}
 	o := observed{}
 	text := o.addScripts([]string{"start", "-c", "python serve.py --config=config.yaml --log server.log", "-m", "app"},

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"io"
 	"path"
+	"slices"
 	"strings"
 
 	"assay/internal/credential"
@@ -33,7 +34,7 @@ func (r *Run) CheckShareable(name string, content io.Reader) error {
 			return r.folder.damaged(name, err)
 		}
 		text, more = buffer.Bytes(), err == nil
-		for _, found := range credential.Keys(string(text)) {
+		for _, found := range slices.DeleteFunc(credential.Keys(string(text)), r.Lock.Plan.IsPublic) {
 			if before, after, _ := bytes.Cut(text, []byte(found.Value)); len(after) > 0 || !more {
 				return r.unshareable(name, fmt.Sprintf(", line %d,", line+bytes.Count(before, []byte("\n"))), found)
 			}

@@ -4,7 +4,9 @@
 package pipelines
 
 import (
+	"errors"
 	"fmt"
+	"os"
 	"path/filepath"
 	"slices"
 
@@ -26,6 +28,9 @@ type Options struct {
 	FlagsOnly bool
 	// Moved gives the absolute paths of files that are not where the pipeline spells them, by those spellings.
 	Moved map[string]string
+	// Pinned is the plan of the run that is being rerun. What was public there stays so, and a key that an earlier
+	// release let into the sources is moved to a variable. That rewrites them, so they must be a copy.
+	Pinned *plan.Plan
 
 	// CheckEngineFile, if set, judges the content of a file that a built-in engine's setting names.
 	CheckEngineFile func(kind, setting string, content []byte) error
@@ -51,18 +56,40 @@ func Load(path string, options Options) (*plan.Plan, error) {
 		Vars: options.Vars, VarFiles: options.VarFiles, Environ: options.Environ, Only: options.Only,
 		Moved: options.Moved, FlagsOnly: options.FlagsOnly, CheckEngineFile: options.CheckEngineFile,
 	}
-	var problems diag.List
-	bytes := 0
-	for _, name := range paths {
-		file := source.Parse(name, false, &problems)
-		if bytes += len(file.Content); bytes > source.MaxTotalBytes {
-			return nil, fault.BadInputf("%s: the pipeline's files together are larger than the limit of %d MiB", path, source.MaxTotalBytes>>20)
-		}
-		in.Sources = append(in.Sources, file)
+	if options.Pinned != nil {
+		in.Public, in.Mend = options.Pinned.Public, true
 	}
-	p := compile.Plan(in, &problems)
-	if err := problems.Err(); err != nil {
+	parse := func(problems *diag.List) (files []*source.File, err error) {
+		bytes := 0
+		for _, name := range paths {
+			file := source.Parse(name, false, problems)
+			if bytes += len(file.Content); bytes > source.MaxTotalBytes {
+				return nil, fault.BadInputf("%s: the pipeline's files together are larger than the limit of %d MiB", path, source.MaxTotalBytes>>20)
+			}
+			files = append(files, file)
+		}
+		return files, nil
+	}
+	p, mended, err := compile.Plan(in, parse)
+	if mended == nil {
+		return p, err
+	}
+	if err := rewrite(mended.Sources); err != nil {
 		return nil, err
 	}
+	in.Environ, in.Mend = append(mended.Environ, in.Environ...), false
+	if p, _, err = compile.Plan(in, parse); err != nil {
+		// The caller may try again with other variables, and the keys must then be found again.
+		return nil, errors.Join(err, rewrite(mended.Originals))
+	}
 	return p, nil
+}
+
+func rewrite(sources map[string][]byte) error {
+	for name, content := range sources {
+		if err := os.WriteFile(name, content, 0o666); err != nil {
+			return fmt.Errorf("move a key out of the pipeline's copy: %w", err)
+		}
+	}
+	return nil
 }

@@ -96,7 +96,9 @@ func TestASecretIsRefusedWhereARunWouldStoreIt(t *testing.T) {
 func TestNoFunctionDropsTheMarkOfASecret(t *testing.T) {
 	arguments := []string{`var.token`, `[var.token]`, `{ (var.token) = var.token }`, `"%s"`, `1`}
 	dir := t.TempDir()
-	for name, f := range expr.Functions() {
+	functions := expr.Functions()
+	delete(functions, "nonsensitive") // whose job that is
+	for name, f := range functions {
 		var calls []string
 		var build func(args []string)
 		build = func(args []string) {

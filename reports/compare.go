@@ -9,6 +9,7 @@ import (
 
 	"assay/artifacts"
 	"assay/internal/plan"
+	"assay/internal/record"
 	"assay/reports/internal/compare"
 )
 
@@ -29,9 +30,16 @@ func ComparePublished(p *plan.Plan, run *artifacts.Run, noWorse bool) Comparison
 func compared(run *artifacts.Run) compare.Run {
 	current, err := run.Current()
 	if err != nil {
-		return compare.Run{ID: run.ID, Lock: run.Lock, Results: run.Results, Uncorrected: err}
+		return compare.Run{ID: run.ID, Lock: concealed(run.Lock), Results: run.Results, Uncorrected: err}
 	}
-	return compare.Run{ID: run.ID, Lock: current.Lock, Results: current.Results, StoredVersion: run.Lock.MetricsVersion}
+	return compare.Run{ID: run.ID, Lock: concealed(current.Lock), Results: current.Results, StoredVersion: run.Lock.MetricsVersion}
+}
+
+// concealed keeps a key that an earlier release stored out of the comparison, which a new run will hold.
+func concealed(lock *record.Lock) *record.Lock {
+	copied := *lock
+	copied.Plan = lock.Plan.Concealed()
+	return &copied
 }
 
 // Reproduced reports whether that is the verdict.

@@ -128,6 +128,7 @@ func (r *rerun) load(ctx context.Context, dir string) (*plan.Plan, error) {
 	}
 	options := pipelines.Options{
 		Vars: r.vars, VarFiles: r.varFiles, FlagsOnly: true, Only: r.old.Lock.Plan.Only, Moved: restored.Moved(), CheckEngineFile: engines.CheckFile,
+		Pinned: r.old.Lock.Plan,
 	}
 	var anew []plan.Variable
 	for _, v := range r.old.Lock.Plan.Variables {

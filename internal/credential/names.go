@@ -58,6 +58,9 @@ func roleOf(name string) role {
 	return ordinary
 }
 
+// Named reports whether a name may be that of a credential.
+func Named(name string) bool { return roleOf(name) != ordinary }
+
 // shortest is the length below which a value guards nothing, and would be found all over a log.
 const shortest = 6
 
@@ -76,17 +79,20 @@ var (
 	longNumber   = regexp.MustCompile(`[0-9]{7}`)
 )
 
-// Placeholder reports whether a value is made of common words alone, as EMPTY and sk-no-key-required are.
-func Placeholder(value string) bool {
+// placeholder reports whether a value is made of common words alone, as EMPTY and sk-no-key-required are.
+func placeholder(value string) bool {
 	words := wordsOf(value)
 	unusual := func(word string) bool { return !fillerWord(word) }
 	return len(words) > 0 && !slices.ContainsFunc(words, unusual) && !longNumber.MatchString(value)
 }
 
+// Common reports whether a value would be found all over a log, even if it was declared a secret.
+func Common(value string) bool { return len(value) < 4 || fillerWord(strings.ToLower(value)) }
+
 // Plausible reports whether a value could be a credential: it is no placeholder, path or reference, and not very short.
 func Plausible(value string) bool {
 	return len(value) >= shortest && !notLiteral.MatchString(value) && !filePath.MatchString(value) &&
-		!Placeholder(value) && (len(wordsOf(value)) > 0 || longNumber.MatchString(value))
+		!placeholder(value) && (len(wordsOf(value)) > 0 || longNumber.MatchString(value))
 }
 
 // Random reports whether a value looks drawn by a machine, and not like a name.

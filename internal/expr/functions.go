@@ -61,7 +61,16 @@ var functions = map[string]function.Function{
 	"tonumber": stdlib.MakeToFunc(cty.Number),
 	"tostring": stdlib.MakeToFunc(cty.String),
 	"try":      tryfunc.TryFunc,
+
+	"nonsensitive": identity,
 }
+
+// identity is nonsensitive where no value is a secret, as in a gate. Settings have one of their own.
+var identity = function.New(&function.Spec{
+	Params: []function.Parameter{anything("value", cty.DynamicPseudoType)},
+	Type:   function.StaticReturnType(cty.DynamicPseudoType),
+	Impl:   func(args []cty.Value, _ cty.Type) (cty.Value, error) { return args[0], nil },
+})
 
 var takesNumbers = map[string]bool{
 	"abs": true, "ceil": true, "floor": true, "log": true, "max": true, "min": true, "pow": true, "sqrt": true, "range": true,

@@ -2,6 +2,9 @@ package plan
 
 import (
 	"encoding/json"
+	"reflect"
+	"slices"
+	"strings"
 
 	"assay/internal/credential"
 )
@@ -15,5 +18,33 @@ func (p *Plan) Exposed() []credential.Found {
 	for _, v := range p.Variables {
 		found = append(found, credential.InValue(v.Name, v.Value, credential.InText)...)
 	}
-	return found
+	return slices.DeleteFunc(found, p.IsPublic)
+}
+
+// IsPublic reports whether the pipeline has said, with nonsensitive, that what was found is no secret.
+func (p *Plan) IsPublic(found credential.Found) bool { return slices.Contains(p.Public, found.Value) }
+
+// Concealed gives a stored plan as it would be stored today, with its exposed credentials sensitive.
+func (p *Plan) Concealed() *Plan {
+	exposed := p.Exposed()
+	if len(exposed) == 0 {
+		return p
+	}
+	exposes := func(text string) bool {
+		return slices.ContainsFunc(exposed, func(found credential.Found) bool { return strings.Contains(text, found.Value) })
+	}
+	concealed := &Plan{}
+	encoded, _ := json.Marshal(p)          // a plan is plain data
+	_ = json.Unmarshal(encoded, concealed) // and so this is a plan
+	eachText(reflect.ValueOf(concealed), func(text Text, set func(Text)) {
+		if exposes(text.value) {
+			set(NewText("", "credential"))
+		}
+	})
+	for i, v := range concealed.Variables {
+		if exposes(v.Argument) {
+			concealed.Variables[i] = Variable{Name: v.Name, Description: v.Description, Given: true, Sensitive: true, Site: v.Site}
+		}
+	}
+	return concealed
 }

@@ -44,6 +44,9 @@ type Plan struct {
 	// Replaced are the paths and addresses that reruns put in place of those in the sources, in order.
 	Replaced []Replacement `json:"replaced,omitempty"`
 
+	// Public has the values that look like credentials, and that the pipeline has called nonsensitive.
+	Public []string `json:"public,omitempty"`
+
 	// Dir is the absolute folder that relative paths start from, and that commands run in.
 	Dir string `json:"-"`
 	// Moved gives the absolute paths of files that are not where the pipeline spells them, as in a rerun.

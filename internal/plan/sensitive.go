@@ -42,31 +42,37 @@ func (parcel Parcel) Unpack() (*Plan, error) {
 	return p, nil
 }
 
-// eachSensitive visits the sensitive texts in a fixed order, wherever a plan comes to hold them.
 func eachSensitive(v reflect.Value, visit func(text Text, set func(Text))) {
+	eachText(v, func(text Text, set func(Text)) {
+		if len(text.sensitive) > 0 {
+			visit(text, set)
+		}
+	})
+}
+
+// eachText visits the texts in a fixed order, wherever a plan comes to hold them.
+func eachText(v reflect.Value, visit func(text Text, set func(Text))) {
 	switch kind := v.Kind(); {
 	case v.Type() == reflect.TypeFor[Text]():
-		if text := v.Interface().(Text); len(text.sensitive) > 0 {
-			visit(text, func(to Text) { v.Set(reflect.ValueOf(to)) })
-		}
+		visit(v.Interface().(Text), func(to Text) { v.Set(reflect.ValueOf(to)) })
 	case kind == reflect.Pointer && !v.IsNil():
-		eachSensitive(v.Elem(), visit)
+		eachText(v.Elem(), visit)
 	case kind == reflect.Struct:
 		for i := range v.NumField() {
 			if field := v.Type().Field(i); field.IsExported() && field.Tag.Get("json") != "-" {
-				eachSensitive(v.Field(i), visit)
+				eachText(v.Field(i), visit)
 			}
 		}
 	case kind == reflect.Slice:
 		for i := range v.Len() {
-			eachSensitive(v.Index(i), visit)
+			eachText(v.Index(i), visit)
 		}
 	case kind == reflect.Map:
 		for _, key := range slices.SortedFunc(v.Seq(), func(a, b reflect.Value) int { return strings.Compare(a.String(), b.String()) }) {
 			// A map's element cannot be set in place.
 			element := reflect.New(v.Type().Elem()).Elem()
 			element.Set(v.MapIndex(key))
-			eachSensitive(element, func(text Text, set func(Text)) {
+			eachText(element, func(text Text, set func(Text)) {
 				visit(text, func(to Text) {
 					set(to)
 					v.SetMapIndex(key, element)

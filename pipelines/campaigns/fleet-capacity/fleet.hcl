@@ -64,10 +64,9 @@ variable "repeats" {
 }
 
 variable "token" {
-  description = "the gateways' bearer token; those that the run starts otherwise take the one below, which keeps nobody out"
+  description = "the gateways' bearer token; give it for gateway_urls, since each run otherwise draws its own"
   type        = string
-  default     = null
-  sensitive   = true
+  random      = true
 }
 
 variable "gateway_urls" {
@@ -104,8 +103,7 @@ locals {
   batcher = var.triton_url == null ? provision.encoder : provision.triton
   restart = var.gateway_urls == null ? "rolling" : "change"
 
-  token       = coalesce(var.token, "public")
-  credentials = { Authorization = "Bearer ${local.token}" }
+  credentials = { Authorization = "Bearer ${var.token}" }
 
   # The gateways' interface. A deployment with another needs these changed, and the body, poll and ok of each job.
   submit = "/v1/jobs"
@@ -128,7 +126,7 @@ provision "gateway" "gateways" {
   workers       = var.workers
   outstanding   = var.outstanding
   promote       = var.promote
-  token         = local.token
+  token         = var.token
   encoder       = local.batcher.url
   encoder_model = var.triton_model
   model         = var.model

@@ -30,6 +30,10 @@ type Input struct {
 	FlagsOnly                     bool
 	Moved                         map[string]string
 	CheckEngineFile               func(kind, setting string, content []byte) error
+
+	// Public has values that count as nonsensitive. With Mend, keys in the sources are moved to variables, not refused.
+	Public []string
+	Mend   bool
 }
 
 type compiler struct {
@@ -58,11 +62,50 @@ type compiler struct {
 	evaluated   map[*schema.Block]bool
 
 	checkingUnused bool // all cells are compiled
+
+	constantFunctions map[string]function.Function
+	inferred          map[string][]string // by variable, the secrets that earlier passes found it to bring
+	watch             watch
+	typed             []typedKey
 }
 
-// Plan checks a pipeline and resolves it. The plan is sound only if nothing was added to problems.
-func Plan(in Input, problems *diag.List) *plan.Plan {
+// Plan checks a pipeline and resolves it. parse gives its sources, afresh for each pass since evaluation alters their trees.
+// With Input.Mend it may give, in place of a plan, sources to write before trying again.
+func Plan(in Input, parse func(*diag.List) ([]*source.File, error)) (*plan.Plan, *Mended, error) {
+	inferred := map[string][]string{}
+	for {
+		var problems diag.List
+		var err error
+		if in.Sources, err = parse(&problems); err != nil {
+			return nil, nil, err
+		}
+		c := compile(in, inferred, &problems)
+		learnt := false
+		for name, secrets := range c.traceCredentials() {
+			for _, secret := range secrets {
+				if !slices.Contains(inferred[name], secret) {
+					inferred[name], learnt = append(inferred[name], secret), true
+				}
+			}
+		}
+		if learnt {
+			continue
+		}
+		if in.Mend && len(c.typed) > 0 {
+			return nil, c.mend(), nil
+		}
+		c.refuseTyped()
+		if err := problems.Err(); err != nil {
+			return nil, nil, err
+		}
+		return c.plan, nil, nil
+	}
+}
+
+// compile is one pass. Its plan is sound only if nothing was added to problems.
+func compile(in Input, inferred map[string][]string, problems *diag.List) *compiler {
 	c := &compiler{
+		inferred: inferred, watch: newWatch(),
 		Input: in, problems: problems, plan: &plan.Plan{Dir: in.Dir, Moved: maps.Clone(in.Moved)},
 		budget:      expr.NewBudget(),
 		expressions: map[*hclsyntax.Attribute]*expression{},
@@ -70,7 +113,8 @@ func Plan(in Input, problems *diag.List) *plan.Plan {
 		provisioned: map[[32]byte]int{},
 		evaluated:   map[*schema.Block]bool{},
 	}
-	c.functions = c.settingFunctions()
+	c.functions, c.constantFunctions = c.settingFunctions(), expr.Functions()
+	c.constantFunctions["nonsensitive"] = c.functions["nonsensitive"]
 	c.decodeSources()
 	c.resolveVariables()
 	c.declareBlocks()
@@ -88,10 +132,11 @@ func Plan(in Input, problems *diag.List) *plan.Plan {
 	c.keepOnly()
 	c.keepUsedHosts()
 	c.carryScripts()
+	c.withholdKeys()
 	// Longest first, so that removing one secret from a text cannot leave part of another.
 	slices.SortFunc(c.plan.Secrets, func(a, b string) int { return cmp.Or(len(b)-len(a), strings.Compare(a, b)) })
 	c.plan.Secrets = slices.Compact(c.plan.Secrets)
-	return c.plan
+	return c
 }
 
 func (c *compiler) decodeSources() {

@@ -109,7 +109,7 @@ var pureFunctions = expr.Functions()
 
 func (c *compiler) functionsIn(s scope) map[string]function.Function {
 	if s.pure {
-		return pureFunctions
+		return c.constantFunctions
 	}
 	return c.functions
 }
@@ -129,7 +129,11 @@ func (c *compiler) eval(attribute *hclsyntax.Attribute, s scope) cty.Value {
 		e.broken = !c.checkNames(e, s)
 		c.expressions[attribute] = e
 	}
-	return c.evaluate(e, s)
+	value := c.evaluate(e, s)
+	if c.inSources(attribute) {
+		c.notice(attribute.Name, value, e)
+	}
+	return value
 }
 
 func (c *compiler) prepare(node hclsyntax.Expression) *expression {

@@ -23,6 +23,7 @@ import (
 func (c *compiler) settingFunctions() map[string]function.Function {
 	functions := expr.Functions()
 	functions["file"], functions["templatefile"] = c.fileFunction(), c.templateFunction()
+	functions["nonsensitive"] = c.nonsensitiveFunction()
 	functions["jsonencode"], functions["urlencode"] = c.encodingJSON(functions["jsonencode"]), encodingURLs(functions["urlencode"])
 	for name, f := range functions {
 		if !slices.Contains(movers, name) {
@@ -33,7 +34,8 @@ func (c *compiler) settingFunctions() map[string]function.Function {
 }
 
 var movers = []string{
-	"can", "coalesce", "concat", "distinct", "flatten", "join", "jsonencode", "keys", "merge", "templatefile", "tostring", "try", "values",
+	"can", "coalesce", "concat", "distinct", "flatten", "join", "jsonencode", "keys", "merge", "nonsensitive", "templatefile",
+	"tostring", "try", "values",
 }
 
 // harmless says, for a function that may look inside its arguments, whether a call leaves their placeholders whole.

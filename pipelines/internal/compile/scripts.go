@@ -11,6 +11,7 @@ import (
 	"slices"
 	"strings"
 
+	"assay/internal/credential"
 	"assay/internal/plan"
 	"assay/pipelines/internal/source"
 )
@@ -100,8 +101,6 @@ func anyWord(words string) *regexp.Regexp {
 	return regexp.MustCompile(`(?i)(^|[^a-z])(` + words + `)($|[^a-z])`)
 }
 
-const credential = `(passw(or)?d|secret|token|(api|access|private|secret)[_-]?key|authorization)`
-
 var (
 	codeEnding   = regexp.MustCompile(`(?i)\.(py|sh|bash|zsh|lua|[cm]?js|ts|rb|pl|php|r|jl|go|java|awk|tcl)$`)
 	configEnding = regexp.MustCompile(`(?i)\.(json|ya?ml|toml|ini|conf|cfg|xml|properties|pbtxt|jinja2?|j2)$`)
@@ -110,10 +109,6 @@ var (
 	secretName   = anyWord(`secrets?|credentials?|creds|passw(or)?ds?|htpasswd|apikeys?|kubeconfig`)
 	// doubtfulName is asked only of what is not code: a server may well be called cache.py.
 	doubtfulName = anyWord(`env|keys?|token|auth|certs?|certificates?|private|account|logs?|o|out|outfile|outputs?|results?|reports?|save|write|dump|export|state|stats|metrics|cache|pid`)
-
-	keyMaterial    = regexp.MustCompile(`-----BEGIN [A-Z ]*(PRIVATE KEY|CERTIFICATE)|://[^\s/:@$]+:[^\s/@${]+@|Bearer [\w.-]{8}`)
-	secretInCode   = regexp.MustCompile(`(?i:` + credential + `)["']?\]?\s*[:=]\s*["'][\w+/.-]{6}|(PASSWORD|SECRET|TOKEN|KEY)=[\w+/.-]{6}`)
-	secretInConfig = regexp.MustCompile(`(?i)` + credential + `["']?[ \t]*[:=> ][ \t]*["']?[\w+/.-]{4}`)
 )
 
 // script reads a file that is plainly a script or configuration, and neither a secret nor something that a command writes.
@@ -124,17 +119,34 @@ func (c *compiler) script(name string, flags []string) (file plan.File, ok bool)
 		return file, false
 	}
 	content, err := source.Read(located, maxCarriedBytes)
-	if err != nil || keyMaterial.Match(content) || slices.ContainsFunc(c.plan.Secrets, func(secret string) bool { return bytes.Contains(content, []byte(secret)) }) {
+	if err != nil || bytes.Contains(content, []byte("PRIVATE KEY-----")) {
 		return file, false
 	}
 	executable := info.Mode()&0o111 != 0
 	if codeEnding.MatchString(name) || bytes.HasPrefix(content, []byte("#!")) || executable && bytes.HasPrefix(content, []byte("\x7fELF")) {
-		ok = !secretInCode.Match(content)
+		ok = !c.holdsSecret(content, credential.InText)
 	} else if configEnding.MatchString(name) || executable && path.Ext(name) == "" {
-		ok = !secretInConfig.Match(content) && !doubtfulName.MatchString(name) && !slices.ContainsFunc(flags, doubtfulName.MatchString)
+		ok = !c.holdsSecret(content, credential.InConfig) &&
+			!doubtfulName.MatchString(name) && !slices.ContainsFunc(flags, doubtfulName.MatchString)
 	}
 	contents := contentsOf(content)
 	return plan.File{Path: name, Role: plan.RoleScript, SHA256: fmt.Sprintf("%x", contents.SHA256), Bytes: contents.Bytes, Executable: executable, Content: content}, ok
+}
+
+// holdsSecret reports whether a file has a sensitive value, or a credential that find gives.
+func (c *compiler) holdsSecret(content []byte, find func(string) []credential.Found) bool {
+	text := string(content)
+	return slices.ContainsFunc(c.plan.Secrets, func(secret string) bool { return strings.Contains(text, secret) }) ||
+		len(slices.DeleteFunc(find(text), c.isPublic)) > 0
+}
+
+// withholdKeys leaves a run only the hash of an input that holds a key, as of one that is too large to carry.
+func (c *compiler) withholdKeys() {
+	for i, file := range c.plan.Files {
+		if file.Role == plan.RoleInput && len(c.keysIn(file.Content)) > 0 {
+			c.plan.Files[i].Content = nil
+		}
+	}
 }
 
 // leadsAway reports whether a link makes the name that of a file outside the pipeline's folder, or of one that is never carried.

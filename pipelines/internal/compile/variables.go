@@ -1,6 +1,7 @@
 package compile
 
 import (
+	"crypto/rand"
 	"errors"
 	"fmt"
 	"maps"
@@ -12,6 +13,7 @@ import (
 	"github.com/zclconf/go-cty/cty"
 	"github.com/zclconf/go-cty/cty/convert"
 
+	"assay/internal/credential"
 	"assay/internal/expr"
 	"assay/internal/plan"
 	"assay/pipelines/internal/diag"
@@ -38,7 +40,7 @@ func (c *compiler) resolveVariables() {
 	private := c.doubtful("variable")
 	for _, block := range blocks {
 		declared[block.Name] = c.declareVariable(block)
-		private = private || declared[block.Name].Sensitive
+		private = private || declared[block.Name].Sensitive || c.inferred[block.Name] != nil || credential.Named(block.Name)
 	}
 	for _, entry := range c.Environ {
 		key, text, _ := strings.Cut(entry, "=")
@@ -69,7 +71,7 @@ func (c *compiler) declareVariable(block *schema.Block) *variable {
 	s := c.settings(block, constant)
 	v := &variable{block: block, kind: anyShape, Variable: plan.Variable{
 		Name: block.Name, Description: get[string](s, "description"), Site: get[bool](s, "site"),
-		Sensitive: get[bool](s, "sensitive") || !s.sure("sensitive"),
+		Sensitive: get[bool](s, "sensitive") || !s.sure("sensitive") || get[bool](s, "random"),
 	}}
 	written := block.Attributes["type"]
 	if written != nil {
@@ -82,6 +84,13 @@ func (c *compiler) declareVariable(block *schema.Block) *variable {
 		v.kind = kind
 	}
 	attribute := block.Attributes["default"]
+	if get[bool](s, "random") {
+		if attribute != nil {
+			s.fail("default", "cannot stand beside random, which draws one")
+		}
+		c.assign(v, cty.StringVal(rand.Text()), block.At)
+		return v
+	}
 	if attribute == nil {
 		return v
 	}
@@ -96,6 +105,7 @@ func (c *compiler) declareVariable(block *schema.Block) *variable {
 		s.fail("default", "of a sensitive variable must be empty, since every run keeps a copy of the sources. Give the value with %s%s, --var or --var-file", environPrefix, v.Name)
 		value = cty.DynamicVal
 	}
+	c.notice(v.Name, value, c.expressions[attribute])
 	c.assign(v, value, attribute.Expr.Range())
 	return v
 }
@@ -202,6 +212,12 @@ func (c *compiler) settleVariable(v *variable, allFilesRead bool) cty.Value {
 	if v.Sensitive {
 		return c.settleSecret(v)
 	}
+	if v.Given {
+		c.watch.given = append(c.watch.given, v)
+	}
+	if secrets := c.inferred[v.Name]; secrets != nil {
+		return c.settleInferred(v, secrets)
+	}
 	var err error
 	if v.Value, err = (schema.Type{Form: schema.Data}).Convert(v.value); err != nil {
 		c.problems.Add(v.block.At, "Invalid value", "The variable %q %v.", v.Name, err)
@@ -216,12 +232,27 @@ func (c *compiler) settleVariable(v *variable, allFilesRead bool) cty.Value {
 func (c *compiler) settleSecret(v *variable) cty.Value {
 	c.plan.Variables = append(c.plan.Variables, v.Variable)
 	for _, part := range cty.DeepValues(v.value) {
-		if text, err := convert.Convert(part, cty.String); err == nil && part.Type() != cty.Bool && stringOf(text) != "" {
+		if text, err := convert.Convert(part, cty.String); err == nil && !credential.Common(stringOf(text)) {
 			c.plan.Secrets = append(c.plan.Secrets, stringOf(text))
 			c.problems.Conceal(stringOf(text))
 		}
 	}
 	return expr.MarkLeaves(v.value, cty.NewValueMarks(schema.Secret(v.Name)))
+}
+
+// settleInferred marks only the strings that hold a secret, so that the other flags of a list stay in view.
+func (c *compiler) settleInferred(v *variable, secrets []string) cty.Value {
+	v.Sensitive = true
+	c.plan.Variables = append(c.plan.Variables, v.Variable)
+	c.plan.Secrets = append(c.plan.Secrets, secrets...)
+	c.problems.Conceal(secrets...)
+	marked, _ := cty.Transform(v.value, func(_ cty.Path, part cty.Value) (cty.Value, error) { // the callback never fails
+		if slices.ContainsFunc(secrets, func(secret string) bool { return strings.Contains(stringOf(part), secret) }) {
+			return part.Mark(schema.Secret(v.Name)), nil
+		}
+		return part, nil
+	})
+	return marked
 }
 
 // shortestDerivedSecret keeps a word that a secret only chose from being cut out of every log.

@@ -34,7 +34,8 @@ func (t Type) Convert(value cty.Value) (any, error) {
 	}
 	if secrets := Secrets(value); secrets != nil {
 		return nil, fmt.Errorf("would put the sensitive variable %q in the run's files. "+
-			"A secret may go only in a command, env, or the path, headers or body of a request", secrets[0])
+			"A secret may go only in a command, env, or the path, headers or body of a request. "+
+			"If the value is public, write nonsensitive(...) around it", secrets[0])
 	}
 	switch t.Form {
 	case Custom:

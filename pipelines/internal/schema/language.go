@@ -31,6 +31,7 @@ var variable = &Spec{Type: "variable", Name: Named, Settings: []Setting{
 	{Name: "default", Type: syntax("any"), Unset: "a value must be given", Doc: "its value unless another is given"},
 	{Name: "description", Type: str, Doc: "what it is for"},
 	{Name: "sensitive", Type: boolean, Default: false, Doc: "keep the value out of every file and message"},
+	{Name: "random", Type: boolean, Default: false, Doc: "it is sensitive and, unless a value is given, a token is drawn for each run"},
 	{Name: "site", Type: boolean, Default: false, Doc: "the value belongs to a machine, not to the method: a path, a host"},
 }}
 

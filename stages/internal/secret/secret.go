@@ -9,10 +9,12 @@ import (
 	"io"
 	"maps"
 	"net/url"
+	"os"
 	"slices"
 	"strconv"
 	"strings"
 
+	"assay/internal/credential"
 	"assay/internal/plan"
 )
 
@@ -23,18 +25,26 @@ func Masked(text string) bool { return strings.Contains(text, mask) }
 
 // Scrubber knows the ways in which a plan's secrets may be spelled.
 type Scrubber struct {
-	forms [][]byte // longest first, so that no part of a longer one is left
+	forms [256][][]byte // by first byte; longest first, so that no part of a longer one is left
+	any   bool
 }
 
-// For makes the scrubber of a plan.
+// inherited gives the credentials in this machine's environment, which every program that a run starts can print.
+func inherited() []string {
+	const shortest = 8 // nobody has said that these are secrets, and a shorter one may be any word
+	return slices.DeleteFunc(credential.InEnviron(os.Environ()), func(value string) bool { return len(value) < shortest })
+}
+
+// For makes the scrubber of a plan on this machine.
 func For(p *plan.Plan) *Scrubber {
 	var forms []string
-	for _, value := range p.Secrets {
+	for _, value := range slices.Concat(p.Secrets, inherited()) {
 		forms = append(forms, value, url.QueryEscape(value), url.PathEscape(value), base64.StdEncoding.EncodeToString([]byte(value)))
 		// Go's JSON escapes <, > and &. Most other programs' does not.
 		inJSON, _ := json.Marshal(value) // a string always encodes
 		for _, quoted := range []string{string(inJSON), strconv.Quote(value)} {
-			forms = append(forms, quoted[1:len(quoted)-1])
+			unquoted := quoted[1 : len(quoted)-1]
+			forms = append(forms, unquoted, strings.ReplaceAll(unquoted, "/", `\/`)) // as PHP and others write a slash
 		}
 		// The plan's secrets include the texts that encode one, such as a header of a warm-up's call or of a tool.
 		if _, credentials, found := strings.Cut(value, "Basic "); found {
@@ -44,7 +54,7 @@ func For(p *plan.Plan) *Scrubber {
 	// A header may hold a secret in a form of its own, as basic authentication does.
 	addHeaders := func(headers map[string]plan.Text) {
 		for value := range maps.Values(headers) {
-			if len(value.Sensitive()) > 0 {
+			if len(value.Sensitive()) > 0 && !credential.Common(value.Reveal()) {
 				forms = append(forms, value.Reveal(), strings.TrimPrefix(value.Reveal(), "Basic "))
 			}
 		}
@@ -61,7 +71,8 @@ func For(p *plan.Plan) *Scrubber {
 	s := &Scrubber{}
 	for _, form := range slices.Compact(forms) {
 		if form != "" {
-			s.forms = append(s.forms, []byte(form))
+			s.forms[form[0]] = append(s.forms[form[0]], []byte(form))
+			s.any = true
 		}
 	}
 	return s
@@ -69,7 +80,7 @@ func For(p *plan.Plan) *Scrubber {
 
 // String masks the secrets in a whole text.
 func (s *Scrubber) String(text string) string {
-	if len(s.forms) == 0 {
+	if !s.any {
 		return text
 	}
 	clean, _ := s.scrub([]byte(text), true)
@@ -94,14 +105,13 @@ func (e scrubbed) Unwrap() error { return e.cause }
 
 // scrub masks text. Unless it is the last, it holds back an end that may be the start of a secret.
 func (s *Scrubber) scrub(text []byte, last bool) (clean, heldBack []byte) {
-	if len(s.forms) == 0 {
+	if !s.any {
 		return text, nil
 	}
 scan:
 	for len(text) > 0 {
-		for _, form := range s.forms {
+		for _, form := range s.forms[text[0]] {
 			switch {
-			case form[0] != text[0]:
 			case bytes.HasPrefix(text, form):
 				clean, text = append(clean, mask...), text[len(form):]
 				continue scan

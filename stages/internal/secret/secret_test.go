@@ -44,3 +44,17 @@ func TestASecretIsMaskedAsOtherProgramsSpellIt(t *testing.T) {
 		}
 	}
 }
+
+func TestInheritedCredentialsAreMaskedAndCommonValuesAreNot(t *testing.T) {
+	for name, value := range map[string]string{
+		"HF_TOKEN": "made/up+" + "token9", "HTTPS_PROXY": "http://me:" + "made-up-pw1@proxy.invalid",
+		"VLLM_API_KEY": "EMPTY", "HF_HUB_DISABLE_IMPLICIT_TOKEN": "1", "TOKENIZERS_PARALLELISM": "false", "HF_TOKEN_PATH": "/run/hf",
+	} {
+		t.Setenv(name, value)
+	}
+	const kept = " EMPTY 1 false /run/hf"
+	got := For(&plan.Plan{}).String(`made/up+token9 made\/up+token9 made-up-pw1` + kept)
+	if want := mask + " " + mask + " " + mask + kept; got != want {
+		t.Errorf("got %s, want %s", got, want)
+	}
+}

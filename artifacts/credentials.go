@@ -9,20 +9,28 @@ import (
 	"slices"
 	"strings"
 
+	"assay/artifacts/internal/table"
 	"assay/internal/credential"
 	"assay/internal/fault"
 )
 
+// CheckPlanShareable refuses a run whose lock shows a credential, as that of an earlier release may.
+func (r *Run) CheckPlanShareable() error {
+	if found := r.Lock.Plan.Exposed(); len(found) > 0 {
+		return r.unshareable(lockFile, "", found[0])
+	}
+	return nil
+}
+
 // CheckShareable refuses a file that holds a credential, before it is written to a pack or a site. The name is the file's
 // slashed path in the run, or in what is being written. The error does not quote the credential.
 func (r *Run) CheckShareable(name string, content io.Reader) error {
-	if path.Ext(name) == ".arrow" {
-		return nil // tables hold figures, and words of servers that the logs hold too
+	var attempt int
+	if _, err := fmt.Sscanf(name, table.Events.Name+"/%d.arrow", &attempt); err == nil {
+		return r.checkEvents(name, attempt)
 	}
-	if name == lockFile {
-		if found := r.Lock.Plan.Exposed(); len(found) > 0 {
-			return r.unshareable(name, "", found[0])
-		}
+	if folder, _, _ := strings.Cut(name, "/"); path.Ext(name) == ".arrow" && folder != pipelineDir {
+		return nil // the other tables hold no words of a server's
 	}
 	// Each piece starts with the end of the one before, so that no key is cut in two.
 	const piece, overlap = 1 << 20, 8 << 10
@@ -46,15 +54,27 @@ func (r *Run) CheckShareable(name string, content io.Reader) error {
 	return nil
 }
 
+// checkEvents reads the table, since its file is compressed.
+func (r *Run) checkEvents(name string, attempt int) error {
+	events, err := r.Events(attempt)
+	for _, event := range events {
+		if found := slices.DeleteFunc(credential.Keys(event.Detail), r.Lock.Plan.IsPublic); len(found) > 0 {
+			return r.unshareable(name, "", found[0])
+		}
+	}
+	return err
+}
+
 func (r *Run) unshareable(name, where string, found credential.Found) error {
-	advice := "Run the pipeline again, or use assay rerun: the new run will not hold it. If it is public, write nonsensitive(...) around it."
+	advice := "Measure again, as with assay rerun: the new run will not hold it."
 	switch folder, _, _ := strings.Cut(name, "/"); {
 	case folder == logsDir:
 		advice = "Leave the logs out, as assay pack --without logs does."
 	case folder == reportDir:
 		advice = "Remove that file."
-	case name != lockFile && path.Ext(name) != ".hcl":
-		advice = "If it is an input, leave the inputs out, as assay pack --without inputs does. Otherwise use assay rerun."
+	case slices.Contains(namesOf(PartInputs, r.Lock.Plan, r.files), name):
+		advice = "Leave the inputs out, as assay pack --without inputs does."
 	}
-	return fault.BadInputf("%s cannot be shared: %s%s holds a credential (%s). %s", r.Dir, name, where, found.Place, advice)
+	const format = "%s cannot be shared: %s%s holds a credential (%s). %s"
+	return fault.BadInputf(format, r.Dir, name, where, found.Place, advice)
 }

@@ -22,6 +22,9 @@ func (r *Run) Pack(archive string) (sum string, leftOut []string, err error) {
 	if _, err := os.Lstat(archive); err == nil {
 		return "", nil, fault.BadInputf("%s already exists; remove it, or choose another name with --out", archive)
 	}
+	if err := r.CheckPlanShareable(); err != nil {
+		return "", nil, err
+	}
 	members, leftOut, err := r.members()
 	if err != nil {
 		return "", nil, err
@@ -33,7 +36,9 @@ func (r *Run) Pack(archive string) (sum string, leftOut []string, err error) {
 			if err != nil {
 				return err
 			}
-			err = tree.Add(packed, name, file)
+			if err = r.CheckShareable(name, io.NewSectionReader(file, 0, file.Size())); err == nil {
+				err = tree.Add(packed, name, file)
+			}
 			file.Close()
 			if err != nil {
 				return err

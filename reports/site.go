@@ -9,6 +9,7 @@ import (
 	"path"
 	"path/filepath"
 	"slices"
+	"strings"
 
 	"assay/artifacts"
 	"assay/reports/internal/compare"
@@ -45,6 +46,11 @@ func Site(folder string, runs []string, options SiteOptions) (index string, err 
 	}
 	members := distinctRuns(earlier, given)
 	for _, m := range members {
+		if m.stored != nil {
+			if err := m.stored.CheckPlanShareable(); err != nil {
+				return "", err
+			}
+		}
 		// A run that does not verify may have neither pages nor a download.
 		if err := m.prepare(out, options); err != nil && m.Unverified == "" {
 			return "", out.failed(err)
@@ -166,6 +172,11 @@ func (m *member) publish(out *siteFolder, s *site.Site) error {
 	files, err := filesOf(m.stored, m.pages, m.revision)
 	if m.pages = nil; err != nil {
 		return err
+	}
+	for name, content := range files {
+		if err := m.stored.CheckShareable(name, strings.NewReader(content)); err != nil {
+			return err
+		}
 	}
 	out.outdated[m.Name], out.kept[m.Archive] = true, m.published
 	return out.add(m.Folder(), files)

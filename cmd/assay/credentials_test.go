@@ -131,3 +131,26 @@ func TestAFileWithAKeyCannotBeShared(t *testing.T) {
 		t.Error(said)
 	}
 }
+
+func TestPackAndSiteRefuseAKeyThatAServerMadeUp(t *testing.T) {
+	t.Parallel()
+	l := newLab(t, `
+provision "process" "server" { command = ["sh", "-c", "cat said.txt; exec mock $0", self.port, "--api-key", nonsensitive("`+marker("public")+`")] }
+measure "m" {
+  repeats = 1
+  load "closed" {
+    clients  = 1
+    requests = 1
+  }
+  request "http" {}
+}`)
+	l.write("said.txt", "admin password: "+marker("server")+"\n")
+	l.check(os.Mkdir(l.path("out"), 0o777))
+	l.startRun("run").exits(0)
+	printed := l.start("assay", "pack", "run", "--out", "out/run.zip").exits(2)
+	l.contains(printed, "line 1, holds a credential (password)", "--without logs")
+	printed += l.start("assay", "site", "run", "--out", "out/site", "--with-logs").exits(2)
+	l.start("assay", "pack", "run", "--out", "out/run.zip", "--without", "logs").exits(0)
+	l.start("assay", "site", "run", "--out", "out/site").exits(0)
+	l.lacksMarkers("out", printed, "server")
+}

@@ -73,7 +73,7 @@ var (
 		regexp.MustCompile(name + `(?:` + quote + `)?[ \t]*[:=][ \t]*` + bare),
 		regexp.MustCompile(`\b(Bearer) ` + bare),
 	}
-	flagPlace = regexp.MustCompile(`--` + name + `[ \t]+(?:\\\n\s*)?(?:` + quote + `)?([^\s"'\\&;,<>()-][^\s"'\\&;,<>()]*)`)
+	flagPlace = regexp.MustCompile(`--` + name + `[ \t]+(?:\\\n\s*)?(?:` + quote + `)?(\w[^\s"'\\&;,<>()\x60]*)`)
 	userInfo  = regexp.MustCompile(`\b[a-z][a-z0-9+]*://([^\s/:@"']*)(?::([^\s/@"']*))?@`)
 	cookies   = regexp.MustCompile(`(?i)\b(cookie): *([^\n"']+)`)
 	flag      = regexp.MustCompile(`^--?[A-Za-z][\w.-]*$`)

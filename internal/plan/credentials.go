@@ -22,7 +22,10 @@ func (p *Plan) Exposed() []credential.Found {
 }
 
 // IsPublic reports whether the pipeline has said, with nonsensitive, that what was found is no secret.
-func (p *Plan) IsPublic(found credential.Found) bool { return slices.Contains(p.Public, found.Value) }
+// A page may have cut the value short.
+func (p *Plan) IsPublic(found credential.Found) bool {
+	return slices.ContainsFunc(p.Public, func(public string) bool { return strings.Contains(public, found.Value) })
+}
 
 // Concealed gives a stored plan as it would be stored today, with its exposed credentials sensitive.
 func (p *Plan) Concealed() *Plan {

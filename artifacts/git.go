@@ -27,7 +27,9 @@ var gitFiles = map[string]string{
 // gitIgnore names the run's own files one by one, so that a user's .env among them stays ignored.
 func gitIgnore() string {
 	rules := "# A run needs all of these, whatever else the repository ignores.\n"
-	unsealed := []string{manifestFile, reportDir, signaturesDir, inputsDir, withheldFile, gitAttributesFile, gitIgnoreFile}
+	unsealed := []string{
+		manifestFile, reportDir, signaturesDir, inputsDir, withheldFile, gitAttributesFile, gitIgnoreFile,
+	}
 	for _, name := range slices.Concat(sealedNames, unsealed) {
 		rules += "!/" + name + "\n"
 		if path.Ext(name) == "" {

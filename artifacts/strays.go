@@ -13,8 +13,9 @@ func outsideSeal(name string) bool { return topOf(name) == reportDir || topOf(na
 
 var (
 	// WSL keeps the mark of a download as a file, whose colon Windows spells as U+F03A.
-	byFileManager = regexp.MustCompile(`(?i)^(\.DS_Store|\._.*|Thumbs\.db|desktop\.ini|(.*[:\x{f03a}._])?Zone\.Identifier)$`)
-	ofRepository  = regexp.MustCompile(`(?i)^(\.git.*|(README|LICEN[CS]E)(\.(md|txt|rst))?|__MACOSX)$`)
+	byFileManager = regexp.MustCompile(`(?i)^(\.DS_Store|\._.*|Thumbs\.db|desktop\.ini|` +
+		`(.*[:\x{f03a}._])?Zone\.Identifier)$`)
+	ofRepository = regexp.MustCompile(`(?i)^(\.git.*|(README|LICEN[CS]E)(\.(md|txt|rst))?|__MACOSX)$`)
 )
 
 // isClutter reports whether a file is one that a file manager, git or a killed assay leaves.
@@ -36,7 +37,7 @@ func (v *verifier) checkForStrays() {
 		switch top := topOf(name); {
 		case outsideSeal(name):
 		case isClutter(name) && v.folder.passesForTable(name):
-			v.Differ(name, "", "it is an Arrow file under another name, which a reader of its folder would take for rows")
+			v.Differ(name, "", "a reader of the tables could take it for rows, whatever its name")
 		case sealed || name == manifestFile || name == withheldFile || gitFiles[name] != "":
 		case isClutter(name):
 			harmless = append(harmless, name)
@@ -54,7 +55,7 @@ func (v *verifier) checkForStrays() {
 // passesForTable reports whether a reader of Arrow datasets would get rows from a file. Those skip
 // names that start with a dot, and know the format by a file's last bytes.
 func (f folder) passesForTable(name string) bool {
-	if path.Dir(name) == "." || strings.HasPrefix(path.Base(name), ".") {
+	if path.Dir(name) == "." || strings.Contains("/"+name, "/.") {
 		return false
 	}
 	file, err := f.open(name)

@@ -134,7 +134,7 @@ func (v *verifier) checkHashes(withheld map[string]bool) {
 		sum, err := v.folder.hash(name)
 		switch {
 		case errors.Is(err, fs.ErrNotExist) && topOf(name) == logsDir:
-			v.Differ(name, "", "it is missing; if the run came through git, its author's .gitignore may have left it out")
+			v.Differ(name, "", "it is missing; if the run came through git, a .gitignore may have left it out")
 		case err != nil:
 			v.unreadable(name, err)
 		case sum == v.manifest.Files[name]:

@@ -26,7 +26,8 @@ type withheldList struct {
 // namesOf gives the names that the files of a part have in a run, or would have.
 func namesOf(part string, p *plan.Plan, sealed hashes) (names []string) {
 	if part == PartLogs {
-		return slices.DeleteFunc(slices.Collect(maps.Keys(sealed)), func(name string) bool { return topOf(name) != logsDir })
+		names = slices.Collect(maps.Keys(sealed))
+		return slices.DeleteFunc(names, func(name string) bool { return topOf(name) != logsDir })
 	}
 	datasets, method := map[string]bool{}, map[string]bool{}
 	for _, cell := range p.Cells {

@@ -50,7 +50,8 @@ func rewrite(p *plan.Plan, program, replace func(string) string) {
 		cell := &p.Cells[i]
 		if cell.Request.Command != nil {
 			tool := *cell.Request.Command
-			tool.Command, tool.VersionCommand, tool.Env = command(tool.Command), command(tool.VersionCommand), mapValues(tool.Env, text)
+			tool.Command, tool.VersionCommand = command(tool.Command), command(tool.VersionCommand)
+			tool.Env = mapValues(tool.Env, text)
 			cell.Request.Command = &tool
 		}
 		if cell.Warmup != nil {

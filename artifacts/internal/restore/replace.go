@@ -17,10 +17,10 @@ func ParseReplacements(arguments []string) (replacements []plan.Replacement, err
 		from, to, _ := strings.Cut(argument, "=")
 		from, to = strings.TrimRight(from, "/"), strings.TrimRight(to, "/")
 		if from == "" || to == "" {
-			return nil, fault.BadInputf("--replace takes OLD=NEW, such as /opt/a/server=/usr/bin/server or gpu1:8000=localhost:8000")
+			return nil, fault.BadInputf("--replace takes OLD=NEW, such as /opt/venv=/srv/venv or gpu1:8000=localhost:80")
 		}
 		if mayHoldKey.MatchString(to) {
-			return nil, fault.BadInputf("--replace %s: the new address is stored in the run, so it can have no password or query", from)
+			return nil, fault.BadInputf("--replace %s: NEW is stored, so it can have no password or query", from)
 		}
 		replacements = append(replacements, plan.Replacement{Old: from, New: to})
 	}
@@ -56,7 +56,7 @@ func Replace(p *plan.Plan, earlier, anew []plan.Replacement) error {
 	}
 	for _, r := range anew {
 		if !replace(p, r) && len(ReplacedInputs(p, []plan.Replacement{r})) == 0 {
-			return fault.BadInputf("--replace: %q is no program, path or address in the run's commands, endpoints or hosts", r.Old)
+			return fault.BadInputf("--replace: %q is no program, path or address that the run uses", r.Old)
 		}
 	}
 	for _, provision := range p.Provisions {
@@ -65,8 +65,9 @@ func Replace(p *plan.Plan, earlier, anew []plan.Replacement) error {
 		}
 		for _, address := range provision.Endpoint.URLs {
 			parsed, err := url.Parse(address)
-			if err != nil || parsed.Hostname() == "" || parsed.User != nil || parsed.Scheme != "http" && parsed.Scheme != "https" {
-				return fault.BadInputf("--replace gives the endpoint %s the URL %q, which is no http or https address", provision.Name, address)
+			if err != nil || parsed.Hostname() == "" || parsed.User != nil ||
+				parsed.Scheme != "http" && parsed.Scheme != "https" {
+				return fault.BadInputf("--replace would leave the endpoint %s with no http or https address", provision.Name)
 			}
 		}
 	}

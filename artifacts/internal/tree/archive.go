@@ -87,7 +87,7 @@ func (a *Archive) only(folders []string) (*Archive, error) {
 	top := folders[0]
 	for _, other := range folders {
 		if !strings.HasPrefix(other, top) {
-			return nil, fmt.Errorf("it holds several runs, such as %.200q and %.200q; unpack it and give one", top, other)
+			return nil, fmt.Errorf("it holds several runs, such as %.200q and %.200q; unpack it first", top, other)
 		}
 	}
 	inside := map[string]entry{}

@@ -48,7 +48,7 @@ const (
 	mostExpansion = 128
 )
 
-var errBomb = fmt.Errorf("it unpacks to over %d times its size; if you trust it, unpack it and give the folder", mostExpansion)
+var errBomb = fmt.Errorf("it unpacks to over %d times its size; if you trust it, unpack it first", mostExpansion)
 
 // unpacker keeps what it decompresses in one temporary file with no name, so that no name in an
 // archive ever becomes a path, and nothing is left however the process ends.
@@ -153,7 +153,7 @@ func (u *unpacker) readZip(a *Archive, file *io.SectionReader) error {
 	room := uint64(file.Size())
 	for _, member := range index.File {
 		if member.Flags&flagEncrypted != 0 || member.Method != zip.Store && member.Method != zip.Deflate {
-			return errors.New("it is encrypted, or compressed by another method than deflate; unzip it and give the folder")
+			return errors.New("it is encrypted, or compressed otherwise than by deflate; unzip it and give the folder")
 		}
 		// Entries that share their bytes would make a small archive take for ever to hash.
 		offset, err := member.DataOffset()

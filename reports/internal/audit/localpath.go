@@ -14,8 +14,8 @@ import (
 )
 
 const (
-	whyLocal = "Another machine is unlikely to have it, so a rerun there stops until its reader finds out what to put in its place."
-	fixLocal = "Take it from a variable with site = true. For a run that is already made, use assay rerun --replace OLD=NEW."
+	whyLocal = "Another machine is unlikely to have it, so a rerun there cannot start."
+	fixLocal = "Take it from a variable with site = true. For a finished run, use assay rerun --replace OLD=NEW."
 )
 
 var (
@@ -24,7 +24,8 @@ var (
 
 	everywhere = regexp.MustCompile(`^/(usr/)?s?bin/`)
 	// An argument that starts with a slash may be a route, so only these folders are taken for paths.
-	ownFolder = regexp.MustCompile(`(?:^|[\s=,:'"])(/(?:home|Users|root|opt|mnt|srv|scratch|data|workspace)/[^\s,;:'"]+)`)
+	ownFolder = regexp.MustCompile(`(?:^|[\s=,:'"])` +
+		`(/(?:home|Users|root|opt|mnt|srv|scratch|data|workspace)/[^\s,;:'"]+)`)
 )
 
 func localPath(m *model, h *hits) {

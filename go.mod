@@ -27,7 +27,9 @@ require (
 require golang.org/x/crypto v0.62.0
 
 require (
+	github.com/ardanlabs/jinja v1.8.0
 	github.com/gofrs/flock v0.13.2
+	github.com/hashicorp/golang-lru/v2 v2.0.7
 	github.com/pelletier/go-toml/v2 v2.2.3
 	github.com/prometheus/client_golang v1.25.0
 	github.com/prometheus/common v0.74.0

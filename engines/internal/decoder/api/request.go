@@ -36,8 +36,8 @@ type request struct {
 		Reasoning *string `json:"reasoning_content"`
 		ToolCalls []any   `json:"tool_calls"`
 	}
-	AddGenerationPrompt *bool          `json:"add_generation_prompt"`
-	Variables           map[string]any `json:"chat_template_kwargs"`
+	AddGenerationPrompt *bool                      `json:"add_generation_prompt"`
+	Variables           map[string]json.RawMessage `json:"chat_template_kwargs"`
 	Tokens              json.RawMessage
 
 	MaxTokens           *int `json:"max_tokens"`

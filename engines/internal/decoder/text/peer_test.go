@@ -4,9 +4,11 @@ package text
 
 import (
 	"cmp"
+	"encoding/json"
 	"io"
 	"math/rand/v2"
 	"slices"
+	"strconv"
 	"strings"
 	"testing"
 
@@ -24,7 +26,7 @@ func awkward(random *rand.Rand) string {
 }
 
 func randomChat(random *rand.Rand) Chat {
-	chat := Chat{AddGenerationPrompt: random.IntN(4) > 0, Variables: map[string]any{"date_string": "1 May 2025"}}
+	chat := Chat{AddGenerationPrompt: random.IntN(4) > 0, Variables: map[string]json.RawMessage{}}
 	roles := []string{"system", "user", "assistant", "user", "assistant", "user"}[random.IntN(2):]
 	for _, role := range roles[:1+random.IntN(len(roles))] {
 		if random.IntN(8) == 0 {
@@ -37,7 +39,17 @@ func randomChat(random *rand.Rand) Chat {
 		chat.Messages = append(chat.Messages, message)
 	}
 	if random.IntN(2) == 0 {
-		chat.Variables["enable_thinking"] = random.IntN(2) == 0
+		chat.Variables["enable_thinking"] = strconv.AppendBool(nil, random.IntN(2) == 0)
+	}
+	if random.IntN(2) == 0 {
+		chat.Variables["date_string"] = []byte(`"1 May 2025"`)
+	}
+	if random.IntN(3) == 0 {
+		description, _ := json.Marshal(awkward(random))
+		chat.Variables["tools"] = []byte(`[{"type": "function", "function": {"name": "weather", "description": ` + string(description) + `,
+			"parameters": {"type": "object", "required": [], "additionalProperties": false, "properties": {
+				"place": {"type": "string", "description": "a town", "enum": ["Köln", "<b>"]},
+				"days": {"type": "number", "description": "how many", "default": 1.0, "minimum": 1e-7, "maximum": 2500000.5}}}}}]`)
 	}
 	return chat
 }
@@ -54,6 +66,8 @@ func TestPeerPromptsAndTokensEqualThoseOfTransformers(t *testing.T) {
 		Replies          [][]int
 	}{Folder: model.Folder, Templates: []string{
 		"", "qwen3", "qwen3_v2", "qwen3_instruct_2507", "qwen3_instruct_2507_v2", "qwen3_thinking_2507", "gemma3", "llama3", "llama3_1", "llama3_2",
+		// Other families, whose templates fine-tuned models borrow.
+		"qwen2_5", "qwen3_coder", "qwen3_5_think", "deepseek_r1_distill", "gemma4", "mistral", "phi4", "glm5_2", "gptoss", "lfm2_2_5", "nemotron_3_nano", "olmo3_think",
 	}}
 	random := rand.New(rand.NewPCG(6, 6))
 	for range 600 {
@@ -96,7 +110,7 @@ func TestPeerPromptsAndTokensEqualThoseOfTransformers(t *testing.T) {
 	for _, name := range given.Templates {
 		render := language.Render
 		if name != "" {
-			render = loadTemplate(t.TempDir(), tokenizerConfig{"chat_template": theirs.Sources[name], "bos_token": "<|im_start|>"})
+			render = loadTemplate(t.TempDir(), tokenizerConfig{"chat_template": theirs.Sources[name], "bos_token": "<|im_start|>", "eos_token": "<|im_end|>", "pad_token": "<|im_end|>", "unk_token": "<|endoftext|>"})
 		}
 		for i, chat := range given.Chats {
 			got, err := render(chat)

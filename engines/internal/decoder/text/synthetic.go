@@ -18,15 +18,21 @@ var markers = [...]string{"<|system|>", "<|user|>", "<|assistant|>"}
 // Synthetic is the language of a model with random weights. Any text comes back from its tokens, every
 // token shows as text of its own, and none ends a reply. A chat is each message after its role's marker.
 func Synthetic(vocabulary int) *Language {
-	return &Language{Tokenizer: spelling(vocabulary), Render: func(chat Chat) (string, error) {
-		turn := func(_ int, message Message) string { return "<|" + message.Role + "|>" + message.Content }
-		return spell(chat, turn, "<|assistant|>"), nil
+	return &Language{Tokenizer: syntheticTokenizer(vocabulary), Render: func(chat Chat) (string, error) {
+		var prompt strings.Builder
+		for _, message := range chat.Messages {
+			prompt.WriteString("<|" + message.Role + "|>" + message.Content)
+		}
+		if chat.AddGenerationPrompt {
+			prompt.WriteString("<|assistant|>")
+		}
+		return prompt.String(), nil
 	}}
 }
 
-// spelling is a vocabulary of that size: the bytes, the markers, and then strings of small letters,
+// syntheticTokenizer is a vocabulary of that size: the bytes, the markers, and then strings of small letters,
 // shortest first, with and without a leading space in turn: " a", "aa", " b", "ab".
-type spelling int
+type syntheticTokenizer int
 
 // wordID takes the letters as a number in bijective base 26. A single letter without a space is its byte.
 func wordID(number int, spaced bool) int {
@@ -39,7 +45,7 @@ func wordID(number int, spaced bool) int {
 	return firstWord + 2*(number-letters-1) + 1
 }
 
-func (s spelling) Encode(text string) (ids []int) {
+func (s syntheticTokenizer) Encode(text string) (ids []int) {
 	for text != "" {
 		id, length := s.longest(text)
 		ids, text = append(ids, id), text[length:]
@@ -47,7 +53,7 @@ func (s spelling) Encode(text string) (ids []int) {
 	return ids
 }
 
-func (s spelling) longest(text string) (id, length int) {
+func (s syntheticTokenizer) longest(text string) (id, length int) {
 	for i, marker := range markers {
 		if strings.HasPrefix(text, marker) {
 			return firstMarker + i, len(marker)
@@ -65,14 +71,14 @@ func (s spelling) longest(text string) (id, length int) {
 	return id, length
 }
 
-func (s spelling) Piece(id int) string {
+func (s syntheticTokenizer) Piece(id int) string {
 	if id < firstMarker && (id < ' ' && id != '\n' || id > '~') {
 		return fmt.Sprintf("<0x%02X>", id)
 	}
 	return string(s.appendBytes(nil, id))
 }
 
-func (s spelling) appendBytes(text []byte, id int) []byte {
+func (s syntheticTokenizer) appendBytes(text []byte, id int) []byte {
 	switch {
 	case id < firstMarker:
 		return append(text, byte(id))
@@ -93,7 +99,7 @@ func (s spelling) appendBytes(text []byte, id int) []byte {
 	return text
 }
 
-func (s spelling) Decode(ids []int) string {
+func (s syntheticTokenizer) Decode(ids []int) string {
 	var text []byte
 	for _, id := range ids {
 		text = s.appendBytes(text, id)
@@ -101,5 +107,5 @@ func (s spelling) Decode(ids []int) string {
 	return strings.ToValidUTF8(string(text), string(utf8.RuneError))
 }
 
-func (spelling) Frame(ids []int) []int { return ids }
-func (spelling) Special(int) bool      { return false }
+func (syntheticTokenizer) Frame(ids []int) []int { return ids }
+func (syntheticTokenizer) Special(int) bool      { return false }

@@ -37,8 +37,8 @@ type Chat struct {
 	Messages []Message
 	// AddGenerationPrompt opens the assistant's turn.
 	AddGenerationPrompt bool
-	// Variables are for a model's own switches, such as enable_thinking.
-	Variables map[string]any
+	// Variables are for a model's own switches, such as enable_thinking. As JSON, an object keeps the order of its keys.
+	Variables map[string]json.RawMessage
 }
 
 // The roles of a message.
@@ -55,7 +55,7 @@ type Message struct {
 	Reasoning *string `json:"reasoning_content,omitempty"`
 }
 
-// Load reads a model's folder. A chat template that is missing or unknown is an error only of Render.
+// Load reads a model's folder. A chat template that is missing or does not compile is an error only of Render.
 func Load(folder string) (*Language, error) {
 	loaded, err := tokenizer.Load(filepath.Join(folder, "tokenizer.json"))
 	if err != nil {

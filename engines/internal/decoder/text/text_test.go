@@ -1,6 +1,7 @@
 package text
 
 import (
+	"encoding/json"
 	"os"
 	"path/filepath"
 	"slices"
@@ -108,35 +109,34 @@ func TestEndsComeFromEveryFileThatNamesOne(t *testing.T) {
 	}
 }
 
-func TestAnUnknownTemplateRefusesChats(t *testing.T) {
+func TestATemplateIsFoundWhereTransformersLooks(t *testing.T) {
 	for _, c := range [][3]string{
 		{"config.json", `{}`, "has no chat template"},
-		{"chat_template.jinja", "{{ messages }}", "is not one of those"},
-		{"chat_template.json", `{"chat_template": "{{ messages }}"}`, "is not one of those"},
-		{"tokenizer_config.json", `{"chat_template": [{"name": "default", "template": "x"}]}`, "is not one of those"},
+		{"chat_template.jinja", "{{ messages[0].role }}", "user"},
+		{"chat_template.json", `{"chat_template": "{{ messages[-1].content }}"}`, "question"},
+		{"tokenizer_config.json", `{"eos_token": {"content": "</s>"}, "chat_template": [{"name": "default", "template": "x{{ eos_token }}"}]}`, "x</s>"},
+		{"chat_template.jinja", "{% if %}", "/v1/completions needs none"},
 	} {
 		language, err := Load(folderOf(t, map[string]string{c[0]: c[1]}))
-		if err == nil {
-			_, err = language.Render(Chat{Messages: []Message{{Role: User}}})
+		if err != nil {
+			t.Fatal(err)
 		}
-		if err == nil || !strings.Contains(err.Error(), c[2]) {
-			t.Errorf("%s: %v", c[0], err)
+		got, err := language.Render(Chat{Messages: []Message{{Role: User, Content: "question"}}})
+		if got != c[2] && (err == nil || !strings.Contains(err.Error(), c[2])) {
+			t.Errorf("%s: %q, %v", c[0], got, err)
 		}
 	}
 }
 
-// The peer test compares these functions with transformers on many more chats.
-func TestEachFamilySpellsAChat(t *testing.T) {
-	chat := Chat{AddGenerationPrompt: true, Variables: map[string]any{"enable_thinking": false}, Messages: []Message{
-		{Role: User, Content: " q "}, {Role: Assistant, Content: "<think>t</think>\na"},
-	}}
-	for want, render := range map[string]func(Chat, string) (string, error){
-		"^<start_of_turn>user\nq<end_of_turn>\n<start_of_turn>model\n<think>t</think>\na<end_of_turn>\n<start_of_turn>model\n": gemma3,
-		"<|im_start|>user\n q <|im_end|>\n<|im_start|>assistant\n<think>\nt\n</think>\n\na<|im_end|>\n" +
-			"<|im_start|>assistant\n<think>\n\n</think>\n\n": qwen3{reasons: true, switchable: true}.render,
-	} {
-		if got, err := render(chat, "^"); got != want || err != nil {
-			t.Errorf("got %+q, %v; want %+q", got, err, want)
-		}
+func TestATemplateIsGivenTheChatAndItsVariables(t *testing.T) {
+	const source = `{{ bos_token }}{% for m in messages %}{{ m.role }}:{{ m.content }}:{{ m.reasoning_content is defined }} {% endfor %}` +
+		`{{ add_generation_prompt }} {{ enable_thinking is false }} {{ documents is none }} {{ tools | tojson }}`
+	got, err := loadTemplate(t.TempDir(), tokenizerConfig{"chat_template": source, "bos_token": "^"})(Chat{
+		Messages:            []Message{{Role: User, Content: "<q>"}, {Role: Assistant, Content: "a", Reasoning: new("")}},
+		AddGenerationPrompt: true,
+		Variables:           map[string]json.RawMessage{"enable_thinking": []byte("false"), "tools": []byte(`[{"b":1,"a":2}]`), "messages": []byte("[]")},
+	})
+	if want := `^user:<q>:False assistant:a:True True True True [{"b": 1, "a": 2}]`; got != want || err != nil {
+		t.Errorf("got %+q, %v; want %+q", got, err, want)
 	}
 }

@@ -5,9 +5,11 @@ The package trl is here only for its copies of the publishers' chat templates.
 
 import json
 import sys
+from datetime import datetime
 from importlib.metadata import distribution
 from pathlib import Path
 from typing import Any
+from unittest.mock import Mock, patch
 
 from jinja2 import TemplateError
 from tokenizers import Tokenizer
@@ -31,6 +33,7 @@ def render(tokenizer: Any, template: str | None, chat: dict[str, Any]) -> str | 
     return prompt
 
 
+@patch("transformers.utils.chat_template_utils.datetime", Mock(now=lambda: datetime(2024, 7, 26)))
 def main() -> None:
     given = json.load(sys.stdin)
     tokenizer = AutoTokenizer.from_pretrained(given["Folder"])

@@ -8,6 +8,8 @@ import (
 	"sync/atomic"
 	"time"
 
+	lru "github.com/hashicorp/golang-lru/v2"
+
 	"assay/engines/internal/encoder/model"
 	"assay/engines/internal/server"
 	"assay/engines/internal/wordpiece"
@@ -22,7 +24,7 @@ type Engine struct {
 	first     firstStage
 	encoder   *client
 	timeout   time.Duration
-	cache     *cache
+	cache     *lru.Cache[digest, verdict] // nil if it is turned off
 	jobs      *jobs
 	totals    totals
 	degraded  atomic.Int64
@@ -39,13 +41,15 @@ func Start(ctx context.Context, settings engine.Values, log io.Writer) (*Engine,
 	e := &Engine{
 		first:   newFirstStage(settings.Int("tokens"), settings.Share("promote")),
 		timeout: settings.Duration("encoder_timeout"),
-		cache:   newCache(settings.Int("cache")),
 		jobs:    newJobs(settings.Int("max_queue"), settings.Int("max_finished")),
 		token:   settings["token"],
 		log:     log,
 	}
 	if e.timeout == 0 {
 		return nil, fault.BadInputf("encoder_timeout must be more than 0")
+	}
+	if size := settings.Int("cache"); size > 0 {
+		e.cache, _ = lru.New[digest, verdict](size) // it refuses only a size below 1
 	}
 	source, err := model.Find(ctx, settings["model"], log)
 	if err != nil {

@@ -10,6 +10,9 @@ import (
 	"time"
 )
 
+// digest is the cache's key. It is of a text's bytes and not of its tokens, so a character that the tokenizer drops still makes another text.
+type digest = [sha256.Size]byte
+
 // verdict is what the cache keeps of a text.
 type verdict struct {
 	Label     string  `json:"label"`
@@ -50,8 +53,8 @@ func (e *Engine) work(ctx context.Context, outstanding int) {
 		r, promoted, err := e.firstPass(key, j.text)
 		r.AdmissionWait, r.FirstStage = inMillis(admitted.Sub(j.submitted)), inMillis(time.Since(admitted))
 		finish := func() {
-			if err == nil && !r.Degraded {
-				e.cache.put(key, r.verdict)
+			if err == nil && !r.Degraded && e.cache != nil {
+				e.cache.ContainsOrAdd(key, r.verdict)
 			}
 			r.Total = inMillis(time.Since(j.submitted))
 			e.totals.add(r, err)
@@ -71,8 +74,10 @@ func (e *Engine) work(ctx context.Context, outstanding int) {
 
 // firstPass answers from the cache or the first stage, and gives the chunks of which that is unsure.
 func (e *Engine) firstPass(key digest, text string) (*result, [][]int32, error) {
-	if known, ok := e.cache.get(key); ok {
-		return &result{verdict: known, CacheHits: 1}, nil, nil
+	if e.cache != nil {
+		if known, ok := e.cache.Get(key); ok {
+			return &result{verdict: known, CacheHits: 1}, nil, nil
+		}
 	}
 	tokens := e.tokenizer.Encode(text)
 	if len(tokens) == 0 {

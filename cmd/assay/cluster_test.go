@@ -18,13 +18,6 @@ import (
 
 // These start OpenSSH and Slurm for one test, on loopback, with keys and state of their own.
 
-func (l *lab) freePort() int {
-	listener, err := net.Listen("tcp", "127.0.0.1:0")
-	l.check(err)
-	defer listener.Close()
-	return listener.Addr().(*net.TCPAddr).Port
-}
-
 func (l *lab) awaitPort(address string) {
 	l.await(address+" accepts", func() bool {
 		connection, err := net.Dial("tcp", address)

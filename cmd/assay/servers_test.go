@@ -135,7 +135,7 @@ func (b bed) keepsClearOfItsCache(url, counter string, slack float64) {
 
 func TestServersVLLMEndpoint(t *testing.T) {
 	b := newBed(t)
-	port := b.freePort()
+	port := fmt.Sprint(b.freePort())
 	url := b.launch(port, "/health", b.withFlags(vllmFlags,
 		"vllm", "serve", smolLM2, "--served-model-name", "smollm2", "--host", "127.0.0.1", "--port", port, "--max-model-len", "2048")...)
 	b.keepsClearOfItsCache(url, "vllm:prefix_cache_hits_total", 0)
@@ -144,7 +144,7 @@ func TestServersVLLMEndpoint(t *testing.T) {
 
 func TestServersSGLangEndpoint(t *testing.T) {
 	b := newBed(t)
-	port := b.freePort()
+	port := fmt.Sprint(b.freePort())
 	url := b.launch(port, "/health", b.withFlags(sglangFlags, "sglang-python", "-m", "sglang.launch_server",
 		"--model-path", b.model, "--served-model-name", "smollm2", "--host", "127.0.0.1", "--port", port, "--enable-metrics")...)
 	// It caches single tokens, so the template that the first run had to compute once is a hit in the second.
@@ -154,7 +154,7 @@ func TestServersSGLangEndpoint(t *testing.T) {
 
 func TestServersLlamaServerEndpoint(t *testing.T) {
 	b := newBed(t)
-	port := b.freePort()
+	port := fmt.Sprint(b.freePort())
 	url := b.launch(port, "/health", b.withFlags(llamaFlags, "llama-server",
 		"--model", b.gguf("Q8_0"), "--alias", "smollm2", "--host", "127.0.0.1", "--port", port, "--ctx-size", "1024")...)
 	run := b.endpoint(url+"/v1/", "run")
@@ -176,7 +176,7 @@ func (b bed) ownsUpToItsLengths(run shown) {
 
 func TestServersOllamaEndpoint(t *testing.T) {
 	b := newBed(t)
-	port := b.freePort()
+	port := fmt.Sprint(b.freePort())
 	b.write("Modelfile", "FROM "+b.gguf("F16")+`
 PARAMETER num_thread 1
 TEMPLATE """{{ range .Messages }}<|im_start|>{{ .Role }}
@@ -192,7 +192,7 @@ TEMPLATE """{{ range .Messages }}<|im_start|>{{ .Role }}
 
 func TestServersTransformersEndpoint(t *testing.T) {
 	b := newBed(t)
-	port := b.freePort()
+	port := fmt.Sprint(b.freePort())
 	url := b.launch(port, "/health", "transformers", "serve", smolLM2, "--host", "127.0.0.1", "--port", port, "--device", "cpu")
 	b.ownsUpToItsLengths(b.endpoint(url+"/v1", "run"))
 	b.record("transformers", url, smolLM2)

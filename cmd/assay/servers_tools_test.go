@@ -5,7 +5,6 @@ package main
 import (
 	"fmt"
 	"io"
-	"net"
 	"net/http"
 	"os"
 	"os/exec"
@@ -48,13 +47,6 @@ func newBed(t *testing.T) bed {
 func (b bed) gguf(format string) string {
 	b.python("llama_gguf.py", b.model, "model.gguf", format)
 	return b.path("model.gguf")
-}
-
-func (b bed) freePort() string {
-	listener, err := net.Listen("tcp", "127.0.0.1:0")
-	b.check(err)
-	defer listener.Close()
-	return strconv.Itoa(listener.Addr().(*net.TCPAddr).Port)
 }
 
 // launch starts a server that stays up until the test ends, and gives its address once a route answers.

@@ -3,6 +3,7 @@ package proofread
 import (
 	"html"
 	"regexp"
+	"slices"
 	"strings"
 )
 
@@ -14,6 +15,8 @@ type outline struct {
 	quoting []string
 	// concluding are those and the run's verdict, and stating all the prose. Neither has the audit, whose rules grow with each release.
 	concluding, stating []string
+	// arguing is the part of stating that lies between the title and the methodology, which also has constants of its release.
+	arguing []string
 }
 
 type table struct {
@@ -26,12 +29,15 @@ var (
 	htmlRow     = regexp.MustCompile(`<tr[ >]`)
 	htmlCell    = regexp.MustCompile(`<t[dh][ >]`)
 	htmlHeading = regexp.MustCompile(`^<h[1-6][ >]`)
-	section     = regexp.MustCompile(`^(?:## |<h2[ >])`)
+	section     = regexp.MustCompile(`^(?:##? |<h[12][ >])`)
 	verdict     = regexp.MustCompile(`^(?:> \*\*|<p><strong>)(?:Passed|Failed|Incomplete|Imported)\b`)
 	rule        = regexp.MustCompile(`^[|: -]+$`)
 	trialsLink  = regexp.MustCompile(`\[([^\[\]]*)\]\(trials\.md#[\w-]+\)|href="trials\.html#`)
 	markup      = regexp.MustCompile("\\\\(.)|\\*\\*|`")
 )
+
+// beforeTitle is the section of what an HTML page has in its head.
+const beforeTitle = "\x00"
 
 // outlineOf relies on assay's renderers, which put each row on a line. A page that does otherwise differs anyway.
 func outlineOf(page string, isMarkdown bool) (o outline) {
@@ -43,7 +49,7 @@ func outlineOf(page string, isMarkdown bool) (o outline) {
 		}
 		return strings.Join(strings.Fields(text), " ")
 	}
-	heading, inTable, inAudit := "", false, false
+	heading, within, inTable := "", beforeTitle, false
 	for line := range strings.Lines(page) {
 		line = strings.TrimSpace(line)
 		var cells []string
@@ -64,9 +70,9 @@ func outlineOf(page string, isMarkdown bool) (o outline) {
 				heading = strings.TrimLeft(text, "# ")
 			}
 			if section.MatchString(line) {
-				inAudit = heading == "Audit"
+				within = heading
 			}
-			o.addProse(line, text, inAudit)
+			o.addProse(line, text, within)
 			continue
 		}
 		if !inTable {
@@ -82,14 +88,17 @@ func outlineOf(page string, isMarkdown bool) (o outline) {
 }
 
 // addProse takes a line outside the tables, as it is written and as it reads.
-func (o *outline) addProse(line, text string, inAudit bool) {
+func (o *outline) addProse(line, text, within string) {
 	if text == "" {
 		return
 	}
 	o.prose = append(o.prose, text)
 	stated, _, _ := strings.Cut(text, "Audit")
-	if !inAudit {
+	if within != "Audit" {
 		o.stating = append(o.stating, stated)
+	}
+	if !slices.Contains([]string{beforeTitle, "Audit", "Methodology"}, within) {
+		o.arguing = append(o.arguing, stated)
 	}
 	switch {
 	case trialsLink.MatchString(line):

@@ -31,7 +31,7 @@ func CompareValues(name, stored, fresh string, names map[string]bool) (found []D
 		says, should := contrast(lineAt(got.concluding, i), lineAt(want.concluding, i))
 		found = append(found, Difference{InQuote, "a quoted figure or the verdict", fmt.Sprintf("it says %q, and the figures give %q", says, should)})
 	}
-	return append(found, compareSentences(got.stating, want.stating)...)
+	return slices.Concat(found, compareSentences(got.stating, want.stating), inventedNumbers(got.arguing, want))
 }
 
 // Footnotes are words, and one more of them renumbers the rest.
@@ -130,6 +130,26 @@ func compareSentences(got, want []string) (found []Difference) {
 		if same := byWords[number.ReplaceAllString(line, "0")]; same != nil && !slices.Contains(same, line) {
 			says, should := contrast(line, same[0])
 			found = append(found, Difference{InText, "its text", fmt.Sprintf("it says %q, and the run gives %q", says, should)})
+		}
+	}
+	return found
+}
+
+// inventedNumbers finds the stored sentences, however worded, with a number that is nowhere on today's page.
+func inventedNumbers(sentences []string, today outline) (found []Difference) {
+	texts := slices.Clone(today.prose)
+	for _, t := range today.tables {
+		texts = append(texts, slices.Concat(t.rows...)...)
+	}
+	known := map[string]bool{}
+	for _, n := range number.FindAllString(strings.Join(texts, " "), -1) {
+		known[n] = true
+	}
+	for _, sentence := range sentences {
+		numbers := number.FindAllString(sentence, -1)
+		if i := slices.IndexFunc(numbers, func(n string) bool { return !known[n] }); i >= 0 {
+			says, _ := contrast(sentence, "")
+			found = append(found, Difference{InText, "its text", fmt.Sprintf("it says %q, and the run gives no %s", says, numbers[i])})
 		}
 	}
 	return found

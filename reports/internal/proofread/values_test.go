@@ -67,6 +67,7 @@ func TestAnotherValueOrDecisionIsFoundWhateverTheWords(t *testing.T) {
 		`it shows "TTFT (µs)"`:         {"TTFT (ms)", "TTFT (µs)"},
 		`120 req/s`:                    {"120 tok/s", "120 req/s"},
 		`it shows "9.25 · better"`:     {"9.25", "9.25 · better"},
+		`the run gives no 9,000`:       {"## Results\n", "## Results\n\nIt scales to 9,000 users.\n"},
 		`20% lower than before`:        {"higher", "lower"},
 		`Failed. 12 valid trials`:      {"**Passed.", "**Failed."},
 		`or the verdict it says ""`:    {"> **Passed.**", "> **Fine.**"},

@@ -151,8 +151,8 @@ func TestNoCeilingsAreStoredFromACardThatIsHindered(t *testing.T) {
 		err := check(t.Context(), &out, card.Open, whileReserved(reserve, kernels))
 		cache, _ := os.UserCacheDir()
 		stored, _ := filepath.Glob(filepath.Join(cache, "assay", "ceilings", "*"))
-		had := state != "reserved"
-		if err != nil || stored != nil || checked != had || released != had || !strings.Contains(out.String(), "it is "+state) {
+		had, said := state != "reserved", strings.Contains(out.String(), "it is "+state)
+		if err != nil || stored != nil || checked != had || released != had || !said {
 			t.Errorf("%s: %v, stored %v, checked %v, released %v\n%s", state, err, stored, checked, released, &out)
 		}
 	}

@@ -123,8 +123,8 @@ func TestWhatIsKeptIsBounded(t *testing.T) {
 	if err != nil || set.Items != nil || set.Used != 20 || set.Item(19).Turns[0][0].Content != long {
 		t.Errorf("a large data set is not read from disk: %v", err)
 	}
-	timed := save(t, "a.jsonl", strings.Repeat(`{"timestamp":0,"output_length":1,"text_input":"`+long+long+long+long+`"}`+"\n", 3))
-	_, err = Trace(timed, 0, chat)
+	timed := `{"timestamp":0,"output_length":1,"text_input":"` + strings.Repeat(long, 4) + `"}` + "\n"
+	_, err = Trace(save(t, "a.jsonl", strings.Repeat(timed, 3)), 0, chat)
 	refused(t, err, "a.jsonl:3: the rows up to here take more than 1 MiB")
 	_, err = Trace(save(t, "a.csv", burstHeader+strings.Repeat("1;2;3\n", 4)), 0, Want{})
 	refused(t, err, "a.csv:5: more than 3 rows")

@@ -70,7 +70,8 @@ func TestHowOftenTheResumeGateFails(t *testing.T) {
 			}
 		}
 		t.Logf("%+v fails in %g of %d runs", r, failed, runs)
-		if sound := r.slower >= 1 && r.slower < leastChange; sound && failed > seldom*runs || !sound && failed < nearlyAlways*runs {
+		sound := r.slower >= 1 && r.slower < leastChange
+		if sound && failed > seldom*runs || !sound && failed < nearlyAlways*runs {
 			t.Errorf("%+v fails in %g of %d runs", r, failed, runs)
 		}
 	}
@@ -82,13 +83,17 @@ func TestWhatTheResumeGateJudges(t *testing.T) {
 		status string
 		gates  int
 	}{
-		"a change":       {func(*record.Lock, []record.Attempt) {}, record.StatusFailed, 1},
-		"an older run":   {func(l *record.Lock, _ []record.Attempt) { l.MetricsVersion = 1 }, record.StatusPassed, 0},
-		"an import":      {func(l *record.Lock, _ []record.Attempt) { l.Imported = true }, record.StatusPassed, 0},
-		"no resuming":    {func(_ *record.Lock, a []record.Attempt) { a[1].Clock = a[0].Clock }, record.StatusPassed, 0},
-		"a brief window": {func(_ *record.Lock, a []record.Attempt) { a[0].Window.End, a[1].Window.End = 1e6, 9e6 }, record.StatusPassed, 1},
+		"a change":     {func(*record.Lock, []record.Attempt) {}, record.StatusFailed, 1},
+		"an older run": {func(l *record.Lock, _ []record.Attempt) { l.MetricsVersion = 1 }, record.StatusPassed, 0},
+		"an import":    {func(l *record.Lock, _ []record.Attempt) { l.Imported = true }, record.StatusPassed, 0},
+		"no resuming":  {func(_ *record.Lock, a []record.Attempt) { a[1].Clock = a[0].Clock }, record.StatusPassed, 0},
+		"a brief window": {func(_ *record.Lock, a []record.Attempt) {
+			a[0].Window.End, a[1].Window.End = 1e6, 9e6
+		}, record.StatusPassed, 1},
 		"a gate of the user's": {func(l *record.Lock, _ []record.Attempt) {
-			l.Plan.Gates = []plan.Gate{{Name: "resume", Scope: plan.ScopeCell, Cells: []int{0}, Condition: plan.Expr{Source: "true"}}}
+			l.Plan.Gates = []plan.Gate{{
+				Name: "resume", Scope: plan.ScopeCell, Cells: []int{0}, Condition: plan.Expr{Source: "true"},
+			}}
 		}, record.StatusPassed, 1},
 	} {
 		lock, attempts := resumedRun{1, 1, 1, 0, 150 / 17.5, time.Second}.simulate(rand.New(rand.NewPCG(1, 2)))

@@ -34,5 +34,6 @@ func (w *writer) addResumedNote() {
 	if len(w.gates()) > len(w.plan.Gates) {
 		checked = doc.Line("The gate ", doc.Code(plan.GateResume), " compares the two sides in each cell that has both.")
 	}
-	w.Add(doc.Caption{Text: doc.Line(doc.Styled(doc.Warn, "Resumed:"), " the run was stopped, and went on later. ", checked)})
+	opening := doc.Line(doc.Styled(doc.Warn, "Resumed:"), " the run was stopped, and went on later. ")
+	w.Add(doc.Caption{Text: doc.Line(opening, checked)})
 }

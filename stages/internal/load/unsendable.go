@@ -23,5 +23,6 @@ func (r *run) unsendable(rate float64, now int64) Hopeless {
 	if due-sent < max(mostUnsent, sent) {
 		return ""
 	}
-	return hopelessf("a rate of %g a second cannot be sent: only %.0f of the first %.0f requests went out", rate, sent, due)
+	return hopelessf("a rate of %g a second cannot be sent: only %.0f of the first %.0f requests went out",
+		rate, sent, due)
 }

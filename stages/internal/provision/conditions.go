@@ -117,7 +117,7 @@ func (o observed) addScripts(command []string, locate func(string) string) (text
 	return text
 }
 
-// addVariables adds those that are known to bear on speed or that the text names, unless the program's own env has them.
+// addVariables adds those that are known to bear on speed or that the text names, unless the plan sets them.
 func (o observed) addVariables(env map[string]string, own map[string]plan.Text, text string) {
 	named := upperWord.FindAllString(text, -1)
 	for name, value := range env {

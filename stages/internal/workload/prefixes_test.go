@@ -39,8 +39,8 @@ func TestADataSetOnDiskGivesTheSameRequests(t *testing.T) {
 		wantWarmup, want, wantDescribed := held.For(attempt)
 		warmup, got, described := spilled.For(attempt)
 		for n := range int64(300) {
-			if !reflect.DeepEqual(
-				[]any{warmup.Input(n), got.Input(n), described}, []any{wantWarmup.Input(n), want.Input(n), wantDescribed}) {
+			wanted := []any{wantWarmup.Input(n), want.Input(n), wantDescribed}
+			if !reflect.DeepEqual([]any{warmup.Input(n), got.Input(n), described}, wanted) {
 				t.Fatalf("input %d of try %d is %+v, want %+v", n, try, got.Input(n), want.Input(n))
 			}
 		}

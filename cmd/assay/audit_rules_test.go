@@ -316,7 +316,8 @@ report "r"`)
 		{"cache-reuse warning: same inputs", same, same.and("repeats = 6", `restart = "trial"`)},
 		{"cache-reuse warning: measure.m (b)", same.and(`"a.py"`, `"--no-enable-prefix-caching"`), same.and("output_tokens = 100", "output_tokens = 100\nextra_body = { cache_prompt = false }")},
 		{"cache-reuse warning: same prompt", fixedPrompt.and(`duration = "5s"`, reset), fixedPrompt.and("output_tokens = 100", "extra_body = { cache_prompt = false }")},
-		{"cache-reuse note: already up", onEndpoint(`, cache = "off"`, ""), onEndpoint(`, cache = "off"`, "").ran("cached_token_share", 0)},
+		{"cache-reuse note: already up", onEndpoint(`, cache = "off"`, "").then(nil), onEndpoint(`, cache = "off"`, "")}, // only a run with no text seed
+		{"cache-reuse note: already up", onEndpoint(`, cache = "off"`, "").then(nil), onEndpoint(`, cache = "off"`, "").ran("cached_token_share", 0)},
 		{"cache-reuse error: 50%", run.ran("cached_token_share", 0.5), inPipeline("output_tokens = 100", "output_tokens = 100\nshared_prefix_tokens = 480").ran("cached_token_share", 0.5)},
 		{"cache-reuse warning: too few rows", run.then(workload(true)), run.then(workload(false))},
 		{"cache-reuse warning: same inputs", withMethod(`inputs = "same"`), withMethod(`inputs = "same", cache = "reset"`)},

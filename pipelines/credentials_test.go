@@ -98,6 +98,17 @@ func TestAKeyInASourceIsRefusedAndMovedToAVariableInARerun(t *testing.T) {
 	refusal(t, dir, pipelines.Options{}, "variable \"api_key\" { sensitive = true }\n  headers = { Authorization = \"Bearer ${var.api_key}\" }")
 }
 
+func TestARerunKeepsOutAKeyThatWasReadFromAFileOrWrittenToOne(t *testing.T) {
+	source := sending(`files = { "a.yaml" = "master_key: `+madeUpKey+`" }`, `headers = { x-api-key = trimspace(file("it.txt")) }`)
+	dir := folder(t, "main.hcl", source, "it.txt", "zq7pass\n")
+	assertHidden(t, "the refusal", nil, fmt.Errorf("%s", refusal(t, dir, pipelines.Options{}, "2 mistakes")))
+	p := load(t, dir, pipelines.Options{Pinned: &plan.Plan{}})
+	assertHidden(t, "the plan", p, nil)
+	assertHidden(t, "the files", nil, fmt.Errorf("%s %s", p.Files[0].Content, p.Files[1].Content))
+	equal(t, "sent", p.Cells[0].Request.Headers["x-api-key"].Reveal(), "zq7pass")
+	equal(t, "written", p.Provisions[0].Process.Files["a.yaml"].Reveal(), "master_key: "+madeUpKey)
+}
+
 func TestPlaceholdersAndPublicValuesStayInView(t *testing.T) {
 	for _, place := range credentialPlaces {
 		for _, value := range []string{"EMPTY", "1", "none", "token-abc123", `${nonsensitive("` + madeUpKey + `")}`} {

@@ -56,9 +56,7 @@ func Load(path string, options Options) (*plan.Plan, error) {
 		Vars: options.Vars, VarFiles: options.VarFiles, Environ: options.Environ, Only: options.Only,
 		Moved: options.Moved, FlagsOnly: options.FlagsOnly, CheckEngineFile: options.CheckEngineFile,
 	}
-	if options.Pinned != nil {
-		in.Public, in.Mend = options.Pinned.Public, true
-	}
+	in.Pinned, in.Mend = options.Pinned, options.Pinned != nil
 	parse := func(problems *diag.List) (files []*source.File, err error) {
 		bytes := 0
 		for _, name := range paths {

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"crypto/rand"
 	"fmt"
 
 	"github.com/spf13/cobra"
@@ -57,7 +58,7 @@ func revise(command *cobra.Command, run *artifacts.Run, path string, vars []stri
 	for _, v := range run.Lock.Plan.Variables {
 		value := v.Argument
 		if v.Sensitive {
-			value = "unused" // no report block may read it
+			value = rand.Text() // no report block may read it, and it must look like a secret to be one again
 		}
 		if !v.Sensitive || v.Given {
 			options.Environ = append(options.Environ, "ASSAY_VAR_"+v.Name+"="+value)

@@ -9,6 +9,9 @@ import (
 	"assay/internal/credential"
 )
 
+// NoVariable stands for a variable's name in a Text whose secret an earlier release took from the pipeline's own files.
+const NoVariable = "a key"
+
 // Exposed finds the credentials that the plan's JSON shows, as that of an earlier release may.
 func (p *Plan) Exposed() []credential.Found {
 	var decoded any
@@ -41,7 +44,7 @@ func (p *Plan) Concealed() *Plan {
 	_ = json.Unmarshal(encoded, concealed) // and so this is a plan
 	eachText(reflect.ValueOf(concealed), func(text Text, set func(Text)) {
 		if exposes(text.value) {
-			set(NewText("", "credential"))
+			set(NewText("", NoVariable))
 		}
 	})
 	for i, v := range concealed.Variables {

@@ -31,8 +31,8 @@ type Input struct {
 	Moved                         map[string]string
 	CheckEngineFile               func(kind, setting string, content []byte) error
 
-	// Public has values that count as nonsensitive. With Mend, keys in the sources are moved to variables, not refused.
-	Public []string
+	// Pinned is the plan of the run that is being rerun, if one is. With Mend, keys in the sources are moved to variables.
+	Pinned *plan.Plan
 	Mend   bool
 }
 
@@ -115,6 +115,10 @@ func compile(in Input, inferred map[string][]string, problems *diag.List) *compi
 	}
 	c.functions, c.constantFunctions = c.settingFunctions(), expr.Functions()
 	c.constantFunctions["nonsensitive"] = c.functions["nonsensitive"]
+	for _, secrets := range inferred {
+		c.plan.Secrets = append(c.plan.Secrets, secrets...)
+		problems.Conceal(secrets...)
+	}
 	c.decodeSources()
 	c.resolveVariables()
 	c.declareBlocks()

@@ -15,6 +15,8 @@ import (
 
 	"assay/internal/credential"
 	"assay/internal/expr"
+	"assay/internal/plan"
+	"assay/pipelines/internal/schema"
 )
 
 // Where a variable's value ends up is known only once all is evaluated. So a pass notes each credential that it
@@ -124,7 +126,10 @@ func heldIn(texts []string, value string) string {
 
 // isPublic reports whether the pipeline vouches for a credential, and if so records that in the plan.
 func (c *compiler) isPublic(found credential.Found) bool {
-	if !c.plan.IsPublic(found) && heldIn(slices.AppendSeq(slices.Clone(c.Public), maps.Keys(c.watch.public)), found.Value) != "" {
+	if c.plan.IsPublic(found) {
+		return true
+	}
+	if c.Pinned != nil && c.Pinned.IsPublic(found) || heldIn(slices.Collect(maps.Keys(c.watch.public)), found.Value) != "" {
 		c.plan.Public = append(c.plan.Public, found.Value)
 		slices.Sort(c.plan.Public)
 	}
@@ -187,7 +192,26 @@ func (c *compiler) traceToVariables(s sighting, brought map[string][]string) (tr
 			}
 		}
 	}
+	if !traced && c.Pinned != nil {
+		brought[plan.NoVariable] = append(brought[plan.NoVariable], s.Value)
+		return true
+	}
 	return traced
+}
+
+// markSecrets marks the strings that hold one of the secrets that were inferred for a variable.
+func (c *compiler) markSecrets(value cty.Value, variable string) cty.Value {
+	secrets := c.inferred[variable]
+	if secrets == nil {
+		return value
+	}
+	marked, _ := cty.Transform(value, func(_ cty.Path, part cty.Value) (cty.Value, error) { // the callback never fails
+		if slices.ContainsFunc(secrets, func(secret string) bool { return strings.Contains(stringOf(part), secret) }) {
+			return part.Mark(schema.Secret(variable)), nil
+		}
+		return part, nil
+	})
+	return marked
 }
 
 // variablesRead adds to read the variables and locals that an expression reads, directly or through locals.

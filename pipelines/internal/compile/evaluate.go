@@ -129,7 +129,7 @@ func (c *compiler) eval(attribute *hclsyntax.Attribute, s scope) cty.Value {
 		e.broken = !c.checkNames(e, s)
 		c.expressions[attribute] = e
 	}
-	value := c.evaluate(e, s)
+	value := c.markSecrets(c.evaluate(e, s), plan.NoVariable)
 	if c.inSources(attribute) {
 		c.notice(attribute.Name, value, e)
 	}

@@ -159,7 +159,8 @@ func compileProcess(s settings) *plan.Process {
 	for _, name := range slices.Sorted(maps.Keys(p.Files)) {
 		if !filepath.IsLocal(name) || name == "." || strings.ContainsAny(name, "/\x00") {
 			s.fail("files", `has %.70q, which is not a plain file name such as "nginx.conf"`, name)
-		} else if secrets := p.Files[name].Sensitive(); secrets != nil {
+		} else if secrets := p.Files[name].Sensitive(); secrets != nil && s.c.Pinned == nil {
+			// A rerun goes on writing a key that an earlier release let through.
 			s.fail("files", "would write the sensitive variable %q to a file. Pass it in env", secrets[0])
 		}
 	}

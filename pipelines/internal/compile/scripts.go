@@ -135,15 +135,20 @@ func (c *compiler) script(name string, flags []string) (file plan.File, ok bool)
 
 // holdsSecret reports whether a file has a sensitive value, or a credential that find gives.
 func (c *compiler) holdsSecret(content []byte, find func(string) []credential.Found) bool {
-	text := string(content)
-	return slices.ContainsFunc(c.plan.Secrets, func(secret string) bool { return strings.Contains(text, secret) }) ||
-		len(slices.DeleteFunc(find(text), c.isPublic)) > 0
+	return holdsAny(content, c.plan.Secrets) || len(slices.DeleteFunc(find(string(content)), c.isPublic)) > 0
+}
+
+func holdsAny(content []byte, secrets []string) bool {
+	return slices.ContainsFunc(secrets, func(secret string) bool { return bytes.Contains(content, []byte(secret)) })
 }
 
 // withholdKeys leaves a run only the hash of an input that holds a key, as of one that is too large to carry.
 func (c *compiler) withholdKeys() {
 	for i, file := range c.plan.Files {
-		if file.Role == plan.RoleInput && len(c.keysIn(file.Content)) > 0 {
+		if file.Role != plan.RoleInput {
+			continue
+		}
+		if len(c.keysIn(file.Content)) > 0 || holdsAny(file.Content, c.inferred[plan.NoVariable]) {
 			c.plan.Files[i].Content = nil
 		}
 	}

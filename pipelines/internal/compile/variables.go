@@ -40,7 +40,8 @@ func (c *compiler) resolveVariables() {
 	private := c.doubtful("variable")
 	for _, block := range blocks {
 		declared[block.Name] = c.declareVariable(block)
-		private = private || declared[block.Name].Sensitive || c.inferred[block.Name] != nil || credential.Named(block.Name)
+		undeclared := c.inferred[block.Name] != nil || credential.Named(block.Name)
+		private = private || declared[block.Name].Sensitive || undeclared
 	}
 	for _, entry := range c.Environ {
 		key, text, _ := strings.Cut(entry, "=")
@@ -215,8 +216,10 @@ func (c *compiler) settleVariable(v *variable, allFilesRead bool) cty.Value {
 	if v.Given {
 		c.watch.given = append(c.watch.given, v)
 	}
-	if secrets := c.inferred[v.Name]; secrets != nil {
-		return c.settleInferred(v, secrets)
+	if c.inferred[v.Name] != nil {
+		v.Sensitive = true
+		c.plan.Variables = append(c.plan.Variables, v.Variable)
+		return c.markSecrets(v.value, v.Name) // the other flags of a list stay in view
 	}
 	var err error
 	if v.Value, err = (schema.Type{Form: schema.Data}).Convert(v.value); err != nil {
@@ -238,21 +241,6 @@ func (c *compiler) settleSecret(v *variable) cty.Value {
 		}
 	}
 	return expr.MarkLeaves(v.value, cty.NewValueMarks(schema.Secret(v.Name)))
-}
-
-// settleInferred marks only the strings that hold a secret, so that the other flags of a list stay in view.
-func (c *compiler) settleInferred(v *variable, secrets []string) cty.Value {
-	v.Sensitive = true
-	c.plan.Variables = append(c.plan.Variables, v.Variable)
-	c.plan.Secrets = append(c.plan.Secrets, secrets...)
-	c.problems.Conceal(secrets...)
-	marked, _ := cty.Transform(v.value, func(_ cty.Path, part cty.Value) (cty.Value, error) { // the callback never fails
-		if slices.ContainsFunc(secrets, func(secret string) bool { return strings.Contains(stringOf(part), secret) }) {
-			return part.Mark(schema.Secret(v.Name)), nil
-		}
-		return part, nil
-	})
-	return marked
 }
 
 // shortestDerivedSecret keeps a word that a secret only chose from being cut out of every log.

@@ -51,74 +51,7 @@ func inCookies(header, cookies string) (found []Found) {
 	return found
 }
 
-// A place is a pattern whose groups are a name and a value.
-const (
-	name   = `([A-Za-z][\w.-]*)`
-	quote  = `\\*["']`
-	bare   = `((?i:(?:bearer|basic|token) )?[^\s"'\\&;,<>()\[\]` + "`" + `]+)`
-	phrase = `((?i:(?:bearer|basic|token) )?[^\s"'\\]+)`
-)
-
-var (
-	// After these stands a literal value.
-	literalPlaces = []*regexp.Regexp{
-		regexp.MustCompile(name + `(?:` + quote + `\]?)?[ \t]*[:=][ \t]*(?:[\[(]\s*)?` + quote + phrase + quote),
-		regexp.MustCompile(`--?` + name + quote + `,\s*` + quote + phrase + quote),
-		regexp.MustCompile(`(?:[?&]|&amp;|--)` + name + `=` + bare),
-		regexp.MustCompile(`\b([A-Z][A-Z0-9_]*)=` + bare),
-		regexp.MustCompile(`(?i)\b((?:proxy-)?authorization|x-[\w-]+|api-key): *` + bare),
-	}
-	// After these may stand a name in a program, or the next word of a sentence.
-	loosePlaces = []*regexp.Regexp{
-		regexp.MustCompile(name + `(?:` + quote + `)?[ \t]*[:=][ \t]*` + bare),
-		regexp.MustCompile(`\b(Bearer) ` + bare),
-	}
-	flagPlace = regexp.MustCompile(`--` + name + `[ \t]+(?:\\\n\s*)?(?:` + quote + `)?(\w[^\s"'\\&;,<>()\x60]*)`)
-	userInfo  = regexp.MustCompile(`\b[a-z][a-z0-9+]*://([^\s/:@"']*)(?::([^\s/@"']*))?@`)
-	cookies   = regexp.MustCompile(`(?i)\b(cookie): *([^\n"']+)`)
-	flag      = regexp.MustCompile(`^--?[A-Za-z][\w.-]*$`)
-	plainWord = regexp.MustCompile(`^[A-Za-z][a-z]*[.:]?$|^[A-Z_]+$`)
-	hint      = regexp.MustCompile(`key|token|secret|pass|pwd|pat\b|auth|cred|cookie|bearer|sig|@`)
-)
-
-// inPlaces finds what stands in a text's places for credentials. If it is not loose, a bare word must look random.
-func inPlaces(text string, loose bool) (found []Found) {
-	if !hint.MatchString(strings.ToLower(text)) {
-		return nil
-	}
-	look := func(place *regexp.Regexp, accept func(value string) bool) {
-		for rest := text; ; {
-			at := place.FindStringSubmatchIndex(rest)
-			if at == nil {
-				return
-			}
-			for _, f := range held(rest[at[2]:at[3]], rest[at[4]:at[5]]) {
-				if loose || accept(f.Value) {
-					found = append(found, f)
-				}
-			}
-			// A value may hold a place of its own, as in --env=HF_TOKEN=VALUE.
-			rest = rest[max(at[3], at[5]-longestName):]
-		}
-	}
-	for _, place := range append(slices.Clip(literalPlaces), cookies) {
-		look(place, Plausible)
-	}
-	for _, place := range loosePlaces {
-		look(place, Random)
-	}
-	look(flagPlace, func(value string) bool { return !plainWord.MatchString(value) })
-	for _, match := range userInfo.FindAllStringSubmatch(text, -1) {
-		if user := match[1]; Plausible(user) && Random(user) {
-			found = append(found, Found{user, "url_user"})
-		}
-		found = append(found, held("url_password", match[2])...)
-	}
-	return found
-}
-
-// longestName bounds how much of a value is searched again, which keeps the search linear.
-const longestName = 256
+var flag = regexp.MustCompile(`^--?[A-Za-z][\w.-]*$`)
 
 // InText finds the credentials in a script, a command line, a URL or a body.
 func InText(text string) []Found { return append(inPlaces(text, false), Keys(text)...) }

@@ -74,9 +74,8 @@ var (
 	notLiteral = regexp.MustCompile(`\$[{(]|^\$\w+$|^[<{\[(%@]|^-+[a-z]|\{\w*\}|\*\*\*|\.\.\.|(?i:xxxx)|[^!-~]|://|^os\.environ/`)
 	filePath   = regexp.MustCompile(`^(~|\.\.?)/|^/([a-z_.-]+|Users|Volumes)(/|$)|(^|/)id_[a-z0-9_]+$|` +
 		`\.(pem|key|crt|pub|json|ya?ml|txt|env|py|sh)$`)
-	alphanumeric = regexp.MustCompile(`[A-Za-z0-9]+`)
-	letterDigit  = regexp.MustCompile(`[A-Za-z][0-9]|[0-9][A-Za-z]`)
-	longNumber   = regexp.MustCompile(`[0-9]{7}`)
+	letterDigit = regexp.MustCompile(`[A-Za-z][0-9]|[0-9][A-Za-z]`)
+	longNumber  = regexp.MustCompile(`[0-9]{7}`)
 )
 
 // placeholder reports whether a value is made of common words alone, as EMPTY and sk-no-key-required are.
@@ -98,11 +97,24 @@ func Plausible(value string) bool {
 // Random reports whether a value looks drawn by a machine, and not like a name.
 func Random(value string) bool {
 	const long, short = 12, 8
-	mixed := len(letterDigit.FindAllString(value, 3))
-	return len(value) >= long && slices.ContainsFunc(alphanumeric.FindAllString(value, -1), func(run string) bool {
+	if len(value) < long {
+		return false
+	}
+	for run := range strings.FieldsFuncSeq(value, func(r rune) bool { return !isAlphanumeric(r) }) {
+		digits := count(run, unicode.IsDigit)
 		bothCases := 3*count(run, unicode.IsUpper) >= len(run) && 4*count(run, unicode.IsLower) >= len(run)
-		return len(run) >= long && (bothCases || letterDigit.MatchString(run)) || len(run) >= short && mixed == 3
-	})
+		if len(run) >= long && (bothCases || 0 < digits && digits < len(run)) {
+			return true
+		}
+		if len(run) >= short && len(letterDigit.FindAllString(value, 3)) == 3 {
+			return true
+		}
+	}
+	return false
+}
+
+func isAlphanumeric(r rune) bool {
+	return 'a' <= r && r <= 'z' || 'A' <= r && r <= 'Z' || '0' <= r && r <= '9'
 }
 
 func count(text string, is func(rune) bool) (n int) {

@@ -42,12 +42,34 @@ var rules = sync.OnceValue(func() []rule {
 	return kept
 })
 
+type keyword struct {
+	text string
+	rule *rule
+}
+
+// keywords has the rules' keywords by their first two letters.
+var keywords = sync.OnceValue(func() map[string][]keyword {
+	index := map[string][]keyword{}
+	for i, r := range rules() {
+		for _, text := range r.Keywords {
+			start := text[:min(2, len(text))]
+			index[start] = append(index[start], keyword{text, &rules()[i]})
+		}
+	}
+	return index
+})
+
 func inShapes(text string) (found []Found) {
 	lower := strings.ToLower(text)
-	for _, r := range rules() {
-		if !slices.ContainsFunc(r.Keywords, func(keyword string) bool { return strings.Contains(lower, keyword) }) {
-			continue
+	var matching []*rule
+	for i := range len(lower) - 1 {
+		for _, k := range keywords()[lower[i:i+2]] {
+			if strings.HasPrefix(lower[i:], k.text) && !slices.Contains(matching, k.rule) {
+				matching = append(matching, k.rule)
+			}
 		}
+	}
+	for _, r := range matching {
 		for _, match := range r.pattern().FindAllStringSubmatch(text, -1) {
 			value := cmp.Or(cmp.Or(match[max(1, r.SecretGroup):]...), match[0])
 			if Random(value) && bitsPerCharacter(value) > r.Entropy && !strings.ContainsAny(value, "$<{") {

@@ -39,12 +39,11 @@ func Start(ctx context.Context, settings engine.Values, open func() (cuda.Driver
 	if err != nil {
 		return nil, err
 	}
-	limits := started.limits
+	limits := started.Limits()
 	e.Context, e.Vocabulary = limits.Context, m.Vocabulary
-	e.Runner = runner.Start(started.Backend, limits, m.Vocabulary, settings.Bool("prefix_cache"), time.Now)
+	e.Runner = runner.Start(started, limits, m.Vocabulary, settings.Bool("prefix_cache"), time.Now)
 
 	maps.Copy(e.about, about)
-	maps.Copy(e.about, started.about)
 	maps.Copy(e.about, map[string]string{
 		"model":                e.Model,
 		"parameters":           fmt.Sprint(m.Parameters()),

@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
 	"time"
 
 	"assay/engines/internal/cuda"
@@ -18,8 +19,14 @@ type GPU struct {
 	Device  cuda.Device
 }
 
+// Backend is what the back ends of all engines can do.
+type Backend interface {
+	// About is what it adds to the about route.
+	About() map[string]string
+}
+
 // Backends says how to start each back end of an engine.
-type Backends[T any] struct {
+type Backends[T Backend] struct {
 	// CUDA returns once its kernels have agreed with their CPU twins. Its context ends when it returns.
 	CUDA func(context.Context, GPU) (T, error)
 	CPU  func() (T, error)
@@ -30,8 +37,17 @@ type Backends[T any] struct {
 const defaultTimeout = 2 * time.Minute
 
 // Start starts the back end that the setting wanted names, and gives the first keys of the about
-// route: the back end, the reason for it, and the card. Only auto falls back, and only without a GPU.
-func (b Backends[T]) Start(ctx context.Context, wanted string, open func() (cuda.Driver, error)) (started T, about map[string]string, err error) {
+// route: the back end, the reason for it, the card, and the back end's own.
+func (b Backends[T]) Start(ctx context.Context, wanted string, open func() (cuda.Driver, error)) (T, map[string]string, error) {
+	started, about, err := b.choose(ctx, wanted, open)
+	if err == nil {
+		maps.Copy(about, started.About())
+	}
+	return started, about, err
+}
+
+// choose lets only auto fall back, and only without a GPU.
+func (b Backends[T]) choose(ctx context.Context, wanted string, open func() (cuda.Driver, error)) (started T, about map[string]string, err error) {
 	reason := "set to cpu"
 	if wanted != engine.BackendCPU {
 		started, about, err = b.startCUDA(ctx, open)

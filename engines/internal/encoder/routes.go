@@ -6,7 +6,6 @@ import (
 	"net/http"
 
 	"assay/engines/internal/reply"
-	"assay/internal/engine"
 	"assay/internal/kserve"
 	"assay/internal/version"
 )
@@ -73,10 +72,6 @@ func (e *Engine) metadata() kserve.Metadata {
 
 // config has the keys of Triton's model configuration.
 func (e *Engine) config() object {
-	kind := "KIND_CPU"
-	if e.about["backend"] == engine.BackendCUDA {
-		kind = "KIND_GPU"
-	}
 	return object{
 		"name": e.name, "platform": "assay", "backend": "assay", "max_batch_size": e.policy.MaxBatch,
 		"input": []object{
@@ -84,7 +79,7 @@ func (e *Engine) config() object {
 			{"name": maskInput, "data_type": "TYPE_INT64", "dims": []int{-1}, "optional": true},
 		},
 		"output":         []object{{"name": logitsOutput, "data_type": "TYPE_FP32", "dims": []int{e.shape.Labels}}},
-		"instance_group": []object{{"name": e.name, "kind": kind, "count": e.limits.Instances}},
+		"instance_group": []object{{"name": e.name, "kind": e.backend.InstanceKind(), "count": e.limits.Instances}},
 		"dynamic_batching": object{
 			"preferred_batch_size":         []int{e.policy.MaxBatch},
 			"max_queue_delay_microseconds": e.policy.MaxDelay.Microseconds(),

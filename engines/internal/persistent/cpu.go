@@ -19,6 +19,10 @@ func (cpuBackend) addStats(s stats) {
 	}
 }
 
+func (cpuBackend) ownThreads() int { return 0 }
+
+func (cpuBackend) About() map[string]string { return nil }
+
 func (cpuBackend) Broken() <-chan struct{} { return nil }
 
 func (cpuBackend) Close() error { return nil }

@@ -53,6 +53,13 @@ func (b *gpuBackend) addStats(s stats) {
 	}
 }
 
+// ownThreads counts the one that collects the kernel's answers.
+func (*gpuBackend) ownThreads() int { return 1 }
+
+func (*gpuBackend) About() map[string]string {
+	return map[string]string{"kernel_sha256": kernel.SHA256()}
+}
+
 func (b *gpuBackend) Close() error {
 	err := b.Kernel.Close()
 	// A card that has hung can hold up NVML too, and there is nothing to add if it does.

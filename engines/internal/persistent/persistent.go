@@ -20,6 +20,9 @@ import (
 type backend interface {
 	run(ctx context.Context, slot int, job turing.Job) (turing.Result, error)
 	addStats(stats)
+	// ownThreads is how many threads it keeps busy, beside those that read requests.
+	ownThreads() int
+	About() map[string]string
 	Broken() <-chan struct{}
 	Close() error
 }
@@ -60,13 +63,7 @@ func Start(ctx context.Context, settings engine.Values, open func() (cuda.Driver
 	e.about["program"] = settings["program"]
 	e.about["program_sha256"] = fmt.Sprintf("%x", sha256.Sum256(table))
 	e.about["io_threads"] = strconv.Itoa(e.ioThreads)
-
-	procs := e.ioThreads
-	if e.about["backend"] == engine.BackendCUDA {
-		e.about["kernel_sha256"] = kernel.SHA256()
-		procs++ // for the thread that collects the kernel's answers
-	}
-	e.oldProcs = runtime.GOMAXPROCS(procs)
+	e.oldProcs = runtime.GOMAXPROCS(e.ioThreads + e.backend.ownThreads())
 	return e, nil
 }
 

@@ -34,6 +34,7 @@ func (byteTokens) Special(id int) bool { return id == end }
 
 // parrot says "hé, you" and ends, over and over, starting after any prompt. Its second choice is "!".
 type parrot struct {
+	model.Backend // the runner only runs and closes it
 	// gate, if set, is read before each step, and gives its error.
 	gate  chan error
 	steps atomic.Int64

@@ -6,10 +6,13 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strconv"
 
 	"assay/engines/internal/decoder/model"
 	"assay/engines/internal/vector"
 	"assay/engines/internal/weights"
+	"assay/internal/engine"
+	"assay/internal/fault"
 )
 
 // This compiles only if the scheduler's pages are the cache's.
@@ -39,6 +42,20 @@ type layer struct {
 	window                                                int
 	rotation                                              int // among the back end's
 	firstHead                                             int // in the cache
+}
+
+// Fit gives how many pages the cache is to have, from minPages to limits.Pages. It goes by the machine's whole memory,
+// which is 0 if unknown, since what is free would differ from run to run.
+func Fit(m *model.Model, limits model.Limits, minPages int, memory int64) (pages int, err error) {
+	const gib = 1 << 30
+	weightBytes, minCache := m.WeightBytes(limits.Format), int64(minPages)*m.PageBytes()
+	if memory > 0 && weightBytes+minCache > memory {
+		return 0, fault.BadInputf("the model does not fit in this machine's %.1f GiB: it needs %.1f GiB of %s weights, and %.1f GiB for a KV cache of %d tokens",
+			float64(memory)/gib, float64(weightBytes)/gib, limits.Format, float64(minCache)/gib, minPages*model.PageTokens)
+	}
+	// The load generator and the system need the rest.
+	spare := (cmp.Or(memory, 16*gib) - weightBytes) / 2
+	return max(minPages, int(min(int64(limits.Pages), spare/m.PageBytes()))), nil
 }
 
 // New packs a model's weights and makes room for its KV cache. With 0 threads it takes one a CPU.
@@ -88,8 +105,17 @@ func (b *Backend) rotationOf(frequencies []float32) int {
 	return found
 }
 
-// Threads is how many compute.
-func (b *Backend) Threads() int { return b.pool.Threads() }
+// Limits implements model.Backend.
+func (b *Backend) Limits() model.Limits { return b.limits }
+
+// About implements model.Backend.
+func (b *Backend) About() map[string]string {
+	return map[string]string{
+		"threads":          strconv.Itoa(b.pool.Threads()),
+		"cpu_kernels":      vector.Kernels(),
+		engine.AboutCaveat: "The graphs and streams settings do nothing on the CPU back end.",
+	}
+}
 
 // Close implements model.Backend.
 func (b *Backend) Close() error {

@@ -7,6 +7,7 @@ import (
 	"strings"
 	"testing"
 
+	"assay/engines/internal/decoder/backendtest"
 	"assay/engines/internal/decoder/model"
 	"assay/engines/internal/weights"
 )
@@ -32,7 +33,12 @@ func limitsOf(format weights.Format) model.Limits {
 
 func start(t testing.TB, m *model.Model, format weights.Format, threads int) *Backend {
 	t.Helper()
-	b, err := New(m, limitsOf(format), threads)
+	return startWith(t, m, limitsOf(format), threads)
+}
+
+func startWith(t testing.TB, m *model.Model, limits model.Limits, threads int) *Backend {
+	t.Helper()
+	b, err := New(m, limits, threads)
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -76,6 +82,15 @@ func oneByOne(t testing.TB, b *Backend, tokens []int32) (all [][]float32) {
 		all = append(all, logits)
 	}
 	return all
+}
+
+func TestBackend(t *testing.T) {
+	with := func(threads int) backendtest.Start {
+		return func(t *testing.T, m *model.Model, limits model.Limits) model.Backend {
+			return startWith(t, m, limits, threads)
+		}
+	}
+	backendtest.Run(t, with(1), with(3))
 }
 
 func TestLogitsAreThoseOfThePlainFormulas(t *testing.T) {

@@ -5,6 +5,7 @@ import (
 	"testing"
 
 	"assay/engines/internal/cuda/cudatest"
+	"assay/engines/internal/decoder/backendtest"
 	"assay/engines/internal/decoder/model"
 	"assay/engines/internal/weights"
 )
@@ -27,7 +28,7 @@ func TestNewRefusesKernelsThatAreWrong(t *testing.T) {
 	} {
 		driver := cudatest.New(t)
 		driver.EditPTX = func(source string) string { return strings.ReplaceAll(source, c.right, c.wrong) }
-		_, err := New(t.Context(), driver, driver.GPUs[0], odd(model.Llama, 1), limitsFor(weights.F16, 1, 1), Options{})
+		_, err := New(t.Context(), driver, driver.GPUs[0], backendtest.OddModel(model.Llama, 1), backendtest.LimitsFor(weights.F16, 1, 1), Options{})
 		if err == nil || !strings.Contains(err.Error(), c.want) {
 			t.Errorf("with %s for %s: %v", c.wrong, c.right, err)
 		}
@@ -40,7 +41,7 @@ func TestNewRefusesShapesThatTheKernelsCannotTake(t *testing.T) {
 		"at most 8192, and the model's is 8193":          {Hidden: 8193, HeadSize: 8},
 	} {
 		driver := cudatest.New(t)
-		_, err := New(t.Context(), driver, driver.GPUs[0], &model.Model{Shape: shape}, limitsFor(weights.F16, 1, 1), Options{})
+		_, err := New(t.Context(), driver, driver.GPUs[0], &model.Model{Shape: shape}, backendtest.LimitsFor(weights.F16, 1, 1), Options{})
 		if err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("got %v, want %q", err, want)
 		}

@@ -6,10 +6,14 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"strconv"
+	"time"
 
+	"assay/engines/internal/ceiling"
 	"assay/engines/internal/cuda"
 	"assay/engines/internal/decoder/model"
 	"assay/engines/internal/kernels"
+	"assay/internal/engine"
 	"assay/internal/fault"
 )
 
@@ -152,8 +156,22 @@ func (b *Backend) capture() error {
 	return nil
 }
 
-// Pages is the size of the KV cache.
-func (b *Backend) Pages() int { return b.limits.Pages }
+// Limits implements model.Backend.
+func (b *Backend) Limits() model.Limits { return b.limits }
+
+// About implements model.Backend.
+func (b *Backend) About() map[string]string {
+	about := map[string]string{"kernel_sha256": kernels.Digest(), "graphs": strconv.FormatBool(b.graphs != nil), "streams": strconv.Itoa(len(b.prefill))}
+	rates, err := ceiling.Recall(b.gpu.Device())
+	if err != nil {
+		about[engine.AboutNoCeilings] = err.Error()
+		return about
+	}
+	about[engine.AboutCopyRate] = strconv.FormatFloat(rates.CopyBytesPerSecond, 'f', 0, 64)
+	about[engine.AboutMatrixRate] = strconv.FormatFloat(rates.MatrixFLOPS, 'f', 0, 64)
+	about[engine.AboutCeilingsAt] = rates.MeasuredAt.Format(time.RFC3339)
+	return about
+}
 
 // Close implements model.Backend.
 func (b *Backend) Close() error { return b.gpu.Close() }

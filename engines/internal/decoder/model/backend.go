@@ -51,5 +51,9 @@ type Backend interface {
 	// Run gives the greedy token, the lowest id of a tie, for each span of Decode and then of Prefill,
 	// and -1 for one that is not sampled. Logits that are not finite are an error. The result holds until the next call.
 	Run(step Step) ([]int32, error)
+	// Limits is what it has room for.
+	Limits() Limits
+	// About is what it adds to the about route.
+	About() map[string]string
 	Close() error
 }

@@ -19,8 +19,9 @@ const ms = time.Millisecond
 
 // echo takes a fixed time for a run, and gives each row its first token as its logit.
 type echo struct {
-	takes time.Duration
-	err   error
+	model.Backend // the batcher only runs it
+	takes         time.Duration
+	err           error
 }
 
 func (e echo) Run(_ int, rows []model.Row, logits []float32) error {
@@ -134,7 +135,7 @@ func TestASharedRunCountsOnceForEachRequestAndOnceAsABatch(t *testing.T) {
 func TestAFailedBackEndFailsEveryone(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		lost := errors.New("the card is lost")
-		b := simulated(echo{10 * ms, lost}, 1, Policy{MaxBatch: 1, MaxQueue: 8})
+		b := simulated(echo{takes: 10 * ms, err: lost}, 1, Policy{MaxBatch: 1, MaxQueue: 8})
 		infer := func() {
 			if _, err := b.Infer(t.Context(), Input{Rows: rowsFrom(0, 1)}); !errors.Is(err, lost) {
 				t.Errorf("got %v", err)

@@ -5,6 +5,7 @@ import (
 	"cmp"
 	"errors"
 	"runtime"
+	"strconv"
 
 	"assay/engines/internal/encoder/model"
 	"assay/engines/internal/vector"
@@ -43,15 +44,22 @@ func New(m *model.Model, limits model.Limits, threads int) (*Backend, error) {
 		b.instances = append(b.instances, in)
 	}
 	// A pool keeps a slot of Go's scheduler free for requests, but knows only of its own threads.
-	runtime.GOMAXPROCS(max(runtime.GOMAXPROCS(0), b.Threads()+1))
+	runtime.GOMAXPROCS(max(runtime.GOMAXPROCS(0), b.totalThreads()+1))
 	if err := shared.fill(m, &b.arena, b.instances[0].together.pool); err != nil {
 		return nil, errors.Join(err, b.Close())
 	}
 	return b, nil
 }
 
-// Threads is how many compute, in all instances.
-func (b *Backend) Threads() (threads int) {
+// About implements model.Backend.
+func (b *Backend) About() map[string]string {
+	return map[string]string{"threads": strconv.Itoa(b.totalThreads()), "cpu_kernels": vector.Kernels()}
+}
+
+// InstanceKind implements model.Backend.
+func (*Backend) InstanceKind() string { return "KIND_CPU" }
+
+func (b *Backend) totalThreads() (threads int) {
 	for _, in := range b.instances {
 		threads += len(in.alone)
 	}

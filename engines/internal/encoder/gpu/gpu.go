@@ -72,5 +72,13 @@ func (b *Backend) Run(instance int, rows []model.Row, logits []float32) error {
 	return b.instances[instance].run(rows, logits)
 }
 
+// About implements model.Backend.
+func (*Backend) About() map[string]string {
+	return map[string]string{"kernel_sha256": kernels.Digest()}
+}
+
+// InstanceKind implements model.Backend.
+func (*Backend) InstanceKind() string { return "KIND_GPU" }
+
 // Close implements model.Backend.
 func (b *Backend) Close() error { return b.gpu.Close() }

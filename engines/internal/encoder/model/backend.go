@@ -23,5 +23,9 @@ type Backend interface {
 	// Run writes Shape.Labels logits for each of rows, of which there is at least one, to logits. The caller checks that they are finite.
 	// Calls may overlap if their instances, counted from 0, differ. An error means that the back end can do no more.
 	Run(instance int, rows []Row, logits []float32) error
+	// About is what it adds to the about route.
+	About() map[string]string
+	// InstanceKind is the kind of its instance group in Triton's model configuration.
+	InstanceKind() string
 	Close() error
 }

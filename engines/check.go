@@ -47,7 +47,8 @@ func whileReserved(reserve Reserve, checks ...deviceCheck) deviceCheck {
 			if err != nil {
 				return err
 			}
-			if hindered = release(); hindered == nil {
+			hindered = release()
+			if hindered == nil {
 				keepCeilings(device, rates, out)
 				return nil
 			}

@@ -89,7 +89,8 @@ func TestTheDecoderReportsTheCeilingsThatDoctorMeasuredAndTheCacheThatFits(t *te
 
 func TestWhatDoesNotFitTheCardIsRefusedAndNotMovedToTheCPU(t *testing.T) {
 	_, err := startKind(t, "decoder", interpretedCard(t).Open, settings{"kv_tokens": "200000000"})
-	if wantError(t, err, "a KV cache of 200000000 tokens"); !fault.IsBadInput(err) {
+	wantError(t, err, "a KV cache of 200000000 tokens")
+	if !fault.IsBadInput(err) {
 		t.Errorf("%v is not marked", err)
 	}
 }
@@ -119,7 +120,8 @@ func TestAFailedCheckEndsThoseOfItsDeviceOnly(t *testing.T) {
 		reached = append(reached, device.Name)
 		return nil
 	})
-	if wantError(t, err, "CUDA device 0: wrong sums"); fmt.Sprint(reached) != "[second]" {
+	wantError(t, err, "CUDA device 0: wrong sums")
+	if fmt.Sprint(reached) != "[second]" {
 		t.Errorf("the next check ran on %v", reached)
 	}
 }

@@ -226,7 +226,8 @@ func TestAModelThatCannotBeServedIsBadInput(t *testing.T) {
 		"mamba":                  folder("config.json", `{"model_type": "mamba"}`, "model.safetensors", ""),
 	} {
 		_, err := startKind(t, "decoder", noGPU, settings{"model": model})
-		if wantError(t, err, want); !fault.IsBadInput(err) {
+		wantError(t, err, want)
+		if !fault.IsBadInput(err) {
 			t.Errorf("%v is not marked", err)
 		}
 	}

@@ -82,7 +82,10 @@ func startKind(t *testing.T, kind string, open opener, layers ...settings) (*ser
 	select {
 	case line := <-log:
 		s.url = regexp.MustCompile(`http://[\d.:]+`).FindString(line)
-		t.Cleanup(func() { s.stop(); _ = s.wait() })
+		t.Cleanup(func() {
+			s.stop()
+			_ = s.wait()
+		})
 		return s, nil
 	case err := <-result:
 		cancel()
@@ -101,7 +104,8 @@ func mustStart(t *testing.T, open opener, layers ...settings) *served {
 
 func (s *served) finish() {
 	s.Helper()
-	if s.stop(); s.wait() != nil {
+	s.stop()
+	if s.wait() != nil {
 		s.Error(s.wait())
 	}
 }
@@ -281,7 +285,8 @@ func TestBadInputIsMarkedAsSuch(t *testing.T) {
 		"at most 1048576 bytes":       try(settings{"program": writeTable(t, strings.Repeat("#", 2<<20))}),
 		"line 1: the move must be L,": CheckFile("persistent", "program", []byte("A 0 0 X A")),
 	} {
-		if wantError(t, err, want); !fault.IsBadInput(err) {
+		wantError(t, err, want)
+		if !fault.IsBadInput(err) {
 			t.Errorf("%v is not marked", err)
 		}
 	}

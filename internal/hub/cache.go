@@ -95,7 +95,8 @@ func (c cache) snapshot(revision string) (model Model, usable bool) {
 	commit := revision
 	if !commitName.MatchString(commit) {
 		text, _ := os.ReadFile(c.path("refs", revision))
-		if commit = strings.TrimSpace(string(text)); !commitName.MatchString(commit) {
+		commit = strings.TrimSpace(string(text))
+		if !commitName.MatchString(commit) {
 			return Model{}, false
 		}
 	}
@@ -116,7 +117,8 @@ func (c cache) isWhole(model Model) bool {
 
 // fetch brings a revision into the cache. After a failure, the model has the commit if it became known.
 func (c cache) fetch(ctx context.Context, hub remote, revision string, progress io.Writer) (model Model, err error) {
-	if model.Commit, err = hub.commit(ctx, revision); err != nil {
+	model.Commit, err = hub.commit(ctx, revision)
+	if err != nil {
 		return model, err
 	}
 	model.Folder = c.path("snapshots", model.Commit)
@@ -124,13 +126,15 @@ func (c cache) fetch(ctx context.Context, hub remote, revision string, progress 
 	if err != nil {
 		return model, err
 	}
-	if model.Files, err = choose(slices.Collect(maps.Keys(files))); err != nil {
+	model.Files, err = choose(slices.Collect(maps.Keys(files)))
+	if err != nil {
 		return model, err
 	}
 	if err := c.addAll(ctx, hub, model, files, progress); err != nil {
 		return model, err
 	}
-	if model.Files, err = withShards(model.Folder, model.Files); err != nil {
+	model.Files, err = withShards(model.Folder, model.Files)
+	if err != nil {
 		return model, err
 	}
 	if err := c.addAll(ctx, hub, model, files, progress); err != nil {

@@ -77,11 +77,13 @@ type transfer struct {
 
 // download goes on from what an earlier one left, and gives the blob its name only if its hash is right.
 func (t *transfer) download(ctx context.Context, blob string) (err error) {
-	if t.partial, err = os.OpenFile(blob+".incomplete", os.O_RDWR|os.O_CREATE, 0o666); err != nil {
+	t.partial, err = os.OpenFile(blob+".incomplete", os.O_RDWR|os.O_CREATE, 0o666)
+	if err != nil {
 		return err
 	}
 	defer t.partial.Close()
-	if t.have, err = t.partial.Seek(0, io.SeekEnd); err != nil {
+	t.have, err = t.partial.Seek(0, io.SeekEnd)
+	if err != nil {
 		return err
 	}
 	for {
@@ -96,7 +98,8 @@ func (t *transfer) download(ctx context.Context, blob string) (err error) {
 		if hash == t.file.hash {
 			break
 		}
-		if t.have, err = 0, t.partial.Truncate(0); err != nil {
+		t.have, err = 0, t.partial.Truncate(0)
+		if err != nil {
 			return err
 		}
 		if !resumed { // else the fault may lie in what was left
@@ -122,7 +125,8 @@ func (t *transfer) hash(ctx context.Context) (string, error) {
 func (t *transfer) fill(ctx context.Context) error {
 	for fruitless, most := 0, t.have; t.have < t.file.size; {
 		err := t.request(ctx)
-		if fruitless++; t.have > most {
+		fruitless++
+		if t.have > most {
 			fruitless, most = 0, t.have
 		}
 		if ctx.Err() != nil {

@@ -71,7 +71,8 @@ func (h *testHub) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		for name, content := range files {
 			entry := map[string]any{"type": "file", "path": name, "size": len(content), "oid": fmt.Sprintf("%x", sha1.Sum(fmt.Appendf(nil, "blob %d\x00%s", len(content), content)))}
 			if large := strings.HasSuffix(name, "safetensors"); large == r.URL.Query().Has("cursor") {
-				if entries = append(entries, entry); large {
+				entries = append(entries, entry)
+				if large {
 					entry["lfs"] = map[string]string{"oid": sha(content)}
 				}
 			}
@@ -166,7 +167,8 @@ func TestADownloadGoesOnWhereItBrokeOff(t *testing.T) {
 		}
 		return cut
 	}
-	if wantWhole(t, "main"); h.count("model-1") != 2 || h.count("model-1.safetensorsbytes=700-") != 1 {
+	wantWhole(t, "main")
+	if h.count("model-1") != 2 || h.count("model-1.safetensorsbytes=700-") != 1 {
 		t.Error(h.asked)
 	}
 }

@@ -67,7 +67,8 @@ func parseData(t Type, list []byte) (data []byte, count int, err error) {
 			continue
 		}
 		end := elementEnd(list, at)
-		if data, err = appendElement(data, t, list[at:end]); err != nil {
+		data, err = appendElement(data, t, list[at:end])
+		if err != nil {
 			return nil, 0, fmt.Errorf("element %d, %.40s, is not a value of %s", count, list[at:end], t)
 		}
 		at, count = end, count+1
@@ -141,7 +142,8 @@ func (t Tensor) AppendJSON(out []byte) ([]byte, error) {
 		return append(out, ']'), nil
 	}
 	for i := range len(t.Data) / t.Type.Size() {
-		switch out = comma(out, i); {
+		out = comma(out, i)
+		switch {
 		case t.Type == Bool:
 			out = strconv.AppendBool(out, t.bits(i) != 0)
 		case t.Type.Signed():

@@ -55,7 +55,8 @@ func TestMessagesSurviveTheWire(t *testing.T) {
 			t.Fatal(err, diff)
 		}
 		response := Response{Model: "m", Version: "1", ID: request.ID, Outputs: request.Inputs}
-		if message, err = response.Encode(); err != nil {
+		message, err = response.Encode()
+		if err != nil {
 			t.Fatal(err)
 		}
 		gotResponse, err := message.Response()

@@ -52,26 +52,26 @@ type ModelStatistics struct {
 
 // RequestStatistics adds to each tally once for each request, so a run that requests share counts several times.
 type RequestStatistics struct {
-	Success       Tally `json:"success"`
-	Fail          Tally `json:"fail"`
-	Queue         Tally `json:"queue"`
-	ComputeInput  Tally `json:"compute_input"`
-	ComputeInfer  Tally `json:"compute_infer"`
-	ComputeOutput Tally `json:"compute_output"`
-	CacheHit      Tally `json:"cache_hit"`
-	CacheMiss     Tally `json:"cache_miss"`
+	Success       StatisticDuration `json:"success"`
+	Fail          StatisticDuration `json:"fail"`
+	Queue         StatisticDuration `json:"queue"`
+	ComputeInput  StatisticDuration `json:"compute_input"`
+	ComputeInfer  StatisticDuration `json:"compute_infer"`
+	ComputeOutput StatisticDuration `json:"compute_output"`
+	CacheHit      StatisticDuration `json:"cache_hit"`
+	CacheMiss     StatisticDuration `json:"cache_miss"`
 }
 
 // BatchStatistics adds to each tally once for each run of its size.
 type BatchStatistics struct {
-	Size          uint64 `json:"batch_size"`
-	ComputeInput  Tally  `json:"compute_input"`
-	ComputeInfer  Tally  `json:"compute_infer"`
-	ComputeOutput Tally  `json:"compute_output"`
+	Size          uint64            `json:"batch_size"`
+	ComputeInput  StatisticDuration `json:"compute_input"`
+	ComputeInfer  StatisticDuration `json:"compute_infer"`
+	ComputeOutput StatisticDuration `json:"compute_output"`
 }
 
-// Tally is how often something happened, and the time that it took in all.
-type Tally struct {
+// StatisticDuration is how often something happened, and the total time that it took.
+type StatisticDuration struct {
 	Count uint64 `json:"count"`
 	NS    uint64 `json:"ns"`
 }

@@ -146,7 +146,10 @@ func (t Tensor) Ints() ([]int64, error) {
 	for i := range values {
 		if t.Type.Signed() {
 			values[i] = t.signed(i)
-		} else if values[i] = int64(t.bits(i)); values[i] < 0 {
+			continue
+		}
+		values[i] = int64(t.bits(i))
+		if values[i] < 0 {
 			return nil, t.fault(fmt.Errorf("%d is too large", t.bits(i)))
 		}
 	}

@@ -8,7 +8,7 @@ import (
 	"strings"
 )
 
-// maxFitted bounds a tensor that is made up or filled, which a server's metadata may size.
+// maxFitted bounds a tensor that is synthetic or filled, which a server's metadata may size.
 const maxFitted = 1 << 24
 
 // ParseValues reads elements as a person or a data set writes them: one value, or a JSON list. Text
@@ -17,10 +17,12 @@ func ParseValues(t Type, text string, list bool) (data []byte, count int, err er
 	if t == Bytes && !list {
 		return AppendString(nil, text), 1, nil
 	}
-	if text = strings.TrimSpace(text); !strings.HasPrefix(text, "[") {
+	text = strings.TrimSpace(text)
+	if !strings.HasPrefix(text, "[") {
 		text = "[" + text + "]"
 	}
-	if data, count, err = ParseData(t, []byte(text)); err == nil && count == 0 {
+	data, count, err = ParseData(t, []byte(text))
+	if err == nil && count == 0 {
 		err = errors.New("the data has no element")
 	}
 	return data, count, err
@@ -32,7 +34,8 @@ func Fit(open []int64, count int, batch, length int64) (shape []int64, elements 
 	shape, last := slices.Clone(open), -1
 	for axis, size := range open {
 		if size == -1 {
-			if shape[axis], last = length, axis; axis == 0 {
+			shape[axis], last = length, axis
+			if axis == 0 {
 				shape[axis] = batch
 			}
 		}
@@ -43,7 +46,8 @@ func Fit(open []int64, count int, batch, length int64) (shape []int64, elements 
 			shape[last] = int64(max(count/rest, 1))
 		}
 	}
-	switch elements, err = Elements(shape); {
+	elements, err = Elements(shape)
+	switch {
 	case err != nil:
 	case elements > maxFitted:
 		err = fmt.Errorf("the shape %v has more than the limit of %d elements", shape, maxFitted)

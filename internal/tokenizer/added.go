@@ -7,8 +7,8 @@ import (
 	"unicode/utf8"
 )
 
-// addedToken is found in the text before the model sees it.
-type addedToken struct {
+// AddedToken is found in the text before the model sees it.
+type AddedToken struct {
 	ID         int
 	Content    string
 	SingleWord bool `json:"single_word"`
@@ -18,17 +18,19 @@ type addedToken struct {
 	Special    bool
 }
 
-type addedTokens struct {
-	byContent map[string]addedToken
+// AddedTokens finds added tokens in a text, the longest where several start together.
+type AddedTokens struct {
+	byContent map[string]AddedToken
 	lengths   [256][]int // of the tokens that start with each byte, in increasing order
 }
 
-func (a *addedTokens) add(token addedToken) {
+// Add takes a token in, in place of any with the same content.
+func (a *AddedTokens) Add(token AddedToken) {
 	if token.Content == "" {
 		return
 	}
 	if a.byContent == nil {
-		a.byContent = map[string]addedToken{}
+		a.byContent = map[string]AddedToken{}
 	}
 	a.byContent[token.Content] = token
 	lengths := &a.lengths[token.Content[0]]
@@ -37,7 +39,7 @@ func (a *addedTokens) add(token addedToken) {
 	}
 }
 
-func (a *addedTokens) longestAt(text string) (addedToken, bool) {
+func (a *AddedTokens) longestAt(text string) (AddedToken, bool) {
 	for _, length := range slices.Backward(a.lengths[text[0]]) {
 		if length <= len(text) {
 			if token, ok := a.byContent[text[:length]]; ok {
@@ -45,11 +47,11 @@ func (a *addedTokens) longestAt(text string) (addedToken, bool) {
 			}
 		}
 	}
-	return addedToken{}, false
+	return AddedToken{}, false
 }
 
-// cut reports, in order, the added tokens in a text and the stretches between them.
-func (a *addedTokens) cut(text string, added func(id int), plain func(string)) {
+// Cut reports, in order, the added tokens in a text and the stretches between them.
+func (a *AddedTokens) Cut(text string, added func(id int), plain func(string)) {
 	done := 0
 	for at := 0; at < len(text); {
 		token, ok := a.longestAt(text[at:])
@@ -71,7 +73,8 @@ func (a *addedTokens) cut(text string, added func(id int), plain func(string)) {
 			plain(text[done:start])
 		}
 		added(token.ID)
-		if done = at; token.RStrip {
+		done = at
+		if token.RStrip {
 			done = len(text) - len(strings.TrimLeftFunc(text[at:], unicode.IsSpace))
 		}
 	}

@@ -75,7 +75,8 @@ func newBPE(data []byte) (*bpe, error) {
 		b.unknown = b.id(*model.Unknown)
 	}
 	for value := range b.bytes {
-		if b.bytes[value] = none; model.ByteFallback {
+		b.bytes[value] = none
+		if model.ByteFallback {
 			b.bytes[value] = b.id(fmt.Sprintf("<0x%02X>", value))
 		}
 	}
@@ -166,7 +167,8 @@ func (b *bpe) merged(ids []int) []int {
 			continue // a neighbour has merged since
 		}
 		ids[at], ids[next[at]] = m.id, none
-		if next[at] = next[next[at]]; next[at] < len(ids) {
+		next[at] = next[next[at]]
+		if next[at] < len(ids) {
 			previous[next[at]] = at
 		}
 		consider(previous[at])

@@ -66,7 +66,7 @@ func eachToken(change func(i int, token string) string) decoder {
 func decodeByteLevel(tokens []string) []string {
 	var text []byte
 	for _, token := range tokens {
-		text = appendSpelled(text, token)
+		text = appendByteLevel(text, token)
 	}
 	// This decoder cannot fail. Like the reference, it gives one U+FFFD for each broken character.
 	text, _ = unicode.UTF8.NewDecoder().Bytes(text)
@@ -96,8 +96,8 @@ func decodeByteTokens(tokens []string) (pieces []string) {
 	return pieces
 }
 
-// appendSpelled appends the bytes that a byte-level token stands for.
-func appendSpelled(text []byte, token string) []byte {
+// appendByteLevel appends the bytes that a byte-level token stands for.
+func appendByteLevel(text []byte, token string) []byte {
 	start := len(text)
 	for _, r := range token {
 		value, ok := runeBytes[r]

@@ -101,7 +101,8 @@ var byteRunes, runeBytes = func() (runes [256]rune, bytes map[rune]byte) {
 	bytes = map[rune]byte{}
 	spare := rune(256)
 	for b := range rune(256) {
-		if runes[b] = b; b <= ' ' || 0x7f <= b && b <= 0xa0 || b == 0xad {
+		runes[b] = b
+		if b <= ' ' || 0x7f <= b && b <= 0xa0 || b == 0xad {
 			runes[b], spare = spare, spare+1
 		}
 		bytes[runes[b]] = byte(b)
@@ -109,7 +110,7 @@ var byteRunes, runeBytes = func() (runes [256]rune, bytes map[rune]byte) {
 	return runes, bytes
 }()
 
-func spellBytes(text string) string {
+func encodeByteLevel(text string) string {
 	runes := make([]rune, len(text))
 	for i := range runes {
 		runes[i] = byteRunes[text[i]]
@@ -128,7 +129,7 @@ func splitByteLevel(s *step) (_ splitter, err error) {
 		}
 		words := split(text, first)
 		for i, word := range words {
-			words[i] = spellBytes(word)
+			words[i] = encodeByteLevel(word)
 		}
 		return words
 	}, err

@@ -45,7 +45,8 @@ func chain[T any, F ~func(T) T](steps []*step, build func(*step) (F, error)) (F,
 	built := make([]F, len(steps))
 	for i, s := range steps {
 		var err error
-		if built[i], err = build(s); err != nil {
+		built[i], err = build(s)
+		if err != nil {
 			return nil, err
 		}
 	}

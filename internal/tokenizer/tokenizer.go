@@ -20,7 +20,7 @@ const maxFileBytes = 128 << 20
 // Tokenizer is safe for concurrent use. It never truncates or pads, whatever its file says.
 type Tokenizer struct {
 	// Some added tokens are looked for in the text as given, and the others once it is normalized.
-	verbatim, normalized addedTokens
+	verbatim, normalized AddedTokens
 	normalize            normalizer
 	split                splitter
 	model                *bpe
@@ -56,7 +56,7 @@ func Load(path string) (*Tokenizer, error) {
 
 func parse(data []byte) (*Tokenizer, error) {
 	var file struct {
-		Added         []addedToken `json:"added_tokens"`
+		Added         []AddedToken `json:"added_tokens"`
 		Normalizer    *step
 		PreTokenizer  *step `json:"pre_tokenizer"`
 		PostProcessor *step `json:"post_processor"`
@@ -88,10 +88,10 @@ func parse(data []byte) (*Tokenizer, error) {
 		if token.Normalized {
 			set, token.Content = &t.normalized, t.normalize(token.Content)
 		}
-		set.add(token)
+		set.Add(token)
 		t.tokens[token.ID], t.special[token.ID] = token.Content, token.Special
 		if file.Decoder != nil && file.Decoder.Type == "ByteLevel" { // so that it decodes as the plain text that it is
-			t.tokens[token.ID] = spellBytes(token.Content)
+			t.tokens[token.ID] = encodeByteLevel(token.Content)
 		}
 	}
 	return t, nil
@@ -102,8 +102,8 @@ func (t *Tokenizer) Encode(text string) []int {
 	var ids []int
 	first := true
 	added := func(id int) { ids, first = append(ids, id), false }
-	t.verbatim.cut(strings.ToValidUTF8(text, "\ufffd"), added, func(text string) {
-		t.normalized.cut(t.normalize(text), added, func(text string) {
+	t.verbatim.Cut(strings.ToValidUTF8(text, "\ufffd"), added, func(text string) {
+		t.normalized.Cut(t.normalize(text), added, func(text string) {
 			for _, word := range t.split(text, first) {
 				ids = t.model.encode(ids, word)
 			}
@@ -137,7 +137,7 @@ func (t *Tokenizer) Piece(id int) string {
 		return string([]byte{value})
 	}
 	if t.byteLevel {
-		return string(appendSpelled(nil, token))
+		return string(appendByteLevel(nil, token))
 	}
 	const before = "a" // decoders treat a text's first token differently
 	return strings.TrimPrefix(strings.Join(t.decode([]string{before, token}), ""), before)

@@ -52,11 +52,13 @@ func (c *Checkpoint) open() error {
 	for _, name := range slices.Sorted(maps.Keys(homes)) {
 		shard := homes[name]
 		if shards[shard] == nil {
-			if shards[shard], err = c.add(shard); err != nil {
+			shards[shard], err = c.add(shard)
+			if err != nil {
 				return err
 			}
 		}
-		if c.tensors[name] = shards[shard][name]; c.tensors[name] == nil {
+		c.tensors[name] = shards[shard][name]
+		if c.tensors[name] == nil {
 			return fmt.Errorf("%s has no tensor %q, though %s says so", filepath.Join(c.folder, shard), name, indexFile)
 		}
 	}
@@ -160,7 +162,8 @@ func ReadJSON(path string, into any) error {
 	if isPointer(text) {
 		return fmt.Errorf("%s: %w", path, errPointer)
 	}
-	if text, _, err = transform.Bytes(unicode.BOMOverride(transform.Nop), text); err == nil {
+	text, _, err = transform.Bytes(unicode.BOMOverride(transform.Nop), text)
+	if err == nil {
 		err = json.Unmarshal(text, into)
 	}
 	if err != nil {

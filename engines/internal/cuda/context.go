@@ -58,7 +58,8 @@ func NewContext(driver Driver, device Device) (*Context, error) {
 		return nil, fmt.Errorf("%s has compute capability %s, and the kernels need %s (Ampere) or newer", device.Name, device.Capability, minCapability)
 	}
 	c := &Context{driver: driver, device: device}
-	if c.handle, err = driver.RetainContext(device); err != nil {
+	c.handle, err = driver.RetainContext(device)
+	if err != nil {
 		return nil, err
 	}
 	err = c.whileIdle(func() (err error) {
@@ -166,7 +167,8 @@ func (c *Context) Running() (running bool, err error) {
 	err = c.alone(func() error {
 		err := c.driver.Query(c.stream)
 		running = hasCode(err, NotReady)
-		if c.running = running; running {
+		c.running = running
+		if running {
 			return nil
 		}
 		c.faulted = c.faulted || err != nil

@@ -112,7 +112,8 @@ func (l *library) LoadModule(ptx string) (Handle, error) {
 	var module C.CUmodule
 	log := make([]byte, 4096)
 	err := l.check("cuModuleLoadDataEx", C.load_module(&l.calls, &module, text, (*C.char)(unsafe.Pointer(&log[0])), C.size_t(len(log))))
-	if log, _, _ = bytes.Cut(log, []byte{0}); err != nil && len(log) > 0 {
+	log, _, _ = bytes.Cut(log, []byte{0})
+	if err != nil && len(log) > 0 {
 		err = fmt.Errorf("%w: %s", err, log)
 	}
 	return module, err

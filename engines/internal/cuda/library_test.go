@@ -157,7 +157,8 @@ func TestOnlyAMachineWithNoGPUHasNoGPU(t *testing.T) {
 	} {
 		t.Setenv("DOUBLE_INIT", c.initCode)
 		_, err := open(c.library, c.dev)
-		if wantError(t, err, c.want); errors.Is(err, ErrNoGPU) != c.noGPU {
+		wantError(t, err, c.want)
+		if errors.Is(err, ErrNoGPU) != c.noGPU {
 			t.Errorf("%v: taken for no GPU is %v", err, !c.noGPU)
 		}
 	}

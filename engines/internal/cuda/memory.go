@@ -24,7 +24,8 @@ func (c *Context) Free(memory Pointer) error { return c.release(memory) }
 // AllocMapped returns cleared, pinned host memory, and the address at which kernels see it. Touching it after Close is a crash.
 func (c *Context) AllocMapped(bytes int) (host []byte, device Pointer, err error) {
 	err = c.whileIdle(func() error {
-		if host, device, err = c.driver.AllocMapped(bytes); err != nil {
+		host, device, err = c.driver.AllocMapped(bytes)
+		if err != nil {
 			return err
 		}
 		clear(host)

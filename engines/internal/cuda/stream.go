@@ -17,7 +17,8 @@ type Stream struct {
 func (c *Context) NewStream() (*Stream, error) {
 	s := &Stream{c: c}
 	return s, c.whileIdle(func() (err error) {
-		if s.handle, err = c.driver.CreateStream(); err == nil {
+		s.handle, err = c.driver.CreateStream()
+		if err == nil {
 			c.streams = append(c.streams, s.handle)
 		}
 		return c.own(err, s, func() error { return c.driver.DestroyStream(s.handle) })

@@ -11,13 +11,16 @@ type Machine struct {
 
 // Survey opens a driver and lists its GPUs. The error wraps ErrNoGPU if there is none.
 func Survey(open func() (Driver, error)) (m Machine, err error) {
-	if m.Driver, err = open(); err != nil {
+	m.Driver, err = open()
+	if err != nil {
 		return m, err
 	}
-	if m.Version, err = m.Driver.Version(); err != nil {
+	m.Version, err = m.Driver.Version()
+	if err != nil {
 		return m, err
 	}
-	if m.Devices, err = m.Driver.Devices(); err == nil && len(m.Devices) == 0 {
+	m.Devices, err = m.Driver.Devices()
+	if err == nil && len(m.Devices) == 0 {
 		err = fmt.Errorf("%w: the driver lists no device", ErrNoGPU)
 	}
 	return m, err

@@ -36,7 +36,7 @@ func startBackend(ctx context.Context, m *model.Model, settings engine.Values, o
 	limits, minPages := limitsOf(m, settings)
 	return device.Backends[model.Backend]{
 		CUDA: func(ctx context.Context, card device.GPU) (model.Backend, error) {
-			options := gpu.Options{Graphs: settings.Bool("graphs"), Streams: settings.Int("streams"), LeastPages: minPages}
+			options := gpu.Options{Graphs: settings.Bool("graphs"), Streams: settings.Int("streams"), MinPages: minPages}
 			return gpu.New(ctx, card.Driver, card.Device, m, limits, options)
 		},
 		CPU: func() (_ model.Backend, err error) {

@@ -45,7 +45,8 @@ func Start(ctx context.Context, settings engine.Values, open func() (cuda.Driver
 	if e.limits.Tokens > m.Positions {
 		return nil, fault.BadInputf("tokens is %d, but the model has only %d positions", e.limits.Tokens, m.Positions)
 	}
-	if e.backend, e.about, err = startBackend(ctx, m, e.limits, settings, open); err != nil {
+	e.backend, e.about, err = startBackend(ctx, m, e.limits, settings, open)
+	if err != nil {
 		return nil, err
 	}
 	e.describe(source, settings["model"])

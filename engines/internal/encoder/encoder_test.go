@@ -101,7 +101,8 @@ func TestEachRowGetsItsOwnAnswerUnderConcurrency(t *testing.T) {
 		for position := range width {
 			ids[i], masks[i] = append(ids[i], random.Int64N(30522)), append(masks[i], int64(min(1, max(0, length-position))))
 		}
-		if want[i] = alone.logits(false, 1, ids[i][:length]); i > 0 && slices.Equal(want[i], want[i-1]) {
+		want[i] = alone.logits(false, 1, ids[i][:length])
+		if i > 0 && slices.Equal(want[i], want[i-1]) {
 			t.Fatalf("two texts both give %v", want[i])
 		}
 	}

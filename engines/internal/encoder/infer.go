@@ -74,7 +74,8 @@ func (e *Engine) input(request kserve.Request) (input batcher.Input, err error) 
 		if !known {
 			return input, fmt.Errorf("there is no input %.80q, only %s and %s", tensor.Name, idsInput, maskInput)
 		}
-		if values[tensor.Name], err = wholeNumbers(tensor, shape, limit); err != nil {
+		values[tensor.Name], err = wholeNumbers(tensor, shape, limit)
+		if err != nil {
 			return input, err
 		}
 	}

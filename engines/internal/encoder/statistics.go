@@ -9,7 +9,7 @@ import (
 	"assay/internal/kserve"
 )
 
-func sum(tallies ...batcher.Tally) (total kserve.Tally) {
+func sum(tallies ...batcher.Tally) (total kserve.StatisticDuration) {
 	for _, tally := range tallies {
 		total.Count += tally.Count
 		total.NS += uint64(tally.Time)

@@ -62,7 +62,8 @@ func (c *client) classify(ctx context.Context, chunks [][]int32) ([]float64, err
 		if err != nil {
 			return nil, err
 		}
-		if message, err = c.call(ctx, http.MethodPost, c.path+"/infer", message); err != nil {
+		message, err = c.call(ctx, http.MethodPost, c.path+"/infer", message)
+		if err != nil {
 			return nil, err
 		}
 		more, err := c.logits(message, request.ID, len(rows))
@@ -85,7 +86,8 @@ func (c *client) request(chunks [][]int32) (kserve.Request, error) {
 		for _, chunk := range chunks {
 			for _, value := range c.row(input.Name, chunk, width) {
 				var err error
-				if data, err = kserve.AppendInt(data, input.Type, int64(value)); err != nil {
+				data, err = kserve.AppendInt(data, input.Type, int64(value))
+				if err != nil {
 					return request, fmt.Errorf("%s: %w", input.Name, err)
 				}
 			}

@@ -89,7 +89,8 @@ func (c *client) get(ctx context.Context, path string, into any) error {
 
 // adopt takes the tensors' names and types from a model's metadata. A server that lists none gets the usual ones.
 func (c *client) adopt(metadata kserve.Metadata) error {
-	if c.inputs = metadata.Inputs; len(c.inputs) == 0 {
+	c.inputs = metadata.Inputs
+	if len(c.inputs) == 0 {
 		c.inputs = []kserve.TensorMetadata{{Name: idsInput, Type: kserve.Int64}, {Name: maskInput, Type: kserve.Int64}}
 	}
 	has := func(name string) bool {
@@ -115,7 +116,8 @@ func (c *client) adopt(metadata kserve.Metadata) error {
 		if output.Name != c.output && len(metadata.Outputs) > 1 {
 			continue
 		}
-		if c.output = output.Name; len(output.Shape) == 2 && output.Shape[1] > 0 && output.Shape[1] != int64(c.labels) {
+		c.output = output.Name
+		if len(output.Shape) == 2 && output.Shape[1] > 0 && output.Shape[1] != int64(c.labels) {
 			return fmt.Errorf("it has %d labels, and the gateway's model has %d; give both the same model", output.Shape[1], c.labels)
 		}
 		return nil

@@ -55,14 +55,17 @@ func Start(ctx context.Context, settings engine.Values, log io.Writer) (*Engine,
 	if err != nil {
 		return nil, err
 	}
-	if e.tokenizer, err = source.Tokenizer(); err != nil {
+	e.tokenizer, err = source.Tokenizer()
+	if err != nil {
 		return nil, err
 	}
-	if e.labels, err = source.Labels(); err != nil {
+	e.labels, err = source.Labels()
+	if err != nil {
 		return nil, err
 	}
 	e.encoder = newClient(settings, e.tokenizer, len(e.labels.Names))
-	if e.about, err = e.encoder.discover(ctx, e.timeout); err != nil {
+	e.about, err = e.encoder.discover(ctx, e.timeout)
+	if err != nil {
 		e.encoder.close()
 		return nil, err
 	}

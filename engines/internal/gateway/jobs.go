@@ -87,7 +87,8 @@ func (s *jobs) take(ctx context.Context) *job {
 func (s *jobs) finish(j *job, r *result, err error) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if j.text = ""; err != nil {
+	j.text = ""
+	if err != nil {
 		j.status.Status, j.status.Error = "failed", err.Error()
 	} else {
 		j.status.Status, j.status.result = "done", r

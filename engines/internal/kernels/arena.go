@@ -17,7 +17,7 @@ type Arena struct {
 func (a *Arena) Take(bytes int) cuda.Pointer {
 	const alignment = 256
 	at := a.Base.Add(a.Used)
-	a.Used += Pieces(bytes, alignment) * alignment
+	a.Used += CeilDiv(bytes, alignment) * alignment
 	return at
 }
 

@@ -32,8 +32,8 @@ func (h Heads) Projected() int { return (h.Query + 2*h.KV) * h.Size }
 // PageBytes is the size of a page of one layer's cache.
 func (h Heads) PageBytes() int { return h.KV * 2 * PageTokens * HeadWidth(h.Size) * 2 }
 
-// pairs is how many blocks it takes to cover a row's query heads in AttendOne.
-func (h Heads) pairs() int { return h.KV * Pieces(h.Query/h.KV, headPair) }
+// pairs is how many blocks it takes to cover a row's query heads in DecodeAttention.
+func (h Heads) pairs() int { return h.KV * CeilDiv(h.Query/h.KV, headPair) }
 
 // Attention is one layer's, for the rows of a plan.
 type Attention struct {
@@ -63,21 +63,21 @@ func (a Attention) arg() cuda.Arg {
 		a.QueryNorm, a.KeyNorm, a.Frequencies, a.Epsilon, a.Scale * math.Log2E, int32(min(a.Window, math.MaxInt32)), a.Out, uint32(Padded(a.Query * a.Size))})
 }
 
-// Meeting is where the blocks of AttendOne join their results. It must start as zero.
-type Meeting struct{ partials, arrivals cuda.Pointer }
+// SplitKV is where the blocks of DecodeAttention join their results. It must start as zero.
+type SplitKV struct{ partials, arrivals cuda.Pointer }
 
-// Meeting reserves one for so many rows.
-func (a *Arena) Meeting(h Heads, rows int) Meeting {
+// SplitKV reserves one for so many rows.
+func (a *Arena) SplitKV(h Heads, rows int) SplitKV {
 	partial := 4*HeadWidth(h.Size) + 16
-	return Meeting{a.Take(rows * h.pairs() * decodeSplits * headPair * partial), a.Take(4 * rows * h.pairs())}
+	return SplitKV{a.Take(rows * h.pairs() * decodeSplits * headPair * partial), a.Take(4 * rows * h.pairs())}
 }
 
-// AttendOne puts each row, the only one of its sequence, in the cache, and has it attend to its past.
-func (q *Queue) AttendOne(a Attention, rows int, m Meeting) {
+// DecodeAttention puts each row, the only one of its sequence, in the cache, and has it attend to its past.
+func (q *Queue) DecodeAttention(a Attention, rows int, m SplitKV) {
 	q.launch(q.set.attendOne, cuda.Dim{X: decodeSplits, Y: a.pairs(), Z: rows}, blockThreads, a.arg(), m.partials.Arg(), m.arrivals.Arg())
 }
 
-// Queries reserves what Scatter hands to AttendMany. It must start as zero.
+// Queries reserves what Scatter hands to PrefillAttention. It must start as zero.
 func (a *Arena) Queries(h Heads, rows int) cuda.Pointer {
 	const overrun = 15 // a warp reads 16 rows, however many it has
 	return a.Halves(rows+overrun, h.Query*HeadWidth(h.Size))
@@ -86,10 +86,10 @@ func (a *Arena) Queries(h Heads, rows int) cuda.Pointer {
 // Scatter puts each row's keys and values in the cache, and makes its queries ready.
 func (q *Queue) Scatter(a Attention, rows int, queries cuda.Pointer) {
 	const warps = blockThreads / 32
-	q.launch(q.set.scatter, cuda.Dim{X: rows, Y: Pieces(a.Query+2*a.KV, warps)}, blockThreads, a.arg(), queries.Arg())
+	q.launch(q.set.scatter, cuda.Dim{X: rows, Y: CeilDiv(a.Query+2*a.KV, warps)}, blockThreads, a.arg(), queries.Arg())
 }
 
-// AttendMany has the rows of tiles attend to their past if causal, and otherwise to their whole sequence. It rounds otherwise than AttendOne.
-func (q *Queue) AttendMany(a Attention, queries cuda.Pointer, tiles List, causal bool) {
+// PrefillAttention has the rows of tiles attend to their past if causal, and otherwise to their whole sequence. It rounds otherwise than DecodeAttention.
+func (q *Queue) PrefillAttention(a Attention, queries cuda.Pointer, tiles List, causal bool) {
 	q.launch(q.set.attendMany, cuda.Dim{X: a.Query, Y: tiles.Count}, 128, a.arg(), queries.Arg(), tiles.at.Arg(), cuda.Uint32(flag(causal)))
 }

@@ -24,7 +24,7 @@ type sequence struct {
 func newSequence(t *testing.T, h Heads, start, length, window int, plain bool) *sequence {
 	r := newRig(t, weights.F16, h.Size)
 	s := &sequence{rig: r, start: start, projected: r.normal(length, h.Projected(), 1), pages: make([]int32, start/PageTokens)}
-	own := r.random.Perm(Pieces(start+length, PageTokens) - len(s.pages))
+	own := r.random.Perm(CeilDiv(start+length, PageTokens) - len(s.pages))
 	for _, page := range own {
 		s.pages = append(s.pages, int32(page))
 	}
@@ -96,7 +96,7 @@ func (s *sequence) scatter(first, end int) (queries cuda.Pointer, tiles List) {
 
 func (s *sequence) many(first, end int, causal bool) [][]float32 {
 	queries, tiles := s.scatter(first, end)
-	s.AttendMany(s.Attention, queries, tiles, causal)
+	s.PrefillAttention(s.Attention, queries, tiles, causal)
 	return s.halves(s.Out, end-first, s.Query*s.Size)
 }
 
@@ -121,12 +121,12 @@ func TestAttendOne(t *testing.T) {
 			if c.length > 3 {
 				s.scatter(0, c.length-3)
 			}
-			var meeting Meeting
-			s.zeroed(func(a *Arena) { meeting = a.Meeting(c.Heads, 2) })
+			var meeting SplitKV
+			s.zeroed(func(a *Arena) { meeting = a.SplitKV(c.Heads, 2) })
 			for row := c.length - 3; row < c.length; row++ {
 				s.prepare(row, row+1, 2)
 				s.Fetch(s.Plan)
-				s.AttendOne(s.Attention, 2, meeting)
+				s.DecodeAttention(s.Attention, 2, meeting)
 				got := s.halves(s.Out, 2, c.Query*c.Size)
 				s.near(fmt.Sprint("row ", row), got[0], s.attend(row, row+1), attentionTolerance)
 				s.near("a row without a sequence", got[1], nil, 0)

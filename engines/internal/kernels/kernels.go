@@ -148,8 +148,8 @@ func (q *Queue) launch(kernel cuda.Handle, grid cuda.Dim, threads int, args ...c
 	}
 }
 
-// Pieces is how many pieces of a size it takes to cover n.
-func Pieces(n, size int) int { return (n + size - 1) / size }
+// CeilDiv is how many pieces of a size it takes to cover n.
+func CeilDiv(n, size int) int { return (n + size - 1) / size }
 
 func flag(set bool) uint32 {
 	if set {

@@ -15,7 +15,7 @@ const (
 )
 
 // Padded is how many elements a row takes on the GPU. Those past its own are zero.
-func Padded(columns int) int { return Pieces(columns, tile) * tile }
+func Padded(columns int) int { return CeilDiv(columns, tile) * tile }
 
 func tileBytes(format weights.Format) int {
 	if format == weights.Int8 {
@@ -41,11 +41,11 @@ type Matrix struct {
 // multiprocessors. It looks at the matrix alone, since the cut decides how sums are rounded.
 func (m Matrix) Split() Matrix {
 	const blocks, warps = 128, 8
-	m.Splits = max(1, min(maxSplits, blocks/Pieces(m.Rows, tile), m.columnTiles()/warps))
+	m.Splits = max(1, min(maxSplits, blocks/CeilDiv(m.Rows, tile), m.columnTiles()/warps))
 	return m
 }
 
-func (m Matrix) columnTiles() int { return Pieces(m.Columns, tile) }
+func (m Matrix) columnTiles() int { return CeilDiv(m.Columns, tile) }
 
 // source is matrices of equal width that become one.
 type source struct {
@@ -79,7 +79,7 @@ func (s source) pack(format weights.Format, firstRow int, into []byte) error {
 	for i, part := range s.parts {
 		converters[i] = weights.NewConverter(part)
 	}
-	tiles, size := Pieces(columns, tile), tileBytes(format)
+	tiles, size := CeilDiv(columns, tile), tileBytes(format)
 	halves, integers, scales := make([]uint16, tiles*tile), make([]int8, tiles*tile), make([]uint16, tiles)
 
 	for row := range len(into) / (tiles * size) * tile {

@@ -16,10 +16,10 @@ type Plan struct {
 	host, device cuda.Pointer
 }
 
-// PlanBytes is the size of a plan for so many rows, in so many sequences of at most so many positions, with Tiles and Picks.
+// PlanBytes is the size of a plan for so many rows, in so many sequences of at most so many positions, with Tiles and SampledRows.
 func PlanBytes(rows, sequences, positions int) int {
 	tiles := rows/tileRows + 2*sequences
-	return 4 * (unit*(leastUnits+rows+tiles) + sequences*(Pieces(positions, PageTokens)+2*unit))
+	return 4 * (unit*(leastUnits+rows+tiles) + sequences*(CeilDiv(positions, PageTokens)+2*unit))
 }
 
 // NewPlan makes a plan whose copy on the GPU is at device.
@@ -40,8 +40,8 @@ func (p *Plan) Reset(rows int) {
 // Sequence is the rows of a pass that belong together.
 type Sequence struct {
 	Tokens []int32
-	// Places, if set, has each token's row in a position embedding.
-	Places []int32
+	// Positions, if set, has each token's row in a position embedding.
+	Positions []int32
 	// Start is the position of the first token.
 	Start int
 	// Pages says where in the cache the positions up to the last token lie.
@@ -53,13 +53,13 @@ func (p *Plan) Add(s Sequence) Tile {
 	end := s.Start + len(s.Tokens)
 	all := Tile{Row: int32(p.rows), Count: int32(len(s.Tokens)), Length: int32(end), OutRow: int32(p.rows)}
 	table := int32(p.used)
-	p.append(s.Pages[:Pieces(end, PageTokens)])
+	p.append(s.Pages[:CeilDiv(end, PageTokens)])
 	for i, id := range s.Tokens {
 		p.rows++
 		token := p.words[unit*p.rows:]
 		token[0], token[2], token[3] = id, int32(s.Start+i), table
-		if s.Places != nil {
-			token[1] = s.Places[i]
+		if s.Positions != nil {
+			token[1] = s.Positions[i]
 		}
 	}
 	return all
@@ -68,7 +68,7 @@ func (p *Plan) Add(s Sequence) Tile {
 // Tile is consecutive rows of a sequence that has Length positions. Their attention goes to the rows from OutRow.
 type Tile struct{ Row, Count, Length, OutRow int32 }
 
-// List is Tiles or Picks on the GPU.
+// List is Tiles or SampledRows on the GPU.
 type List struct {
 	at    cuda.Pointer
 	Count int
@@ -86,8 +86,8 @@ func (p *Plan) Tiles(tiles []Tile) List {
 	return list
 }
 
-// Picks adds a list of rows, at most one for each sequence.
-func (p *Plan) Picks(rows []int32) List {
+// SampledRows adds a list of rows, at most one for each sequence.
+func (p *Plan) SampledRows(rows []int32) List {
 	list := List{at: p.device.Add(4 * p.used), Count: len(rows)}
 	p.append(rows)
 	return list
@@ -98,7 +98,7 @@ func All(rows int) List { return List{Count: rows} }
 
 func (p *Plan) append(words []int32) {
 	copy(p.words[p.used:p.used+len(words)], words)
-	p.used += Pieces(len(words), unit) * unit
+	p.used += CeilDiv(len(words), unit) * unit
 	p.words[0] = int32(p.used / unit)
 }
 

@@ -6,15 +6,15 @@ import (
 	"assay/engines/internal/cuda"
 )
 
-// Finish is what becomes of a product's sums. It mirrors product.cuh.
-type Finish uint32
+// Epilogue is what becomes of a product's sums. It mirrors Finish in product.cuh.
+type Epilogue uint32
 
 // The finishes. Only Keep takes a matrix with several Splits.
 const (
-	Keep      Finish = iota // as f32
-	GatedSiLU               // f16 of activation(gate) * up * Gain, for a matrix from Upload.Gated
-	GatedGELU               // the tanh form
-	GELU                    // the exact form, as f16, as are the next two
+	Keep      Epilogue = iota // as f32
+	GatedSiLU                 // f16 of activation(gate) * up * Gain, for a matrix from Upload.Gated
+	GatedGELU                 // the tanh form
+	GELU                      // the exact form, as f16, as are the next two
 	ReLU
 	Tanh
 	Choose // for Choices; Square cannot
@@ -23,16 +23,16 @@ const (
 // Product multiplies a matrix by each of Tokens rows of f16.
 type Product struct {
 	Matrix
-	Input  cuda.Pointer
-	Tokens int
-	Finish Finish
-	Gain   float32
-	Out    cuda.Pointer
+	Input    cuda.Pointer
+	Tokens   int
+	Epilogue Epilogue
+	Gain     float32
+	Out      cuda.Pointer
 }
 
 func (p Product) arg() cuda.Arg {
 	stride := Padded(p.Rows)
-	if p.Finish == GatedSiLU || p.Finish == GatedGELU {
+	if p.Epilogue == GatedSiLU || p.Epilogue == GatedGELU {
 		stride /= 2
 	}
 	return cuda.Struct(struct {
@@ -42,20 +42,20 @@ func (p Product) arg() cuda.Arg {
 		tokens                           uint32
 		scale                            float32
 		bias                             cuda.Pointer
-		finish                           Finish
+		finish                           Epilogue
 		gain                             float32
 		out                              cuda.Pointer
 		outStride                        uint32
-	}{p.At, uint32(p.Rows), uint32(p.columnTiles()), uint32(Pieces(p.columnTiles(), p.Splits)), p.Input, uint32(p.Tokens),
-		1 / p.InputScale, p.Bias, p.Finish, cmp.Or(p.Gain, 1), p.Out, uint32(stride)})
+	}{p.At, uint32(p.Rows), uint32(p.columnTiles()), uint32(CeilDiv(p.columnTiles(), p.Splits)), p.Input, uint32(p.Tokens),
+		1 / p.InputScale, p.Bias, p.Epilogue, cmp.Or(p.Gain, 1), p.Out, uint32(stride)})
 }
 
 func (p Product) grid(tokens, rows int) cuda.Dim {
-	return cuda.Dim{X: Pieces(p.Tokens, tokens), Y: Pieces(p.Rows, rows), Z: p.Splits}
+	return cuda.Dim{X: CeilDiv(p.Tokens, tokens), Y: CeilDiv(p.Rows, rows), Z: p.Splits}
 }
 
-// ahead is as much of a matrix as memory can bring in the gap between two kernels, a microsecond or two, and the L2 cache can spare.
-func (q *Queue) ahead(next Matrix) cuda.Arg {
+// prefetch is as much of a matrix as memory can bring in the gap between two kernels, a microsecond or two, and the L2 cache can spare.
+func (q *Queue) prefetch(next Matrix) cuda.Arg {
 	return cuda.Struct(struct {
 		start cuda.Pointer
 		bytes uint32
@@ -68,12 +68,12 @@ func (q *Queue) Skinny(p Product, next Matrix) {
 	if p.Tokens > tokens {
 		kernel, tokens = q.set.skinny32, 32
 	}
-	q.launch(kernel, p.grid(tokens, tile), blockThreads, p.arg(), q.ahead(next))
+	q.launch(kernel, p.grid(tokens, tile), blockThreads, p.arg(), q.prefetch(next))
 }
 
 // FusedProduct gives the bits of RMSNorm and then Skinny, for one token, in one kernel.
 func (q *Queue) FusedProduct(n Norm, p Product, next Matrix) {
-	q.launch(q.set.skinny1, p.grid(1, tile), blockThreads, p.arg(), q.ahead(next), n.arg())
+	q.launch(q.set.skinny1, p.grid(1, tile), blockThreads, p.arg(), q.prefetch(next), n.arg())
 }
 
 // Square is the product for many tokens. It rounds otherwise than Skinny.

@@ -74,7 +74,7 @@ func TestFinishes(t *testing.T) {
 		plain, gated = u.Stack(dense(first[:10]), dense(first[10:])), u.Gated(dense(first), dense(second))
 		plain.Bias, plain.InputScale, gated.InputScale = u.Vector(bias, 1), 4, 4
 	})
-	for finish, activation := range map[Finish]func(float64) float64{
+	for finish, activation := range map[Epilogue]func(float64) float64{
 		GatedSiLU: func(x float64) float64 { return x / (1 + math.Exp(-x)) },
 		GatedGELU: func(x float64) float64 { return x / 2 * (1 + math.Tanh(math.Sqrt(2/math.Pi)*(x+0.044715*x*x*x))) },
 		GELU:      func(x float64) float64 { return x / 2 * (1 + math.Erf(x/math.Sqrt2)) },
@@ -82,7 +82,7 @@ func TestFinishes(t *testing.T) {
 		Tanh:      math.Tanh,
 	} {
 		for _, launch := range []func(Product){r.skinny, r.Square} {
-			p := Product{Matrix: plain, Input: r.putHalves(inputs), Tokens: tokens, Finish: finish, Gain: gain, Out: r.alloc(2 * tokens * Padded(rows))}
+			p := Product{Matrix: plain, Input: r.putHalves(inputs), Tokens: tokens, Epilogue: finish, Gain: gain, Out: r.alloc(2 * tokens * Padded(rows))}
 			if finish <= GatedGELU {
 				p.Matrix = gated
 			}
@@ -91,7 +91,8 @@ func TestFinishes(t *testing.T) {
 				want := make([]float64, rows)
 				for i := range want {
 					x, up := dot(wide(first[i]), wide(inputs[token]))/4, dot(wide(second[i]), wide(inputs[token]))/4
-					if want[i] = activation(x + float64(bias[i])); finish <= GatedGELU {
+					want[i] = activation(x + float64(bias[i]))
+					if finish <= GatedGELU {
 						want[i] = activation(x) * up * gain
 					}
 				}
@@ -119,7 +120,7 @@ func TestChoose(t *testing.T) {
 	r.must(err)
 
 	for range 2 { // the second time in reverse, which shows a key that was not cleared
-		r.skinny(Product{Matrix: m, Input: r.putHalves(inputs), Tokens: len(inputs), Finish: Choose, Out: choices.Keys})
+		r.skinny(Product{Matrix: m, Input: r.putHalves(inputs), Tokens: len(inputs), Epilogue: Choose, Out: choices.Keys})
 		r.Publish(choices, len(inputs))
 		r.must(r.Wait())
 		for row, input := range inputs {

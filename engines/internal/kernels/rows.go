@@ -24,14 +24,14 @@ func (q *Queue) Embed(p *Plan, rows int, m Matrix, scale float32, out cuda.Point
 	q.lookUp(rows, m, lookup{plan: p.device, scale: scale, out: out})
 }
 
-// EmbedPlaces is Embed for the tokens' places.
-func (q *Queue) EmbedPlaces(p *Plan, rows int, m Matrix, out cuda.Pointer) {
+// EmbedPositions is Embed for the tokens' positions.
+func (q *Queue) EmbedPositions(p *Plan, rows int, m Matrix, out cuda.Pointer) {
 	q.lookUp(rows, m, lookup{plan: p.device, scale: 1, out: out, byPlace: 1})
 }
 
 func (q *Queue) lookUp(rows int, m Matrix, l lookup) {
 	l.matrix, l.columnTiles = m.At, uint32(m.columnTiles())
-	q.launch(q.set.embed, cuda.Dim{X: rows, Y: Pieces(Padded(m.Columns), blockThreads)}, blockThreads, cuda.Struct(l))
+	q.launch(q.set.embed, cuda.Dim{X: rows, Y: CeilDiv(Padded(m.Columns), blockThreads)}, blockThreads, cuda.Struct(l))
 }
 
 // Norm adds a branch to the residual, and normalises the sum. Its rows are f32.
@@ -71,7 +71,7 @@ func (q *Queue) LayerNorm(n Norm, shift cuda.Pointer, picks List, out cuda.Point
 	q.launch(q.set.layerNorm, cuda.Dim{X: picks.Count}, blockThreads, n.arg(), shift.Arg(), picks.at.Arg(), out.Arg())
 }
 
-// Choices takes the results of the finish Choose to the host.
+// Choices takes the results of the epilogue Choose to the host.
 type Choices struct {
 	// Keys is on the GPU, 8 bytes a row, and must start as zero.
 	Keys   cuda.Pointer

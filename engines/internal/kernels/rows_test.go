@@ -18,16 +18,16 @@ func TestEmbed(t *testing.T) {
 		source := weights.Synthetic{Rows: rows, Columns: columns, Deviation: 1}
 		var m Matrix
 		r.upload(func(u *Upload) { m = u.Stack(source) })
-		s := Sequence{Tokens: []int32{int32(rows - 1), 0, 33}, Places: []int32{5, 64, 31}, Pages: []int32{0}}
+		s := Sequence{Tokens: []int32{int32(rows - 1), 0, 33}, Positions: []int32{5, 64, 31}, Pages: []int32{0}}
 		plan, words, places := r.newPlan(3, 1, 3), r.alloc(12*Padded(columns)), r.alloc(12*Padded(columns))
 		plan.Add(s)
 		r.Fetch(plan)
 		r.Embed(plan, 3, m, -1, words)
-		r.EmbedPlaces(plan, 3, m, places)
+		r.EmbedPositions(plan, 3, m, places)
 
 		matrix := r.stored(source)
 		for i, got := range r.floats(places, 3, columns) {
-			r.near("a place", got, matrix[s.Places[i]], 4e-4)
+			r.near("a place", got, matrix[s.Positions[i]], 4e-4)
 		}
 		for i, got := range r.floats(words, 3, columns) {
 			for j := range got {
@@ -52,7 +52,7 @@ func TestRMSNorm(t *testing.T) {
 			n.BranchWeights = r.putFloats(scales[1])
 		}
 		picks, plan, out := []int32{2, 0}, r.newPlan(rows, 2, 1), r.alloc(2*2*Padded(c.size))
-		list := plan.Picks(picks)
+		list := plan.SampledRows(picks)
 		r.Fetch(plan)
 		r.RMSNorm(n, list, out)
 
@@ -117,7 +117,7 @@ func TestLayerNorm(t *testing.T) {
 	n := Norm{Residual: r.putFloats(residual...), NewResidual: r.alloc(8 * Padded(size)), Branch: r.putFloats(branch...),
 		Weights: r.putFloats(vectors[0]), Size: size, Epsilon: 1e-12}
 	picks, plan, out := []int32{2, 0}, r.newPlan(3, 2, 1), r.alloc(4*Padded(size))
-	list := plan.Picks(picks)
+	list := plan.SampledRows(picks)
 	r.Fetch(plan)
 	r.LayerNorm(n, r.putFloats(vectors[1]), list, out)
 

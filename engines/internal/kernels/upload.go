@@ -54,7 +54,7 @@ func (u *Upload) Gated(gate, up weights.Matrix) Matrix {
 func (u *Upload) place(s source, rows int) Matrix {
 	m := Matrix{Rows: rows, Splits: 1, InputScale: 1}
 	_, m.Columns = s.parts[0].Size()
-	m.Bytes = Pieces(rows, tile) * m.columnTiles() * tileBytes(u.Format)
+	m.Bytes = CeilDiv(rows, tile) * m.columnTiles() * tileBytes(u.Format)
 	m.At = u.Take(m.Bytes)
 	u.matrices = append(u.matrices, pendingMatrix{m, s})
 	return m

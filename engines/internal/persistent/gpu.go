@@ -47,7 +47,8 @@ func (b *gpuBackend) addStats(s stats) {
 
 	sample := b.card.Read()
 	for name, reading := range map[string]sensors.Reading{"power_w": sample.PowerW, "sm_mhz": sample.SMMHz, "temp_c": sample.TempC} {
-		if s[name] = reading.Value; reading.Missing != "" {
+		s[name] = reading.Value
+		if reading.Missing != "" {
 			s.setMissing(name, reading.Missing)
 		}
 	}

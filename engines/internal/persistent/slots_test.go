@@ -26,7 +26,8 @@ func TestRequestsSpreadOverBlocksAndThenQueueInOrder(t *testing.T) {
 		for i, ctx := range []context.Context{t.Context(), leaving, t.Context()} {
 			go func() {
 				slot, err := pool.acquire(ctx)
-				if got[i] = slot; err != nil {
+				got[i] = slot
+				if err != nil {
 					got[i] = -1
 				}
 			}()
@@ -40,7 +41,8 @@ func TestRequestsSpreadOverBlocksAndThenQueueInOrder(t *testing.T) {
 			synctest.Wait()
 			pool.release(slot)
 		}
-		if synctest.Wait(); !slices.Equal(got, []int{3, -1, 4}) || pool.queued.Load() != 0 {
+		synctest.Wait()
+		if !slices.Equal(got, []int{3, -1, 4}) || pool.queued.Load() != 0 {
 			t.Errorf("the waiters got %v, and %d are queued", got, pool.queued.Load())
 		}
 	})

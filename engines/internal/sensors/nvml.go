@@ -26,7 +26,8 @@ func Open(uuid string) *Card {
 		c.missing = "the NVML library, libnvidia-ml.so.1, cannot be loaded"
 		return c
 	}
-	if c.initialised = code == nvml.SUCCESS; !c.initialised {
+	c.initialised = code == nvml.SUCCESS
+	if !c.initialised {
 		c.missing = c.describe("nvmlInit", code)
 		return c
 	}

@@ -25,7 +25,8 @@ func TestMain(m *testing.M) {
 	}
 	card := Open(uuid)
 	sample := card.Read()
-	if card.Close(); card.Read().PowerW.Missing == "" || json.NewEncoder(os.Stdout).Encode(sample) != nil {
+	card.Close()
+	if card.Read().PowerW.Missing == "" || json.NewEncoder(os.Stdout).Encode(sample) != nil {
 		os.Exit(1)
 	}
 }

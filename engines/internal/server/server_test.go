@@ -90,7 +90,10 @@ func starting(t *testing.T) running {
 			}
 		})
 	}()
-	t.Cleanup(func() { stop(); _ = r.wait() })
+	t.Cleanup(func() {
+		stop()
+		_ = r.wait()
+	})
 	return r
 }
 
@@ -232,7 +235,8 @@ func TestStoppingCancelsARequestThatOutlastsTheDrain(t *testing.T) {
 
 func TestStoppingWhileStartingIsNoError(t *testing.T) {
 	r := starting(t)
-	if r.stop(); r.wait() != nil {
+	r.stop()
+	if r.wait() != nil {
 		t.Error(r.wait())
 	}
 }
@@ -240,7 +244,8 @@ func TestStoppingWhileStartingIsNoError(t *testing.T) {
 func TestABrokenEngineEndsTheServerWithItsError(t *testing.T) {
 	r := started(t)
 	r.failure = errors.New("the card fell off the bus")
-	if close(r.broken); !errors.Is(r.wait(), r.failure) {
+	close(r.broken)
+	if !errors.Is(r.wait(), r.failure) {
 		t.Errorf("got %v", r.wait())
 	}
 }

@@ -45,7 +45,8 @@ func TestRule110MatchesTheAutomatonComputedDirectly(t *testing.T) {
 			want[cell] = 110 >> (left<<2 | centre<<1 | right) & 1
 			left, centre = centre, right
 		}
-		if m.run(program, Cells); m.tape != want {
+		m.run(program, Cells)
+		if m.tape != want {
 			t.Fatalf("sweep %d gives %v, want %v", sweep, m.tape, want)
 		}
 	}

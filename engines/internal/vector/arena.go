@@ -47,5 +47,5 @@ func halves(bytes []byte) []uint16 {
 	return unsafe.Slice((*uint16)(unsafe.Pointer(unsafe.SliceData(bytes))), len(bytes)/2)
 }
 
-func pieces(n, size int) int  { return (n + size - 1) / size }
-func roundUp(n, size int) int { return pieces(n, size) * size }
+func ceilDiv(n, size int) int { return (n + size - 1) / size }
+func roundUp(n, size int) int { return ceilDiv(n, size) * size }

@@ -87,7 +87,7 @@ func (c *Cache) Attend(s *Scratch, pages []int32, head int, scale float32, queri
 	for _, q := range queries {
 		first, end = min(first, q.First), max(end, q.End)
 	}
-	a := attention{Cache: c, head: head, scale: scale, pages: pages[first/PageTokens : pieces(end, PageTokens)]}
+	a := attention{Cache: c, head: head, scale: scale, pages: pages[first/PageTokens : ceilDiv(end, PageTokens)]}
 	if head < 0 || head >= c.pageHalves/c.headHalves || slices.Min(a.pages) < 0 || int(slices.Max(a.pages)) >= c.pages {
 		panic("vector: attention outside the cache")
 	}

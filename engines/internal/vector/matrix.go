@@ -44,7 +44,8 @@ func (a *Arena) Pack(pool *Pool, format weights.Format, parts ...weights.Matrix)
 		return nil, fmt.Errorf("there is no weight format %q", format)
 	}
 	var err error
-	if m.data, err = a.take(m.panels() * m.panelBytes); err != nil {
+	m.data, err = a.take(m.panels() * m.panelBytes)
+	if err != nil {
 		return nil, err
 	}
 
@@ -80,7 +81,7 @@ func (m *Matrix) Row(index int, into []float32) {
 	}
 }
 
-func (m *Matrix) panels() int { return pieces(m.rows, panelRows) }
+func (m *Matrix) panels() int { return ceilDiv(m.rows, panelRows) }
 
 func (m *Matrix) panel(index int) []byte { return m.data[index*m.panelBytes:][:m.panelBytes] }
 

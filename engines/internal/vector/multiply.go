@@ -24,12 +24,12 @@ func (p *Pool) Multiply(out []float32, m *Matrix, in, bias []float32) {
 	if len(in) != tokens*m.columns || len(out) < tokens*m.rows || bias != nil && len(bias) != m.rows {
 		panic("vector: the sizes of a product do not agree")
 	}
-	blocks := pieces(tokens, blockTokens)
-	step := pieces(taskWeights, panelRows*m.columns)
+	blocks := ceilDiv(tokens, blockTokens)
+	step := ceilDiv(taskWeights, panelRows*m.columns)
 	if tokens > 8 {
 		step = max(1, min(blockPanels, blocks*m.panels()/(8*p.threads)))
 	}
-	across := pieces(m.panels(), step)
+	across := ceilDiv(m.panels(), step)
 	p.Each(blocks*across, func(_, task int) {
 		block, first := task/across, task%across*step
 		from, to := tokens*block/blocks, tokens*(block+1)/blocks

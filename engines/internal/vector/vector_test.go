@@ -75,7 +75,8 @@ func TestProductsAreRightAndTheSameForOneTokenAndMany(t *testing.T) {
 				}
 				matrix, inputs := wide(kept), wide(in)
 				for token := range tokens {
-					if one.Multiply(alone, m, in[token*columns:][:columns], bias); !slices.Equal(alone, out[token*rows:][:rows]) {
+					one.Multiply(alone, m, in[token*columns:][:columns], bias)
+					if !slices.Equal(alone, out[token*rows:][:rows]) {
 						t.Fatalf("%s %v: token %d gives other bits alone", format, size, token)
 					}
 					for row, got := range alone {
@@ -132,7 +133,8 @@ func TestAttentionIsRightAndTheSameForOneQueryAndMany(t *testing.T) {
 						near(t, "an output", q.Out[i], want[i], 1e-5)
 					}
 					together := slices.Clone(q.Out)
-					if cache.Attend(&scratch, pages, head, scale, []Query{q}); !slices.Equal(q.Out, together) {
+					cache.Attend(&scratch, pages, head, scale, []Query{q})
+					if !slices.Equal(q.Out, together) {
 						t.Fatalf("positions %d to %d give other bits alone", q.First, q.End)
 					}
 				}

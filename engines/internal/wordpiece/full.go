@@ -1,6 +1,7 @@
 package wordpiece
 
 import (
+	"cmp"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -56,18 +57,19 @@ func parseFull(data []byte, c config) (*Tokenizer, error) {
 			return nil, fmt.Errorf("its %s is %q, and only %s is supported", step[0], step[1], step[2])
 		}
 	}
-	if valueOr(c.Lower, steps.Lowercase) != steps.Lowercase {
+	if *cmp.Or(c.Lower, new(steps.Lowercase)) != steps.Lowercase {
 		return nil, fmt.Errorf("its lowercase is %t, and do_lower_case in %s is not", steps.Lowercase, configFile)
 	}
 	t := &Tokenizer{
-		normalizer: normalizer{steps.Clean, steps.Ideographs, valueOr(steps.StripAccents, steps.Lowercase), steps.Lowercase},
+		normalizer: normalizer{steps.Clean, steps.Ideographs, *cmp.Or(steps.StripAccents, new(steps.Lowercase)), steps.Lowercase},
 		prefix:     model.Prefix, longestWord: model.LongestWord,
 	}
 	if json.Unmarshal(model.Vocab, &t.pieces) != nil || len(t.pieces) == 0 || t.longestWord < 1 {
 		return nil, errors.New("its model needs max_input_chars_per_word, and a vocab of tokens with their ids")
 	}
 	c.Unknown = model.Unknown
-	if c.First, c.Last, err = file.PostProcessor.frame(); err != nil {
+	c.First, c.Last, err = file.PostProcessor.frame()
+	if err != nil {
 		return nil, err
 	}
 	if err := t.finish(file.Added, c); err != nil {

@@ -124,23 +124,16 @@ type addedSpec struct {
 	Normalized bool
 }
 
-func valueOr(set *bool, otherwise bool) bool {
-	if set == nil {
-		return otherwise
-	}
-	return *set
-}
-
 func parseVocabulary(text string, c config) (*Tokenizer, error) {
 	if class := strings.TrimSuffix(c.Class, "Fast"); class != "" && class != "BertTokenizer" && class != "DistilBertTokenizer" {
 		return nil, fmt.Errorf("%s: the tokenizer_class %q is not supported", configFile, c.Class)
 	}
-	if !valueOr(c.Basic, true) || len(c.NeverSplit) > 0 {
+	if !*cmp.Or(c.Basic, new(true)) || len(c.NeverSplit) > 0 {
 		return nil, fmt.Errorf("%s: never_split, and do_basic_tokenize set to false, are not supported", configFile)
 	}
-	lower := valueOr(c.Lower, true)
+	lower := *cmp.Or(c.Lower, new(true))
 	t := &Tokenizer{
-		normalizer: normalizer{true, valueOr(c.Ideographs, true), valueOr(c.StripAccents, lower), lower},
+		normalizer: normalizer{true, *cmp.Or(c.Ideographs, new(true)), *cmp.Or(c.StripAccents, new(lower)), lower},
 		pieces:     map[string]int32{}, prefix: "##", longestWord: 100,
 	}
 	id := int32(0)
@@ -189,6 +182,7 @@ func (t *Tokenizer) finish(added []addedSpec, c config) error {
 			t.verbatim = append(t.verbatim, addedToken{spec.Content, spec.ID})
 		}
 	}
+	t.verbatimFinder, t.normalizedFinder = finderOf(t.verbatim), finderOf(t.normalized)
 	for token, id := range ids {
 		if id < 0 || id >= maxID {
 			return fmt.Errorf("the token %q has the id %d", token, id)
@@ -200,7 +194,8 @@ func (t *Tokenizer) finish(added []addedSpec, c config) error {
 		id   *int32
 	}{{c.Unknown, &t.unknown}, {c.First, &t.First}, {c.Last, &t.Last}, {c.Pad, &t.Pad}} {
 		var ok bool
-		if *special.id, ok = ids[string(special.name)]; !ok {
+		*special.id, ok = ids[string(special.name)]
+		if !ok {
 			return fmt.Errorf("there is no token %s", special.name)
 		}
 	}

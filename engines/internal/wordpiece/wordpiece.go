@@ -8,8 +8,9 @@ import (
 	"hash/crc32"
 	"maps"
 	"slices"
-	"strings"
 	"unicode/utf8"
+
+	"assay/internal/tokenizer"
 )
 
 // Tokenizer is safe for concurrent use. It never truncates or pads, whatever its files say.
@@ -21,7 +22,8 @@ type Tokenizer struct {
 
 	normalizer normalizer
 	// Some added tokens are looked for in the text as given, and the others once it is normalized.
-	verbatim, normalized []addedToken
+	verbatim, normalized             []addedToken
+	verbatimFinder, normalizedFinder tokenizer.AddedTokens
 
 	pieces      map[string]int32 // nil if words are hashed
 	prefix      string           // of a piece that continues a word
@@ -32,6 +34,14 @@ type Tokenizer struct {
 type addedToken struct {
 	content string
 	id      int32
+}
+
+// finderOf prefers the first of two tokens with the same content.
+func finderOf(tokens []addedToken) (finder tokenizer.AddedTokens) {
+	for _, token := range slices.Backward(tokens) {
+		finder.Add(tokenizer.AddedToken{ID: int(token.id), Content: token.content})
+	}
+	return finder
 }
 
 // The ids of a hashed vocabulary follow BERT's.
@@ -46,31 +56,11 @@ func Hashed(size int) *Tokenizer {
 // Encode gives a text's tokens, without First and Last.
 func (t *Tokenizer) Encode(text string) []int32 {
 	ids := make([]int32, 0, len(text)/4+1)
-	return appendAround(ids, text, t.verbatim, func(ids []int32, text string) []int32 {
-		return appendAround(ids, t.normalizer.apply(text), t.normalized, t.appendWords)
+	added := func(id int) { ids = append(ids, int32(id)) }
+	t.verbatimFinder.Cut(text, added, func(text string) {
+		t.normalizedFinder.Cut(t.normalizer.apply(text), added, func(text string) { ids = t.appendWords(ids, text) })
 	})
-}
-
-// appendAround appends the added tokens in a text, the longest where several start together, and leaves the rest to plain.
-func appendAround(ids []int32, text string, added []addedToken, plain func([]int32, string) []int32) []int32 {
-	present := slices.DeleteFunc(slices.Clone(added), func(token addedToken) bool { return !strings.Contains(text, token.content) })
-	done := 0
-	for at := 0; at < len(text) && len(present) > 0; {
-		var longest addedToken
-		for _, token := range present {
-			if len(token.content) > len(longest.content) && strings.HasPrefix(text[at:], token.content) {
-				longest = token
-			}
-		}
-		if longest.content == "" {
-			at++
-			continue
-		}
-		ids = append(plain(ids, text[done:at]), longest.id)
-		at += len(longest.content)
-		done = at
-	}
-	return plain(ids, text[done:])
+	return ids
 }
 
 // appendWords cuts at white space, and makes a word of each punctuation mark.

@@ -22,7 +22,8 @@ func (d *Driver) TakeCounts() Counts {
 	d.mu.Lock()
 	defer d.mu.Unlock()
 	taken := d.counts
-	if d.counts = (Counts{}); d.context != nil && d.context.run == nil {
+	d.counts = (Counts{})
+	if d.context != nil && d.context.run == nil {
 		taken.loads = d.context.memory.TakeLoads()
 	}
 	return taken

@@ -112,7 +112,8 @@ func (d *Driver) EndProcess() bool {
 	d.mu.Lock()
 	defer d.mu.Unlock()
 	c := d.context
-	if d.context = nil; c != nil {
+	d.context = nil
+	if c != nil {
 		c.abort()
 	}
 	return c != nil
@@ -218,7 +219,8 @@ func (d *Driver) ReleaseContext(device cuda.Device) error {
 	if err := c.checkNoResident(); err != nil && c.fault == nil {
 		return d.violate(call, err)
 	}
-	if d.context = nil; c.fault == nil && len(c.owned) > 0 {
+	d.context = nil
+	if c.fault == nil && len(c.owned) > 0 {
 		return d.violate(call, fmt.Errorf("leaked what %v made", slices.Sorted(maps.Values(c.owned))))
 	}
 	return nil

@@ -217,7 +217,8 @@ func TestBlocksBeyondTheResidentOnesWaitForThem(t *testing.T) {
 	}
 	s.Freeze(false)
 	s.word(0).Store(1)
-	if check(s.wait()); s.word(3).Load() != 1 {
+	check(s.wait())
+	if s.word(3).Load() != 1 {
 		t.Error("the third block never ran")
 	}
 }

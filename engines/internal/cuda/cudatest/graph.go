@@ -46,7 +46,8 @@ func (d *Driver) EndCapture(handle cuda.Handle) (cuda.Handle, error) {
 			return capture.invalidate("a capture must end on the thread that began it")
 		}
 		delete(c.captures, threadID())
-		if s.capture = nil; capture.invalid == nil {
+		s.capture = nil
+		if capture.invalid == nil {
 			g.tasks, c.owned[g] = capture.tasks, "EndCapture"
 		}
 		return capture.invalid

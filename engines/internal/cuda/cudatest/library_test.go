@@ -108,7 +108,8 @@ func TestTensorCoresMultiplyInEachShape(t *testing.T) {
 		c := newCard(t)
 		left, out := c.put(aHalves), c.put(got)
 		check(c.run(library, fmt.Sprintf("product_%d_%d", size[0], size[1]), shape(1, 32), left.Arg(), c.put(bHalves).Arg(), c.put(sums).Arg(), out.Arg(), cuda.Uint32(stride)))
-		if c.get(got, out); !cmp.Equal(want, got) {
+		c.get(got, out)
+		if !cmp.Equal(want, got) {
 			t.Errorf("%v: %s", size, cmp.Diff(want, got))
 		}
 		if counts := c.driver.TakeCounts(); counts.MatrixFLOPs != 2*size[0]*size[1]*depth || counts.LoadedBytes(left, 2*len(a)) != 2*size[0]*depth {
@@ -135,7 +136,8 @@ func TestBlocksMayMeetOnlyThroughAFence(t *testing.T) {
 	c, sum := newCard(t), []uint32{0}
 	out := c.put(sum)
 	check(c.run(planted, "last_block_sums", shape(3, 32), c.put([]uint32{0, 10, 20, 30}).Arg(), out.Arg(), cuda.Uint32(0)))
-	if c.get(sum, out); sum[0] != 63 {
+	c.get(sum, out)
+	if sum[0] != 63 {
 		t.Errorf("the sum is %d", sum[0])
 	}
 	err := c.run(planted, "last_block_unfenced", shape(3, 32), c.put(make([]uint32, 4)).Arg(), out.Arg(), cuda.Uint32(0))

@@ -25,7 +25,10 @@ func (d *Driver) LoadModule(source string) (cuda.Handle, error) {
 	return m, d.synchronising("LoadModule", func(c *deviceContext) (err error) {
 		if known, ok := modules.Load(source); ok {
 			m.kernels = known.(map[string]*ptx.Kernel)
-		} else if m.kernels, err = ptx.Parse(source); err != nil {
+		} else {
+			m.kernels, err = ptx.Parse(source)
+		}
+		if err != nil {
 			return &cuda.Error{Code: invalidPTX, Text: err.Error()}
 		}
 		modules.Store(source, m.kernels)
@@ -41,7 +44,8 @@ func (d *Driver) UnloadModule(m cuda.Handle) error { return d.release("UnloadMod
 func (d *Driver) Function(m cuda.Handle, name string) (cuda.Handle, error) {
 	f := &function{module: m.(*module)}
 	return f, d.synchronising("Function", func(c *deviceContext) error {
-		if f.kernel = f.module.kernels[name]; f.kernel == nil {
+		f.kernel = f.module.kernels[name]
+		if f.kernel == nil {
 			return &cuda.Error{Code: notFound, Text: "there is no kernel " + name}
 		}
 		return c.check(m)
@@ -61,7 +65,8 @@ func (d *Driver) admit(bytes int, fits bool) error {
 	if bytes <= 0 {
 		return errEmpty
 	}
-	if d.allocations++; d.allocations == d.FailAlloc || !fits {
+	d.allocations++
+	if d.allocations == d.FailAlloc || !fits {
 		return &cuda.Error{Code: cuda.OutOfMemory, Text: "out of memory"}
 	}
 	return nil

@@ -52,10 +52,10 @@ func (s *Service) Handler() http.Handler {
 		var err error
 		switch route, ok := routes[r.URL.Path]; {
 		case !ok:
-			err = &refusal{status: http.StatusNotFound, message: fmt.Sprintf("there is no route %.80q", r.URL.Path)}
+			err = &apiError{status: http.StatusNotFound, message: fmt.Sprintf("there is no route %.80q", r.URL.Path)}
 		case r.Method != route.method && (r.Method != http.MethodHead || route.method != http.MethodGet):
 			w.Header().Set("Allow", route.method)
-			err = &refusal{status: http.StatusMethodNotAllowed, message: r.URL.Path + " takes " + route.method}
+			err = &apiError{status: http.StatusMethodNotAllowed, message: r.URL.Path + " takes " + route.method}
 		default:
 			err = route.serve(w, r)
 		}
@@ -115,21 +115,21 @@ func send(w http.ResponseWriter, status int, body any) {
 	_ = encoder.Encode(body) // it fails only when the client has gone
 }
 
-// refusal is a fault of the request. Any other error is the engine's.
-type refusal struct {
+// apiError is a fault of the request. Any other error is the engine's.
+type apiError struct {
 	status               int
 	param, code, message string
 }
 
-func (r *refusal) Error() string { return r.message }
+func (r *apiError) Error() string { return r.message }
 
 func refuse(param, format string, args ...any) error {
-	return &refusal{status: http.StatusBadRequest, param: param, message: fmt.Sprintf(format, args...)}
+	return &apiError{status: http.StatusBadRequest, param: param, message: fmt.Sprintf(format, args...)}
 }
 
 func describe(err error) (status int, body object) {
 	status, detail := http.StatusServiceUnavailable, object{"message": err.Error(), "type": "server_error", "param": nil, "code": nil}
-	if r, ok := errors.AsType[*refusal](err); ok {
+	if r, ok := errors.AsType[*apiError](err); ok {
 		status, detail["type"], detail["param"], detail["code"] = r.status, "invalid_request_error", orNull(r.param), orNull(r.code)
 	}
 	return status, object{"error": detail}

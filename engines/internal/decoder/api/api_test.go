@@ -53,7 +53,8 @@ func (p *parrot) Run(step model.Step) (tokens []int32, err error) {
 		if i < len(step.Decode) {
 			next = saying[(strings.IndexByte(saying, byte(span.Tokens[0]))+1)%len(saying)]
 		}
-		if tokens = append(tokens, int32(next)); span.Logits != nil {
+		tokens = append(tokens, int32(next))
+		if span.Logits != nil {
 			span.Logits[next], span.Logits['!'] = 2, 1
 		}
 	}
@@ -69,7 +70,7 @@ type served struct {
 // serve has a clock on which each step takes a second.
 func serve(t *testing.T, backend *parrot, batch int) served {
 	language := text.Synthetic(vocabulary)
-	language.Tokenizer, language.Ends = byteTokens{language.Tokenizer}, []int{end}
+	language.Tokenizer, language.EOS = byteTokens{language.Tokenizer}, []int{end}
 	limits := model.Limits{Pages: 1 << 12, Batch: batch, Chunk: 16, Context: 1 << 14}
 	service := &Service{
 		Model: "parrot", Aliases: []string{"polly"}, Context: limits.Context, Vocabulary: vocabulary, Language: language,

@@ -1,6 +1,7 @@
 package api
 
 import (
+	"cmp"
 	"context"
 	"crypto/rand"
 	"encoding/json"
@@ -66,14 +67,16 @@ func (s *Service) complete(w http.ResponseWriter, from *http.Request, chat bool)
 		return err
 	}
 	c := &completion{request: r, chat: chat, language: s.Language}
-	if c.text.Stops, err = r.stops(); err != nil {
+	c.text.Stops, err = r.stops()
+	if err != nil {
 		return err
 	}
 	work, err := s.work(r, chat)
 	if err != nil {
 		return err
 	}
-	if c.job, err = s.Runner.Submit(work); err != nil {
+	c.job, err = s.Runner.Submit(work)
+	if err != nil {
 		return err
 	}
 	defer c.job.Cancel()
@@ -99,7 +102,7 @@ func (c *completion) next(ctx context.Context) (id int32, words string, err erro
 	c.usage.Completion++
 	c.usage.Total, c.usage.Details.Cached = c.usage.Prompt+c.usage.Completion, c.job.Cached()
 	var piece string
-	if hidden := orDefault(c.SkipSpecialTokens, true) && c.language.Special(int(token.ID)); !hidden && token.Finish != schedule.ByEnd {
+	if hidden := *cmp.Or(c.SkipSpecialTokens, new(true)) && c.language.Special(int(token.ID)); !hidden && token.Finish != schedule.ByEnd {
 		piece = c.language.Piece(int(token.ID))
 	}
 	words, stopped := c.text.Add(piece, c.usage.Completion > c.MinTokens)

@@ -57,9 +57,9 @@ type request struct {
 	ReturnTokenIDs    bool  `json:"return_token_ids"`
 }
 
-// unhonoured lists the members that would change a reply if the engine had them, each with the values that
+// unsupported lists the members that would change a reply if the engine had them, each with the values that
 // ask for nothing. Members that cannot change a greedy reply, such as top_p and seed, are passed over.
-var unhonoured = []struct {
+var unsupported = []struct {
 	names   string
 	neutral any
 }{
@@ -77,13 +77,13 @@ var unhonoured = []struct {
 func (s *Service) read(w http.ResponseWriter, from *http.Request) (*request, error) {
 	body, err := io.ReadAll(http.MaxBytesReader(w, from.Body, maxBodyBytes))
 	if errors.As(err, new(*http.MaxBytesError)) {
-		return nil, &refusal{status: http.StatusRequestEntityTooLarge, message: fmt.Sprintf("a body may have at most %d MiB", maxBodyBytes>>20)}
+		return nil, &apiError{status: http.StatusRequestEntityTooLarge, message: fmt.Sprintf("a body may have at most %d MiB", maxBodyBytes>>20)}
 	}
 	var members map[string]json.RawMessage
 	if err = cmp.Or(err, json.Unmarshal(body, &members)); err != nil {
 		return nil, refuse("", "the body is not a JSON object: %v", err)
 	}
-	for _, group := range unhonoured {
+	for _, group := range unsupported {
 		for name := range strings.FieldsSeq(group.names) {
 			var value any
 			if given(members[name]) && (json.Unmarshal(members[name], &value) != nil || !reflect.DeepEqual(value, group.neutral)) {
@@ -98,19 +98,12 @@ func (s *Service) read(w http.ResponseWriter, from *http.Request) (*request, err
 		return nil, refuse(name, "%s cannot be a JSON %s", name, wrong.Value)
 	}
 	if r.Model != "" && r.Model != s.Model && !slices.Contains(s.Aliases, r.Model) {
-		return nil, &refusal{http.StatusNotFound, "model", "model_not_found", fmt.Sprintf("there is no model %.200q here, only %q", r.Model, s.Model)}
+		return nil, &apiError{http.StatusNotFound, "model", "model_not_found", fmt.Sprintf("there is no model %.200q here, only %q", r.Model, s.Model)}
 	}
 	return r, nil
 }
 
 func given(member json.RawMessage) bool { return member != nil && !bytes.Equal(member, []byte("null")) }
-
-func orDefault[T any](value *T, otherwise T) T {
-	if value == nil {
-		return otherwise
-	}
-	return *value
-}
 
 // tokenIDs reads a list of tokens that the model has.
 func (s *Service) tokenIDs(name string, member json.RawMessage) ([]int, error) {
@@ -145,7 +138,7 @@ func (s *Service) promptTokens(r *request) ([]int, error) {
 	if !given(prompt) || json.Unmarshal(prompt, &words) != nil {
 		return nil, refuse("prompt", "prompt must be a text or a list of token ids")
 	}
-	return s.encode(words, orDefault(r.AddSpecialTokens, true)), nil
+	return s.encode(words, *cmp.Or(r.AddSpecialTokens, new(true))), nil
 }
 
 func (s *Service) encode(words string, framed bool) []int {
@@ -159,7 +152,7 @@ func (s *Service) chatTokens(r *request) ([]int, error) {
 	if len(r.Messages) == 0 {
 		return nil, refuse("messages", "messages must list at least one message")
 	}
-	chat := text.Chat{AddGenerationPrompt: orDefault(r.AddGenerationPrompt, true), Variables: r.Variables}
+	chat := text.Chat{AddGenerationPrompt: *cmp.Or(r.AddGenerationPrompt, new(true)), Variables: r.Variables}
 	for i, message := range r.Messages {
 		if message.Role == "developer" {
 			message.Role = text.System
@@ -177,7 +170,7 @@ func (s *Service) chatTokens(r *request) ([]int, error) {
 	if err != nil {
 		return nil, refuse("messages", "%v", err)
 	}
-	return s.encode(prompt, orDefault(r.AddSpecialTokens, false)), nil
+	return s.encode(prompt, *cmp.Or(r.AddSpecialTokens, new(false))), nil
 }
 
 // contentOf puts each part on a line of its own, as vLLM does.
@@ -193,7 +186,7 @@ func contentOf(member json.RawMessage) (content string, ok bool) {
 	var lines []string
 	for _, part := range parts {
 		ok = ok && part.Type == "text" && part.Text != nil
-		lines = append(lines, orDefault(part.Text, ""))
+		lines = append(lines, *cmp.Or(part.Text, new("")))
 	}
 	return strings.Join(lines, "\n"), ok
 }
@@ -221,21 +214,22 @@ func (s *Service) work(r *request, chat bool) (work schedule.Request, err error)
 		return work, err
 	}
 	room := s.Context - len(prompt)
-	longest = orDefault(cmp.Or(r.MaxCompletionTokens, r.MaxTokens), max(1, min(room, longest)))
+	longest = *cmp.Or(r.MaxCompletionTokens, r.MaxTokens, new(max(1, min(room, longest))))
 	switch {
 	case len(prompt) == 0:
 		return work, refuse(name, "the prompt has no tokens")
 	case longest < 1:
 		return work, refuse("max_tokens", "max_tokens must be at least 1, not %d", longest)
 	case longest > room:
-		return work, &refusal{http.StatusBadRequest, name, "context_length_exceeded",
+		return work, &apiError{http.StatusBadRequest, name, "context_length_exceeded",
 			fmt.Sprintf("a prompt of %d tokens and a reply of %d do not fit the context of %d", len(prompt), longest, s.Context)}
 	case r.MinTokens < 0 || r.MinTokens > longest:
 		return work, refuse("min_tokens", "min_tokens must be from 0 to max_tokens, which is %d, not %d", longest, r.MinTokens)
 	}
 	var ends []int
 	if given(r.StopTokenIDs) {
-		if ends, err = s.tokenIDs("stop_token_ids", r.StopTokenIDs); err != nil {
+		ends, err = s.tokenIDs("stop_token_ids", r.StopTokenIDs)
+		if err != nil {
 			return work, err
 		}
 		if len(ends) > maxStops {
@@ -243,9 +237,9 @@ func (s *Service) work(r *request, chat bool) (work schedule.Request, err error)
 		}
 	}
 	if !r.IgnoreEOS {
-		ends = append(ends, s.Language.Ends...)
+		ends = append(ends, s.Language.EOS...)
 	}
-	return schedule.Request{Prompt: narrow(prompt), MaxTokens: longest, MinTokens: r.MinTokens, Ends: narrow(ends), Salt: r.CacheSalt}, nil
+	return schedule.Request{Prompt: narrow(prompt), MaxTokens: longest, MinTokens: r.MinTokens, StopTokens: narrow(ends), Salt: r.CacheSalt}, nil
 }
 
 func narrow(ids []int) []int32 {

@@ -57,33 +57,33 @@ func (b *Backend) project(l *layer) {
 	})
 }
 
-// bundle is queries of one span that read a KV head together. With g query heads to a KV head, query q is head q%g of token q/g.
-type bundle struct{ first, end int }
+// queryGroup is queries of one span that read a KV head together. With g query heads to a KV head, query q is head q%g of token q/g.
+type queryGroup struct{ first, end int }
 
 func (b *Backend) attend(l *layer) {
 	group := b.Heads / b.KVHeads
-	b.bundles = b.bundles[:0]
+	b.queryGroups = b.queryGroups[:0]
 	for q := range len(b.tokens) * group {
-		last := len(b.bundles) - 1
-		if last >= 0 && q-b.bundles[last].first < vector.MaxQueries && b.tokens[q/group].span == b.tokens[(q-1)/group].span {
-			b.bundles[last].end++
+		last := len(b.queryGroups) - 1
+		if last >= 0 && q-b.queryGroups[last].first < vector.MaxQueries && b.tokens[q/group].span == b.tokens[(q-1)/group].span {
+			b.queryGroups[last].end++
 		} else {
-			b.bundles = append(b.bundles, bundle{q, q + 1})
+			b.queryGroups = append(b.queryGroups, queryGroup{q, q + 1})
 		}
 	}
 
 	b.attended.resize(len(b.tokens), b.Heads*b.HeadSize)
-	b.pool.Each(b.KVHeads*len(b.bundles), func(thread, task int) {
-		kvHead, bundle := task/len(b.bundles), b.bundles[task%len(b.bundles)]
+	b.pool.Each(b.KVHeads*len(b.queryGroups), func(thread, task int) {
+		kvHead, queryGroup := task/len(b.queryGroups), b.queryGroups[task%len(b.queryGroups)]
 		queries := make([]vector.Query, 0, vector.MaxQueries)
-		for q := bundle.first; q < bundle.end; q++ {
+		for q := queryGroup.first; q < queryGroup.end; q++ {
 			t, head := q/group, kvHead*group+q%group
 			end := b.tokens[t].position + 1
 			queries = append(queries, vector.Query{
 				In: b.headOf(&b.qkv, t, head), Out: b.headOf(&b.attended, t, head), First: max(0, end-l.window), End: end,
 			})
 		}
-		pages := b.spans[b.tokens[bundle.first/group].span].Pages
+		pages := b.spans[b.tokens[queryGroup.first/group].span].Pages
 		b.cache.Attend(&b.scratch[thread], pages, l.firstHead+kvHead, b.ScoreScale, queries)
 	})
 }

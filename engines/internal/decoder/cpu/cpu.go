@@ -31,7 +31,7 @@ type Backend struct {
 	rotations       []rotation
 	cache           *vector.Cache
 
-	work
+	workspace
 }
 
 // layer holds no matrix of the model, so that a checkpoint's files can be unmapped.
@@ -66,7 +66,8 @@ func New(m *model.Model, limits model.Limits, threads int) (*Backend, error) {
 	b := &Backend{Shape: m.Shape, limits: limits, pool: vector.NewPool(threads), finalNorm: m.FinalNorm}
 	b.scratch = make([]vector.Scratch, b.pool.Threads())
 	var err error
-	if b.cache, err = b.arena.NewCache(limits.Pages, len(m.Layers)*m.KVHeads, m.HeadSize); err == nil {
+	b.cache, err = b.arena.NewCache(limits.Pages, len(m.Layers)*m.KVHeads, m.HeadSize)
+	if err == nil {
 		err = b.pack(m)
 	}
 	if err != nil {
@@ -91,7 +92,8 @@ func (b *Backend) pack(m *model.Model) (err error) {
 			window: cmp.Or(l.Window, b.limits.Context), rotation: b.rotationOf(l.Frequencies), firstHead: i * m.KVHeads,
 		})
 	}
-	if b.head = b.embedding; m.Output != nil {
+	b.head = b.embedding
+	if m.Output != nil {
 		b.head = pack(m.Output)
 	}
 	return err

@@ -137,7 +137,8 @@ func TestNoBitDependsOnBatchChunksPagesOrThreads(t *testing.T) {
 						continue
 					}
 					span := model.Span{Tokens: s.tokens[s.done:][:count], Start: s.done, Pages: s.pages, Sample: true, Logits: make([]float32, m.Vocabulary)}
-					if s.done += count; count == 1 {
+					s.done += count
+					if count == 1 {
 						step.Decode, decoded = append(step.Decode, span), append(decoded, s.alone[s.done-1])
 					} else {
 						span.Sample = random.IntN(3) > 0

@@ -94,7 +94,8 @@ func TestPeerTransformersAgrees(t *testing.T) {
 						worst = max(worst, math.Abs(float64(logit-c.Logits[position][id])))
 					}
 				}
-				if t.Logf("%s: logits differ by up to %.4f", format, worst); !(worst <= tolerance) {
+				t.Logf("%s: logits differ by up to %.4f", format, worst)
+				if !(worst <= tolerance) {
 					t.Errorf("that is more than %g", tolerance)
 				}
 			}

@@ -29,8 +29,8 @@ func (t *table) resize(rows, width int) {
 
 func (t *table) row(i int) []float32 { return t.values[i*t.width:][:t.width] }
 
-// work is the memory of a step, kept for the next.
-type work struct {
+// workspace is the memory of a step, kept for the next.
+type workspace struct {
 	spans  []model.Span
 	tokens []token
 	chosen []int32 // for each span
@@ -40,8 +40,8 @@ type work struct {
 	gateUp, gated            table
 	logits                   table
 
-	bundles []bundle
-	scratch []vector.Scratch // for each thread
+	queryGroups []queryGroup
+	scratch     []vector.Scratch // for each thread
 }
 
 // Run implements model.Backend.

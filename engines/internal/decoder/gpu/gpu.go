@@ -23,8 +23,8 @@ type Options struct {
 	Graphs bool
 	// Streams is how many streams prefill may use, beside the one that decodes. 0 is 1.
 	Streams int
-	// LeastPages, if set, lets the cache be smaller than Limits.Pages, down to this, where memory is short.
-	LeastPages int
+	// MinPages, if set, lets the cache be smaller than Limits.Pages, down to this, where memory is short.
+	MinPages int
 }
 
 // Backend implements model.Backend. It is not for concurrent use.
@@ -33,8 +33,8 @@ type Backend struct {
 	limits  model.Limits
 	memory  cuda.Pointer
 	logits  cuda.Pointer
-	decode  *lane
-	prefill []*lane
+	decode  *stream
+	prefill []*stream
 	graphs  map[int]*cuda.Graph // by rows
 	tokens  []int32
 }
@@ -57,7 +57,7 @@ type layout struct {
 	*network
 	upload  *kernels.Upload
 	scratch int
-	lanes   []*lane
+	streams []*stream
 	logits  cuda.Pointer
 }
 
@@ -67,7 +67,7 @@ func layOut(base cuda.Pointer, m *model.Model, limits model.Limits, streams int)
 	l.network = place(l.upload, m)
 	l.scratch = arena.Used
 	for i := range 1 + streams {
-		l.lanes = append(l.lanes, placeLane(arena, l.network, limits, i == 0))
+		l.streams = append(l.streams, placeStream(arena, l.network, limits, i == 0))
 	}
 	l.logits = arena.Floats(min(limits.Batch, logitRows), m.Vocabulary)
 	return l
@@ -93,20 +93,22 @@ func (l layout) fit(gpu *cuda.Context, limits model.Limits, least int) (int, err
 func build(ctx context.Context, set *kernels.Set, m *model.Model, limits model.Limits, options Options) (b *Backend, err error) {
 	streams := max(1, options.Streams)
 	l := layOut(0, m, limits, streams)
-	if limits.Pages, err = l.fit(set.GPU, limits, options.LeastPages); err != nil {
+	limits.Pages, err = l.fit(set.GPU, limits, options.MinPages)
+	if err != nil {
 		return nil, err
 	}
 	b = &Backend{gpu: set.GPU, limits: limits}
 	layerCache := limits.Pages * l.heads.PageBytes()
 	bytes := l.upload.Used + len(l.layers)*layerCache
-	if b.memory, err = set.GPU.Alloc(bytes); err != nil {
+	b.memory, err = set.GPU.Alloc(bytes)
+	if err != nil {
 		return nil, fmt.Errorf("allocating %s for the model: %w", kernels.Size(bytes), err)
 	}
 
 	l = layOut(b.memory, m, limits, streams)
-	b.decode, b.prefill, b.logits = l.lanes[0], l.lanes[1:], l.logits
-	for _, lane := range l.lanes {
-		if err := lane.open(set); err != nil {
+	b.decode, b.prefill, b.logits = l.streams[0], l.streams[1:], l.logits
+	for _, stream := range l.streams {
+		if err := stream.open(set); err != nil {
 			return nil, err
 		}
 	}
@@ -117,7 +119,7 @@ func build(ctx context.Context, set *kernels.Set, m *model.Model, limits model.L
 	if err := errors.Join(b.decode.queue.Wait(), l.upload.Send(ctx, set.GPU)); err != nil {
 		return nil, err
 	}
-	l.settle()
+	l.scaleDownInputs()
 	if options.Graphs {
 		err = b.capture()
 	}

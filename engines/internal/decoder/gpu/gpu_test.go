@@ -158,7 +158,7 @@ func TestTheCacheShrinksToFitOrTheModelIsRefused(t *testing.T) {
 	limits.Pages = 1000
 	driver := cudatest.New(t)
 	driver.GPUs[0].MemoryBytes = 1 << 20
-	b, err := open(t.Context(), driver, m, limits, Options{LeastPages: 2})
+	b, err := open(t.Context(), driver, m, limits, Options{MinPages: 2})
 	must(t, err)
 	if b.Limits().Pages < 200 || b.Limits().Pages > 256 { // of 4 KiB each
 		t.Errorf("%d pages", b.Limits().Pages)
@@ -168,7 +168,7 @@ func TestTheCacheShrinksToFitOrTheModelIsRefused(t *testing.T) {
 	m, err = model.Synthetic("gemma3-27b")
 	must(t, err)
 	driver.GPUs[0].MemoryBytes = 24 << 30
-	_, err = open(t.Context(), driver, m, limits, Options{LeastPages: 512})
+	_, err = open(t.Context(), driver, m, limits, Options{MinPages: 512})
 	for _, want := range []string{"does not fit", "of 24.00 GiB", "50.31 GiB are f16 weights", "3.88 GiB a KV cache of 8192 tokens"} {
 		if err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("got %v, want %q", err, want)

@@ -22,13 +22,13 @@ func (b *Backend) Run(step model.Step) ([]int32, error) {
 		b.tokens = append(b.tokens, -1)
 	}
 
-	var busy []*lane
+	var busy []*stream
 	if len(step.Decode) > 0 {
 		b.startDecode(step.Decode)
 		busy = append(busy, b.decode)
 	}
 	// Each stream reads all the weights, so another is used only once the last has its share of a full chunk.
-	share := kernels.Pieces(b.limits.Chunk, len(b.prefill))
+	share := kernels.CeilDiv(b.limits.Chunk, len(b.prefill))
 	for next, first := 0, 0; first < len(step.Prefill); next++ {
 		last, rows := first, 0
 		for ; last < len(step.Prefill) && rows < share; last++ {
@@ -67,7 +67,7 @@ func (b *Backend) startDecode(spans []model.Span) {
 	}
 }
 
-func (l *lane) startPrefill(spans []model.Span, rows, firstResult int) {
+func (l *stream) startPrefill(spans []model.Span, rows, firstResult int) {
 	l.plan.Reset(rows)
 	l.sampled = l.sampled[:0]
 	var tiles []kernels.Tile
@@ -80,15 +80,15 @@ func (l *lane) startPrefill(spans []model.Span, rows, firstResult int) {
 			l.sampled = append(l.sampled, sample{&spans[i], firstResult + i})
 		}
 	}
-	l.pass(rows, l.plan.Tiles(tiles), l.plan.Picks(picks))
+	l.pass(rows, l.plan.Tiles(tiles), l.plan.SampledRows(picks))
 }
 
-func (l *lane) add(span *model.Span) kernels.Tile {
+func (l *stream) add(span *model.Span) kernels.Tile {
 	return l.plan.Add(kernels.Sequence{Tokens: span.Tokens, Start: span.Start, Pages: span.Pages})
 }
 
 // collect takes the results of a pass that has ended.
-func (b *Backend) collect(l *lane) error {
+func (b *Backend) collect(l *stream) error {
 	for row, s := range l.sampled {
 		token, finite := l.choices.Token(row)
 		if !finite {
@@ -105,7 +105,7 @@ func (b *Backend) collect(l *lane) error {
 }
 
 // fetchLogits runs the head again for spans that want its sums, since a pass keeps only their greatest.
-func (b *Backend) fetchLogits(l *lane, first int, samples []sample) error {
+func (b *Backend) fetchLogits(l *stream, first int, samples []sample) error {
 	if !slices.ContainsFunc(samples, func(s sample) bool { return s.span.Logits != nil }) {
 		return nil
 	}

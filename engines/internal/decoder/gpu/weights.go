@@ -26,10 +26,10 @@ type layer struct {
 	window                                                   int
 	cache                                                    cuda.Pointer
 
-	gate, up *gauged // until the upload is over
+	gate, up *rowNorms // until the upload is over
 }
 
-// place lays a model out. Once the upload is sent, call settle.
+// place lays a model out. Once the upload is sent, call scaleDownInputs.
 func place(u *kernels.Upload, m *model.Model) *network {
 	n := &network{Shape: m.Shape, heads: kernels.Heads{Query: m.Heads, KV: m.KVHeads, Size: m.HeadSize}, layers: make([]layer, len(m.Layers))}
 	n.embedding = u.Stack(m.Embedding)
@@ -40,7 +40,7 @@ func place(u *kernels.Upload, m *model.Model) *network {
 	n.finalNorm = placeNorm(u, m.FinalNorm, &n.head)
 	for i, from := range m.Layers {
 		l := &n.layers[i]
-		l.gate, l.up = gauge(from.Gate, from.MLPNorm), gauge(from.Up, from.MLPNorm)
+		l.gate, l.up = newRowNorms(from.Gate, from.MLPNorm), newRowNorms(from.Up, from.MLPNorm)
 		l.projection, l.out = u.Stack(from.Query, from.Key, from.Value), u.Stack(from.Out).Split()
 		l.gated, l.down = u.Gated(l.gate, l.up), u.Stack(from.Down).Split()
 		l.attentionNorm, l.mlpNorm = placeNorm(u, from.AttentionNorm, &l.projection), placeNorm(u, from.MLPNorm, &l.gated)
@@ -55,8 +55,8 @@ func place(u *kernels.Upload, m *model.Model) *network {
 // by a power of two, which loses nothing, chosen from a bound that holds for every input. A row that is divided by its
 // root mean square has a length of at most √Hidden, and all the bounds follow from that.
 
-// fitting is the power of two that brings a bound to between 2^14 and 2^15.
-func fitting(bound float64) float32 {
+// scaleFor is the power of two that brings a bound to between 2^14 and 2^15.
+func scaleFor(bound float64) float32 {
 	_, exponent := math.Frexp(bound)
 	return float32(math.Ldexp(1, max(-60, min(60, 15-exponent))))
 }
@@ -64,34 +64,34 @@ func fitting(bound float64) float32 {
 // placeNorm places the weights of the norm that feeds a matrix.
 func placeNorm(u *kernels.Upload, norm []float32, fed *kernels.Matrix) cuda.Pointer {
 	largest := max(slices.Max(norm), -slices.Min(norm))
-	fed.InputScale = fitting(math.Sqrt(float64(len(norm))) * float64(largest))
+	fed.InputScale = scaleFor(math.Sqrt(float64(len(norm))) * float64(largest))
 	return u.Vector(norm, fed.InputScale)
 }
 
-// settle scales what enters each Down. Neither activation makes its argument larger.
-func (n *network) settle() {
+// scaleDownInputs scales what enters each Down. Neither activation makes its argument larger.
+func (n *network) scaleDownInputs() {
 	for i := range n.layers {
 		l, largest := &n.layers[i], 0.0
 		for row, gate := range l.gate.lengths {
 			largest = max(largest, float64(gate)*float64(l.up.lengths[row]))
 		}
-		l.down.InputScale = fitting(largest * float64(n.Hidden))
+		l.down.InputScale = scaleFor(largest * float64(n.Hidden))
 		l.gate, l.up = nil, nil
 	}
 }
 
-// gauged notes, as its rows are read, the length of each times the weights of a norm.
-type gauged struct {
+// rowNorms notes, as its rows are read, the length of each times the weights of a norm.
+type rowNorms struct {
 	weights.Matrix
 	norm, lengths []float32
 }
 
-func gauge(m weights.Matrix, norm []float32) *gauged {
+func newRowNorms(m weights.Matrix, norm []float32) *rowNorms {
 	rows, _ := m.Size()
-	return &gauged{Matrix: m, norm: norm, lengths: make([]float32, rows)}
+	return &rowNorms{Matrix: m, norm: norm, lengths: make([]float32, rows)}
 }
 
-func (g *gauged) Row(index int, into []float32) {
+func (g *rowNorms) Row(index int, into []float32) {
 	g.Matrix.Row(index, into)
 	var squares float64
 	for i, weight := range g.norm {
@@ -101,15 +101,15 @@ func (g *gauged) Row(index int, into []float32) {
 	g.lengths[index] = float32(math.Sqrt(squares))
 }
 
-// String and Err let a Converter explain a bad weight as it would without the gauge.
-func (g *gauged) String() string {
+// String and Err let a Converter explain a bad weight as it would without the wrapper.
+func (g *rowNorms) String() string {
 	if named, ok := g.Matrix.(interface{ String() string }); ok {
 		return named.String()
 	}
 	return ""
 }
 
-func (g *gauged) Err() error {
+func (g *rowNorms) Err() error {
 	if stored, ok := g.Matrix.(interface{ Err() error }); ok {
 		return stored.Err()
 	}

@@ -15,7 +15,7 @@ type Limits struct {
 	Pages int
 	// Batch is the most spans in a step's Decode, and in its Prefill.
 	Batch int
-	// Chunk is the most tokens in a step's Prefill, in all.
+	// Chunk bounds the total tokens of a step's Prefill.
 	Chunk int
 	// Context is the most positions in a sequence.
 	Context int

@@ -228,7 +228,8 @@ func (c config) frequencies(architecture Architecture, headSize int) (global, lo
 	full := *cmp.Or(c.Rope.Full, &rope{})
 	scaled := cmp.Or(c.RopeScaling, full)
 	scaled.Theta = cmp.Or(scaled.Theta, full.Theta)
-	if global, err = scaled.frequencies(c.Theta, c.Positions, headSize); err != nil {
+	global, err = scaled.frequencies(c.Theta, c.Positions, headSize)
+	if err != nil {
 		return nil, nil, err
 	}
 	local, err = cmp.Or(c.Rope.Sliding, &rope{}).frequencies(c.LocalTheta, c.Positions, headSize)

@@ -32,7 +32,7 @@ type Runner struct {
 // Token is one of a reply.
 type Token struct {
 	ID     int32
-	Finish schedule.Finish
+	Finish schedule.FinishReason
 }
 
 // Job is a submitted request.

@@ -55,7 +55,8 @@ func (p *pool) reserve(keys []key, total int) (shared []int32, ok bool) {
 		if !found {
 			break
 		}
-		if shared = append(shared, id); p.pages[id].users > 0 {
+		shared = append(shared, id)
+		if p.pages[id].users > 0 {
 			needed--
 		}
 	}
@@ -75,7 +76,8 @@ func (p *pool) use(id int32) {
 		p.idle.Remove(page.idle)
 		page.idle = nil
 	}
-	if page.users++; page.users == 1 {
+	page.users++
+	if page.users == 1 {
 		p.used++
 	}
 }
@@ -107,10 +109,12 @@ func (p *pool) publish(id int32, k key) {
 
 func (p *pool) release(id int32) {
 	page := &p.pages[id]
-	if page.users--; page.users > 0 {
+	page.users--
+	if page.users > 0 {
 		return
 	}
-	if p.used--; page.cached {
+	p.used--
+	if page.cached {
 		page.idle = p.idle.PushBack(id)
 	} else {
 		p.free = append(p.free, id)

@@ -29,7 +29,7 @@ type Scheduler struct {
 type Output struct {
 	Sequence *Sequence
 	Token    int32
-	Finish   Finish
+	Finish   FinishReason
 }
 
 // New makes a scheduler for a back end with those limits.

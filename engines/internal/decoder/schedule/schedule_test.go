@@ -39,13 +39,14 @@ func alone(r Request) (reply []int32) {
 	}
 	for {
 		logits := logitsOf(state)
-		for _, end := range r.Ends {
+		for _, end := range r.StopTokens {
 			if len(reply) < r.MinTokens {
 				logits[end] = -1
 			}
 		}
 		token := best(logits)
-		if reply = append(reply, token); len(reply) == r.MaxTokens || slices.Contains(r.Ends, token) {
+		reply = append(reply, token)
+		if len(reply) == r.MaxTokens || slices.Contains(r.StopTokens, token) {
 			return reply
 		}
 		state = chain(state, cell(token, false))
@@ -93,14 +94,16 @@ func (b *bench) run(meanwhile func()) bool {
 			page := span.Pages[position/model.PageTokens]
 			at := &b.cache[page][position%model.PageTokens]
 			if position >= span.Start {
-				if *at = cell(span.Tokens[position-span.Start], prefill); readers[page] > 1 {
+				*at = cell(span.Tokens[position-span.Start], prefill)
+				if readers[page] > 1 {
 					b.Fatalf("page %d is written while shared", page)
 				}
 			}
 			state = chain(state, *at)
 		}
 		copy(span.Logits, logitsOf(state))
-		if tokens = append(tokens, -1); span.Sample {
+		tokens = append(tokens, -1)
+		if span.Sample {
 			tokens[i] = best(logitsOf(state))
 		}
 	}
@@ -129,7 +132,7 @@ func TestRepliesDoNotDependOnWhatElseHappens(t *testing.T) {
 			case action < 5:
 				r := Request{Prompt: prompt(int32(between(0, 2)), between(1, 66)), MaxTokens: between(1, 30)}
 				r.Prompt[between(0, len(r.Prompt)-1)] = int32(between(0, 2))
-				r.Ends, r.MinTokens = []int32{0, 3}[:between(0, 2)], between(0, r.MaxTokens)
+				r.StopTokens, r.MinTokens = []int32{0, 3}[:between(0, 2)], between(0, r.MaxTokens)
 				all = append(all, b.add(r))
 			case action == 5 && len(all) > 0:
 				victim := all[between(0, len(all)-1)]
@@ -190,7 +193,8 @@ func TestThePrefixCacheKeepsWholePagesOfRecentPrompts(t *testing.T) {
 		{1, 33, 16, ""},
 	} {
 		sequence := b.add(Request{Prompt: prompt(c.token, c.length), MaxTokens: 1, Salt: c.salt})
-		if b.drain(); sequence.Cached != c.cached {
+		b.drain()
+		if sequence.Cached != c.cached {
 			t.Errorf("request %d found %d tokens, want %d", i, sequence.Cached, c.cached)
 		}
 	}
@@ -205,7 +209,8 @@ func TestNothingIsReusedWithTheCacheOffOrAcrossAReset(t *testing.T) {
 		}
 		b.drain()
 		again := b.add(Request{Prompt: prompt(1, 70), MaxTokens: 1})
-		if b.drain(); again.Cached != 0 {
+		b.drain()
+		if again.Cached != 0 {
 			t.Errorf("cache %v: %d tokens were reused", on, again.Cached)
 		}
 	}

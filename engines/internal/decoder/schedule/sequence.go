@@ -11,19 +11,19 @@ type Request struct {
 	// Prompt has at least one token. With MaxTokens, which is at least 1, it must fit the context and the KV cache.
 	Prompt    []int32
 	MaxTokens int
-	// Ends are the tokens that end the reply. None of them is chosen before there are MinTokens.
-	Ends      []int32
-	MinTokens int
+	// StopTokens are the tokens that end the reply. None of them is chosen before there are MinTokens.
+	StopTokens []int32
+	MinTokens  int
 	// Salt keeps prompts apart in the prefix cache.
 	Salt string
 }
 
-// Finish says why a token is the last.
-type Finish uint8
+// FinishReason says why a token is the last.
+type FinishReason uint8
 
 // The reasons.
 const (
-	NotYet Finish = iota
+	NotYet FinishReason = iota
 	ByEnd
 	ByLength
 )
@@ -58,18 +58,19 @@ func (s *Sequence) inPrompt() bool { return s.computed < len(s.Prompt) }
 
 // accept takes the back end's choice of the next token. If that may not be had yet, the last position is
 // computed once more for its logits, which costs a step only then and not on every token before MinTokens.
-func (s *Sequence) accept(token int32, vocabulary int) (_ int32, _ Finish, ok bool) {
+func (s *Sequence) accept(token int32, vocabulary int) (_ int32, _ FinishReason, ok bool) {
 	switch {
 	case s.logits != nil:
 		token, s.logits = s.bestBesidesEnds(), nil
-	case s.generated < s.MinTokens && slices.Contains(s.Ends, token):
+	case s.generated < s.MinTokens && slices.Contains(s.StopTokens, token):
 		s.logits = make([]float32, vocabulary)
 		s.computed--
 		return 0, NotYet, false
 	}
 	s.last[0] = token
-	switch s.generated++; {
-	case slices.Contains(s.Ends, token):
+	s.generated++
+	switch {
+	case slices.Contains(s.StopTokens, token):
 		return token, ByEnd, true
 	case s.generated == s.MaxTokens:
 		return token, ByLength, true
@@ -80,7 +81,7 @@ func (s *Sequence) accept(token int32, vocabulary int) (_ int32, _ Finish, ok bo
 func (s *Sequence) bestBesidesEnds() int32 {
 	best := -1
 	for id, logit := range s.logits {
-		if (best < 0 || logit > s.logits[best]) && !slices.Contains(s.Ends, int32(id)) {
+		if (best < 0 || logit > s.logits[best]) && !slices.Contains(s.StopTokens, int32(id)) {
 			best = id
 		}
 	}

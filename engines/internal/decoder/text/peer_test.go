@@ -88,7 +88,7 @@ func TestPeerPromptsAndTokensEqualThoseOfTransformers(t *testing.T) {
 	tokenizertest.Ask(t, "TORCH_PYTHON", given, &theirs)
 
 	language, err := Load(model.Folder)
-	if err != nil || !slices.Equal(language.Ends, []int{2}) {
+	if err != nil || !slices.Equal(language.EOS, []int{2}) {
 		t.Fatal(language, err)
 	}
 	for i, text := range given.Texts {

@@ -25,8 +25,8 @@ type Tokenizer interface {
 // Language is safe for concurrent use.
 type Language struct {
 	Tokenizer
-	// Ends are the tokens that end a reply.
-	Ends []int
+	// EOS are the tokens that end a reply.
+	EOS []int
 	// Render gives the prompt for a chat, start token and all.
 	Render func(Chat) (string, error)
 }
@@ -69,22 +69,22 @@ func Load(folder string) (*Language, error) {
 	}
 	language := &Language{Tokenizer: loaded, Render: loadTemplate(folder, config)}
 	if end := loaded.Encode(config.token("eos_token")); len(end) == 1 {
-		language.Ends = end
+		language.EOS = end
 	}
 	for _, name := range []string{"config.json", "generation_config.json"} {
 		var file struct {
-			Ends  ids `json:"eos_token_id"`
+			EOS   ids `json:"eos_token_id"`
 			Inner struct {
-				Ends ids `json:"eos_token_id"`
+				EOS ids `json:"eos_token_id"`
 			} `json:"text_config"`
 		}
 		if err := readIfPresent(folder, name, &file); err != nil {
 			return nil, err
 		}
-		language.Ends = slices.Concat(language.Ends, file.Ends, file.Inner.Ends)
+		language.EOS = slices.Concat(language.EOS, file.EOS, file.Inner.EOS)
 	}
-	slices.Sort(language.Ends)
-	language.Ends = slices.Compact(language.Ends)
+	slices.Sort(language.EOS)
+	language.EOS = slices.Compact(language.EOS)
 	return language, nil
 }
 

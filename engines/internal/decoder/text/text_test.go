@@ -24,7 +24,8 @@ func TestAStreamGivesTheWholeTextUpToItsFirstStop(t *testing.T) {
 		for taken := 0; taken < len(raw) && !stopped; {
 			length := rapid.IntRange(1, min(4, len(raw)-taken)).Draw(t, "length")
 			var text string
-			if text, stopped = stream.Add(raw[taken:taken+length], true); !utf8.ValidString(text) {
+			text, stopped = stream.Add(raw[taken:taken+length], true)
+			if !utf8.ValidString(text) {
 				t.Fatalf("%+q is not whole", text)
 			}
 			got, taken = got+text, taken+length
@@ -40,7 +41,8 @@ func TestAStreamGivesTheWholeTextUpToItsFirstStop(t *testing.T) {
 			}
 			want = want[:end]
 		}
-		if got += stream.Rest(); got != want {
+		got += stream.Rest()
+		if got != want {
 			t.Fatalf("got %+q, want %+q", got, want)
 		}
 	})
@@ -97,7 +99,7 @@ func TestEndsComeFromEveryFileThatNamesOne(t *testing.T) {
 		"config.json":            `{"eos_token_id": null, "text_config": {"eos_token_id": 1}}`,
 		"generation_config.json": `{"eos_token_id": [106, 1]}`,
 	}))
-	if err != nil || !slices.Equal(language.Ends, []int{1, 5, 106}) {
+	if err != nil || !slices.Equal(language.EOS, []int{1, 5, 106}) {
 		t.Fatal(language, err)
 	}
 	if got := language.Piece(1) + language.Piece(2) + language.Piece(99); got != " a\xc3" {

@@ -49,11 +49,11 @@ func Reference(m *model.Model, row model.Row) []float64 {
 	}
 	same := func(x float64) float64 { return x }
 
-	var x, places [][]float64
+	var x, positions [][]float64
 	for i, token := range row.Tokens {
-		x, places = append(x, lookUp(m.Words, int(token))), append(places, lookUp(m.Places, int(row.Positions[i])))
+		x, positions = append(x, lookUp(m.TokenEmbedding, int(token))), append(positions, lookUp(m.PositionEmbedding, int(row.Positions[i])))
 	}
-	addAndNorm(x, places, m.EmbeddingNorm)
+	addAndNorm(x, positions, m.EmbeddingNorm)
 	for _, l := range m.Layers {
 		queries, keys, values := apply(l.Query, x, same), apply(l.Key, x, same), apply(l.Value, x, same)
 		for _, query := range queries {

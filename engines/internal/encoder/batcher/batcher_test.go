@@ -27,7 +27,8 @@ type echo struct {
 func (e echo) Run(_ int, rows []model.Row, logits []float32) error {
 	time.Sleep(e.takes)
 	for i, row := range rows {
-		if logits[i] = float32(row.Tokens[0]); row.Tokens[0] < 0 {
+		logits[i] = float32(row.Tokens[0])
+		if row.Tokens[0] < 0 {
 			logits[i] = float32(math.NaN())
 		}
 	}
@@ -173,7 +174,8 @@ func TestTheQueueKeepsOrderBoundsAndDeadlines(t *testing.T) {
 				}
 				rows := 0
 				for i, r := range batch {
-					if rows += len(r.Rows); r != waiting[i] || r.Width != batch[0].Width || rows > q.MaxBatch {
+					rows += len(r.Rows)
+					if r != waiting[i] || r.Width != batch[0].Width || rows > q.MaxBatch {
 						t.Fatalf("request %d does not belong in its batch", i)
 					}
 				}
@@ -192,6 +194,6 @@ func TestTheRealClockRingsAndNeverEarly(t *testing.T) {
 		}
 	}
 	if waited := b.Stats().Queue.Time; waited < 20*ms {
-		t.Errorf("20 lone requests waited %v in all", waited)
+		t.Errorf("20 lone requests waited a total of %v", waited)
 	}
 }

@@ -51,7 +51,8 @@ func (q *queue) take(now time.Time) (batch []*request, due time.Time) {
 		count, rows = count+1, rows+len(r.Rows)
 	}
 	canGrow := count == len(q.waiting) && rows < q.MaxBatch
-	if due = oldest.queued.Add(q.MaxDelay); canGrow && now.Before(due) {
+	due = oldest.queued.Add(q.MaxDelay)
+	if canGrow && now.Before(due) {
 		return nil, due
 	}
 	batch = slices.Clone(q.waiting[:count])

@@ -73,7 +73,8 @@ func (b *Backend) Run(instance int, rows []model.Row, logits []float32) error {
 	starts := []int{0}
 	tokens := 0
 	for i, row := range rows {
-		if tokens += len(row.Tokens); tokens > groupTokens && i > 0 {
+		tokens += len(row.Tokens)
+		if tokens > groupTokens && i > 0 {
 			starts, tokens = append(starts, i), len(row.Tokens)
 		}
 	}
@@ -103,7 +104,7 @@ func (b *Backend) Close() error {
 // packed is a model as this back end keeps it.
 type packed struct {
 	model.Shape
-	words, places      []uint16
+	words, positions   []uint16
 	embeddingNorm      model.Norm
 	layers             []layer
 	pooler, classifier linear
@@ -140,7 +141,7 @@ func (p *packed) fill(m *model.Model, arena *vector.Arena, pool *vector.Pool) er
 		return halves
 	}
 	*p = packed{
-		Shape: m.Shape, words: table(m.Words), places: table(m.Places), embeddingNorm: m.EmbeddingNorm,
+		Shape: m.Shape, words: table(m.TokenEmbedding), positions: table(m.PositionEmbedding), embeddingNorm: m.EmbeddingNorm,
 		pooler: pack(m.Pool), classifier: pack(m.Classifier),
 	}
 	for _, l := range m.Layers {

@@ -61,7 +61,7 @@ func (p *pass) embed(rows []model.Row) []int {
 		for j, token := range row.Tokens {
 			at := (starts[i] + j) * p.Hidden
 			kernels.widen(p.x[at:][:p.Hidden], p.words[int(token)*p.Hidden:][:p.Hidden])
-			kernels.widen(p.branch[at:][:p.Hidden], p.places[int(row.Positions[j])*p.Hidden:][:p.Hidden])
+			kernels.widen(p.branch[at:][:p.Hidden], p.positions[int(row.Positions[j])*p.Hidden:][:p.Hidden])
 		}
 	}
 	p.addNorm(p.embeddingNorm)

@@ -32,7 +32,7 @@ type instance struct {
 // placeInstance lays out an instance's memory, which must start as zero.
 func placeInstance(a *kernels.Arena, n *network, limits model.Limits) *instance {
 	rows := limits.Batch * limits.Tokens
-	in := &instance{network: n, rowPages: kernels.Pieces(limits.Tokens, kernels.PageTokens)}
+	in := &instance{network: n, rowPages: kernels.CeilDiv(limits.Tokens, kernels.PageTokens)}
 	for page := range limits.Batch * in.rowPages {
 		in.pages = append(in.pages, int32(page))
 	}
@@ -46,10 +46,12 @@ func placeInstance(a *kernels.Arena, n *network, limits model.Limits) *instance 
 }
 
 func (in *instance) open(set *kernels.Set, batch int) (err error) {
-	if in.queue, err = set.NewQueue(); err != nil {
+	in.queue, err = set.NewQueue()
+	if err != nil {
 		return err
 	}
-	if in.plan, err = set.NewPlan(in.planMemory, in.planBytes); err != nil {
+	in.plan, err = set.NewPlan(in.planMemory, in.planBytes)
+	if err != nil {
 		return err
 	}
 	in.logits, in.mappedLogits, err = kernels.Mapped[float32](set, batch*kernels.Padded(in.Labels))
@@ -64,10 +66,10 @@ func (in *instance) run(rows []model.Row, logits []float32) error {
 	in.plan.Reset(tokens)
 	whole, leading, firsts := make([]kernels.Tile, len(rows)), make([]kernels.Tile, len(rows)), make([]int32, len(rows))
 	for i, row := range rows {
-		t := in.plan.Add(kernels.Sequence{Tokens: row.Tokens, Places: row.Positions, Pages: in.pages[i*in.rowPages:]})
+		t := in.plan.Add(kernels.Sequence{Tokens: row.Tokens, Positions: row.Positions, Pages: in.pages[i*in.rowPages:]})
 		whole[i], leading[i], firsts[i] = t, kernels.Tile{Row: t.Row, Count: 1, Length: t.Length, OutRow: int32(i)}, t.Row
 	}
-	in.pass(tokens, in.plan.Tiles(whole), in.plan.Tiles(leading), in.plan.Picks(firsts))
+	in.pass(tokens, in.plan.Tiles(whole), in.plan.Tiles(leading), in.plan.SampledRows(firsts))
 	if err := in.queue.Wait(); err != nil {
 		return err
 	}
@@ -88,7 +90,7 @@ func (in *instance) pass(tokens int, whole, leading, firsts kernels.List) {
 	}
 	q.Fetch(in.plan)
 	q.Embed(in.plan, tokens, in.words, 1, residual.Residual)
-	q.EmbedPlaces(in.plan, tokens, in.places, in.branch)
+	q.EmbedPositions(in.plan, tokens, in.positions, in.branch)
 	addAndNormalise(in.embeddingNorm, kernels.All(tokens))
 
 	attention := kernels.Attention{
@@ -102,10 +104,10 @@ func (in *instance) pass(tokens int, whole, leading, firsts kernels.List) {
 		if i == len(in.layers)-1 {
 			tiles, kept = leading, firsts
 		}
-		q.AttendMany(attention, in.queries, tiles, false)
+		q.PrefillAttention(attention, in.queries, tiles, false)
 		q.Square(kernels.Product{Matrix: l.out, Input: in.attended, Tokens: kept.Count, Out: in.branch})
 		addAndNormalise(l.attentionNorm, kept)
-		q.Square(kernels.Product{Matrix: l.up, Input: in.normed, Tokens: kept.Count, Finish: kernels.GELU, Out: in.activated})
+		q.Square(kernels.Product{Matrix: l.up, Input: in.normed, Tokens: kept.Count, Epilogue: kernels.GELU, Out: in.activated})
 		q.Square(kernels.Product{Matrix: l.down, Input: in.activated, Tokens: kept.Count, Out: in.branch})
 		addAndNormalise(l.mlpNorm, kernels.All(kept.Count))
 	}
@@ -114,6 +116,6 @@ func (in *instance) pass(tokens int, whole, leading, firsts kernels.List) {
 	if in.PoolActivation == model.Tanh {
 		finish = kernels.Tanh
 	}
-	q.Skinny(kernels.Product{Matrix: in.pool, Input: in.normed, Tokens: firsts.Count, Finish: finish, Out: in.pooled}, in.classifier)
+	q.Skinny(kernels.Product{Matrix: in.pool, Input: in.normed, Tokens: firsts.Count, Epilogue: finish, Out: in.pooled}, in.classifier)
 	q.Skinny(kernels.Product{Matrix: in.classifier, Input: in.pooled, Tokens: firsts.Count, Out: in.mappedLogits}, kernels.Matrix{})
 }

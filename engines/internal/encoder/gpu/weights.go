@@ -12,10 +12,10 @@ import (
 // network is a model on the GPU.
 type network struct {
 	model.Shape
-	heads                           kernels.Heads
-	words, places, pool, classifier kernels.Matrix
-	embeddingNorm                   norm
-	layers                          []layer
+	heads                              kernels.Heads
+	words, positions, pool, classifier kernels.Matrix
+	embeddingNorm                      norm
+	layers                             []layer
 }
 
 type layer struct {
@@ -40,7 +40,7 @@ func place(u *kernels.Upload, m *model.Model) *network {
 
 	n := &network{
 		Shape: m.Shape, heads: kernels.Heads{Query: m.Heads, KV: m.Heads, Size: m.HeadSize()},
-		words: u.Stack(m.Words), places: u.Stack(m.Places), embeddingNorm: normOf(m.EmbeddingNorm),
+		words: u.Stack(m.TokenEmbedding), positions: u.Stack(m.PositionEmbedding), embeddingNorm: normOf(m.EmbeddingNorm),
 		pool: linear(m.Pool), classifier: linear(m.Classifier),
 	}
 	for _, l := range m.Layers {

@@ -51,7 +51,8 @@ func readConfig(folder string) (config, error) {
 	if err := checkpoint.ReadJSON(path, &c); err != nil {
 		return c, err
 	}
-	if c.LabelCount = cmp.Or(len(c.Labels), c.LabelCount, 2); c.LabelCount < 0 || c.LabelCount > maxSize {
+	c.LabelCount = cmp.Or(len(c.Labels), c.LabelCount, 2)
+	if c.LabelCount < 0 || c.LabelCount > maxSize {
 		return c, fmt.Errorf("%s: num_labels is %d", path, c.LabelCount)
 	}
 	return c, nil

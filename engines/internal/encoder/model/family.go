@@ -42,12 +42,12 @@ func assemble(shape Shape, layers int, names family, from source) *Model {
 		return Norm{from.vector(name+".weight", hidden, 1), from.vector(name+".bias", hidden, 0)}
 	}
 	m := &Model{
-		Shape:         shape,
-		Words:         from.matrix(names.embeddings+"word_embeddings.weight", shape.Vocabulary, hidden),
-		Places:        from.matrix(names.embeddings+"position_embeddings.weight", shape.Positions, hidden),
-		EmbeddingNorm: norm(names.embeddings + "LayerNorm"),
-		Pool:          linear(names.pool, hidden, hidden),
-		Classifier:    linear("classifier", shape.Labels, hidden),
+		Shape:             shape,
+		TokenEmbedding:    from.matrix(names.embeddings+"word_embeddings.weight", shape.Vocabulary, hidden),
+		PositionEmbedding: from.matrix(names.embeddings+"position_embeddings.weight", shape.Positions, hidden),
+		EmbeddingNorm:     norm(names.embeddings + "LayerNorm"),
+		Pool:              linear(names.pool, hidden, hidden),
+		Classifier:        linear("classifier", shape.Labels, hidden),
 	}
 	for i := range layers {
 		in := fmt.Sprintf(names.layer, i)

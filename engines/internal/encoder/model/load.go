@@ -32,7 +32,7 @@ func Load(folder string) (*Model, error) {
 		if from.err == nil {
 			first := make([]float32, d.Hidden)
 			segments.Row(0, first)
-			m.Places = shifted{m.Places, first}
+			m.PositionEmbedding = shifted{m.PositionEmbedding, first}
 		}
 	}
 	if extra := fmt.Sprintf(d.names.layer, d.layers) + d.names.query + ".weight"; tensors.Has(extra) {

@@ -75,18 +75,18 @@ func saved(t *testing.T, names family, config string) (_ Source, _ *Model, segme
 func TestEachFamilyLoads(t *testing.T) {
 	for names, config := range map[family]string{distilBERT: distilConfig, bert: bertConfig} {
 		source, want, segments := saved(t, names, config)
-		places, labels := valuesOf(want.Places), Labels{Names: []string{"NO", "YES"}}
+		positions, labels := valuesOf(want.PositionEmbedding), Labels{Names: []string{"NO", "YES"}}
 		if names == bert {
 			want.Epsilon, want.PoolActivation, labels = 0.5, Tanh, Labels{[]string{"LABEL_0", "LABEL_1"}, true}
-			for i := range places {
-				places[i] += segments[i%small.Hidden]
+			for i := range positions {
+				positions[i] += segments[i%small.Hidden]
 			}
 		}
 		got, err := source.Load()
 		if err != nil {
 			t.Fatal(err)
 		}
-		if got.Shape != want.Shape || !slices.Equal(valuesOf(got.Places), places) || !slices.Equal(got.EmbeddingNorm.Shift, want.EmbeddingNorm.Shift) ||
+		if got.Shape != want.Shape || !slices.Equal(valuesOf(got.PositionEmbedding), positions) || !slices.Equal(got.EmbeddingNorm.Shift, want.EmbeddingNorm.Shift) ||
 			!slices.Equal(valuesOf(got.Layers[1].Down.Weights), valuesOf(want.Layers[1].Down.Weights)) {
 			t.Errorf("got %+v, want %+v", got, want)
 		}

@@ -37,15 +37,15 @@ type Norm struct {
 	Scale, Shift []float32
 }
 
-// Model is a shape with weights. A token starts as EmbeddingNorm(Words[id] + Places[position]) and passes through
+// Model is a shape with weights. A token starts as EmbeddingNorm(TokenEmbedding[id] + PositionEmbedding[position]) and passes through
 // the layers. A row's logits are Classifier(PoolActivation(Pool(x))), where x is its first token.
 type Model struct {
 	Shape
-	// Places includes BERT's embedding of the first segment.
-	Words, Places    weights.Matrix
-	EmbeddingNorm    Norm
-	Layers           []Layer
-	Pool, Classifier Linear
+	// PositionEmbedding includes BERT's embedding of the first segment.
+	TokenEmbedding, PositionEmbedding weights.Matrix
+	EmbeddingNorm                     Norm
+	Layers                            []Layer
+	Pool, Classifier                  Linear
 }
 
 // Layer is one block, in which each token attends to every token of its row:

@@ -123,7 +123,8 @@ func (k *Kernel) launch(device cuda.Device, program *turing.Program) error {
 	if err := k.gpu.CopyIn(rulesAt, rules); err != nil {
 		return err
 	}
-	if k.mailbox, err = newMailbox(k.gpu, k.grid); err != nil {
+	k.mailbox, err = newMailbox(k.gpu, k.grid)
+	if err != nil {
 		return err
 	}
 	var randomTape uint32

@@ -137,7 +137,8 @@ func TestAGridThatCannotBeResidentIsRefused(t *testing.T) {
 	driver.GPUs[0].SMs = 1
 	config.Grid = Grid{Blocks: 4, Threads: 512, SlotsPerBlock: 1}
 	_, err := startOn(t, driver, config)
-	if wantError(t, err, "4 blocks of 512 threads cannot be resident at once: PTX interpreter holds 3"); !fault.IsBadInput(err) {
+	wantError(t, err, "4 blocks of 512 threads cannot be resident at once: PTX interpreter holds 3")
+	if !fault.IsBadInput(err) {
 		t.Error("it is not marked as bad input")
 	}
 	config.Grid.Blocks = 3

@@ -38,10 +38,12 @@ type mailbox struct {
 
 func newMailbox(gpu *cuda.Context, grid Grid) (m mailbox, err error) {
 	m.perBlock = grid.SlotsPerBlock
-	if m.doorbells, m.doorbellsAt, err = mapped[doorbell](gpu, grid.Blocks); err != nil {
+	m.doorbells, m.doorbellsAt, err = mapped[doorbell](gpu, grid.Blocks)
+	if err != nil {
 		return m, err
 	}
-	if m.slots, m.slotsAt, err = mapped[slot](gpu, grid.Slots()); err != nil {
+	m.slots, m.slotsAt, err = mapped[slot](gpu, grid.Slots())
+	if err != nil {
 		return m, err
 	}
 	m.pulses, m.pulsesAt, err = mapped[pulse](gpu, grid.Blocks)

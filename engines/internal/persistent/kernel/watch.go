@@ -91,7 +91,8 @@ func (k *Kernel) watchBlocks(ticker *time.Ticker) {
 				s.waves, s.stillFor = waves, 0
 				continue
 			}
-			if s.stillFor++; s.stillFor < uint32(patience/watchInterval) {
+			s.stillFor++
+			if s.stillFor < uint32(patience/watchInterval) {
 				continue
 			}
 			if started {

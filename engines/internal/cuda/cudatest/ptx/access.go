@@ -37,7 +37,8 @@ func (d *decoder) address(space string) place {
 	p := place{space: space, window: windows[space], base: d.value(base)}
 	if hasOffset {
 		var ok bool
-		if p.offset, ok = literal(offset); !ok {
+		p.offset, ok = literal(offset)
+		if !ok {
 			d.fail(offset)
 		}
 	}
@@ -101,7 +102,8 @@ func (w *warp) locate(p *place, address uint64, size, align int) (r *region, off
 		r = l.Memory.nearest(address)
 	}
 	if r != nil {
-		if offset = int(address - r.base); offset >= 0 && offset+size <= len(r.data) {
+		offset = int(address - r.base)
+		if offset >= 0 && offset+size <= len(r.data) {
 			return r, offset
 		}
 	}
@@ -148,7 +150,8 @@ func (w *warp) each(p *place, size int, kind Kind, active mask, f func(r *region
 	for m := active; m != 0; {
 		lane, count := m.first(), 1
 		address := w.addressOf(p, lane)
-		if w.lane = lane; r != nil && address == previous && kind == Load && r.space != localSpace {
+		w.lane = lane
+		if r != nil && address == previous && kind == Load && r.space != localSpace {
 			if r.space == sharedSpace {
 				w.touchShared(r, offset, size, kind, lane)
 			}
@@ -254,7 +257,8 @@ func convertAddress(d *decoder) action {
 	d.required("u64")
 	return d.vectorised(1, func(r, a, _, _ *lanes) {
 		for i := range r {
-			if r[i] = a[i] + window; toSpace {
+			r[i] = a[i] + window
+			if toSpace {
 				r[i] -= 2 * window
 			}
 		}

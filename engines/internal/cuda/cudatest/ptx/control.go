@@ -106,7 +106,8 @@ func shuffle(d *decoder) action {
 			}
 			w.scratch[lane], inRange = w.registers[from][other], inRange|mask(bit(ok))<<lane
 		}
-		if w.set(to, &w.scratch, active); flagged {
+		w.set(to, &w.scratch, active)
+		if flagged {
 			w.setPredicate(flag, inRange, active)
 		}
 	}

@@ -100,7 +100,8 @@ func convertInteger(d *decoder, to, from dataType, saturates bool) action {
 	}
 	least, greatest := to.limits()
 	return d.laneByLane(1, func(a, _, _, _ uint64) uint64 {
-		if a = from.extend(a); from.kind == 's' && int64(a) < 0 {
+		a = from.extend(a)
+		if from.kind == 's' && int64(a) < 0 {
 			return uint64(max(int64(a), int64(least)))
 		}
 		return min(a, greatest)

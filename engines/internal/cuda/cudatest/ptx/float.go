@@ -106,7 +106,8 @@ func fuse(d *decoder) action {
 // approximately makes an instruction truncate. That is within each bound that PTX gives, and keeps
 // tests from counting on the nearest value.
 func (d *decoder) approximately(m *floatMode) (how string) {
-	if how = d.option("approx", "full"); how != "" {
+	how = d.option("approx", "full")
+	if how != "" {
 		m.rounding = towardZero
 	}
 	return how

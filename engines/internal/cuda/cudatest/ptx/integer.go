@@ -6,7 +6,8 @@ import (
 )
 
 func addIntegers(d *decoder) action {
-	if d.integerType(); d.opcode == "sub" {
+	d.integerType()
+	if d.opcode == "sub" {
 		return d.vectorised(2, func(r, a, b, _ *lanes) {
 			for i := range r {
 				r[i] = a[i] - b[i]
@@ -51,7 +52,8 @@ func multiplyIntegers(d *decoder) action {
 func divideIntegers(d *decoder) action {
 	ty, remainder := d.integerType(), d.opcode == "rem"
 	return d.laneByLane(2, func(a, b, _, _ uint64) uint64 {
-		if a, b = ty.extend(a), ty.extend(b); b == 0 {
+		a, b = ty.extend(a), ty.extend(b)
+		if b == 0 {
 			stop("an integer division by zero, whose result depends on the card")
 		}
 		quotient := a / b
@@ -222,7 +224,8 @@ func permuteBytes(d *decoder) action {
 func scanBits(d *decoder) action {
 	ty, opcode, asShift := d.integerType(), d.opcode, d.opcode == "bfind" && d.flag("shiftamt")
 	return d.laneByLane(1, func(a, _, _, _ uint64) uint64 {
-		if a = ty.extend(a); ty.kind == 's' && int64(a) < 0 {
+		a = ty.extend(a)
+		if ty.kind == 's' && int64(a) < 0 {
 			a = ^a
 		}
 		switch {

@@ -92,7 +92,8 @@ func matrixInstruction(d *decoder) action {
 		act = moveMatrix(d, shape, d.required("d"), Store)
 	}
 	return func(w *warp, active mask) {
-		if w.lane = active.first(); active != wholeWarp {
+		w.lane = active.first()
+		if active != wholeWarp {
 			stop("divergent wmma: it needs all 32 lanes of the warp, and has %#x", active)
 		}
 		act(w, active)

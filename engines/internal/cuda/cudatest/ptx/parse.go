@@ -108,7 +108,8 @@ func (p *parser) parse(s statement) error {
 	case p.scope == nil:
 		return s.fail(errUnknown)
 	case s.text[0] == '}':
-		if p.scope = p.scope.outer; p.scope == nil {
+		p.scope = p.scope.outer
+		if p.scope == nil {
 			return p.endKernel()
 		}
 		return p.parse(statement{s.line, strings.TrimSpace(s.text[1:]), p.scope})

@@ -69,7 +69,8 @@ func (l *Launch) Step() (done, idle bool, err error) {
 		if err != nil {
 			return true, false, err
 		}
-		if idle = idle && b.slept; ended {
+		idle = idle && b.slept
+		if ended {
 			l.running, b.launch = slices.Delete(l.running, i, i+1), nil
 			l.Kernel.spare.Put(b)
 		} else {

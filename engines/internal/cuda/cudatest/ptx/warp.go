@@ -125,7 +125,8 @@ func (w *warp) run() (busy bool) {
 				lanes |= p.lanes
 				continue
 			}
-			if others = append(others, p); p.next > next {
+			others = append(others, p)
+			if p.next > next {
 				ahead = min(ahead, p.next)
 			}
 		}

@@ -6,8 +6,8 @@ import (
 	"assay/engines/internal/kernels"
 )
 
-// lane is a stream with all that a pass over the model needs. Lanes share only the weights and the cache.
-type lane struct {
+// stream is a CUDA stream with all that a pass over the model needs. Streams share only the weights and the cache.
+type stream struct {
 	*network
 	queue   *kernels.Queue
 	plan    *kernels.Plan
@@ -15,9 +15,9 @@ type lane struct {
 	// sampled has, for each choice of the pass under way, its span and that span's place in the step's result.
 	sampled []sample
 
-	// decodes tells a lane for decoding, which has a meeting, from one for prefill, which has queries.
+	// decodes tells a stream for decoding, which has a split-KV workspace, from one for prefill, which has queries.
 	decodes bool
-	meeting kernels.Meeting
+	splitKV kernels.SplitKV
 	queries cuda.Pointer
 
 	spans, planBytes            int
@@ -32,12 +32,12 @@ type sample struct {
 	result int
 }
 
-// placeLane lays out a lane's memory, which must start as zero.
-func placeLane(a *kernels.Arena, n *network, limits model.Limits, decodes bool) *lane {
-	l, rows := &lane{network: n, decodes: decodes, spans: limits.Batch}, limits.Chunk
+// placeStream lays out a stream's memory, which must start as zero.
+func placeStream(a *kernels.Arena, n *network, limits model.Limits, decodes bool) *stream {
+	l, rows := &stream{network: n, decodes: decodes, spans: limits.Batch}, limits.Chunk
 	if decodes {
 		rows = limits.Batch
-		l.meeting = a.Meeting(n.heads, rows)
+		l.splitKV = a.SplitKV(n.heads, rows)
 	} else {
 		l.queries = a.Queries(n.heads, rows)
 	}
@@ -53,11 +53,13 @@ func placeLane(a *kernels.Arena, n *network, limits model.Limits, decodes bool) 
 	return l
 }
 
-func (l *lane) open(set *kernels.Set) (err error) {
-	if l.queue, err = set.NewQueue(); err != nil {
+func (l *stream) open(set *kernels.Set) (err error) {
+	l.queue, err = set.NewQueue()
+	if err != nil {
 		return err
 	}
-	if l.plan, err = set.NewPlan(l.planMemory, l.planBytes); err != nil {
+	l.plan, err = set.NewPlan(l.planMemory, l.planBytes)
+	if err != nil {
 		return err
 	}
 	l.choices, err = set.NewChoices(l.keys, l.spans)
@@ -65,7 +67,7 @@ func (l *lane) open(set *kernels.Set) (err error) {
 }
 
 // pass queues the whole model for the rows of the plan, and a choice for each picked row. Only prefill has tiles.
-func (l *lane) pass(rows int, tiles, picks kernels.List) {
+func (l *stream) pass(rows int, tiles, picks kernels.List) {
 	q := l.queue
 	q.Fetch(l.plan)
 	q.Embed(l.plan, rows, l.embedding, l.EmbeddingScale, l.residuals[0])
@@ -93,7 +95,7 @@ func (l *lane) pass(rows int, tiles, picks kernels.List) {
 		enter(layer.attentionNorm, kernels.Product{Matrix: layer.projection, Out: l.projected}, layer.out)
 		l.attend(layer, rows, tiles)
 		leave(layer.out, l.attended, layer.afterAttentionNorm, layer.gated)
-		enter(layer.mlpNorm, kernels.Product{Matrix: layer.gated, Finish: finish, Gain: layer.down.InputScale, Out: l.activated}, layer.down)
+		enter(layer.mlpNorm, kernels.Product{Matrix: layer.gated, Epilogue: finish, Gain: layer.down.InputScale, Out: l.activated}, layer.down)
 		leave(layer.down, l.activated, layer.afterMLPNorm, following)
 	}
 	if picks.Count == 0 {
@@ -102,11 +104,11 @@ func (l *lane) pass(rows int, tiles, picks kernels.List) {
 	// The head has thousands of blocks, so its norm is better made once.
 	norm.Weights, norm.NewResidual = l.finalNorm, 0
 	q.RMSNorm(norm, picks, l.normed)
-	q.Skinny(kernels.Product{Matrix: l.head, Input: l.normed, Tokens: picks.Count, Finish: kernels.Choose, Out: l.keys}, kernels.Matrix{})
+	q.Skinny(kernels.Product{Matrix: l.head, Input: l.normed, Tokens: picks.Count, Epilogue: kernels.Choose, Out: l.keys}, kernels.Matrix{})
 	q.Publish(l.choices, picks.Count)
 }
 
-func (l *lane) normAndMultiply(n kernels.Norm, p kernels.Product, next kernels.Matrix) {
+func (l *stream) normAndMultiply(n kernels.Norm, p kernels.Product, next kernels.Matrix) {
 	if l.decodes && p.Tokens == 1 && n.Size <= kernels.MaxNarrow {
 		l.queue.FusedProduct(n, p, next)
 		return
@@ -115,7 +117,7 @@ func (l *lane) normAndMultiply(n kernels.Norm, p kernels.Product, next kernels.M
 	l.multiply(p, next)
 }
 
-func (l *lane) multiply(p kernels.Product, next kernels.Matrix) {
+func (l *stream) multiply(p kernels.Product, next kernels.Matrix) {
 	if l.decodes {
 		l.queue.Skinny(p, next)
 	} else {
@@ -123,16 +125,16 @@ func (l *lane) multiply(p kernels.Product, next kernels.Matrix) {
 	}
 }
 
-func (l *lane) attend(layer *layer, rows int, tiles kernels.List) {
+func (l *stream) attend(layer *layer, rows int, tiles kernels.List) {
 	a := kernels.Attention{
 		Heads: l.heads, Plan: l.plan, Input: l.projected, Cache: layer.cache, Out: l.attended,
 		QueryNorm: layer.queryNorm, KeyNorm: layer.keyNorm, Frequencies: layer.frequencies,
 		Epsilon: l.Epsilon, Scale: l.ScoreScale, Window: layer.window,
 	}
 	if l.decodes {
-		l.queue.AttendOne(a, rows, l.meeting)
+		l.queue.DecodeAttention(a, rows, l.splitKV)
 		return
 	}
 	l.queue.Scatter(a, rows, l.queries)
-	l.queue.AttendMany(a, l.queries, tiles, true)
+	l.queue.PrefillAttention(a, l.queries, tiles, true)
 }

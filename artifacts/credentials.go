@@ -22,8 +22,8 @@ func (r *Run) CheckPlanShareable() error {
 	return nil
 }
 
-// CheckShareable refuses a file that holds a credential, before it is written to a pack or a site. The name is the file's
-// slashed path in the run, or in what is being written. The error does not quote the credential.
+// CheckShareable refuses a file that holds a credential, before it is written to a pack or a site. The name is
+// the file's slashed path in the run, or in what is being written. The error does not quote the credential.
 func (r *Run) CheckShareable(name string, content io.Reader) error {
 	var attempt int
 	if _, err := fmt.Sscanf(name, table.Events.Name+"/%d.arrow", &attempt); err == nil {

@@ -154,3 +154,26 @@ measure "m" {
 	l.start("assay", "site", "run", "--out", "out/site").exits(0)
 	l.lacksMarkers("out", printed, "server")
 }
+
+func TestAHostsOwnCredentialsAreMaskedInItsLogs(t *testing.T) {
+	t.Parallel()
+	l := newLab(t, `
+host "far" { ssh = "a@127.0.0.1" }
+provision "process" "server" {
+  command = ["mock", self.port]
+  host    = host.far
+}
+measure "m" {
+  repeats = 1
+  load "closed" {
+    clients  = 1
+    requests = 1
+  }
+  request "http" {}
+}`).withStandInSSH()
+	l.write("ssh.sh", strings.Replace(standInSSH, "\n", "\nexport TOKEN="+marker("host")+"\n", 1))
+	l.start("install", "ssh.sh", "bin/ssh").exits(0)
+	printed := l.startRun("run").exits(0)
+	l.contains(l.read("run/logs/000001-server@far.log"), "token=(sensitive)")
+	l.lacksMarkers("run", printed, "host")
+}

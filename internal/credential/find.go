@@ -34,7 +34,8 @@ func held(name, value string) []Found {
 	}
 	if strings.EqualFold(prefix, "basic ") {
 		decoded, err := base64.StdEncoding.DecodeString(value)
-		if user, password, ok := strings.Cut(string(decoded), ":"); err == nil && ok && !Plausible(password) && !Random(user) {
+		user, password, ok := strings.Cut(string(decoded), ":")
+		if err == nil && ok && !Plausible(password) && !Random(user) {
 			return nil
 		}
 	}

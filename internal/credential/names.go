@@ -67,12 +67,13 @@ const shortest = 6
 var (
 	// fillerWord has the words of what manuals tell their readers to send to a server that checks no key.
 	fillerWord = among(`empty none null nil true false yes no not on off auto default unset unused disabled enabled
-		required needed optional dummy fake mock test testing example sample demo placeholder redacted sensitive changeme
-		change me your my the a an any anything some here insert replace public local localhost dev user tenant client
+		required needed optional dummy fake mock test testing example sample demo placeholder redacted sensitive
+		changeme change me your my the a an any anything some here insert replace public local localhost dev user tenant client
 		sk hf api apikey key token secret password bearer basic access auth abc foo bar ollama lm studio lmstudio vllm
 		sglang llama cpp openai include omit same origin string str`)
-	notLiteral = regexp.MustCompile(`\$[{(]|^\$\w+$|^[<{\[(%@]|^-+[a-z]|\{\w*\}|\*\*\*|\.\.\.|(?i:xxxx)|[^!-~]|://|^os\.environ/`)
-	filePath   = regexp.MustCompile(`^(~|\.\.?)/|^/([a-z_.-]+|Users|Volumes)(/|$)|(^|/)id_[a-z0-9_]+$|` +
+	notLiteral = regexp.MustCompile(`\$[{(]|^\$\w+$|^[<{\[(%@]|^-+[a-z]|\{\w*\}|\*\*\*|\.\.\.|` +
+		`(?i:xxxx)|[^!-~]|://|^os\.environ/`)
+	filePath = regexp.MustCompile(`^(~|\.\.?)/|^/([a-z_.-]+|Users|Volumes)(/|$)|(^|/)id_[a-z0-9_]+$|` +
 		`\.(pem|key|crt|pub|json|ya?ml|txt|env|py|sh)$`)
 	letterDigit = regexp.MustCompile(`[A-Za-z][0-9]|[0-9][A-Za-z]`)
 	longNumber  = regexp.MustCompile(`[0-9]{7}`)

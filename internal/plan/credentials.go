@@ -37,7 +37,7 @@ func (p *Plan) Concealed() *Plan {
 		return p
 	}
 	exposes := func(text string) bool {
-		return slices.ContainsFunc(exposed, func(found credential.Found) bool { return strings.Contains(text, found.Value) })
+		return slices.ContainsFunc(exposed, func(f credential.Found) bool { return strings.Contains(text, f.Value) })
 	}
 	concealed := &Plan{}
 	encoded, _ := json.Marshal(p)          // a plan is plain data
@@ -49,7 +49,7 @@ func (p *Plan) Concealed() *Plan {
 	})
 	for i, v := range concealed.Variables {
 		if exposes(v.Argument) {
-			concealed.Variables[i] = Variable{Name: v.Name, Description: v.Description, Given: true, Sensitive: true, Site: v.Site}
+			concealed.Variables[i] = Variable{Name: v.Name, Given: true, Sensitive: true, Site: v.Site}
 		}
 	}
 	return concealed

@@ -31,7 +31,8 @@ type Input struct {
 	Moved                         map[string]string
 	CheckEngineFile               func(kind, setting string, content []byte) error
 
-	// Pinned is the plan of the run that is being rerun, if one is. With Mend, keys in the sources are moved to variables.
+	// Pinned is the plan of the run that is being rerun, if one is.
+	// With Mend, keys in the sources are moved to variables.
 	Pinned *plan.Plan
 	Mend   bool
 }
@@ -69,8 +70,8 @@ type compiler struct {
 	typed             []typedKey
 }
 
-// Plan checks a pipeline and resolves it. parse gives its sources, afresh for each pass since evaluation alters their trees.
-// With Input.Mend it may give, in place of a plan, sources to write before trying again.
+// Plan checks a pipeline and resolves it. parse gives its sources afresh for each pass, since evaluation alters
+// their trees. With Input.Mend it may give, in place of a plan, sources to write before trying again.
 func Plan(in Input, parse func(*diag.List) ([]*source.File, error)) (*plan.Plan, *Mended, error) {
 	inferred := map[string][]string{}
 	for {

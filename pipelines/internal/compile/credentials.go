@@ -87,7 +87,8 @@ func stringsIn(value cty.Value) (texts []string) {
 func (c *compiler) nonsensitiveFunction() function.Function {
 	return function.New(&function.Spec{
 		Params: []function.Parameter{{
-			Name: "value", Type: anyShape, AllowMarked: true, AllowNull: true, AllowUnknown: true, AllowDynamicType: true,
+			Name: "value", Type: anyShape,
+			AllowMarked: true, AllowNull: true, AllowUnknown: true, AllowDynamicType: true,
 		}},
 		Type: function.StaticReturnType(anyShape),
 		Impl: func(args []cty.Value, _ cty.Type) (cty.Value, error) {
@@ -129,7 +130,8 @@ func (c *compiler) isPublic(found credential.Found) bool {
 	if c.plan.IsPublic(found) {
 		return true
 	}
-	if c.Pinned != nil && c.Pinned.IsPublic(found) || heldIn(slices.Collect(maps.Keys(c.watch.public)), found.Value) != "" {
+	wasPublic := c.Pinned != nil && c.Pinned.IsPublic(found)
+	if wasPublic || heldIn(slices.Collect(maps.Keys(c.watch.public)), found.Value) != "" {
 		c.plan.Public = append(c.plan.Public, found.Value)
 		slices.Sort(c.plan.Public)
 	}
@@ -187,7 +189,8 @@ func (c *compiler) traceToVariables(s sighting, brought map[string][]string) (tr
 	read := c.variablesRead(s.in, map[string]bool{})
 	for _, v := range c.watch.given {
 		for _, text := range stringsIn(v.value) {
-			if read["var."+v.Name] && credential.Plausible(text) && (credential.Random(text) || strings.Contains(s.Value, text)) {
+			likely := credential.Random(text) || strings.Contains(s.Value, text)
+			if read["var."+v.Name] && credential.Plausible(text) && likely {
 				brought[v.Name], traced = append(brought[v.Name], text), true
 			}
 		}

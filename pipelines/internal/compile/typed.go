@@ -29,7 +29,8 @@ func (c *compiler) whereWritten(value string) (at hcl.Range, spelled string, fou
 		for _, file := range c.Sources {
 			if before, _, found := bytes.Cut(file.Code, []byte(form)); found {
 				start := hcl.Pos{
-					Byte: len(before), Line: 1 + bytes.Count(before, []byte("\n")), Column: len(before) - bytes.LastIndexByte(before, '\n'),
+					Byte: len(before), Line: 1 + bytes.Count(before, []byte("\n")),
+					Column: len(before) - bytes.LastIndexByte(before, '\n'),
 				}
 				return hcl.Range{Filename: file.Path, Start: start, End: start}, form, true
 			}
@@ -58,7 +59,8 @@ func (c *compiler) noteTyped(found credential.Found, used hcl.Range) {
 	for n := 2; c.root.Find("variable", name) != nil || slices.ContainsFunc(c.typed, taken); n++ {
 		name = fmt.Sprintf("%s_%d", stem, n)
 	}
-	c.typed = append(c.typed, typedKey{credential.Found{Value: spelled, Place: found.Place}, cmp.Or(written, used), name})
+	found.Value = spelled
+	c.typed = append(c.typed, typedKey{found, cmp.Or(written, used), name})
 }
 
 // variableAt gives the variable block in whose default a place lies, or nil.
@@ -75,7 +77,8 @@ func (c *compiler) variableAt(path string, offset int) *schema.Block {
 
 const (
 	typedDetail = "Every run keeps a copy of the pipeline, so this credential (%s) would be published with it.\n%s\n" +
-		"Give its value with " + environPrefix + "%s, --var or --var-file. If it is public, write nonsensitive(...) around it."
+		"Give its value with " + environPrefix + "%s, --var or --var-file. " +
+		"If it is public, write nonsensitive(...) around it."
 	declaration = "variable %q { sensitive = true }"
 )
 
@@ -124,11 +127,13 @@ type Mended struct {
 func (c *compiler) mend() *Mended {
 	mended := &Mended{Sources: map[string][]byte{}, Originals: map[string][]byte{}}
 	values := map[string]string{}
-	keys := slices.SortedStableFunc(slices.Values(c.typed), func(a, b typedKey) int { return len(b.Value) - len(a.Value) })
+	longestFirst := func(a, b typedKey) int { return len(b.Value) - len(a.Value) }
+	keys := slices.SortedStableFunc(slices.Values(c.typed), longestFirst)
 	for _, file := range c.Sources {
 		var code, declarations []byte
 		for offset := 0; offset < len(file.Code); {
-			i := slices.IndexFunc(keys, func(key typedKey) bool { return bytes.HasPrefix(file.Code[offset:], []byte(key.Value)) })
+			startsHere := func(key typedKey) bool { return bytes.HasPrefix(file.Code[offset:], []byte(key.Value)) }
+			i := slices.IndexFunc(keys, startsHere)
 			if i < 0 {
 				code = append(code, file.Code[offset])
 				offset++

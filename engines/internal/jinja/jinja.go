@@ -14,7 +14,7 @@ import (
 )
 
 const (
-	maxSourceBytes = 1 << 20
+	maxSourceBytes = 128 << 10 // the parser recurses, so this bounds its stack
 	maxOutputBytes = 64 << 20
 	maxHeapGrowth  = 1 << 30
 	maxStackFrames = 2000
@@ -28,7 +28,7 @@ type Template struct{ compiled *jinja.Template }
 func Compile(source string) (_ *Template, err error) {
 	defer explain(&err)
 	if len(source) > maxSourceBytes {
-		return nil, fmt.Errorf("it is longer than %d MiB", maxSourceBytes>>20)
+		return nil, fmt.Errorf("it is longer than %d KiB", maxSourceBytes>>10)
 	}
 	if found := unsupported.FindString(source); found != "" {
 		return nil, fmt.Errorf("%q is not supported", found)

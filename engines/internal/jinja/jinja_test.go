@@ -38,18 +38,19 @@ func TestATemplateGivesWhatPythonDoes(t *testing.T) {
 
 func TestATemplateReadsNoFileAndIsBounded(t *testing.T) {
 	for source, want := range map[string]string{
-		"\n\n{% include 'jinja.go' %}":                      `line 3: unknown statement "include"`,
-		"{% import 'jinja.go' as x %}":                      "unknown statement",
-		"{% extends 'jinja.go' %}":                          "unknown statement",
-		"{% macro f() %}{{ f() }}{% endmacro %}{{ f() }}":   "nested too deeply",
-		"{{ range(1000000000000) }}":                        "at most 100000 items",
-		"{{ range(0, 1, 0) }}":                              "at most 100000 items",
-		"{{ 'x' * 70000000 }}":                              "more than 64 MiB",
-		"{{ 'x' * -1 }}":                                    "negative",
+		"\n\n{% include 'jinja.go' %}":                    `line 3: unknown statement "include"`,
+		"{% import 'jinja.go' as x %}":                    "unknown statement",
+		"{% extends 'jinja.go' %}":                        "unknown statement",
+		"{% macro f() %}{{ f() }}{% endmacro %}{{ f() }}": "nested too deeply",
+		"{{ range(1000000000000) }}":                      "at most 100000 items",
+		"{% macro m() %}{{ caller(caller) }}{% endmacro %}{% call(f) m() %}{{ f(f) }}{% endcall %}": "nested too deeply",
+		"{{ range(0, 1, 0) }}": "at most 100000 items",
+		"{{ 'x' * 70000000 }}": "more than 64 MiB",
+		"{{ 'x' * -1 }}":       "negative",
 		"{% set x = [] %}{{ x.append(x) }}{{ x | tojson }}": "holds itself",
 		"{{ raise_exception('roles must alternate') }}":     "roles must alternate",
 		"{{ 'a b c'.split(' ', 1) }}":                       "not supported",
-		strings.Repeat("x", maxSourceBytes+1):               "longer than 1 MiB",
+		strings.Repeat("x", maxSourceBytes+1):               "longer than 128 KiB",
 	} {
 		if _, err := render(source, "{}", time.Hour); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("%.80q gave %v, want %q", source, err, want)

@@ -13,7 +13,7 @@ const literal = `'(?:\\.|[^'\\])*'|"(?:\\.|[^"\\])*"`
 
 var (
 	tags        = regexp.MustCompile(`(?s)\{#.*?#\}|\{%(?:` + literal + `|.)*?%\}|\{\{(?:` + literal + `|.)*?\}\}`)
-	statement   = regexp.MustCompile(`^\{%\s*(?:(for|endfor|macro)\b|set\s+(\w+)\s*[=%])`)
+	statement   = regexp.MustCompile(`^\{%\s*(?:(for|endfor|macro|call)\b|set\s+(\w+)\s*[=%])`)
 	words       = regexp.MustCompile(`\w+`)
 	indentation = regexp.MustCompile(`(^|\n)[ \t]+$`)
 	// corrected finds the calls that the library answers otherwise than Python, and the literals that may look like them.
@@ -51,7 +51,7 @@ func addChecks(parts []string) []string {
 		match := statement.FindStringSubmatch(tag)
 		switch {
 		case match == nil:
-		case match[1] == "macro":
+		case match[1] == "macro", match[1] == "call":
 			out[i] += checkLimits
 		case match[1] == "for":
 			out[i] += checkLimits

@@ -53,7 +53,7 @@ func TestASecondRunMeetsNothingOfTheFirstUnlessItsSeedIsGiven(t *testing.T) {
 		"a trace, by usage":                   {"load \"trace\" { file = \"trace.jsonl\" }\nrequest \"openai\" {}", llmtest.Config{}, 1},
 		"a data set on llama-server":          {rows("plain.jsonl"), llmtest.Config{Dialect: llmtest.Llama}, 0},
 		"the same inputs":                     {"inputs = \"same\"\n" + synthetic, llmtest.Config{}, 0},
-		"a fixed prompt":                      {sixRequests + "request \"openai\" { prompt = \"a b c d e f g h i j\" }", llmtest.Config{}, 0},
+		"a fixed prompt":                      {sixRequests + "request \"openai\" { prompt = \"a b c d e f g h i j\" }", llmtest.Config{}, 1},
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
@@ -83,6 +83,40 @@ func TestADataSetThatAServerCannotKeepApartFailsItsSecondRun(t *testing.T) {
 	writeCacheInputs(l)
 	l.startRun("first").exits(0)
 	l.contains(l.startRun("second").exits(1), "gate cache")
+}
+
+func TestAPromptThatIsSentAgainIsNotServedFromTheCache(t *testing.T) {
+	t.Parallel()
+	const load = "load \"closed\" {\nclients = 1\nrequests = 45\n}\n"
+	for name, prompts := range map[string]string{
+		"rows": `dataset = "plain.jsonl"`, "fixed": `prompt = "` + strings.Repeat("word ", 40) + `"`,
+	} {
+		for server, c := range map[string]struct {
+			config llmtest.Config
+			inputs string
+			exit   int
+			hits   bool
+		}{
+			"salts":        {llmtest.Config{}, "fresh", 0, false},
+			"llama-server": {llmtest.Config{Dialect: llmtest.Llama}, "fresh", 0, false},
+			"no means":     {llmtest.Config{Refuses: []string{"cache_salt"}}, "fresh", 1, true},
+			"on purpose":   {llmtest.Config{}, "same", 0, true},
+		} {
+			t.Run(name+", "+server, func(t *testing.T) {
+				t.Parallel()
+				c.config.PrefixCache = true
+				request := "request \"openai\" {\noutput_tokens = 2\n" + prompts + "\n}"
+				l := newLab(t, cachedLLM(fmt.Sprintf("inputs = %q\n", c.inputs)+load+request))
+				l.serveLLM(c.config)
+				writeCacheInputs(l)
+				output := l.startRun("run").exits(c.exit)
+				l.equal("the gate advises", strings.Contains(output, `inputs = "same"`), c.exit == 1)
+				for _, attempt := range l.open("run").Results.Attempts {
+					l.equal("hits", *attempt.Metrics["cached_token_share"].Number > 0.25, c.hits)
+				}
+			})
+		}
+	}
 }
 
 func TestTwoTargetsThatAreOneServerDoNotFeedEachOther(t *testing.T) {

@@ -123,6 +123,13 @@ func TestWhatIsKeptIsBounded(t *testing.T) {
 	if err != nil || set.Items != nil || set.Used != 20 || set.Item(19).Turns[0][0].Content != long {
 		t.Errorf("a large data set is not read from disk: %v", err)
 	}
+	if err := set.Err(); err != nil {
+		t.Error(err)
+	}
+	set.spill.file.Close()
+	if item := set.Item(19); item.Turns != nil || set.Err() == nil || !strings.Contains(set.Err().Error(), "temporary file") {
+		t.Errorf("a row that cannot be read back gives the error %v", set.Err())
+	}
 	timed := `{"timestamp":0,"output_length":1,"text_input":"` + strings.Repeat(long, 4) + `"}` + "\n"
 	_, err = Trace(save(t, "a.jsonl", strings.Repeat(timed, 3)), 0, chat)
 	refused(t, err, "a.jsonl:3: the rows up to here take more than 1 MiB")

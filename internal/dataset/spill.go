@@ -23,10 +23,12 @@ type spill struct {
 	encoded bytes.Buffer
 	size    int64
 	places  []place
+	values  int // of each item
 
 	mutex   sync.Mutex // of the rest
 	decoder *gob.Decoder
 	record  bytes.Reader
+	failure error
 }
 
 // place says where an item starts in the file.
@@ -60,7 +62,7 @@ func (s *spill) add(item *Item) error {
 	if err := s.encoder.Encode(item); err != nil {
 		return err
 	}
-	s.places = append(s.places, place{item.Row, s.size})
+	s.places, s.values = append(s.places, place{item.Row, s.size}), len(item.Values)
 	written, err := s.writer.Write(s.encoded.Bytes())
 	s.size += int64(written)
 	return errNoRoom(err)
@@ -80,13 +82,23 @@ func (s *spill) item(i int) *Item {
 	defer s.mutex.Unlock()
 	s.record.Reset(record)
 	if err := cmp.Or(err, s.decoder.Decode(item)); err != nil {
-		// Only a failing disk does this, and no other request may go in the row's place.
-		panic(fmt.Errorf("read a data set's row back from its temporary file: %w", err))
+		s.failure = fmt.Errorf("read a data set's row back from its temporary file (TMPDIR chooses the folder): %w", err)
+		return &Item{Row: s.places[i].row, Values: make([]string, s.values)}
 	}
 	return item
 }
 
-// Item gives the i-th of the rows that are used. It is safe for concurrent use.
+// Err says why Item has given a blank row, if it has. Only a failing disk does that.
+func (s *Set) Err() error {
+	if s.spill == nil {
+		return nil
+	}
+	s.spill.mutex.Lock()
+	defer s.spill.mutex.Unlock()
+	return s.spill.failure
+}
+
+// Item gives the i-th of the rows that are used, or a blank one and an Err. It is safe for concurrent use.
 func (s *Set) Item(i int) *Item {
 	if s.spill != nil {
 		return s.spill.item(i)

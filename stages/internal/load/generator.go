@@ -42,6 +42,8 @@ type Config struct {
 	Members []string
 	// CacheSalt is the value of the member of that name.
 	CacheSalt string
+	// SaltsLaps gives a prompt that is sent again another salt.
+	SaltsLaps bool
 	// Share is this generator's part of the load, if several send it.
 	Share Share
 	// Compare fills each successful exchange's OutputSHA256 and Output.

@@ -7,6 +7,7 @@ import (
 	"errors"
 	"net/http"
 	"slices"
+	"strconv"
 	"strings"
 	"sync/atomic"
 
@@ -31,6 +32,7 @@ type asking struct {
 	// extra is the text of extra_body, if it differs from one input to the next.
 	extra     string
 	compare   bool
+	saltsLaps bool
 	heldBytes atomic.Int64
 	maxHeld   int64
 }
@@ -53,7 +55,7 @@ func newOpenAICallers(config Config) (func(replica int) caller, error) {
 	}
 	shared := &asking{
 		ask:     openai.Ask{API: settings.API, Model: cmp.Or(config.Model, settings.Model), Members: config.Members, Salt: config.CacheSalt},
-		compare: config.Compare, maxHeld: maxStreamBytes,
+		compare: config.Compare, saltsLaps: config.SaltsLaps, maxHeld: maxStreamBytes,
 	}
 	if config.Members == nil {
 		shared.ask.Members = openai.Wanted(settings.IgnoreEOS, false)
@@ -96,6 +98,9 @@ func (o *openAICaller) compose() (*http1.Request, error) {
 		if ask.Extra, err = openai.ParseExtra(text); err != nil {
 			return nil, errBreaksBody
 		}
+	}
+	if o.saltsLaps && ask.Salt != "" && o.input.Lap != 0 {
+		ask.Salt += strconv.FormatUint(o.input.Lap, 16)
 	}
 	ask.Extra = ask.Extra.Over(saltedBy(ask.Salt, o.input.Members))
 	o.exchange.AskedInput, o.exchange.AskedOutput = o.input.InputTokens, ask.Length()

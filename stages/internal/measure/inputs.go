@@ -6,7 +6,6 @@ import (
 	"crypto/sha256"
 	"encoding/binary"
 	"fmt"
-	"slices"
 
 	"assay/internal/plan"
 	"assay/internal/record"
@@ -40,9 +39,9 @@ func (o *observation) phase(which record.Phase, requests int64, duration plan.Du
 	return load.Phase{Phase: which, Requests: requests, Duration: duration.Std(), Seed: seed, FirstInput: int64(ids >> 12)}
 }
 
-// addUnshared sums the generators' counts, unless the window went round its file or into another attempt's rows.
-func addUnshared(described *record.Workload, endings []station.Ending) {
-	if described == nil || described.Repeated || slices.ContainsFunc(endings, func(e station.Ending) bool { return e.Overran }) {
+// addUnshared sums the generators' counts, unless made-up prompts are too short to differ. They have no salt.
+func addUnshared(cell *plan.Cell, described *record.Workload, endings []station.Ending) {
+	if described == nil || described.Repeated && cell.MakesUpPrompts() {
 		return
 	}
 	for _, ending := range endings {

@@ -183,7 +183,7 @@ func (o *observation) end() (faults []record.Event, err error) {
 	}
 	o.remarks.rateLimited = o.attempt.RateLimited
 	o.attempt.Notes = append(o.attempt.Notes, o.remarks.notes()...)
-	addUnshared(o.attempt.Workload, endings)
+	addUnshared(o.cell, o.attempt.Workload, endings)
 	var events []record.Event
 	for i, ending := range endings {
 		for _, list := range [][]record.Event{ending.Faults, ending.Others, ending.Exits} {

@@ -44,8 +44,12 @@ func (s *Station) cacheSalt() string {
 // llama-server has by default, and it is used only where it takes nothing from the workload.
 func (s *Station) bypassesCache() bool {
 	a := s.attempt
-	return s.targetIsLlama() && !s.plan.Target(a.cell).Started() && a.source.SharesLittle() &&
-		s.plan.Measure(a.cell.Measure).Inputs != plan.InputsSame
+	if !s.targetIsLlama() || a.source == nil || s.plan.Measure(a.cell.Measure).Inputs == plan.InputsSame {
+		return false
+	}
+	// A window that is bounded by time may go round its file.
+	mayHaveSeen := !s.plan.Target(a.cell).Started() || a.Workload.Repeated || a.cell.Load.Duration > 0
+	return mayHaveSeen && a.source.SharesLittle()
 }
 
 // countUnshared adds up what no cache should have served of the window's prompts.

@@ -91,7 +91,7 @@ func (s *Station) prepareInputs(ctx context.Context, target *provision.Server) e
 	a.inputs[record.PhaseWarmup], a.inputs[record.PhaseMeasure], described = prepared.For(&a.Attempt)
 	described.Model = s.pool.Launcher.Scrubber.String(a.model)
 	a.source, a.Workload = prepared, &described
-	return nil
+	return s.library.Err()
 }
 
 // loadConfig says how the attempt's requests reach the target.
@@ -100,6 +100,7 @@ func (s *Station) loadConfig(target *provision.Server) load.Config {
 	config := load.Config{
 		Cell: a.cell, URLs: target.URLs, Headers: target.Headers, TLS: target.TLS, Clock: s.pool.Clock, Expand: s.pool.Expand,
 		Model: a.model, Members: a.members, CacheSalt: s.cacheSalt(),
+		SaltsLaps: s.plan.Measure(a.cell.Measure).Inputs != plan.InputsSame,
 	}
 	if a.cell.Request.OpenAI != nil {
 		config.Headers = target.StreamHeaders()
@@ -130,6 +131,9 @@ func (s *Station) newGenerator(target *provision.Server, sink func([]record.Requ
 
 // store keeps secrets out of the text that a server chose.
 func (s *Station) store(rows []record.Request) error {
+	if err := s.library.Err(); err != nil {
+		return err
+	}
 	for i := range rows {
 		s.attempt.countUnshared(&rows[i])
 		if e := rows[i].Exchange; e != nil {

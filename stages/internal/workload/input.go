@@ -38,6 +38,8 @@ type Input struct {
 	Messages []Message
 	// Members are the row's own members of the body, such as its tools. They are shared, so only read them.
 	Members map[string]json.RawMessage
+	// Lap differs each time that an attempt sends one prompt, so that a cache can be told to keep them apart.
+	Lap uint64
 	// InputTokens is the length that the prompt was made to have, or record.Unknown.
 	InputTokens  int64
 	OutputTokens int64

@@ -45,6 +45,16 @@ func NewLibrary(p *plan.Plan) (*Library, error) {
 	return l, nil
 }
 
+// Err says why a row could not be read back. Inputs that were made since then are blank, and must not be counted.
+func (l *Library) Err() error {
+	for _, set := range l.sets {
+		if err := set.Err(); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
 func (l *Library) admit(cell *plan.Cell) error {
 	if cell.Load.Kind == plan.LoadTrace {
 		trace, err := l.traceOf(cell)

@@ -128,7 +128,13 @@ func (r *rows) Input(n int64) Input {
 		return input
 	}
 	input.OutputTokens, input.Members = r.seed.outputLength(r.openai, n, item.OutputTokens), item.Members
+	if lap := n / int64(len(r.pool)); lap > 0 {
+		input.Lap = uint64(r.seed.with(uint64(lap)))
+	}
 	if item.Turns == nil {
+		if len(r.prompt.places) == 0 { // all rows give one prompt
+			input.Lap = uint64(r.seed.with(uint64(n)))
+		}
 		input.Messages = userSays(r.prompt.fill(input.Columns))
 		return input
 	}

@@ -114,7 +114,7 @@ type fixed struct {
 
 func (f *fixed) Input(n int64) Input {
 	return Input{
-		Row: record.Unknown, Messages: userSays(f.openai.Prompt.Reveal()),
+		Row: record.Unknown, Messages: userSays(f.openai.Prompt.Reveal()), Lap: uint64(f.seed.with(uint64(n))),
 		InputTokens: record.Unknown, OutputTokens: f.seed.outputLength(f.openai, n, 0),
 	}
 }

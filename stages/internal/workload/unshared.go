@@ -42,6 +42,8 @@ func (w *Workload) Unshared(x *record.Exchange) int64 {
 		}
 	} else if w.alphabet != nil {
 		tokens = x.AskedInput - int64(w.alphabet.overhead+openai.SharedPrefixTokens)
+	} else {
+		tokens = int64(w.fixedTokens)
 	}
 	// A server that counts fewer has cut the prompt, and may have kept only what is shared.
 	if tokens > x.InputTokens {
@@ -50,9 +52,9 @@ func (w *Workload) Unshared(x *record.Exchange) int64 {
 	return max(tokens-byChance, 0)
 }
 
-// SharesLittle reports whether the prompts are rows of a data set of which a cache could serve under a tenth.
+// SharesLittle reports whether there is one fixed prompt, or rows of a file that have under a tenth in common.
 func (w *Workload) SharesLittle() bool {
-	return w.sharing != nil && w.sharing.sharedBytes*10 < w.sharing.bytes
+	return w.fixedTokens > 0 || w.sharing != nil && w.sharing.sharedBytes*10 < w.sharing.bytes
 }
 
 // findSharing compares the rows of the cell's file, once for all cells that make the same prompts of it.
@@ -73,6 +75,9 @@ func (l *Library) findSharing(w *Workload) {
 		key, find = fmt.Sprintf("%p %d", w.trace, w.alphabet.overhead), w.blockSharing
 	case w.deck != nil && !madeUp(w.cell):
 		key, find = fmt.Sprintf("%p %q", w.deck.set, openai.Prompt.Reveal()), w.rowSharing
+	case !madeUp(w.cell):
+		w.fixedTokens = fewestTokens([]byte(openai.Prompt.Reveal()))
+		return
 	default:
 		return
 	}

@@ -27,7 +27,8 @@ type Workload struct {
 	tensors  *tensors
 	sharing  *sharing
 
-	replacesPrompt bool // extra_body does
+	replacesPrompt bool  // extra_body does
+	fixedTokens    int32 // the fewest that a fixed prompt has
 }
 
 // Prepare readies a cell's inputs. It may call the target, so it belongs outside any window. The server is nil if the target is not up.

@@ -114,8 +114,8 @@ var catalogue = catalogued(
 	[]Metric{
 		{Name: ConcurrencyMean, applies: ownLoad, Definition: "requests in flight, averaged over the window"},
 		{Name: ConcurrencyMax, applies: ownLoad, Definition: "the most requests in flight at once"},
-		{Name: ClientTurnaround, applies: closedLoop, Definition: "the share of the clients' time between one reply's end and their next send"},
-		{Name: ClientsReached, applies: closedLoop, Definition: "the most requests in flight at once, over the number of clients"},
+		{Name: ClientTurnaround, applies: closedLoop, Definition: "the share of the clients' time between one reply's end and their next send, less any wait after the target limited the rate"},
+		{Name: ClientsReached, applies: closedLoop, Definition: "the most requests in flight at once, over the number of clients; a client that waited out a rate limit counts as reached"},
 	},
 	tokenMetrics,
 	protocolMetrics,

@@ -229,3 +229,16 @@ measure "m" {
 	l.contains(l.startRun("run").exits(1), "abandoned: the target refused the request: status 400", "malformed Host")
 	l.equal("attempts", l.show("run").validity(), "-")
 }
+
+func TestAnAbandonedCellDoesNotBlameGatesThatHadNothingToJudge(t *testing.T) {
+	t.Parallel()
+	l := newLab(t, cachedLLM(sixRequests+`request "openai" { model = "m" }`))
+	l.serve(func(w http.ResponseWriter, _ *http.Request) { http.Error(w, "no key", http.StatusUnauthorized) })
+	printed := l.startRun("run").exits(1)
+	l.contains(printed, "status 401")
+	for _, text := range []string{printed, l.read("run/report/report.md")} {
+		for _, noise := range []string{"cache had no data", "truncation had no data", "“cache”", "gate cache"} {
+			l.equal(noise+" in "+text, strings.Contains(text, noise), false)
+		}
+	}
+}

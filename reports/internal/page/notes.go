@@ -72,7 +72,7 @@ func (r *run) addComplaints() {
 		gate := &gates[i]
 		condition, _ := expr.Compile(gate.Condition) // without it, the note goes beside every number
 		for _, result := range r.resultsOf(gate) {
-			if result.Verdict != record.Pass && !r.pending(result) {
+			if result.Verdict != record.Pass && !r.pending(result) && !r.explained(result) {
 				c := r.cells[result.Cell]
 				c.complaints = append(c.complaints, complaint{result, gate, condition})
 			}

@@ -132,8 +132,7 @@ func (r *run) troubles() []doc.Text {
 	for _, g := range r.gateSummaries() {
 		for _, verdict := range []string{record.Fail, record.NoData, record.Warn} {
 			results := slices.DeleteFunc(slices.Clone(g.results), func(result record.GateResult) bool {
-				explained := verdict == record.NoData && r.cells[result.Cell].neverMeasured()
-				return result.Verdict != verdict || r.pending(result) || explained
+				return result.Verdict != verdict || r.pending(result) || r.explained(result)
 			})
 			if len(results) == 0 {
 				continue
@@ -145,10 +144,11 @@ func (r *run) troubles() []doc.Text {
 	return items
 }
 
-// neverMeasured reports whether the cell was abandoned before its first trial, which says why no gate has data.
-func (c *cell) neverMeasured() bool {
+// explained reports whether a gate lacks data because its cell was abandoned before its first trial.
+func (r *run) explained(result record.GateResult) bool {
+	c := r.cells[result.Cell]
 	abandoned := func(a *record.Attempt) bool { return a.Abandoned != "" }
-	return len(c.trials) == 0 && slices.ContainsFunc(c.attempts, abandoned)
+	return result.Verdict == record.NoData && len(c.trials) == 0 && slices.ContainsFunc(c.attempts, abandoned)
 }
 
 // where names a cell or two, and counts more.

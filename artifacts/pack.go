@@ -6,6 +6,7 @@ import (
 	"io"
 	"maps"
 	"os"
+	"path"
 	"slices"
 
 	"assay/artifacts/internal/durable"
@@ -49,6 +50,14 @@ func (r *Run) Pack(archive string) (sum string, leftOut []string, err error) {
 	return sum, leftOut, err
 }
 
+// LeaveOut makes Pack leave out one of ReportFiles.
+func (r *Run) LeaveOut(name string) {
+	if r.foreign == nil {
+		r.foreign = map[string]bool{}
+	}
+	r.foreign[name] = true
+}
+
 // opener opens a file that is to be packed.
 type opener func() (*tree.File, error)
 
@@ -73,7 +82,7 @@ func (r *Run) members() (members map[string]opener, leftOut []string, err error)
 		case gitFiles[name] != "":
 			members[name] = textOpener(gitFiles[name])
 		case isClutter(name):
-		case outsideSeal(name):
+		case outsideSeal(name) && !r.foreign[name] && (topOf(name) == reportDir || path.Ext(name) == ".sig"):
 			members[name] = func() (*tree.File, error) { return r.folder.openUnsealed(name) }
 		default:
 			leftOut = append(leftOut, name)
@@ -84,8 +93,8 @@ func (r *Run) members() (members map[string]opener, leftOut []string, err error)
 			members[name] = func() (*tree.File, error) { return r.folder.openChecked(name, pinned) }
 		}
 	}
-	for name, path := range r.enclosed {
-		members[name] = func() (*tree.File, error) { return openFound(path, inputs[name]) }
+	for name, found := range r.enclosed {
+		members[name] = func() (*tree.File, error) { return openFound(found, inputs[name]) }
 	}
 	if names := r.Withheld(); len(names) > 0 {
 		list, err := json.MarshalIndent(withheldList{names}, "", "  ")

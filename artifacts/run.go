@@ -27,6 +27,7 @@ type Run struct {
 	files    hashes
 	withheld map[string]bool   // sealed files that this copy is without
 	enclosed map[string]string // paths on this machine of the inputs to pack, by their names in the run
+	foreign  map[string]bool   // files in the report's folder that are no part of the report
 	evidence *judge.Evidence
 	current  *Run // once it has been computed
 }

@@ -150,7 +150,7 @@ func (o SiteOptions) withheld() (parts []string) {
 
 func (m *member) pack(out *siteFolder) error {
 	archive := m.Folder() + "/" + doc.FileNames{}.Claim(m.Lock.Plan.Name) + "-" + m.Name + ".zip"
-	if _, _, err := m.stored.Pack(out.staged(archive)); err != nil {
+	if _, _, err := Pack(m.stored, out.staged(archive)); err != nil {
 		return err
 	}
 	info, err := os.Stat(out.staged(archive))

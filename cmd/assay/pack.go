@@ -9,6 +9,7 @@ import (
 
 	"assay/artifacts"
 	"assay/internal/fault"
+	"assay/reports"
 )
 
 func packCommand() *cobra.Command {
@@ -49,7 +50,7 @@ func packCommand() *cobra.Command {
 			}
 			*out = dir + ".zip"
 		}
-		sum, leftOut, err := run.Pack(*out)
+		sum, leftOut, err := reports.Pack(run, *out)
 		if err != nil {
 			return err
 		}

@@ -60,6 +60,7 @@ func TestAKeyIsFoundInEveryPlace(t *testing.T) {
 		for _, key := range []string{draw(random, hex, 32), draw(random, letters+hex, 24)} {
 			for _, place := range []string{
 				"vllm serve m --api-key %s --port 1", "--api-key=%s", `["--api-key", "%s"]`, `{"api_keys": ["%s"]}`, `key="%s"`,
+				"curl --user=me:%s", "curl -u 'me:%s' x", "SSHPASS=%s",
 				"export HF_TOKEN=%s", "--env=HF_TOKEN=%s", `os.environ["HF_TOKEN"] = '%s'`, "/v1?a=1&api_key=%s&b=2", "/v1?key=%s",
 				"-H 'Authorization: Bearer %s'", "redis://:%s@host", "https://%s@host/repo", `"{\"password\":\"%s\"}"`,
 				"token: %s\n", "Cookie: a=b; id=%s", "ServerArgs(port=1, api_key='%s', x=None)", "args: {'api_key': ['%s']}",

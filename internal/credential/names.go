@@ -31,7 +31,7 @@ func among(words string) func(string) bool {
 }
 
 var (
-	alwaysSecret = regexp.MustCompile(`(passw(or)?ds?|passphrase|secrets?|credentials?|authorization|cookie|bearer|` +
+	alwaysSecret = regexp.MustCompile(`(passw(or)?ds?|passphrase|sshpass|secrets?|credentials?|authorization|cookie|bearer|` +
 		`(api|access|secret)keys?|(api|auth|access)token)$`)
 	perhapsSecret = among("auth pass pwd pat creds sig signature")
 	grantsAccess  = among("api access secret private auth master admin subscription license account bearer")

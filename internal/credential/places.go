@@ -27,6 +27,7 @@ func follows(pattern string) *regexp.Regexp { return regexp.MustCompile(`^` + pa
 var (
 	plainWord = regexp.MustCompile(`^[A-Za-z][a-z]*[.:]?$|^[A-Z_]+$`)
 	assigned  = follows(`=` + bare)
+	login     = follows(`[= ](?:` + quote + `)?[^\s:"']*:` + bare)
 	userInfo  = follows(`([^\s/:@"']*)(?::([^\s/@"']*))?@`)
 )
 
@@ -61,6 +62,8 @@ func inPlaces(text string, loose bool) (found []Found) {
 		name, rest := text[start:end], text[end:min(len(text), end+longestValue)]
 		if address, ok := strings.CutPrefix(rest, "://"); ok {
 			found = append(found, inAddress(address)...)
+		} else if (name == "u" || name == "user") && strings.HasSuffix(text[:start], "-") {
+			found = append(found, inLogin(rest)...)
 		} else if mayBeNamed(name) {
 			found = append(found, afterName(text[:start], name, rest, loose)...)
 		}
@@ -89,6 +92,15 @@ func afterName(before, name, rest string, loose bool) (found []Found) {
 		}
 	}
 	return found
+}
+
+// inLogin looks at what follows curl's -u or --user. Docker's takes a user and a group, so only a random value counts.
+func inLogin(rest string) []Found {
+	match := login.FindStringSubmatch(rest)
+	if match == nil || !Random(match[1]) {
+		return nil
+	}
+	return held("password", match[1])
 }
 
 // inAddress looks at what follows a URL's scheme.

@@ -237,7 +237,7 @@ func TestAnAbandonedCellDoesNotBlameGatesThatHadNothingToJudge(t *testing.T) {
 	printed := l.startRun("run").exits(1)
 	l.contains(printed, "status 401")
 	for _, text := range []string{printed, l.read("run/report/report.md")} {
-		for _, noise := range []string{"cache had no data", "truncation had no data", "“cache”", "gate cache"} {
+		for _, noise := range []string{"had no data", "gate cache"} {
 			l.equal(noise+" in "+text, strings.Contains(text, noise), false)
 		}
 	}

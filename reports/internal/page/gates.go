@@ -60,7 +60,14 @@ func (g gateSummary) outcome() entry {
 
 // addGates gives each gate's outcome, with its rule if withRules is set, and then every complaint.
 func (w *writer) addGates(withRules bool) {
-	summaries := w.gateSummaries()
+	var summaries []gateSummary
+	for _, g := range w.gateSummaries() {
+		covered := len(g.results)
+		g.results = slices.DeleteFunc(g.results, w.explained)
+		if covered == 0 || len(g.results) > 0 {
+			summaries = append(summaries, g)
+		}
+	}
 	if len(summaries) == 0 {
 		return
 	}

@@ -5,6 +5,7 @@ package main
 import (
 	"encoding/json"
 	"fmt"
+	"regexp"
 	"slices"
 	"strings"
 	"testing"
@@ -25,6 +26,9 @@ func (b bed) starter(name string, vars ...string) shown {
 	b.passes(run, "errors", "lengths", "cache", "same_tokens")
 	if said := b.open("run").Lock.Servers; len(said) != 1 || said[0].Software == "" || said[0].Version == "" {
 		b.Errorf("the lock has %+v", said)
+	}
+	if version := b.open("run").Lock.Programs[0].Version; !regexp.MustCompile(`^(version: )?\d`).MatchString(version) {
+		b.Errorf("the program's version is %q", version)
 	}
 	b.equal("processes left", b.processes(), []string{})
 	return run

@@ -142,8 +142,10 @@ provision "process" "vllm" {
     try(sweep.mix, "chat") == "sonnet" ? ["--max-model-len", 1024] : [],
     lookup(var.flags, "vllm", []),
   )
-  env             = { VLLM_USE_FLASHINFER_SAMPLER = "0" }
-  version_command = [var.programs.vllm, "--version"]
+  env = { VLLM_USE_FLASHINFER_SAMPLER = "0" }
+
+  # Its log lines have the time in them, and would make each run seem to have another version.
+  version_command = ["sh", "-c", "VLLM_LOGGING_LEVEL=ERROR \"$0\" --version 2>/dev/null", var.programs.vllm]
   facts           = local.facts[try(sweep.mix, "chat")]
 
   ready {

@@ -91,7 +91,9 @@ provision "process" "vllm" {
     [var.prefix_cache ? "--enable-prefix-caching" : "--no-enable-prefix-caching", "--enable-prompt-tokens-details"],
     var.flags,
   )
-  version_command = [var.program, "--version"]
+
+  # Its log lines have the time in them, and would make each run seem to have another version.
+  version_command = ["sh", "-c", "VLLM_LOGGING_LEVEL=ERROR \"$0\" --version 2>/dev/null", var.program]
 
   # The audit reads these, and cannot observe them. State precision too, if you set it.
   facts = { model = var.model, revision = var.revision, cache = var.prefix_cache ? "on" : "off" }

@@ -82,7 +82,8 @@ func speakingSGLang(w http.ResponseWriter, r *http.Request) http.ResponseWriter 
 	native, _ := io.ReadAll(r.Body)
 	r.URL.Path = "/v1/completions"
 	r.Body = io.NopCloser(bytes.NewReader(fmt.Appendf(nil,
-		`{"prompt": %s, "max_tokens": %s, "stream": true, "stream_options": {"include_usage": true, "continuous_usage_stats": true}}`,
+		`{"prompt": %s, "max_tokens": %s, "stream": true,
+"stream_options": {"include_usage": true, "continuous_usage_stats": true}}`,
 		gjson.GetBytes(native, "text").Raw, gjson.GetBytes(native, "sampling_params.max_new_tokens").Raw)))
 	text := ""
 	return rewriter{w, func(event string) string {
@@ -107,7 +108,8 @@ func TestServersClientsAgreeWithTheirDialects(t *testing.T) {
 		tokens := 12 + 2*n
 		fmt.Fprintf(&prompts, `{"prompt": "prompt %d", "output_tokens": %d}`+"\n", n, tokens)
 		// SGLang's client asks for as many tokens as the file's answer has.
-		fmt.Fprintf(&conversations, `{"conversations": [{"content": "prompt %d"}, {"content": %q}]}`+"\n", n, strings.Repeat(" a", tokens))
+		fmt.Fprintf(&conversations, `{"conversations": [{"content": "prompt %d"}, {"content": %q}]}`+"\n",
+			n, strings.Repeat(" a", tokens))
 	}
 	b.write("prompts.jsonl", prompts.String())
 	b.write("conversations.jsonl", conversations.String())
@@ -118,13 +120,20 @@ func TestServersClientsAgreeWithTheirDialects(t *testing.T) {
 	for _, attempt := range b.run("main.hcl", "run").Attempts {
 		ours[attempt.Params["api"]] = attempt
 	}
-	common := []string{"--base-url", url, "--model", llmtest.Model, "--tokenizer", b.model, "--dataset-name", "custom", "--num-prompts", strconv.Itoa(streams)}
+	common := []string{
+		"--base-url", url, "--model", llmtest.Model, "--tokenizer", b.model,
+		"--dataset-name", "custom", "--num-prompts", strconv.Itoa(streams),
+	}
 	commands := map[string][]string{
 		"vllm": {
-			"vllm", "bench", "serve", "--dataset-path", "prompts.jsonl", "--custom-output-len", "-1", "--skip-chat-template",
-			"--percentile-metrics", "ttft,tpot,itl,e2el", "--metric-percentiles", "90,95,99", "--save-result", "--result-filename",
+			"vllm", "bench", "serve", "--dataset-path", "prompts.jsonl", "--custom-output-len", "-1",
+			"--skip-chat-template", "--percentile-metrics", "ttft,tpot,itl,e2el", "--metric-percentiles", "90,95,99",
+			"--save-result", "--result-filename",
 		},
-		"sglang": {"sglang-python", "-m", "sglang.benchmark.serving", "--dataset-path", "conversations.jsonl", "--warmup-requests", "0", "--output-file"},
+		"sglang": {
+			"sglang-python", "-m", "sglang.benchmark.serving", "--dataset-path", "conversations.jsonl",
+			"--warmup-requests", "0", "--output-file",
+		},
 	}
 	for _, client := range []struct {
 		tool, backend, api string
@@ -139,7 +148,8 @@ func TestServersClientsAgreeWithTheirDialects(t *testing.T) {
 		t.Run(client.tool+"/"+client.backend, func(t *testing.T) {
 			b := bed{lab: &lab{T: t, dir: b.dir, env: b.env}}
 			result := client.backend + ".json"
-			command := slices.Concat(commands[client.tool], []string{result, "--backend", client.backend}, common, client.flags)
+			own := []string{result, "--backend", client.backend}
+			command := slices.Concat(commands[client.tool], own, common, client.flags)
 			b.start(command[0], command[1:]...).exits(0)
 			b.agreesWithClient(ours[client.api], client.tool, gjson.Parse(b.read(result)))
 		})
@@ -149,10 +159,14 @@ func TestServersClientsAgreeWithTheirDialects(t *testing.T) {
 func (b bed) agreesWithClient(ours shownAttempt, tool string, theirs gjson.Result) {
 	b.equal("requests and tokens", []float64{theirs.Get("completed").Num, theirs.Get("total_output_tokens").Num},
 		[]float64{b.figure(ours, "requests_ok"), b.figure(ours, "output_tokens_total")})
-	fields := map[string]string{tool + "_output_tokens_per_s": "output_throughput", tool + "_requests_per_s": "request_throughput"}
+	fields := map[string]string{
+		tool + "_output_tokens_per_s": "output_throughput", tool + "_requests_per_s": "request_throughput",
+	}
 	e2e := map[string]string{"vllm": "e2el", "sglang": "e2e_latency"}[tool]
-	for timing, field := range map[string]string{metric.TTFT: "ttft", metric.TPOT: "tpot", metric.ITL: "itl", metric.E2E: e2e} {
-		for stat, theirStat := range map[string]string{"mean": "mean", "p50": "median", "p90": "p90", "p95": "p95", "p99": "p99"} {
+	timings := map[string]string{metric.TTFT: "ttft", metric.TPOT: "tpot", metric.ITL: "itl", metric.E2E: e2e}
+	stats := map[string]string{"mean": "mean", "p50": "median", "p90": "p90", "p95": "p95", "p99": "p99"}
+	for timing, field := range timings {
+		for stat, theirStat := range stats {
 			fields[tool+"_"+timing+"_"+stat+"_ms"] = theirStat + "_" + field + "_ms"
 		}
 	}

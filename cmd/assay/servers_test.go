@@ -16,7 +16,8 @@ func (b bed) starter(name string, vars ...string) shown {
 	b.Helper()
 	b.start("assay", "init", name, "starter").exits(0)
 	// The second is longer than the synthetic prompts that the starter would make room for.
-	b.write("starter/prompts.jsonl", fmt.Sprintf(`{"prompt": "Name a river."}`+"\n"+`{"prompt": %q}`, strings.Repeat("Tell me more. ", 40)))
+	b.write("starter/prompts.jsonl",
+		fmt.Sprintf(`{"prompt": "Name a river."}`+"\n"+`{"prompt": %q}`, strings.Repeat("Tell me more. ", 40)))
 	args := []string{"--var-file", "starter/small.vars.hcl", "--var", "repeats=1"}
 	for _, variable := range vars {
 		args = append(args, "--var", variable)
@@ -59,7 +60,9 @@ func TestServersSGLangStarter(t *testing.T) {
 }
 
 func TestServersLlamaServerStarter(t *testing.T) {
-	eachWorkload(t, "llama-server", func(b bed) []string { return []string{"model=" + b.gguf("Q8_0"), "flags=" + llamaFlags} })
+	eachWorkload(t, "llama-server", func(b bed) []string {
+		return []string{"model=" + b.gguf("Q8_0"), "flags=" + llamaFlags}
+	})
 }
 
 // The prompts fill one block of vLLM's prefix cache, which holds 128 tokens on a CPU.
@@ -73,7 +76,8 @@ func (b bed) endpoint(url, out string) shown {
 	for full, small := range map[string]string{
 		`{ duration = "5s" }`: "{ requests = 1 }", `duration = "20s"`: "requests = 4", "clients  = 8": "clients = 2",
 		"warmup = warmup.traffic": "warmup = warmup.traffic\nrepeats = 1",
-		`request "openai" {}`:     fmt.Sprintf("request \"openai\" {\ninput_tokens = %d\noutput_tokens = %d\n}", endpointInput, endpointOutput),
+		`request "openai" {}`: fmt.Sprintf("request \"openai\" {\ninput_tokens = %d\noutput_tokens = %d\n}",
+			endpointInput, endpointOutput),
 	} {
 		b.contains(pipeline, full)
 		pipeline = strings.Replace(pipeline, full, small, 1)
@@ -133,7 +137,8 @@ func (b bed) keepsClearOfItsCache(url, counter string, slack float64) {
 	b.contains(b.show("again").verdict("cache"), "fail")
 
 	b.write("main.hcl", dataSetPipeline)
-	b.write("prompts.jsonl", fmt.Sprintf("%q\n%q\n", strings.Repeat("Name a river. ", 40), strings.Repeat("Tell me more. ", 40)))
+	b.write("prompts.jsonl",
+		fmt.Sprintf("%q\n%q\n", strings.Repeat("Name a river. ", 40), strings.Repeat("Tell me more. ", 40)))
 	twice("dataset", func(url, out string) { b.passes(b.run("main.hcl", out, "--var", "url="+url), "errors", "cache") })
 }
 
@@ -141,7 +146,8 @@ func TestServersVLLMEndpoint(t *testing.T) {
 	b := newBed(t)
 	port := fmt.Sprint(b.freePort())
 	url := b.launch(port, "/health", b.withFlags(vllmFlags,
-		"vllm", "serve", smolLM2, "--served-model-name", "smollm2", "--host", "127.0.0.1", "--port", port, "--max-model-len", "2048")...)
+		"vllm", "serve", smolLM2, "--served-model-name", "smollm2",
+		"--host", "127.0.0.1", "--port", port, "--max-model-len", "2048")...)
 	b.keepsClearOfItsCache(url, "vllm:prefix_cache_hits_total", 0)
 	b.record("vllm", url, "smollm2")
 }
@@ -150,7 +156,8 @@ func TestServersSGLangEndpoint(t *testing.T) {
 	b := newBed(t)
 	port := fmt.Sprint(b.freePort())
 	url := b.launch(port, "/health", b.withFlags(sglangFlags, "sglang-python", "-m", "sglang.launch_server",
-		"--model-path", b.model, "--served-model-name", "smollm2", "--host", "127.0.0.1", "--port", port, "--enable-metrics")...)
+		"--model-path", b.model, "--served-model-name", "smollm2",
+		"--host", "127.0.0.1", "--port", port, "--enable-metrics")...)
 	// It caches single tokens, so the template that the first run had to compute once is a hit in the second.
 	b.keepsClearOfItsCache(url, "sglang:cached_tokens_total", endpointInput/2)
 	b.record("sglang", url, "smollm2")
@@ -160,14 +167,16 @@ func TestServersLlamaServerEndpoint(t *testing.T) {
 	b := newBed(t)
 	port := fmt.Sprint(b.freePort())
 	url := b.launch(port, "/health", b.withFlags(llamaFlags, "llama-server",
-		"--model", b.gguf("Q8_0"), "--alias", "smollm2", "--host", "127.0.0.1", "--port", port, "--ctx-size", "1024")...)
+		"--model", b.gguf("Q8_0"), "--alias", "smollm2",
+		"--host", "127.0.0.1", "--port", port, "--ctx-size", "1024")...)
 	run := b.endpoint(url+"/v1/", "run")
 	b.passes(run, "lengths")
 	b.hasLengths(run, endpointInput, endpointOutput)
 	b.record("llama-server", url, "smollm2")
 }
 
-// ownsUpToItsLengths is for a server with no tokenizer route and no ignore_eos. Its lengths are right, or the gate says that they are not.
+// ownsUpToItsLengths is for a server with no tokenizer route and no ignore_eos.
+// Its lengths are right, or the gate says that they are not.
 func (b bed) ownsUpToItsLengths(run shown) {
 	b.Helper()
 	b.hasLengths(run, 0, 0)
@@ -175,7 +184,8 @@ func (b bed) ownsUpToItsLengths(run shown) {
 	input, output := b.figure(attempt, "input_tokens_total")/4, b.figure(attempt, "output_tokens_total")/4
 	b.equal("replies keep to their limit", output <= endpointOutput, true)
 	near := input >= 0.98*endpointInput && input <= 1.02*endpointInput && output >= 0.98*endpointOutput
-	b.equal(fmt.Sprintf("lengths passes at %v in and %v out", input, output), strings.HasPrefix(run.verdict("lengths"), "pass"), near)
+	b.equal(fmt.Sprintf("lengths passes at %v in and %v out", input, output),
+		strings.HasPrefix(run.verdict("lengths"), "pass"), near)
 }
 
 func TestServersOllamaEndpoint(t *testing.T) {
@@ -187,7 +197,8 @@ TEMPLATE """{{ range .Messages }}<|im_start|>{{ .Role }}
 {{ .Content }}<|im_end|>
 {{ end }}<|im_start|>assistant
 """`)
-	b.env = append(b.env, "HOME="+b.dir, "OLLAMA_MODELS="+b.path("models"), "OLLAMA_HOST=127.0.0.1:"+port, "OLLAMA_NO_CLOUD=1")
+	b.env = append(b.env, "HOME="+b.dir, "OLLAMA_MODELS="+b.path("models"),
+		"OLLAMA_HOST=127.0.0.1:"+port, "OLLAMA_NO_CLOUD=1")
 	url := b.launch(port, "/", "ollama", "serve")
 	b.start("ollama", "create", "smollm2").exits(0)
 	b.ownsUpToItsLengths(b.endpoint(url+"/v1", "run"))
@@ -197,7 +208,8 @@ TEMPLATE """{{ range .Messages }}<|im_start|>{{ .Role }}
 func TestServersTransformersEndpoint(t *testing.T) {
 	b := newBed(t)
 	port := fmt.Sprint(b.freePort())
-	url := b.launch(port, "/health", "transformers", "serve", smolLM2, "--host", "127.0.0.1", "--port", port, "--device", "cpu")
+	url := b.launch(port, "/health",
+		"transformers", "serve", smolLM2, "--host", "127.0.0.1", "--port", port, "--device", "cpu")
 	b.ownsUpToItsLengths(b.endpoint(url+"/v1", "run"))
 	b.record("transformers", url, smolLM2)
 }
@@ -215,7 +227,8 @@ flags    = { llama-server = %s, vllm = %s, sglang = %s }
 repeats  = 1
 batch    = 2
 `, smolLM2, b.gguf("F16"), llamaFlags, vllmFlags, sglangFlags))
-	run := b.run("serving", "run", "--var-file", "serving/small.vars.hcl", "--var-file", "real.vars.hcl", "--only", "batched")
+	run := b.run("serving", "run",
+		"--var-file", "serving/small.vars.hcl", "--var-file", "real.vars.hcl", "--only", "batched")
 	b.equal("attempts", run.validity(), "++++")
 	b.passes(run, "errors", "lengths", "cache")
 	b.hasLengths(run, 16, 32)

@@ -96,7 +96,8 @@ func fetch(url string) []byte {
 	return body
 }
 
-// counter adds up the series of one of a server's metrics, without assay's own reader. SGLang lists none until it has moved.
+// counter adds up the series of one of a server's metrics, without assay's own reader.
+// SGLang lists none until it has moved.
 func (b bed) counter(url, name string) (sum float64) {
 	b.Helper()
 	series := regexp.MustCompile(`(?m)^` + name + `(?:\{.*\})? (\S+)$`)

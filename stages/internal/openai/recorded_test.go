@@ -100,7 +100,8 @@ func TestRealServersRefusalsAreQuoted(t *testing.T) {
 			t.Fatalf("the status is %s", r.status)
 		}
 		got, _ := r.replay()
-		if r.refusal() != "" && (got.Err == "" || !strings.Contains(got.Words, r.refusal()) || strings.HasPrefix(got.Words, "{")) {
+		quoted := strings.Contains(got.Words, r.refusal()) && !strings.HasPrefix(got.Words, "{")
+		if r.refusal() != "" && (got.Err == "" || !quoted) {
 			t.Errorf("got %+v, want a failure that says %q", got, r.refusal())
 		}
 	})
@@ -119,7 +120,8 @@ func TestRealServersRepliesAreCounted(t *testing.T) {
 		// llama-server's completions have their usage, asked for or not.
 		hasUsage := r.name != "no-usage" || (r.server == "llama-server" && r.api == "completions")
 		counted := hasUsage || r.server == "llama-server" // by its timings
-		if x.OutputEstimated == counted || x.InputEstimated == hasUsage || (hasUsage && x.InputTokens != r.promptTokens()) {
+		if x.OutputEstimated == counted || x.InputEstimated == hasUsage ||
+			(hasUsage && x.InputTokens != r.promptTokens()) {
 			t.Errorf("got %+v, want a prompt of %d tokens; usage was sent: %t", got, r.promptTokens(), hasUsage)
 		}
 		if bytewise, _ := read(strings.Split(r.reply, "")...); bytewise != got {

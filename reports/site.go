@@ -14,9 +14,9 @@ import (
 	"assay/artifacts"
 	"assay/reports/internal/compare"
 	"assay/reports/internal/doc"
+	"assay/reports/internal/format"
 	"assay/reports/internal/page"
 	"assay/reports/internal/site"
-	"assay/reports/internal/spell"
 )
 
 // SiteOptions are the settings of Site.
@@ -56,7 +56,7 @@ func Site(folder string, runs []string, options SiteOptions) (index string, err 
 			return "", out.failed(err)
 		}
 	}
-	s := site.New(cmp.Or(options.Title, "Benchmarks"), spell.Map(members, func(m *member) *site.Run { return &m.Run }))
+	s := site.New(cmp.Or(options.Title, "Benchmarks"), format.Map(members, func(m *member) *site.Run { return &m.Run }))
 	for _, m := range members {
 		if err := m.publish(out, s); err != nil {
 			return "", err
@@ -94,7 +94,7 @@ func admit(dir string) (*member, error) {
 	if !v.Verified {
 		// A public page must not give away the paths of this machine. A bare name tells nothing, and may be a word or a number of the reason.
 		typed := slices.DeleteFunc([]string{dir, filepath.Clean(dir)}, func(path string) bool { return path == filepath.Base(path) })
-		m.Unverified = spell.Shorten(hider(append(absolutePaths(dir), typed...))(v.Mismatches[0].String()), longestReason)
+		m.Unverified = format.Shorten(hider(append(absolutePaths(dir), typed...))(v.Mismatches[0].String()), longestReason)
 	}
 	if m.stored == nil {
 		m.stored, _ = artifacts.Open(dir) // the verification has said what is wrong
@@ -103,7 +103,7 @@ func admit(dir string) (*member, error) {
 		return m, nil
 	}
 	m.Run.Run = compared(m.stored)
-	m.Name = cmp.Or(spell.ID(m.ID), m.unsealedName())
+	m.Name = cmp.Or(format.ID(m.ID), m.unsealedName())
 	m.revision, _ = storedRevision(m.stored) // likewise
 	m.RerunOf, m.NoWorse = repeats(m.stored)
 	return m, nil

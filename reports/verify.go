@@ -15,8 +15,8 @@ import (
 	"assay/internal/record"
 	"assay/internal/version"
 	"assay/reports/internal/doc"
-	"assay/reports/internal/proofread"
-	"assay/reports/internal/spell"
+	"assay/reports/internal/format"
+	"assay/reports/internal/pagediff"
 )
 
 // VerifyPages checks a run's stored report against its figures, and adds what it finds to the verification.
@@ -72,7 +72,7 @@ func verifyFile(v *artifacts.Verification, file, fresh string) {
 		v.Differ(file, "", "%v", err)
 		return
 	}
-	differences, tables := proofread.Compare(file, string(stored), fresh)
+	differences, tables := pagediff.Compare(file, string(stored), fresh)
 	if v.Checked.Tables += tables; path.Ext(file) == ".md" || path.Ext(file) == ".html" {
 		v.Checked.Pages++
 	}
@@ -80,11 +80,11 @@ func verifyFile(v *artifacts.Verification, file, fresh string) {
 	if len(differences) > 0 && lock.Tool.Version != version.Number {
 		v.Note("%s is not word for word what this assay renders, as one from assay %s may not be. Only its numbers and decisions were checked: "+
 			"read a new one from assay report.", file, lock.Tool.Version)
-		differences = proofread.CompareValues(file, string(stored), fresh, labelsOf(lock.Plan))
+		differences = pagediff.CompareValues(file, string(stored), fresh, labelsOf(lock.Plan))
 	}
 	otherProcessor := slices.ContainsFunc(lock.Machines, func(m record.Machine) bool { return m.Name == record.LocalHost && m.Arch != runtime.GOARCH })
 	for _, d := range differences {
-		if d.Kind == proofread.InMarkup && otherProcessor {
+		if d.Kind == pagediff.InMarkup && otherProcessor {
 			v.Note("%s differs in its markup or drawing, as one rendered on another kind of processor may. Read a new one from assay report.", file)
 		} else {
 			v.Differ(file, d.Where, "%s", d.Message)
@@ -123,7 +123,7 @@ func numberOr(number *float64, otherwise string) string {
 // ShowVerification prints what is off, what was checked, and what a pass leaves open.
 func ShowVerification(w io.Writer, v *artifacts.Verification) error {
 	var out strings.Builder
-	line := func(format string, args ...any) { fmt.Fprintln(&out, doc.Clean(fmt.Sprintf(format, args...))) }
+	line := func(layout string, args ...any) { fmt.Fprintln(&out, doc.Clean(fmt.Sprintf(layout, args...))) }
 	list := func(title string, items []string, unlisted int) {
 		if len(items) == 0 {
 			return
@@ -139,25 +139,25 @@ func ShowVerification(w io.Writer, v *artifacts.Verification) error {
 	if c := v.Checked; v.Verified {
 		line("VERIFIED: run %s, whose status is %s", v.ID, v.Status)
 		checked := []string{
-			"the SHA-256 of " + spell.Count(c.Files, "file"),
-			fmt.Sprintf("%s of %s, computed again from the stored rows", spell.Count(c.Metrics, "metric"), spell.Count(c.Attempts, "attempt")),
-			fmt.Sprintf("%s, %s, which attempts count, and the status", spell.Count(c.Figures, "figure"), spell.Count(c.Gates, "gate verdict")),
+			"the SHA-256 of " + format.Count(c.Files, "file"),
+			fmt.Sprintf("%s of %s, computed again from the stored rows", format.Count(c.Metrics, "metric"), format.Count(c.Attempts, "attempt")),
+			fmt.Sprintf("%s, %s, which attempts count, and the status", format.Count(c.Figures, "figure"), format.Count(c.Gates, "gate verdict")),
 		}
 		if c.Pages > 0 {
-			checked = append(checked, fmt.Sprintf("%s on %s", spell.Count(c.Tables, "table"), spell.Count(c.Pages, "page")))
+			checked = append(checked, fmt.Sprintf("%s on %s", format.Count(c.Tables, "table"), format.Count(c.Pages, "page")))
 		}
 		list("Checked", checked, 0)
 	} else {
 		line("NOT VERIFIED: run %s", cmp.Or(v.ID, "with no id"))
-		list("Mismatches", spell.Map(v.Mismatches, artifacts.Mismatch.String), v.Unlisted)
+		list("Mismatches", format.Map(v.Mismatches, artifacts.Mismatch.String), v.Unlisted)
 	}
-	list("Only reported: another tool gave these figures, and the run has no requests behind them", spell.Map(v.OnlyReported, func(r artifacts.OnlyReported) string {
+	list("Only reported: another tool gave these figures, and the run has no requests behind them", format.Map(v.OnlyReported, func(r artifacts.OnlyReported) string {
 		return fmt.Sprintf("%s, by %s: %s", r.Cell, r.Tool, strings.Join(r.Metrics, ", "))
 	}), 0)
-	list("Corrected since the run: the stored value, and what the same rows give today", spell.Map(v.Corrected, func(c artifacts.Corrected) string {
+	list("Corrected since the run: the stored value, and what the same rows give today", format.Map(v.Corrected, func(c artifacts.Corrected) string {
 		return fmt.Sprintf("%s, %s: %s, today %s", c.Cell, c.Metric, numberOr(c.Stored, "no value"), numberOr(c.Today, "no value ("+c.Missing+")"))
 	}), 0)
-	list("Signed by", spell.Map(v.Signatures, func(s artifacts.Signature) string {
+	list("Signed by", format.Map(v.Signatures, func(s artifacts.Signature) string {
 		return fmt.Sprintf("%s %s (%s)", s.KeyType, s.Fingerprint, cmp.Or(s.Signer, "whose key this is was not established"))
 	}), 0)
 	list("Withheld: sealed with the run, and left out of this copy. No figure is computed from them", v.Withheld, 0)

@@ -13,8 +13,8 @@ import (
 	"syscall"
 
 	"assay/internal/version"
-	"assay/stages/internal/gpu"
-	"assay/stages/internal/machine"
+	"assay/stages/internal/hosts/machine"
+	"assay/stages/internal/provision/gpu"
 )
 
 // Doctor prints what this machine offers a run, and releases clock locks that dead runs left.

@@ -16,14 +16,14 @@ import (
 	"assay/artifacts"
 	"assay/internal/plan"
 	"assay/internal/record"
-	"assay/stages/internal/clock"
 	"assay/stages/internal/gate"
 	"assay/stages/internal/hosts"
 	"assay/stages/internal/measure"
-	"assay/stages/internal/progress"
+	"assay/stages/internal/measure/clock"
+	"assay/stages/internal/measure/progress"
+	"assay/stages/internal/measure/search"
 	"assay/stages/internal/provision"
-	"assay/stages/internal/search"
-	"assay/stages/internal/secret"
+	"assay/stages/internal/provision/secret"
 )
 
 // runner takes a run through the trials that it lacks.

@@ -19,14 +19,14 @@ import (
 	"assay/internal/plan"
 	"assay/internal/record"
 	"assay/internal/version"
-	"assay/stages/internal/clock"
-	"assay/stages/internal/gpu"
 	"assay/stages/internal/hosts"
-	"assay/stages/internal/process"
-	"assay/stages/internal/progress"
+	"assay/stages/internal/hosts/agent"
+	"assay/stages/internal/measure/clock"
+	"assay/stages/internal/measure/progress"
 	"assay/stages/internal/provision"
-	"assay/stages/internal/secret"
-	"assay/stages/internal/station"
+	"assay/stages/internal/provision/gpu"
+	"assay/stages/internal/provision/process"
+	"assay/stages/internal/provision/secret"
 )
 
 // Run executes a plan. It gives the run's folder whenever there is a run to open, even with an
@@ -44,7 +44,7 @@ func Run(ctx context.Context, p *plan.Plan, options Options) (dir string, err er
 	defer reporter.Close()
 
 	reporter.Task("preparing")
-	config, err := stationConfig()
+	config, err := agentConfig()
 	if err != nil {
 		return "", err
 	}
@@ -56,7 +56,7 @@ func Run(ctx context.Context, p *plan.Plan, options Options) (dir string, err er
 	}
 	ctx, lose := context.WithCancelCause(ctx)
 	defer lose(nil)
-	fleet := hosts.New(p, station.New(config))
+	fleet := hosts.New(p, agent.New(config))
 	defer func() { err = errors.Join(err, fleet.Close()) }()
 	lock, err := pin(ctx, fleet, config, lose)
 	if err != nil {
@@ -125,12 +125,12 @@ func checkResumedSeed(options Options) error {
 	return nil
 }
 
-func stationConfig() (station.Config, error) {
+func agentConfig() (agent.Config, error) {
 	executable, err := os.Executable()
 	if err != nil {
-		return station.Config{}, fmt.Errorf("find this program, to start servers with: %w", err)
+		return agent.Config{}, fmt.Errorf("find this program, to start servers with: %w", err)
 	}
-	return station.Config{Executable: executable, Supervisor: []string{executable, superviseCommand}, Guard: []string{executable, guardCommand}}, nil
+	return agent.Config{Executable: executable, Supervisor: []string{executable, superviseCommand}, Guard: []string{executable, guardCommand}}, nil
 }
 
 // keepCommits has a resumed run serve the models that it began with, though their branches have moved on.
@@ -149,7 +149,7 @@ func keepCommits(p *plan.Plan, dir string) {
 
 // pin reaches every machine, and records the method and all that it will run on. What the runner's own machine
 // can refuse is refused before any other is waited for.
-func pin(ctx context.Context, fleet *hosts.Fleet, config station.Config, lose func(error)) (lock *record.Lock, err error) {
+func pin(ctx context.Context, fleet *hosts.Fleet, config agent.Config, lose func(error)) (lock *record.Lock, err error) {
 	if err := hosts.Open(ctx, fleet.Machines[:1]); err != nil {
 		return nil, err
 	}
@@ -186,7 +186,7 @@ func Helper(args []string) (code int, played bool) {
 	case args[0] == guardCommand:
 		return gpu.Guard(args[1:]), true
 	case args[0] == agentCommand:
-		config, err := stationConfig()
+		config, err := agentConfig()
 		if err != nil {
 			fmt.Fprintln(os.Stderr, err)
 			return 1, true

@@ -114,7 +114,7 @@ func (b bed) record(name, url, model string) {
 	if os.Getenv("RECORD") == "" {
 		return
 	}
-	script, err := filepath.Abs("../../stages/internal/openai/testdata/record.sh")
+	script, err := filepath.Abs("../../stages/internal/protocol/openai/testdata/record.sh")
 	b.check(err)
 	b.start(script, name, url, model).exits(0)
 }

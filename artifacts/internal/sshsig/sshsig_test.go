@@ -85,12 +85,12 @@ func TestAllowedSignersAreHeldToTheirOptions(t *testing.T) {
 		{"*@lab cert-authority CA", certify(ssh.HostCert, ssh.CertTimeInfinity), ""},
 		{"*@lab cert-authority CA", certify(ssh.UserCert, 1), ""},
 	} {
-		if got := must(ParseAllowed([]byte(spell.Replace(c.file)))).Name(c.key, time.Date(2026, 6, 1, 0, 0, 0, 0, time.UTC)); got != c.want {
+		if got := must(ParseAllowed([]byte(format.Replace(c.file)))).Name(c.key, time.Date(2026, 6, 1, 0, 0, 0, 0, time.UTC)); got != c.want {
 			t.Errorf("%s: got %q, want %q", c.file, got, c.want)
 		}
 	}
 	for file, cause := range map[string]string{"": "no signer", "\nADA": "line 2: it needs a name", "ada restrict ADA": "unknown", `ada valid-after="soon" ADA`: "not a time"} {
-		if _, err := ParseAllowed([]byte(spell.Replace(file))); err == nil || !strings.Contains(err.Error(), cause) {
+		if _, err := ParseAllowed([]byte(format.Replace(file))); err == nil || !strings.Contains(err.Error(), cause) {
 			t.Errorf("%q: got %v, want %q", file, err, cause)
 		}
 	}

@@ -8,7 +8,7 @@ import (
 	"time"
 
 	"assay/internal/metric"
-	"assay/reports/internal/spell"
+	"assay/reports/internal/format"
 )
 
 const (
@@ -128,7 +128,7 @@ func checkLengths(a *arm, h *hits) {
 	tokens, hasTokens := a.positive(metric.OutputTokensPerS)
 	if asked := a.facts.number("output_tokens"); ok && hasTokens && asked > 0 && tokens.over(requests).low > (1+ratesShortfall)*asked {
 		h.onArm(a, Error, wrongRate, "%s tokens and %s requests a second make %s tokens a reply, and %s were asked for",
-			tokens.text, requests.text, tokens.over(requests).text, spell.Whole(asked))
+			tokens.text, requests.text, tokens.over(requests).text, format.Whole(asked))
 	}
 }
 

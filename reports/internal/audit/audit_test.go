@@ -17,7 +17,7 @@ import (
 	"assay/internal/metric"
 	"assay/internal/plan"
 	"assay/reports/internal/doc"
-	"assay/reports/internal/spell"
+	"assay/reports/internal/format"
 )
 
 // The cases of each rule are written as pipelines, and so are in cmd/assay.
@@ -29,8 +29,8 @@ func TestTheLanguageAndTheManualListTheRules(t *testing.T) {
 	}
 	_, section, _ := strings.Cut(string(manual), "## Rules")
 	section, _, _ = strings.Cut(section, "\n## ")
-	documented := spell.Map(regexp.MustCompile("(?m)^\\| `([a-z-]+)` \\|").FindAllStringSubmatch(section, -1), func(match []string) string { return match[1] })
-	names := spell.Map(rules, func(r rule) string { return r.name })
+	documented := format.Map(regexp.MustCompile("(?m)^\\| `([a-z-]+)` \\|").FindAllStringSubmatch(section, -1), func(match []string) string { return match[1] })
+	names := format.Map(rules, func(r rule) string { return r.name })
 	if diff := cmp.Diff(names, plan.AuditRules) + cmp.Diff(names, documented); diff != "" {
 		t.Error(diff)
 	}
@@ -78,7 +78,7 @@ func TestTrueFiguresNeverFailArithmeticHoweverTheyAreRounded(t *testing.T) {
 func TestAnyTableGivesAnAuditThatPrints(t *testing.T) {
 	number := rapid.SampledFrom([]float64{-1, 0, 1e-300, 0.5, 1, 2, 3, 300, 1e300})
 	value := rapid.OneOf(number.AsAny(), rapid.Bool().AsAny(), rapid.SampledFrom([]any{nil, "", "wrk", "closed", "open", "external", "0s", []any{1.0}}))
-	columns := spell.Map(metric.Builtin(), func(m metric.Metric) plan.Column { return plan.Column{Name: m.Name, Unit: m.Unit, Better: m.Better} })
+	columns := format.Map(metric.Builtin(), func(m metric.Metric) plan.Column { return plan.Column{Name: m.Name, Unit: m.Unit, Better: m.Better} })
 	columns = slices.DeleteFunc(columns, func(c plan.Column) bool {
 		return !regexp.MustCompile(`^(requests_|output_|gpu_|latency_|ttft_p|tpot_p50|window|error)`).MatchString(c.Name)
 	})
@@ -143,7 +143,7 @@ func TestAWaiverCoversOnlyItsSubjectsAndSaysWhenItCoversNothing(t *testing.T) {
 		{Rule: "spread", Reason: "a noisy machine"},
 	}
 	result := Plan(p)
-	got := spell.Map(result.Findings, func(f Finding) string { return f.Where + "|" + f.Waived })
+	got := format.Map(result.Findings, func(f Finding) string { return f.Where + "|" + f.Waived })
 	if diff := cmp.Diff([]string{"published.t1|", "published.t0|a smoke test"}, got) + cmp.Diff(p.Waivers[1:], result.IdleWaivers); diff != "" {
 		t.Error(diff)
 	}

@@ -5,7 +5,7 @@ import (
 	"strings"
 
 	"assay/reports/internal/doc"
-	"assay/reports/internal/spell"
+	"assay/reports/internal/format"
 )
 
 // Summary counts the Findings in a line, as in "1 error, 2 notes, 1 waived" or "no findings".
@@ -16,7 +16,7 @@ func summary(findings []Finding) string {
 	waived := len(findings)
 	for _, severity := range severities {
 		if n := count(findings, severity); n > 0 {
-			parts, waived = append(parts, spell.Count(n, string(severity))), waived-n
+			parts, waived = append(parts, format.Count(n, string(severity))), waived-n
 		}
 	}
 	if waived > 0 {
@@ -46,13 +46,13 @@ func (r Result) Blocks() []doc.Block {
 		"They see only what is recorded or stated.",
 	)}}
 	if r.Unmeasured > 0 {
-		blocks = append(blocks, doc.Paragraph{Text: doc.Line("The audit says nothing of ", spell.Count(r.Unmeasured, "cell"), " with no valid trial.")})
+		blocks = append(blocks, doc.Paragraph{Text: doc.Line("The audit says nothing of ", format.Count(r.Unmeasured, "cell"), " with no valid trial.")})
 	}
 	blocks = append(blocks, findingBlocks(r.Findings, 3)...)
 	for _, waiver := range r.IdleWaivers {
 		scope := ""
 		if len(waiver.Subjects) > 0 {
-			scope = " for " + spell.List("and", waiver.Subjects)
+			scope = " for " + format.List("and", waiver.Subjects)
 		}
 		blocks = append(blocks, doc.Paragraph{Text: doc.Line("The waiver of ", doc.Code(waiver.Rule), scope, " matches no finding here. Its reason: ", waiver.Reason)})
 	}
@@ -67,7 +67,7 @@ func (r Result) Blocks() []doc.Block {
 
 func findingBlocks(findings []Finding, level int) (blocks []doc.Block) {
 	lines := func(texts ...string) []doc.Text {
-		return spell.Map(texts, func(text string) doc.Text { return doc.Line(text) })
+		return format.Map(texts, func(text string) doc.Text { return doc.Line(text) })
 	}
 	for _, f := range findings {
 		grade, last := string(f.Severity), doc.Fact{Label: "Fix", Lines: lines(f.Fix)}

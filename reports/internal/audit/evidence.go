@@ -10,7 +10,7 @@ import (
 	"assay/internal/metric"
 	"assay/internal/plan"
 	"assay/internal/stats"
-	"assay/reports/internal/spell"
+	"assay/reports/internal/format"
 )
 
 const fixRepeats = "Measure each arm at least six times, in turns, and give the interval."
@@ -80,14 +80,14 @@ func spread(m *model, h *hits) {
 		switch {
 		case severity == "":
 		case widest.band:
-			h.onArm(a, severity, c, "%s runs from %s, a spread of %s", name, widest.text, spell.Percent(widest.width()))
+			h.onArm(a, severity, c, "%s runs from %s, a spread of %s", name, widest.text, format.Percent(widest.width()))
 		case widest.min < widest.max:
-			ends := spell.Together(widest.min, widest.max)
-			h.onArm(a, severity, c, "%s runs from %s to %s, %s of its median", name, ends[0], ends[1], spell.Percent(widest.width()))
+			ends := format.Together(widest.min, widest.max)
+			h.onArm(a, severity, c, "%s runs from %s to %s, %s of its median", name, ends[0], ends[1], format.Percent(widest.width()))
 		case widest.spread != nil:
-			h.onArm(a, severity, c, "the trials' range is %s of their median", spell.Percent(*widest.spread))
+			h.onArm(a, severity, c, "the trials' range is %s of their median", format.Percent(*widest.spread))
 		default:
-			h.onArm(a, severity, c, "the trials' interquartile range is %s of their median", spell.Percent(*widest.relIQR))
+			h.onArm(a, severity, c, "the trials' interquartile range is %s of their median", format.Percent(*widest.relIQR))
 		}
 	}
 }
@@ -155,15 +155,15 @@ func noiseInTrials(c *comparison, h *hits) {
 	speeds := speedsAmong(c.metrics)
 	for _, column := range speeds {
 		if r := c.interval(column.Name); r.Value != nil && r.Low != nil && r.High != nil && *r.Low <= 1 && 1 <= *r.High {
-			value, low, high := spell.Ratio(*r.Value, *r.Low, *r.High)
-			interval := spell.Interval(low, high) + ": " + spell.Undecided(*r.Low, *r.High)
+			value, low, high := format.Ratio(*r.Value, *r.Low, *r.High)
+			interval := format.Interval(low, high) + ": " + format.Undecided(*r.Low, *r.High)
 			unresolved = append(unresolved, column.Name+" is "+value+"× (95% interval "+interval+")")
 		}
 	}
 	switch {
 	case len(unresolved) == 0 || len(unresolved) < len(speeds):
 	case c.standing == claimed:
-		h.onComparison(c, Error, insideInterval, "gate %q passed, but %s", c.gate, spell.List("and", unresolved))
+		h.onComparison(c, Error, insideInterval, "gate %q passed, but %s", c.gate, format.List("and", unresolved))
 	case c.standing == divided && c.gate == "":
 		h.onComparison(c, Note, indistinct, "%s", unresolved[0])
 	}
@@ -181,7 +181,7 @@ func noiseInClaim(c *comparison, h *hits) {
 		return
 	}
 	gap := math.Abs(math.Log(ratio.value))
-	by := column.Name + " differs by " + spell.Percent(math.Expm1(gap)) + figures
+	by := column.Name + " differs by " + format.Percent(math.Expm1(gap)) + figures
 	nOf, nOver := c.of.facts.number("n"), c.over.facts.number("n")
 	errorOf, knownOf := standardError(of, nOf)
 	errorOver, knownOver := standardError(over, nOver)
@@ -193,7 +193,7 @@ func noiseInClaim(c *comparison, h *hits) {
 	case knownOf && knownOver:
 		margin := distuv.StudentsT{Sigma: 1, Nu: nOf + nOver - 2}.Quantile(0.975) * math.Hypot(errorOf, errorOver)
 		if gap < margin {
-			h.onComparison(c, Error, insideInterval, "%s, and the stated variation leaves about %s either way", by, spell.Percent(math.Expm1(margin)))
+			h.onComparison(c, Error, insideInterval, "%s, and the stated variation leaves about %s either way", by, format.Percent(math.Expm1(margin)))
 		}
 	default:
 		noise, grounds := assumedNoise, "with no spread given"
@@ -201,7 +201,7 @@ func noiseInClaim(c *comparison, h *hits) {
 			grounds = "on a single trial"
 		}
 		if stated := max(of.variation(), over.variation()); stated > 0 {
-			noise, grounds = stated, "where trials vary by up to "+spell.Percent(stated)
+			noise, grounds = stated, "where trials vary by up to "+format.Percent(stated)
 		}
 		if gap < math.Log1p(noise) {
 			h.onComparison(c, Warning, smallAndUnrepeated, "%s, %s", by, grounds)
@@ -262,7 +262,7 @@ func thinTail(m *model, h *hits) {
 		if a.byDefault && a.basis != reported {
 			severity = Note
 		}
-		h.onArm(a, severity, fewInTail, "%s from %s a trial, where it takes %d", spell.List("and", namesOf(thin)), spell.Count(int64(requests.value), "request"), enough)
+		h.onArm(a, severity, fewInTail, "%s from %s a trial, where it takes %d", format.List("and", namesOf(thin)), format.Count(int64(requests.value), "request"), enough)
 	}
 }
 

@@ -7,7 +7,7 @@ import (
 	"assay/internal/metric"
 	"assay/internal/plan"
 	"assay/reports/internal/alias"
-	"assay/reports/internal/spell"
+	"assay/reports/internal/format"
 )
 
 // ofSpeed lists the comparisons that are about speed.
@@ -185,7 +185,7 @@ func omittedArm(m *model, h *hits) {
 
 // nameAlong names an arm by the keys that make it a rival, which its own table may not vary.
 func (a *arm) nameAlong(axis []string, from string) string {
-	name := strings.Join(spell.Map(axis, func(key string) string { return plan.FormatValue(a.keys[key]) }), " ")
+	name := strings.Join(format.Map(axis, func(key string) string { return plan.FormatValue(a.keys[key]) }), " ")
 	if a.subject != from {
 		name += " in " + a.subject
 	}

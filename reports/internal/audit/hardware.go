@@ -4,7 +4,7 @@ import (
 	"strings"
 
 	"assay/internal/metric"
-	"assay/reports/internal/spell"
+	"assay/reports/internal/format"
 )
 
 const (
@@ -82,7 +82,7 @@ func throttled(m *model, h *hits) {
 			if share.value >= mostlySlowed {
 				severity = Error
 			}
-			amount := spell.Percent(share.max)
+			amount := format.Percent(share.max)
 			if share.min < share.max {
 				amount = "up to " + amount
 			}
@@ -165,9 +165,9 @@ func sharedGPU(m *model, h *hits) {
 		case a.facts["solo"] == false:
 			h.onArm(a, Warning, shared, "the method says that it was shared")
 		case a.alreadyUp && others > max(1, a.facts.number("gpus")):
-			h.onArm(a, Note, perhapsShared, "up to %s processes in a window", spell.Whole(others))
+			h.onArm(a, Note, perhapsShared, "up to %s processes in a window", format.Whole(others))
 		case !a.alreadyUp && others > 0:
-			h.onArm(a, Warning, shared, "other processes were on it in a window, up to %s at once", spell.Whole(others))
+			h.onArm(a, Warning, shared, "other processes were on it in a window, up to %s at once", format.Whole(others))
 		}
 	}
 }

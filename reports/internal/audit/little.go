@@ -6,7 +6,7 @@ import (
 
 	"assay/internal/metric"
 	"assay/internal/plan"
-	"assay/reports/internal/spell"
+	"assay/reports/internal/format"
 )
 
 // Limits on the requests in flight that the figures imply, as multiples of the clients.
@@ -101,7 +101,7 @@ func checkRequestsInFlight(a *arm, h *hits, clients float64) (found bool) {
 		return false
 	}
 	h.onArm(a, severity, about, "%s requests a second at a %s of %s ms make about %s in flight, with %s",
-		rate.text, stat, latency.text, inFlight(rate, latency), spell.Count(int64(clients), "client"))
+		rate.text, stat, latency.text, inFlight(rate, latency), format.Count(int64(clients), "client"))
 	return true
 }
 
@@ -115,12 +115,12 @@ func checkStreams(a *arm, h *hits, clients float64) {
 			severity = Error
 		}
 		h.onArm(a, severity, tooManyStreams, "%s tokens a second at %s ms a token make about %s replies at once, with %s",
-			tokens.text, each.text, inFlight(tokens, each), spell.Count(int64(clients), "client"))
+			tokens.text, each.text, inFlight(tokens, each), format.Count(int64(clients), "client"))
 	}
 }
 
 func inFlight(perSecond, milliseconds figure) string {
-	return spell.Number(math.Round(perSecond.value*milliseconds.value/100) / 10)
+	return format.Number(math.Round(perSecond.value*milliseconds.value/100) / 10)
 }
 
 func (a *arm) requestRate() (figure, bool) {

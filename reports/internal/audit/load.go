@@ -6,7 +6,7 @@ import (
 
 	"assay/internal/metric"
 	"assay/internal/plan"
-	"assay/reports/internal/spell"
+	"assay/reports/internal/format"
 )
 
 var (
@@ -57,9 +57,9 @@ func connections(m *model, h *hits) {
 		case open >= stated:
 		case isWrk(a.facts.text("tool")) && threads > 0:
 			h.onArm(a, severity, roundedDown, "each of %s threads gets %s connections, which makes %s and not %s",
-				spell.Whole(threads), spell.Whole(open/threads), spell.Whole(open), spell.Whole(stated))
+				format.Whole(threads), format.Whole(open/threads), format.Whole(open), format.Whole(stated))
 		default:
-			h.onArm(a, severity, idleClients, "%s clients share %s", spell.Whole(stated), spell.Count(int64(open), "request"))
+			h.onArm(a, severity, idleClients, "%s clients share %s", format.Whole(stated), format.Count(int64(open), "request"))
 		}
 	}
 }
@@ -101,11 +101,11 @@ func failures(m *model, h *hits) {
 		}
 		switch {
 		case failed > 0 && share > 0:
-			h.onArm(a, severity, failing, "%s failed, %s of all", spell.Count(int64(failed), "request"), spell.Percent(share))
+			h.onArm(a, severity, failing, "%s failed, %s of all", format.Count(int64(failed), "request"), format.Percent(share))
 		case failed > 0:
-			h.onArm(a, severity, failing, "%s failed", spell.Count(int64(failed), "request"))
+			h.onArm(a, severity, failing, "%s failed", format.Count(int64(failed), "request"))
 		case share > 0:
-			h.onArm(a, severity, failing, "%s of the requests failed", spell.Percent(share))
+			h.onArm(a, severity, failing, "%s of the requests failed", format.Percent(share))
 		}
 	}
 }
@@ -138,11 +138,11 @@ func shortOutput(m *model, h *hits) {
 			if length.high < (1-muchShortfall)*asked && !a.mayStopEarly {
 				severity = Error
 			}
-			h.onArm(a, severity, short, "%s tokens on average, of %s", length.text, spell.Whole(asked))
+			h.onArm(a, severity, short, "%s tokens on average, of %s", length.text, format.Whole(asked))
 		case asked == 0 && gap > someShortfall && !a.mayStopEarly:
-			h.onArm(a, Warning, offLength, "off by %s in all", spell.Percent(gap))
+			h.onArm(a, Warning, offLength, "off by %s in all", format.Percent(gap))
 		case a.basis == planned && a.mayStopEarly && asked > 1:
-			h.onArm(a, Note, mayStop, "ignore_eos is off, so %s tokens is only a limit", spell.Whole(asked))
+			h.onArm(a, Note, mayStop, "ignore_eos is off, so %s tokens is only a limit", format.Whole(asked))
 		}
 	}
 }

@@ -10,7 +10,7 @@ import (
 	"strings"
 
 	"assay/internal/plan"
-	"assay/reports/internal/spell"
+	"assay/reports/internal/format"
 )
 
 const (
@@ -31,10 +31,10 @@ var (
 func localPath(m *model, h *hits) {
 	for _, a := range m.arms {
 		if len(a.localPaths) > 0 {
-			h.onArm(a, Warning, typedPath, "%s", spell.List("and", a.localPaths))
+			h.onArm(a, Warning, typedPath, "%s", format.List("and", a.localPaths))
 		}
 		if len(a.localHosts) > 0 {
-			h.onArm(a, Note, typedAddress, "%s", spell.List("and", a.localHosts))
+			h.onArm(a, Note, typedAddress, "%s", format.List("and", a.localHosts))
 		}
 	}
 }
@@ -68,8 +68,8 @@ func (a *arm) addLocal(p *plan.Plan, cell *plan.Cell) {
 				v.Site && given != "" && strings.Contains(text, "//"+given)
 		}) || slices.ContainsFunc(p.Files, func(pinned plan.File) bool { return pinned.Path == text })
 	}
-	a.localPaths = slices.DeleteFunc(spell.Distinct(paths), settable)
-	a.localHosts = slices.DeleteFunc(spell.Distinct(hosts), settable)
+	a.localPaths = slices.DeleteFunc(format.Distinct(paths), settable)
+	a.localHosts = slices.DeleteFunc(format.Distinct(hosts), settable)
 }
 
 func pathsIn(command []plan.Text, env map[string]plan.Text) (paths []string) {

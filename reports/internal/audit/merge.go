@@ -7,7 +7,7 @@ import (
 	"strings"
 
 	"assay/internal/plan"
-	"assay/reports/internal/spell"
+	"assay/reports/internal/format"
 )
 
 // concern is the wording of one kind of finding. It holds no figure, so that like findings merge.
@@ -29,12 +29,12 @@ type hits struct {
 	all  []hit
 }
 
-func (h *hits) onArm(a *arm, severity Severity, c concern, format string, args ...any) {
-	h.all = append(h.all, hit{h.rule, severity, c, a.subject, a.label(), a.siblings, fmt.Sprintf(format, args...)})
+func (h *hits) onArm(a *arm, severity Severity, c concern, layout string, args ...any) {
+	h.all = append(h.all, hit{h.rule, severity, c, a.subject, a.label(), a.siblings, fmt.Sprintf(layout, args...)})
 }
 
-func (h *hits) onComparison(k *comparison, severity Severity, c concern, format string, args ...any) {
-	h.all = append(h.all, hit{h.rule, severity, c, k.subject, k.label(), 0, fmt.Sprintf(format, args...)})
+func (h *hits) onComparison(k *comparison, severity Severity, c concern, layout string, args ...any) {
+	h.all = append(h.all, hit{h.rule, severity, c, k.subject, k.label(), 0, fmt.Sprintf(layout, args...)})
 }
 
 type waivers struct {
@@ -88,7 +88,7 @@ func merge(all []hit, w *waivers) []Finding {
 		first := like[0]
 		f := Finding{
 			Rule: first.rule, Severity: first.severity, Waived: w.reason(first),
-			Where:   strings.Join(spell.Distinct(spell.Map(like, func(h hit) string { return h.subject })), ", "),
+			Where:   strings.Join(format.Distinct(format.Map(like, func(h hit) string { return h.subject })), ", "),
 			Summary: first.concern.summary, Evidence: evidence(like), Why: first.concern.why, Fix: first.concern.fix,
 		}
 		f.Message = f.Summary + " " + strings.Join(abridged(f.Evidence), " ")
@@ -104,8 +104,8 @@ func merge(all []hit, w *waivers) []Finding {
 // evidence gives a line for each distinct detail, after the places where it holds.
 func evidence(like []hit) (lines []string) {
 	for _, alike := range groupBy(like, func(h hit) string { return h.detail }) {
-		places := spell.Map(groupBy(alike, func(h hit) string { return h.subject }), place)
-		lines = append(lines, spell.List("and", places)+": "+alike[0].detail+".")
+		places := format.Map(groupBy(alike, func(h hit) string { return h.subject }), place)
+		lines = append(lines, format.List("and", places)+": "+alike[0].detail+".")
 	}
 	return lines
 }
@@ -115,12 +115,12 @@ const mostLabels = 3
 // place names a subject, and which parts of it are meant unless that is all of them.
 func place(hits []hit) string {
 	first := hits[0]
-	labels := spell.Distinct(spell.Map(hits, func(h hit) string { return h.label }))
+	labels := format.Distinct(format.Map(hits, func(h hit) string { return h.label }))
 	switch {
 	case len(labels) == 0 || !slices.ContainsFunc(hits, func(h hit) bool { return h.siblings != len(labels) }):
 		return first.subject
 	case first.severity == Note && first.siblings > 0 && len(labels) > 1:
-		labels = []string{spell.Count(len(labels), "arm")}
+		labels = []string{format.Count(len(labels), "arm")}
 	case len(labels) > mostLabels:
 		labels = append(labels[:mostLabels-1], fmt.Sprintf("%d more", len(labels)-mostLabels+1))
 	}

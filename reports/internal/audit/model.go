@@ -8,7 +8,7 @@ import (
 	"assay/internal/metric"
 	"assay/internal/plan"
 	"assay/reports/internal/alias"
-	"assay/reports/internal/spell"
+	"assay/reports/internal/format"
 )
 
 // model is all that a rule sees.
@@ -136,7 +136,7 @@ type figure struct {
 }
 
 func exactly(value float64) figure {
-	return figure{text: spell.Number(value), value: value, low: value, high: value, min: value, max: value}
+	return figure{text: format.Number(value), value: value, low: value, high: value, min: value, max: value}
 }
 
 // within widens the allowance by a share on each side.

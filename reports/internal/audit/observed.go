@@ -9,7 +9,7 @@ import (
 	"assay/internal/metric"
 	"assay/internal/plan"
 	"assay/internal/record"
-	"assay/reports/internal/spell"
+	"assay/reports/internal/format"
 )
 
 // busyCardPct is the utilisation from which a card that was only watched is taken to have done the work.
@@ -62,7 +62,7 @@ func (c *cells) observe(a *arm, cell *plan.Cell) {
 	if verdict := c.verdicts[gateOnCell{clientGate, cell.ID}]; verdict.Verdict == record.Warn || verdict.Verdict == record.Fail {
 		a.clientStrain = "the client gate did not pass"
 		if cpu, ok := a.figures[metric.ClientCPU]; ok {
-			a.clientStrain += ", and the generator used up to " + spell.Number(cpu.max) + "% of its CPU"
+			a.clientStrain += ", and the generator used up to " + format.Number(cpu.max) + "% of its CPU"
 		}
 	}
 	c.observeAttempts(a, cell)

@@ -6,7 +6,7 @@ import (
 
 	"assay/internal/metric"
 	"assay/internal/plan"
-	"assay/reports/internal/spell"
+	"assay/reports/internal/format"
 )
 
 const (
@@ -57,7 +57,7 @@ func cacheReuse(m *model, h *hits) {
 			} else if hit.value-expected > mostlyCached && !a.checksOutput {
 				severity = Error
 			}
-			h.onArm(a, severity, about, "up to %s of a trial's prompt tokens were cached, where a shared prefix explains %s", spell.Percent(hit.max), spell.Percent(expected))
+			h.onArm(a, severity, about, "up to %s of a trial's prompt tokens were cached, where a shared prefix explains %s", format.Percent(hit.max), format.Percent(expected))
 		case counted, cache == "off":
 		case a.repeatsAlone != "":
 			h.onArm(a, likely, sentInTrial, "%s", a.repeatsAlone)
@@ -151,11 +151,11 @@ func retryOnOutcome(m *model, h *hits) {
 				severity, about = Error, retriedUntilGood
 			}
 			if r.setAside > 0 {
-				outcome = ", and set aside " + spell.Count(r.setAside, "attempt")
+				outcome = ", and set aside " + format.Count(r.setAside, "attempt")
 			} else if a.basis != planned {
 				severity, about = Note, neverRetried
 			}
-			h.onArm(a, severity, about, "gate %q retries on %s%s", r.gate, spell.List("and", r.reads), outcome)
+			h.onArm(a, severity, about, "gate %q retries on %s%s", r.gate, format.List("and", r.reads), outcome)
 		}
 	}
 }

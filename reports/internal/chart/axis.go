@@ -10,7 +10,7 @@ import (
 	"gonum.org/v1/plot/vg"
 	"gonum.org/v1/plot/vg/draw"
 
-	"assay/reports/internal/spell"
+	"assay/reports/internal/format"
 )
 
 // scale is an axis's range and ticks.
@@ -76,7 +76,7 @@ func linear(values []float64, steps float64) scale {
 	first, last := math.Floor(low/step), math.Ceil(high/step)
 	s := scale{low: first * step, high: last * step}
 	for i := first; i <= last; i++ {
-		s.ticks = append(s.ticks, plot.Tick{Value: i * step, Label: spell.Tick(i * step)})
+		s.ticks = append(s.ticks, plot.Tick{Value: i * step, Label: format.Tick(i * step)})
 	}
 	return s
 }
@@ -110,7 +110,7 @@ func measured(values []float64) scale {
 	for power := first; power <= last; power += 1 + (last-first)/8 {
 		for _, factor := range factors {
 			if value := factor * math.Pow10(power); value >= s.low*(1-1e-9) && value <= s.high*(1+1e-9) {
-				s.ticks = append(s.ticks, plot.Tick{Value: min(max(value, s.low), s.high), Label: spell.Tick(value)})
+				s.ticks = append(s.ticks, plot.Tick{Value: min(max(value, s.low), s.high), Label: format.Tick(value)})
 			}
 		}
 	}
@@ -119,7 +119,7 @@ func measured(values []float64) scale {
 
 // swept is the scale of chosen values, with a tick at each that has room for its label.
 func swept(ticks []plot.Tick, room vg.Length) scale {
-	values := spell.Map(ticks, func(tick plot.Tick) float64 { return tick.Value })
+	values := format.Map(ticks, func(tick plot.Tick) float64 { return tick.Value })
 	s := scale{log: geometric(values)}
 	to, from := func(x float64) float64 { return x }, func(x float64) float64 { return x }
 	if s.log {
@@ -153,5 +153,5 @@ func geometric(values []float64) bool {
 		}
 		return slices.Max(gaps) / slices.Min(gaps)
 	}
-	return unevenness(spell.Map(values, math.Log)) < unevenness(values)
+	return unevenness(format.Map(values, math.Log)) < unevenness(values)
 }

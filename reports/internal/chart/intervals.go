@@ -10,7 +10,7 @@ import (
 	"gonum.org/v1/plot/vg/draw"
 
 	"assay/reports/internal/doc"
-	"assay/reports/internal/spell"
+	"assay/reports/internal/format"
 )
 
 // Interval is a ratio with a narrow and a wide interval, and the band that it is held against.
@@ -92,7 +92,7 @@ func ratiosBetween(low, high, steps float64) scale {
 		ticks = nil
 		step := math.Ceil(span / steps)
 		for power := step * math.Floor(math.Log2(s.low)/step); power <= math.Log2(s.high); power += step {
-			ticks = append(ticks, plot.Tick{Value: math.Exp2(power), Label: spell.Tick(math.Exp2(power))})
+			ticks = append(ticks, plot.Tick{Value: math.Exp2(power), Label: format.Tick(math.Exp2(power))})
 		}
 	}
 	for _, tick := range ticks {

@@ -9,7 +9,7 @@ import (
 	"gonum.org/v1/plot/vg/draw"
 
 	"assay/reports/internal/doc"
-	"assay/reports/internal/spell"
+	"assay/reports/internal/format"
 )
 
 // Timeline is a stack of panels over one axis of time, in seconds from zero to Length.
@@ -69,7 +69,7 @@ func (t *Timeline) Shade(shade Shade, span Span) {
 	if last := len(spans) - 1; last >= 0 && span.From >= spans[last].From && span.From-spans[last].To < t.Length/(2*Columns) {
 		spans[last].To = max(spans[last].To, span.To)
 		if span.Label != "" {
-			spans[last].Label = spell.Shorten(spans[last].Label+", "+span.Label, 200)
+			spans[last].Label = format.Shorten(spans[last].Label+", "+span.Label, 200)
 		}
 		return
 	}
@@ -219,7 +219,7 @@ func (p Panel) draw(c draw.Canvas, at func(x, y float64) vg.Point) {
 	}
 	for i, trace := range p.Traces {
 		for _, run := range trace.Runs() {
-			line := spell.Map(run, func(r Reading) vg.Point { return at(r.Time, r.Value) })
+			line := format.Map(run, func(r Reading) vg.Point { return at(r.Time, r.Value) })
 			if len(line) == 1 {
 				dot(c, traceStyle(i).Color, line[0])
 			} else {

@@ -6,7 +6,7 @@ import (
 	"gonum.org/v1/gonum/stat"
 
 	"assay/internal/metric"
-	"assay/reports/internal/spell"
+	"assay/reports/internal/format"
 )
 
 // cacheTolerance is how far apart two shares of cached prompt tokens may lie, and the work still be the same.
@@ -17,7 +17,7 @@ func cacheChanges(before, after *cell) changes {
 	old, now := before.cachedShare(), after.cachedShare()
 	// A side that tells nothing is NaN, and bars nothing.
 	if math.Abs(now-old) > cacheTolerance {
-		return changes{{"cache hits", spell.Percent(old), spell.Percent(now)}}
+		return changes{{"cache hits", format.Percent(old), format.Percent(now)}}
 	}
 	return nil
 }

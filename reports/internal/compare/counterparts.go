@@ -5,7 +5,7 @@ import (
 	"slices"
 
 	"assay/internal/plan"
-	"assay/reports/internal/spell"
+	"assay/reports/internal/format"
 )
 
 // Counterpart is the cell that a verdict would hold a published row against.
@@ -17,7 +17,7 @@ type Counterpart struct {
 
 // Counterparts gives one for each row of a table.
 func Counterparts(table plan.Published, run Run) []Counterpart {
-	return spell.Map(new(judge).pairByStatement(statementsOf(table), candidates(table, run.cells())), func(p partner) Counterpart {
+	return format.Map(new(judge).pairByStatement(statementsOf(table), candidates(table, run.cells())), func(p partner) Counterpart {
 		if p.cell == nil {
 			return Counterpart{}
 		}
@@ -26,7 +26,7 @@ func Counterparts(table plan.Published, run Run) []Counterpart {
 }
 
 func statementsOf(table plan.Published) []statement {
-	return spell.Map(table.Rows, func(row plan.PublishedRow) statement {
+	return format.Map(table.Rows, func(row plan.PublishedRow) statement {
 		return statement{keys: row.Keys, method: row.Method, metrics: slices.Collect(maps.Keys(row.Figures)), device: deviceIn(row.Method), published: true}
 	})
 }

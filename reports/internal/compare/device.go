@@ -11,7 +11,7 @@ import (
 	"assay/internal/metric"
 	"assay/internal/record"
 	"assay/reports/internal/alias"
-	"assay/reports/internal/spell"
+	"assay/reports/internal/format"
 )
 
 // device is what a cell's server computed on. It is zero if nothing tells.
@@ -75,7 +75,7 @@ func (c *cell) device() device {
 }
 
 func models[T any](items []T, model func(T) string) string {
-	return strings.Join(slices.Sorted(slices.Values(spell.Distinct(spell.Map(items, model)))), " and ")
+	return strings.Join(slices.Sorted(slices.Values(format.Distinct(format.Map(items, model)))), " and ")
 }
 
 // machines gives those on which the cell's servers ran.

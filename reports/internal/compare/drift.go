@@ -11,7 +11,7 @@ import (
 	"assay/internal/plan"
 	"assay/internal/record"
 	"assay/reports/internal/describe"
-	"assay/reports/internal/spell"
+	"assay/reports/internal/format"
 )
 
 // noteDrift lists what differs between two runs as wholes.
@@ -36,7 +36,7 @@ func (j *judge) noteDrift(before, after *record.Lock) {
 		}
 	}
 	if len(replaced) > 0 {
-		j.Notes = append(j.Notes, "The new run’s hash_files lack the content of "+spell.List("and", replaced)+". If that is a model, another model was measured.")
+		j.Notes = append(j.Notes, "The new run’s hash_files lack the content of "+format.List("and", replaced)+". If that is a model, another model was measured.")
 	}
 }
 
@@ -55,11 +55,11 @@ func environment(lock *record.Lock) fields {
 		prefix := strings.TrimPrefix(m.Name+" ", record.LocalHost+" ")
 		maps.Copy(f, fields{
 			prefix + "OS": m.OS, prefix + "kernel": m.Kernel, prefix + "CPU": m.CPU, prefix + "cores": fmt.Sprint(m.Cores),
-			prefix + "memory": spell.Number(math.Round(float64(m.MemoryBytes)/(1<<30))) + " GiB", prefix + "GPU driver": m.Driver,
+			prefix + "memory": format.Number(math.Round(float64(m.MemoryBytes)/(1<<30))) + " GiB", prefix + "GPU driver": m.Driver,
 		})
 		for _, card := range m.GPUs {
 			also(prefix+"GPU", card.UUID)
-			also(prefix+"GPU power limit", spell.Number(card.PowerLimitW)+" W")
+			also(prefix+"GPU power limit", format.Number(card.PowerLimitW)+" W")
 		}
 	}
 	for _, v := range p.Variables {
@@ -116,7 +116,7 @@ const (
 func (j *judge) noteCondition(what string, before, after *cell, name, unit string, allowed func(was float64) float64) {
 	was, is := before.result.Builtin(name).Median, after.result.Builtin(name).Median
 	if was != nil && is != nil && math.Abs(*is-*was) > allowed(*was) {
-		spelled := spell.Together(*was, *is)
+		spelled := format.Together(*was, *is)
 		j.drift.note(what+" of "+after.Label(), spelled[0]+unit, spelled[1]+unit)
 	}
 }

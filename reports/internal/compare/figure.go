@@ -8,7 +8,7 @@ import (
 	"assay/internal/metric"
 	"assay/internal/plan"
 	"assay/internal/stats"
-	"assay/reports/internal/spell"
+	"assay/reports/internal/format"
 )
 
 const defaultTolerance = 0.10
@@ -48,7 +48,7 @@ func (j *judge) add(s subject, m metric.Metric, before, after evidence, barred c
 	switch {
 	case len(barred) > 0:
 		j.method.add(barred...)
-		f.Verdict, f.Reason = NotComparable, "The method differs: "+spell.List("and", spell.Map(barred, func(c Change) string { return c.What }))+"."
+		f.Verdict, f.Reason = NotComparable, "The method differs: "+format.List("and", format.Map(barred, func(c Change) string { return c.What }))+"."
 	case before.whyNot != "" && before.whyNot == after.whyNot:
 		f.Reason = "In both runs, " + before.whyNot + "."
 	case after.whyNot != "":
@@ -136,7 +136,7 @@ func (f *Figure) printedSample(e evidence, scale func(float64) float64) sample {
 		widening = "printed range"
 	}
 	f.Notes = append(f.Notes, fmt.Sprintf("The published figure %s, as the mean of %s. Its interval is widened for its %s.",
-		spread, spell.Count(s.n, "trial"), widening))
+		spread, format.Count(s.n, "trial"), widening))
 	return s
 }
 

@@ -2,7 +2,7 @@ package compare
 
 import (
 	"assay/internal/record"
-	"assay/reports/internal/spell"
+	"assay/reports/internal/format"
 )
 
 // failure is a gate that a cell failed or, with no gate, its loss of trials.
@@ -58,7 +58,7 @@ func (j *judge) holdToGates(after Run) {
 			what = "lost trials"
 		}
 		if others := len(labels[gate]) - 1; others > 0 {
-			where += " and " + spell.Count(others, "other cell")
+			where += " and " + format.Count(others, "other cell")
 		}
 		j.Reasons = append(j.Reasons, "The new run "+what+" ("+where+") and the old side did not, so it cannot reproduce it.")
 	}

@@ -14,7 +14,7 @@ import (
 	"assay/internal/metric"
 	"assay/internal/plan"
 	"assay/internal/record"
-	"assay/reports/internal/spell"
+	"assay/reports/internal/format"
 )
 
 // methodFacts are those that, where both sides state them, say what was measured.
@@ -61,7 +61,7 @@ func (c *cell) modelContent() string {
 	for _, provision := range c.provisions() {
 		for _, program := range c.lock.Programs {
 			if program.Model != "" && program.Provision == provision.Name && program.Model == provision.Engine["model"] {
-				sums = merged(sums, spell.Map(program.Files, func(file record.HashedFile) string { return file.SHA256 })...)
+				sums = merged(sums, format.Map(program.Files, func(file record.HashedFile) string { return file.SHA256 })...)
 			}
 		}
 	}
@@ -136,7 +136,7 @@ func (c *cell) lockedMHz() (clocks []int) {
 }
 
 func (c *cell) configuredClock() string {
-	return cmp.Or(spell.List("and", spell.Map(c.lockedMHz(), func(mhz int) string { return fmt.Sprint(mhz, " MHz") })), "free")
+	return cmp.Or(format.List("and", format.Map(c.lockedMHz(), func(mhz int) string { return fmt.Sprint(mhz, " MHz") })), "free")
 }
 
 func samePoint(before, after *cell, r renames) bool {

@@ -9,7 +9,7 @@ import (
 	"assay/internal/metric"
 	"assay/reports/internal/describe"
 	"assay/reports/internal/doc"
-	"assay/reports/internal/spell"
+	"assay/reports/internal/format"
 )
 
 // FileName is what the files of a comparison start with.
@@ -46,7 +46,7 @@ func (r *Result) title() string {
 	if r.Old.Kind == "published" {
 		return r.New.Name + " against published figures"
 	}
-	return "Comparison of " + strings.Join(spell.Distinct([]string{r.Old.Name, r.New.Name}), " and ")
+	return "Comparison of " + strings.Join(format.Distinct([]string{r.Old.Name, r.New.Name}), " and ")
 }
 
 func (r *Result) sides() doc.Facts {
@@ -54,9 +54,9 @@ func (r *Result) sides() doc.Facts {
 }
 
 func (o Origin) fact(label string) doc.Fact {
-	what, when := doc.Line(o.Kind, " ", doc.Code(spell.ID(o.ID))), ""
+	what, when := doc.Line(o.Kind, " ", doc.Code(format.ID(o.ID))), ""
 	if o.Kind == "published" {
-		what = doc.Line("published in ", spell.List("and", o.Sources))
+		what = doc.Line("published in ", format.List("and", o.Sources))
 	} else if when = o.Created.UTC().Format("2 January 2006, 15:04 UTC"); o.ID == "" {
 		what = doc.Line(o.Kind, ", not sealed")
 	}
@@ -76,7 +76,7 @@ func (r *Result) banner() doc.Banner {
 	}
 	items := slices.Clone(r.Reasons)
 	if len(r.Method) > 0 {
-		items = append(items, "The method differs: "+spell.List("and", spell.Map(r.Method, func(c Change) string { return c.What }))+".")
+		items = append(items, "The method differs: "+format.List("and", format.Map(r.Method, func(c Change) string { return c.What }))+".")
 	}
 	repeats, settled := 0, 0
 	for _, f := range r.Figures {
@@ -85,9 +85,9 @@ func (r *Result) banner() doc.Banner {
 		}
 	}
 	if settled > 0 {
-		items = append(items, fmt.Sprintf("About %d repeats of the new run would settle %d of %s.", repeats, settled, spell.Count(r.count(Inconclusive), "inconclusive figure")))
+		items = append(items, fmt.Sprintf("About %d repeats of the new run would settle %d of %s.", repeats, settled, format.Count(r.count(Inconclusive), "inconclusive figure")))
 	}
-	b.Items = spell.Map(append(items, r.Notes...), func(item string) doc.Text { return doc.Line(item) })
+	b.Items = format.Map(append(items, r.Notes...), func(item string) doc.Text { return doc.Line(item) })
 	return b
 }
 
@@ -96,12 +96,12 @@ func (r *Result) Tally() string {
 	var parts []string
 	for _, verdict := range gravest {
 		if n := r.count(verdict); n > 1 && verdict == Differs {
-			parts = append(parts, spell.Whole(n)+" differ")
+			parts = append(parts, format.Whole(n)+" differ")
 		} else if n > 0 {
-			parts = append(parts, spell.Whole(n)+" "+words(verdict))
+			parts = append(parts, format.Whole(n)+" "+words(verdict))
 		}
 	}
-	return strings.TrimSuffix(spell.Count(len(r.Figures), "figure")+": "+strings.Join(parts, ", "), ": ")
+	return strings.TrimSuffix(format.Count(len(r.Figures), "figure")+": "+strings.Join(parts, ", "), ": ")
 }
 
 func plain(parts ...any) doc.Cell { return doc.Cell{Main: doc.Line(parts...)} }
@@ -126,7 +126,7 @@ func (r *Result) addFigures(page *doc.Page) {
 		} else if f.RepeatsOfBoth > 0 {
 			verdict.Detail, remarks[0] = doc.Line("needs ", f.RepeatsOfBoth, " of both"), oldTooUncertain+"."
 		}
-		for _, remark := range spell.Distinct(remarks) {
+		for _, remark := range format.Distinct(remarks) {
 			if numbers[remark] == 0 {
 				notes = append(notes, doc.Note{Number: len(notes) + 1, Text: remark})
 				numbers[remark] = len(notes)
@@ -152,9 +152,9 @@ func (v Value) cell() doc.Cell {
 	case v.Printed != "":
 		c = plain(v.Printed)
 	case v.AtLeast != nil:
-		c = plain("at least ", spell.Floor(*v.AtLeast))
+		c = plain("at least ", format.Floor(*v.AtLeast))
 	case v.Median != nil:
-		c = plain(spell.Number(*v.Median))
+		c = plain(format.Number(*v.Median))
 	default:
 		return plain("—")
 	}
@@ -166,12 +166,12 @@ func (v Value) cell() doc.Cell {
 
 func (f *Figure) changeCell() doc.Cell {
 	if e := f.Ratio; e != nil {
-		value, low, high := spell.Ratio(e.Value, e.Low, e.High)
-		return doc.Cell{Main: doc.Line(value, "×"), Detail: doc.Line(spell.Interval(low, high))}
+		value, low, high := format.Ratio(e.Value, e.Low, e.High)
+		return doc.Cell{Main: doc.Line(value, "×"), Detail: doc.Line(format.Interval(low, high))}
 	}
 	if e := f.Difference; e != nil {
-		spelled := spell.Together(e.Value, e.Low, e.High)
-		return doc.Cell{Main: doc.Line("difference ", spelled[0]), Detail: doc.Line(spell.Interval(spelled[1], spelled[2]))}
+		spelled := format.Together(e.Value, e.Low, e.High)
+		return doc.Cell{Main: doc.Line("difference ", spelled[0]), Detail: doc.Line(format.Interval(spelled[1], spelled[2]))}
 	}
 	return plain("—")
 }
@@ -185,10 +185,10 @@ func (f *Figure) edges() (low, high float64) {
 }
 
 func (f *Figure) band(noWorse bool) string {
-	ends := spell.Together(f.edges())
+	ends := format.Together(f.edges())
 	switch {
 	case !noWorse:
-		return spell.Interval(ends[0], ends[1])
+		return format.Interval(ends[0], ends[1])
 	case f.Better == metric.Higher:
 		return "≥ " + ends[0]
 	}
@@ -231,7 +231,7 @@ func excerpts(before, after string) (string, string) {
 		before, after = was, is
 	}
 	a, b := []rune(before), []rune(after)
-	common := spell.SharedStart(a, b)
+	common := format.SharedStart(a, b)
 	cut := func(text []rune) string {
 		if len(text) == 0 {
 			return "—"
@@ -239,7 +239,7 @@ func excerpts(before, after string) (string, string) {
 		if from := common - longestExcerpt/2; from > 0 && max(len(a), len(b)) > longestExcerpt {
 			text = append([]rune("…"), text[from:]...)
 		}
-		return spell.Shorten(string(text), longestExcerpt)
+		return format.Shorten(string(text), longestExcerpt)
 	}
 	return cut(a), cut(b)
 }
@@ -247,7 +247,7 @@ func excerpts(before, after string) (string, string) {
 func (r *Result) rule() doc.Facts {
 	wide := "The interval at 1 − 0.10/k, for k figures,"
 	if r.Confidence != nil {
-		wide = "The " + spell.Percent(*r.Confidence) + " interval, which allows for the number of figures tested,"
+		wide = "The " + format.Percent(*r.Confidence) + " interval, which allows for the number of figures tested,"
 	}
 	return doc.Facts{
 		describe.Fact("Old, new", "The medians of the valid trials, or a figure as it was printed."),

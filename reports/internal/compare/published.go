@@ -8,7 +8,7 @@ import (
 
 	"assay/internal/metric"
 	"assay/internal/plan"
-	"assay/reports/internal/spell"
+	"assay/reports/internal/format"
 )
 
 // Published judges a run against the published tables of a plan.
@@ -34,9 +34,9 @@ func Published(p *plan.Plan, after Run, noWorse bool) *Result {
 			j.addRow(table, table.Rows[i], partner)
 		}
 	}
-	j.Old.Hardware = strings.Join(spell.Distinct(devices), "; ")
+	j.Old.Hardware = strings.Join(format.Distinct(devices), "; ")
 	if len(skipped) > 0 {
-		j.Notes = append(j.Notes, "Tables that name no measure are not judged: "+spell.List("and", skipped)+".")
+		j.Notes = append(j.Notes, "Tables that name no measure are not judged: "+format.List("and", skipped)+".")
 	}
 	return j.finish(after)
 }

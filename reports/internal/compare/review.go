@@ -9,8 +9,8 @@ import (
 	"assay/internal/plan"
 	"assay/reports/internal/describe"
 	"assay/reports/internal/doc"
+	"assay/reports/internal/format"
 	"assay/reports/internal/preview"
-	"assay/reports/internal/spell"
 )
 
 // Review holds the plan that a rerun will execute against the one that the lock pinned.
@@ -100,7 +100,7 @@ func (v *Review) banner() doc.Banner {
 		b.Items = append(b.Items, doc.Line("The variable ", doc.Code(name), " is part of the method. It was ", was, ", and is ", is, "."))
 	}
 	if len(v.barred) > 0 {
-		what := spell.List("and", spell.Map(v.barred, func(c Change) string { return c.What }))
+		what := format.List("and", format.Map(v.barred, func(c Change) string { return c.What }))
 		b.Items = append(b.Items, doc.Line("The result will not be comparable where these differ: ", what, "."))
 	} else {
 		b.Items = append(b.Items, doc.Line("Load, requests, warm-up and inputs are as they were, so the changes will count as drift."))
@@ -109,8 +109,8 @@ func (v *Review) banner() doc.Banner {
 }
 
 func (v *Review) replaced() doc.Facts {
-	return spell.Map(v.plan.Replaced, func(r plan.Replacement) doc.Fact {
-		return describe.Fact("replaced", doc.Code(spell.Shell(r.Old)), " by ", doc.Code(spell.Shell(r.New)))
+	return format.Map(v.plan.Replaced, func(r plan.Replacement) doc.Fact {
+		return describe.Fact("replaced", doc.Code(format.Shell(r.Old)), " by ", doc.Code(format.Shell(r.New)))
 	})
 }
 
@@ -127,7 +127,7 @@ func (v *Review) askedAnew() (facts doc.Facts) {
 		case is.Sensitive:
 			facts = append(facts, describe.Fact(is.Name, "sensitive; ", origin))
 		case is.Site:
-			facts = append(facts, describe.Fact(is.Name, "site; was ", doc.Code(spell.Shell(was.Argument)), ", is ", doc.Code(spell.Shell(is.Argument)), " (", origin, ")"))
+			facts = append(facts, describe.Fact(is.Name, "site; was ", doc.Code(format.Shell(was.Argument)), ", is ", doc.Code(format.Shell(is.Argument)), " (", origin, ")"))
 		}
 	}
 	return facts

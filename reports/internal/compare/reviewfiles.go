@@ -11,7 +11,7 @@ import (
 
 	"assay/reports/internal/describe"
 	"assay/reports/internal/doc"
-	"assay/reports/internal/spell"
+	"assay/reports/internal/format"
 )
 
 // written gives these files whole, since one may be the script that a command runs.
@@ -26,7 +26,7 @@ func (v *Review) written() (facts doc.Facts) {
 			if !slices.Contains(shown, file) {
 				lines := strings.Split(strings.ReplaceAll(strings.TrimRight(file[1], "\n"), "\r", `\r`), "\n")
 				shown = append(shown, file)
-				facts = append(facts, doc.Fact{Label: file[0], Lines: spell.Map(lines, func(line string) doc.Text { return doc.Line("| ", doc.Code(line)) })})
+				facts = append(facts, doc.Fact{Label: file[0], Lines: format.Map(lines, func(line string) doc.Text { return doc.Line("| ", doc.Code(line)) })})
 			}
 		}
 	}
@@ -42,11 +42,11 @@ func (v *Review) files() (inside, outside doc.Facts) {
 		}
 		seen = append(seen, path)
 		if target, err := os.Readlink(path); strings.HasPrefix(path, v.plan.Dir+"/") && err == nil {
-			outside = append(outside, describe.Fact(use, doc.Code(spell.Shell(target)), ", as ", doc.Code(spell.Shell(spelled))))
+			outside = append(outside, describe.Fact(use, doc.Code(format.Shell(target)), ", as ", doc.Code(format.Shell(spelled))))
 		} else if filepath.IsLocal(spelled) {
-			inside = append(inside, describe.Fact(use, doc.Code(spell.Shell(spelled))))
+			inside = append(inside, describe.Fact(use, doc.Code(format.Shell(spelled))))
 		} else {
-			outside = append(outside, describe.Fact(use, doc.Code(spell.Shell(path))))
+			outside = append(outside, describe.Fact(use, doc.Code(format.Shell(path))))
 		}
 	}
 	for _, file := range v.plan.Files {

@@ -10,7 +10,7 @@ import (
 	"assay/internal/metric"
 	"assay/internal/plan"
 	"assay/internal/record"
-	"assay/reports/internal/spell"
+	"assay/reports/internal/format"
 )
 
 // Run is a stored run.
@@ -80,7 +80,7 @@ func (r Run) origin(cells []*cell) Origin {
 	if r.Lock.Imported {
 		o.Kind = "import"
 	}
-	o.Hardware = strings.Join(spell.Distinct(spell.Map(cells, func(c *cell) string { return c.device().String() })), "; ")
+	o.Hardware = strings.Join(format.Distinct(format.Map(cells, func(c *cell) string { return c.device().String() })), "; ")
 	return o
 }
 
@@ -106,7 +106,7 @@ func (c *cell) reasons() bool {
 }
 
 func (c *cell) provisions() []*plan.Provision {
-	return spell.Map(c.Provisions, func(i int) *plan.Provision { return &c.plan.Provisions[i] })
+	return format.Map(c.Provisions, func(i int) *plan.Provision { return &c.plan.Provisions[i] })
 }
 
 // facts are what the author states of the cell's servers. The target has the last word.

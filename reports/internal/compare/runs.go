@@ -8,7 +8,7 @@ import (
 	"assay/internal/metric"
 	"assay/internal/plan"
 	"assay/internal/record"
-	"assay/reports/internal/spell"
+	"assay/reports/internal/format"
 )
 
 // Runs judges a run against an older one. With noWorse, only a change for the worse counts.
@@ -30,7 +30,7 @@ func Runs(before, after Run, noWorse bool) *Result {
 	r := renamesOf(before.Lock.Plan, after.Lock.Plan)
 	var partners []partner
 	if before.Lock.Imported || after.Lock.Imported {
-		partners = j.pairByStatement(spell.Map(olds, func(c *cell) statement { return c.asStatement(judged[c.Measure], news) }), news)
+		partners = j.pairByStatement(format.Map(olds, func(c *cell) statement { return c.asStatement(judged[c.Measure], news) }), news)
 	} else {
 		partners = j.pairRuns(olds, news, r)
 	}

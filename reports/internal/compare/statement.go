@@ -12,7 +12,7 @@ import (
 	"assay/internal/metric"
 	"assay/internal/plan"
 	"assay/reports/internal/alias"
-	"assay/reports/internal/spell"
+	"assay/reports/internal/format"
 )
 
 // statement is a cell of which only some things are known: a published row, or a side of a comparison with an import.
@@ -59,14 +59,14 @@ func (c *cell) stated() plan.Method {
 	} else {
 		m = plan.Method{"tool": "assay", "load": load.Kind, "inputs": c.measure.Inputs, "warmup": "none"}
 		if w := c.Warmup; w != nil && w.Duration > 0 {
-			m["warmup"] = spell.Duration(w.Duration.Std())
+			m["warmup"] = format.Duration(w.Duration.Std())
 		} else if w != nil && w.Requests > 0 {
-			m["warmup"] = spell.Count(w.Requests, "request")
+			m["warmup"] = format.Count(w.Requests, "request")
 		}
 		if load.Duration > 0 {
-			m["requests"] = "as many as fit in " + spell.Duration(load.Duration.Std())
+			m["requests"] = "as many as fit in " + format.Duration(load.Duration.Std())
 		} else if load.Requests > 0 {
-			m["duration"] = "as long as " + spell.Count(load.Requests, "request") + " take"
+			m["duration"] = "as long as " + format.Count(load.Requests, "request") + " take"
 		}
 	}
 	for key, value := range map[string]float64{"clients": float64(cmp.Or(load.Clients, load.MaxInFlight)), "rate": load.Rate, "requests": float64(load.Requests)} {
@@ -196,7 +196,7 @@ func (s statement) unmatched(c *cell) (keys []string) {
 	return keys
 }
 
-func lacks(keys []string) string { return "no cell has a key to match " + spell.List("and", keys) }
+func lacks(keys []string) string { return "no cell has a key to match " + format.List("and", keys) }
 
 // fits reports whether the cell has the statement's keys, as far as it has keys of those names.
 func (s statement) fits(c *cell) bool {
@@ -234,7 +234,7 @@ func (j *judge) pairByStatement(statements []statement, cells []*cell) []partner
 			}
 			continue
 		default:
-			p.whyNone = spell.Count(len(nearest), "cell") + " fit equally well"
+			p.whyNone = format.Count(len(nearest), "cell") + " fit equally well"
 			if keys := s.unmatched(nearest[0]); len(keys) > 0 {
 				p.whyNone = lacks(keys)
 			} else if gap > 0 {

@@ -7,7 +7,7 @@ import (
 
 	"assay/internal/plan"
 	"assay/reports/internal/doc"
-	"assay/reports/internal/spell"
+	"assay/reports/internal/format"
 )
 
 // Expr gives an expression on one line, with the values of the variables that it reads.
@@ -16,10 +16,10 @@ func Expr(e plan.Expr) doc.Text {
 	for _, root := range slices.Sorted(maps.Keys(e.Bindings)) {
 		values, _ := e.Bindings[root].(map[string]any)
 		for _, name := range slices.Sorted(maps.Keys(values)) {
-			bound = append(bound, root+"."+name+" = "+spell.Shorten(plan.FormatValue(values[name]), longestBody))
+			bound = append(bound, root+"."+name+" = "+format.Shorten(plan.FormatValue(values[name]), longestBody))
 		}
 	}
-	lines := spell.Map(strings.Split(strings.TrimSpace(e.Source), "\n"), strings.TrimSpace)
+	lines := format.Map(strings.Split(strings.TrimSpace(e.Source), "\n"), strings.TrimSpace)
 	return doc.Join(" where ", doc.Line(doc.Code(strings.Join(lines, " "))), doc.Line(strings.Join(bound, ", ")))
 }
 
@@ -35,7 +35,7 @@ func Consequence(gate *plan.Gate) string {
 	case plan.OnWarn:
 		text = "warns"
 	case plan.OnRetry:
-		text = "sets the attempt aside and tries up to " + spell.Count(gate.Retries, "more time")
+		text = "sets the attempt aside and tries up to " + format.Count(gate.Retries, "more time")
 	}
 	switch {
 	case gate.OnNoData == plan.OnWarn && gate.OnFail != plan.OnWarn:

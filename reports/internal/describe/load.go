@@ -7,12 +7,12 @@ import (
 
 	"assay/internal/plan"
 	"assay/reports/internal/doc"
-	"assay/reports/internal/spell"
+	"assay/reports/internal/format"
 )
 
 // byKind gives the lines that describe each kind of thing among the cells.
 func byKind(cells []*plan.Cell, kind func(*plan.Cell) string, describe func([]*plan.Cell) []doc.Text) (lines []doc.Text) {
-	for _, one := range spell.Distinct(spell.Map(cells, kind)) {
+	for _, one := range format.Distinct(format.Map(cells, kind)) {
 		lines = append(lines, describe(slices.DeleteFunc(slices.Clone(cells), func(c *plan.Cell) bool { return kind(c) != one }))...)
 	}
 	return lines
@@ -39,7 +39,7 @@ func load(cells []*plan.Cell) []doc.Text {
 	case plan.LoadBatch:
 		text = doc.Line("Batches of ", counted(clients, "request"), " released together, each once the last has ended, for ", length)
 	case plan.LoadTrace:
-		files := spell.TextList("or", spell.Map(cells, func(c *plan.Cell) doc.Text { return doc.Line(doc.Code(c.Load.File)) }))
+		files := format.TextList("or", format.Map(cells, func(c *plan.Cell) doc.Text { return doc.Line(doc.Code(c.Load.File)) }))
 		text = doc.Line("Open loop at the arrival times of ", files, ", at ", number(func(l plan.Load) float64 { return l.Speed }), " times its speed, with ", inFlight, ", for ", length)
 	case plan.LoadSearch:
 		return search(cells, inFlight, length)
@@ -71,7 +71,7 @@ func search(cells []*plan.Cell, inFlight, length string) []doc.Text {
 			what = "the highest rate from %s to %s req/s at which "
 		}
 		return doc.Line("A search for ", fmt.Sprintf(what, plan.FormatValue(s.Min), plan.FormatValue(s.Max)), Expr(s.Condition),
-			" holds twice, to within ", spell.Percent(s.Precision), ".")
+			" holds twice, to within ", format.Percent(s.Precision), ".")
 	})
 	return append(lines, doc.Line("Each probe is ", probe, ", for ", length, "."))
 }
@@ -80,7 +80,7 @@ func external(cell *plan.Cell) doc.Text {
 	var stated []string
 	l := cell.Load
 	if l.Clients > 0 {
-		stated = append(stated, spell.Count(l.Clients, "client"))
+		stated = append(stated, format.Count(l.Clients, "client"))
 	}
 	if l.Rate > 0 {
 		stated = append(stated, plan.FormatValue(l.Rate)+" req/s")
@@ -88,7 +88,7 @@ func external(cell *plan.Cell) doc.Text {
 	if l.Duration > 0 || l.Requests > 0 {
 		stated = append(stated, extent(l.Duration, l.Requests))
 	}
-	return doc.Line(doc.Join("; the author states ", doc.Line("Made by ", cmp.Or(cell.Request.Tool, "another tool")), doc.Line(spell.List("and", stated))), ".")
+	return doc.Line(doc.Join("; the author states ", doc.Line("Made by ", cmp.Or(cell.Request.Tool, "another tool")), doc.Line(format.List("and", stated))), ".")
 }
 
 func arrivals(cell *plan.Cell) string {
@@ -104,7 +104,7 @@ func arrivals(cell *plan.Cell) string {
 func extent(d plan.Duration, requests int64) string {
 	switch {
 	case requests > 0:
-		return spell.Count(requests, "request")
+		return format.Count(requests, "request")
 	case d > 0:
 		return duration(d)
 	}

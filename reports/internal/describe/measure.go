@@ -8,7 +8,7 @@ import (
 
 	"assay/internal/plan"
 	"assay/reports/internal/doc"
-	"assay/reports/internal/spell"
+	"assay/reports/internal/format"
 )
 
 // Measure states a measure's method. Where its cells differ, every value is named.
@@ -49,21 +49,21 @@ const mostLines = 8
 
 // Each gives the distinct descriptions of the items, and counts those past the first few.
 func Each[T any](items []T, describe func(T) doc.Text) []doc.Text {
-	lines := spell.DistinctTexts(spell.Map(items, describe))
+	lines := format.DistinctTexts(format.Map(items, describe))
 	if len(lines) > mostLines {
-		lines = append(lines[:mostLines-1], doc.Line("and ", spell.Whole(len(lines)-mostLines+1), " more"))
+		lines = append(lines[:mostLines-1], doc.Line("and ", format.Whole(len(lines)-mostLines+1), " more"))
 	}
 	return lines
 }
 
 func either(cells []*plan.Cell, value func(*plan.Cell) string) string {
-	return spell.List("or", spell.Map(cells, value))
+	return format.List("or", format.Map(cells, value))
 }
 
-func duration(d plan.Duration) string { return spell.Duration(d.Std()) }
+func duration(d plan.Duration) string { return format.Duration(d.Std()) }
 
 func sweep(measure *plan.Measure, cells []*plan.Cell) []doc.Text {
-	return []doc.Text{doc.Join("; ", spell.Map(measure.SweepKeys, func(key string) doc.Text {
+	return []doc.Text{doc.Join("; ", format.Map(measure.SweepKeys, func(key string) doc.Text {
 		return doc.Line(doc.Code(key), " = ", either(cells, func(c *plan.Cell) string { return Value(c, key) }))
 	})...)}
 }
@@ -88,7 +88,7 @@ func Value(cell *plan.Cell, key string) string {
 
 // Selector spells a selector, as in "graphs = false".
 func Selector(selector plan.Selector) string {
-	return strings.Join(spell.Map(slices.Sorted(maps.Keys(selector)), func(key string) string {
+	return strings.Join(format.Map(slices.Sorted(maps.Keys(selector)), func(key string) string {
 		return key + " = " + plan.FormatValue(selector[key])
 	}), ", ")
 }
@@ -98,9 +98,9 @@ const longestBody = 200
 func call(c plan.HTTPCall) doc.Text {
 	extras := []doc.Text{pairs(c.Headers, ": ")}
 	if body := c.Body.String(); body != "" {
-		text := doc.Line("body ", doc.Code(spell.Shorten(body, longestBody)))
+		text := doc.Line("body ", doc.Code(format.Shorten(body, longestBody)))
 		if len([]rune(body)) > longestBody {
-			text = doc.Line(text, " of ", spell.Count(len(body), "byte"))
+			text = doc.Line(text, " of ", format.Count(len(body), "byte"))
 		}
 		extras = append(extras, text)
 	}
@@ -108,13 +108,13 @@ func call(c plan.HTTPCall) doc.Text {
 }
 
 func pairs(values map[string]plan.Text, between string) doc.Text {
-	return doc.Join(", ", spell.Map(slices.Sorted(maps.Keys(values)), func(name string) doc.Text {
+	return doc.Join(", ", format.Map(slices.Sorted(maps.Keys(values)), func(name string) doc.Text {
 		return doc.Line(doc.Code(name + between + values[name].String()))
 	})...)
 }
 
 func scrapes(cell *plan.Cell) doc.Text {
-	return doc.Join("; ", spell.Map(cell.Scrapes, func(s plan.Scrape) doc.Text {
+	return doc.Join("; ", format.Map(cell.Scrapes, func(s plan.Scrape) doc.Text {
 		text := doc.Line(doc.Code(s.Path), " of ", doc.Code(s.From), " every ", duration(s.Interval), ", as ", doc.Code("scrape."+s.Name))
 		if s.Kind == plan.ScrapePrometheus {
 			text = doc.Line("Prometheus metrics from ", text)
@@ -189,7 +189,7 @@ func action(a *plan.Action) doc.Text {
 }
 
 func order(measure *plan.Measure, cells []*plan.Cell) doc.Text {
-	trials := spell.Count(measure.Repeats, "trial")
+	trials := format.Count(measure.Repeats, "trial")
 	switch {
 	case len(cells) == 1:
 	case measure.Order == plan.OrderGrouped:

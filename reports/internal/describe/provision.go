@@ -9,7 +9,7 @@ import (
 	"assay/internal/engine"
 	"assay/internal/plan"
 	"assay/reports/internal/doc"
-	"assay/reports/internal/spell"
+	"assay/reports/internal/format"
 )
 
 // Provisions gives a fact for each provision block. Where a sweep changes its settings, every value is named.
@@ -21,7 +21,7 @@ func Provisions(p *plan.Plan) doc.Facts {
 		variants[provision.Name] = append(variants[provision.Name], provision)
 		names = append(names, provision.Name)
 	}
-	return spell.Map(spell.Distinct(names), func(name string) doc.Fact {
+	return format.Map(format.Distinct(names), func(name string) doc.Fact {
 		if variants[name][0].Kind == plan.KindImported {
 			return doc.Fact{Label: name, Lines: imported(p, name)}
 		}
@@ -42,13 +42,13 @@ func imported(p *plan.Plan, target string) (lines []doc.Text) {
 			lines = append(lines, doc.Line("The results in ", doc.Code(cell.Measure), " state ", Settings(facts), "."))
 		}
 	}
-	return spell.DistinctTexts(lines)
+	return format.DistinctTexts(lines)
 }
 
 func builtIn(variants []*plan.Provision) doc.Text {
-	settings := spell.Map(slices.Sorted(maps.Keys(variants[0].Engine)), func(name string) doc.Text {
-		values := spell.Map(variants, func(v *plan.Provision) string { return v.Engine[name] })
-		return doc.Line(doc.Code(name), " = ", spell.List("or", values))
+	settings := format.Map(slices.Sorted(maps.Keys(variants[0].Engine)), func(name string) doc.Text {
+		values := format.Map(variants, func(v *plan.Provision) string { return v.Engine[name] })
+		return doc.Line(doc.Code(name), " = ", format.List("or", values))
 	})
 	summary := ""
 	if kind, ok := engine.Lookup(variants[0].Kind); ok {
@@ -83,7 +83,7 @@ func gpu(g *plan.GPU) string {
 		text = "GPU " + strings.Join(g.Devices, ", ")
 	}
 	if g.LockSMMHz > 0 {
-		text += fmt.Sprintf(", with a lock of the SM clock at %s MHz requested", spell.Whole(g.LockSMMHz))
+		text += fmt.Sprintf(", with a lock of the SM clock at %s MHz requested", format.Whole(g.LockSMMHz))
 	} else {
 		text += ", with its clock left free"
 	}
@@ -99,10 +99,10 @@ func deployment(p *plan.Plan, v *plan.Provision) doc.Text {
 		parts = append(parts, doc.Line("On the host ", doc.Code(v.Host), "."))
 	}
 	if v.Replicas > 1 {
-		parts = append(parts, doc.Line(spell.Count(v.Replicas, "replica"), "."))
+		parts = append(parts, doc.Line(format.Count(v.Replicas, "replica"), "."))
 	}
 	if len(v.Needs) > 0 {
-		parts = append(parts, doc.Line("Uses ", Codes(spell.Map(v.Needs, func(i int) string { return p.Provisions[i].Name })), "."))
+		parts = append(parts, doc.Line("Uses ", Codes(format.Map(v.Needs, func(i int) string { return p.Provisions[i].Name })), "."))
 	}
 	if v.Ready.Completion {
 		parts = append(parts, doc.Line("It is ready once ", doc.Join(" answers and ", doc.Line(doc.Code(v.Ready.Path)), doc.Line("it has generated a token")), "."))
@@ -115,26 +115,26 @@ func deployment(p *plan.Plan, v *plan.Provision) doc.Text {
 
 // Settings spells a map in the order of its keys.
 func Settings(values map[string]string) string {
-	return strings.Join(spell.Map(slices.Sorted(maps.Keys(values)), func(key string) string { return key + " = " + values[key] }), ", ")
+	return strings.Join(format.Map(slices.Sorted(maps.Keys(values)), func(key string) string { return key + " = " + values[key] }), ", ")
 }
 
 // Codes lists every word as typed.
 func Codes(words []string) doc.Text {
-	return doc.Join(", ", spell.Map(words, func(word string) doc.Text { return doc.Line(doc.Code(word)) })...)
+	return doc.Join(", ", format.Map(words, func(word string) doc.Text { return doc.Line(doc.Code(word)) })...)
 }
 
 // Command spells a command for a shell, with the names of sensitive variables in place of their values.
 func Command(words []plan.Text) string {
-	return spell.Shell(spell.Map(words, plan.Text.String)...)
+	return format.Shell(format.Map(words, plan.Text.String)...)
 }
 
 // Variables gives each variable's value and where it came from.
 func Variables(p *plan.Plan) doc.Fact {
-	return doc.Fact{Label: "Variables", Lines: []doc.Text{doc.Join(", ", spell.Map(p.Variables, func(v plan.Variable) doc.Text {
+	return doc.Fact{Label: "Variables", Lines: []doc.Text{doc.Join(", ", format.Map(p.Variables, func(v plan.Variable) doc.Text {
 		if v.Sensitive {
 			return doc.Line(doc.Code(v.Name), " (sensitive)")
 		}
-		text := doc.Line(doc.Code(v.Name), " = ", spell.Shorten(plan.FormatValue(v.Value), longestBody))
+		text := doc.Line(doc.Code(v.Name), " = ", format.Shorten(plan.FormatValue(v.Value), longestBody))
 		if v.Given {
 			return doc.Line(text, " (given)")
 		}

@@ -6,7 +6,7 @@ import (
 
 	"assay/internal/plan"
 	"assay/reports/internal/doc"
-	"assay/reports/internal/spell"
+	"assay/reports/internal/format"
 )
 
 func requests(cells []*plan.Cell) []doc.Text {
@@ -17,9 +17,9 @@ func requests(cells []*plan.Cell) []doc.Text {
 		if cells[0].Request.KServe != nil {
 			return slices.Concat(Each(cells, inference), Each(cells, dataset), Each(cells, success), Each(cells, extracts))
 		}
-		calls := []doc.Text{spell.TextList("or", spell.Map(cells, func(c *plan.Cell) doc.Text { return call(c.Request.HTTPCall) }))}
+		calls := []doc.Text{format.TextList("or", format.Map(cells, func(c *plan.Cell) doc.Text { return call(c.Request.HTTPCall) }))}
 		if cells[0].Request.OpenAI != nil {
-			calls[0] = doc.Line(calls[0], ", streamed, of ", spell.TextList("or", spell.Map(cells, model)), ".")
+			calls[0] = doc.Line(calls[0], ", streamed, of ", format.TextList("or", format.Map(cells, model)), ".")
 			return slices.Concat(calls, byKind(cells, promptSource, prompts), replies(cells), Each(cells, extraBody), Each(cells, success))
 		}
 		return slices.Concat(calls, Each(cells, poll), Each(cells, dataset), Each(cells, corpus), Each(cells, success), Each(cells, extracts))
@@ -36,7 +36,7 @@ func inference(cell *plan.Cell) doc.Text {
 		tensors = "binary"
 	}
 	if len(k.Inputs) > 0 {
-		inputs = Codes(spell.Map(k.Inputs, func(t plan.Tensor) string { return t.Name }))
+		inputs = Codes(format.Map(k.Inputs, func(t plan.Tensor) string { return t.Name }))
 	}
 	return doc.Line("A KServe v2 inference of ", model, ", with ", tensors, " tensors for ", inputs,
 		". Sizes that are left open are ", k.Batch, " for the batch and ", k.Length, " otherwise.")
@@ -61,9 +61,9 @@ func corpus(cell *plan.Cell) doc.Text {
 	}
 	texts := doc.Line("The texts of the column ", doc.Code(c.Column))
 	if cell.Request.Dataset == "" {
-		texts = doc.Line(spell.Count(c.Texts, "made-up text"), ", of ", spell.Count(c.Tokens, "token"), " in all,")
+		texts = doc.Line(format.Count(c.Texts, "made-up text"), ", of ", format.Count(c.Tokens, "token"), " in all,")
 	} else if c.Texts > 0 {
-		texts = doc.Line("The first ", spell.Count(c.Texts, "text"), " of the column ", doc.Code(c.Column))
+		texts = doc.Line("The first ", format.Count(c.Texts, "text"), " of the column ", doc.Code(c.Column))
 	}
 	return doc.Line(texts, " are sent in order, again and again. Each repetition adds a character of its own, which is left out of token counts.")
 }
@@ -98,7 +98,7 @@ func extracts(cell *plan.Cell) doc.Text {
 	if len(cell.Request.Extract) == 0 {
 		return nil
 	}
-	return doc.Line("Read from replies: ", doc.Join(", ", spell.Map(cell.Request.Extract, func(e plan.Extract) doc.Text {
+	return doc.Line("Read from replies: ", doc.Join(", ", format.Map(cell.Request.Extract, func(e plan.Extract) doc.Text {
 		if e.Name == e.Path {
 			return doc.Line(doc.Code(e.Path))
 		}
@@ -151,7 +151,7 @@ func prompts(cells []*plan.Cell) []doc.Text {
 		return []doc.Text{doc.Line("Prompts are made up, with the trace’s lengths.")}
 	case fromText:
 		return append(Each(cells, func(c *plan.Cell) doc.Text {
-			return doc.Line("The prompt is ", doc.Code(spell.Shorten(c.Request.OpenAI.Prompt.String(), longestBody)), ".")
+			return doc.Line("The prompt is ", doc.Code(format.Shorten(c.Request.OpenAI.Prompt.String(), longestBody)), ".")
 		}), Each(cells, dataset)...)
 	case fromDataset:
 		return Each(cells, func(c *plan.Cell) doc.Text {
@@ -159,7 +159,7 @@ func prompts(cells []*plan.Cell) []doc.Text {
 		})
 	}
 	text := doc.Line("Prompts are made up from the seed, of ", either(cells, AskedInput), " tokens with any chat template")
-	if shared := either(cells, func(c *plan.Cell) string { return spell.Whole(c.Request.OpenAI.SharedPrefixTokens) }); shared != "0" {
+	if shared := either(cells, func(c *plan.Cell) string { return format.Whole(c.Request.OpenAI.SharedPrefixTokens) }); shared != "0" {
 		text = doc.Line(text, ", and share a prefix of ", shared)
 	}
 	return []doc.Text{doc.Line(text, ".")}
@@ -180,14 +180,14 @@ func replies(cells []*plan.Cell) []doc.Text {
 			case c.Load.Kind == plan.LoadTrace:
 				return "the trace’s number of"
 			}
-			return "their row’s number or else " + spell.Whole(plan.DefaultOutputTokens)
+			return "their row’s number or else " + format.Whole(plan.DefaultOutputTokens)
 		}), " tokens.")}
 	})
 }
 
 func extraBody(cell *plan.Cell) doc.Text {
 	if extra := cell.Request.OpenAI.ExtraBody; !extra.IsZero() {
-		return doc.Line("The body also has ", doc.Code(spell.Shorten(extra.String(), longestBody)), ".")
+		return doc.Line("The body also has ", doc.Code(format.Shorten(extra.String(), longestBody)), ".")
 	}
 	return nil
 }
@@ -208,9 +208,9 @@ func length(l plan.Length) string {
 	case l.Max == 0:
 		return ""
 	case l.Min == l.Max:
-		return spell.Whole(l.Max)
+		return format.Whole(l.Max)
 	case l.StdDev > 0:
-		return spell.Number(l.Mean) + " ± " + spell.Number(l.StdDev)
+		return format.Number(l.Mean) + " ± " + format.Number(l.StdDev)
 	}
-	return spell.Interval(spell.Whole(l.Min), spell.Whole(l.Max))
+	return format.Interval(format.Whole(l.Min), format.Whole(l.Max))
 }

@@ -5,7 +5,7 @@ import (
 
 	"assay/reports/internal/audit"
 	"assay/reports/internal/doc"
-	"assay/reports/internal/spell"
+	"assay/reports/internal/format"
 )
 
 func (r *run) auditSummary() doc.Text {
@@ -21,10 +21,10 @@ func (w *writer) addAudit() {
 	if len(w.Audit.Quoted) == 0 {
 		return
 	}
-	rules := spell.Distinct(spell.Map(w.Audit.Quoted, func(f audit.Finding) string { return f.Rule }))
+	rules := format.Distinct(format.Map(w.Audit.Quoted, func(f audit.Finding) string { return f.Rule }))
 	w.Add(doc.Heading{Level: 3, Text: "The published tables that the pipeline quotes"}, doc.Paragraph{Text: doc.Line(
 		"These are about the source, and not about this run: ", audit.Result{Findings: w.Audit.Quoted}.Summary(), ", under ",
-		doc.Join(", ", spell.Map(rules, func(rule string) doc.Text { return doc.Line(doc.Code(rule)) })...), ". ", doc.Code("assay audit RUN"), " sets them out.")})
+		doc.Join(", ", format.Map(rules, func(rule string) doc.Text { return doc.Line(doc.Code(rule)) })...), ". ", doc.Code("assay audit RUN"), " sets them out.")})
 	w.addFindingLines(slices.DeleteFunc(slices.Clone(w.Audit.Quoted), func(f audit.Finding) bool { return f.Waived == "" }))
 }
 
@@ -41,7 +41,7 @@ func (w *writer) addFindingLines(findings []audit.Finding) {
 	if len(findings) == 0 {
 		return
 	}
-	w.Add(doc.Facts(spell.Map(findings, func(f audit.Finding) doc.Fact {
+	w.Add(doc.Facts(format.Map(findings, func(f audit.Finding) doc.Fact {
 		if f.Waived != "" {
 			return doc.Fact{Label: f.Rule + " (waived)", Lines: []doc.Text{doc.Line(sentence(f.Summary)), doc.Line("Waived: ", f.Waived)}}
 		}

@@ -13,7 +13,7 @@ import (
 	"assay/internal/stats"
 	"assay/reports/internal/describe"
 	"assay/reports/internal/doc"
-	"assay/reports/internal/spell"
+	"assay/reports/internal/format"
 )
 
 // ceiling holds what a phase of inference achieved against what the card can do at most.
@@ -55,7 +55,7 @@ func (w *writer) addCeilings() {
 	reasons := said(cells, engine.AboutNoCeilings)
 	if cells = only(cells, func(c *cell) bool { return slices.ContainsFunc(ceilings, func(k ceiling) bool { return k.has(c) }) }); len(cells) == 0 {
 		if len(reasons) > 0 {
-			w.Add(doc.Caption{Text: doc.Line(sentence("How near the card’s ceilings these figures come is not known: " + spell.Shorten(reasons[0], longestMessage)))})
+			w.Add(doc.Caption{Text: doc.Line(sentence("How near the card’s ceilings these figures come is not known: " + format.Shorten(reasons[0], longestMessage)))})
 		}
 		return
 	}
@@ -85,7 +85,7 @@ func said(cells []*cell, key string) (values []string) {
 			}
 		}
 	}
-	return spell.Distinct(values)
+	return format.Distinct(values)
 }
 
 func measuredOn(cells []*cell) string {
@@ -98,7 +98,7 @@ func measuredOn(cells []*cell) string {
 	if len(days) == 0 {
 		return ""
 	}
-	return " on " + spell.List("and", days)
+	return " on " + format.List("and", days)
 }
 
 func aboutNumber(trial *record.Attempt, provision, key string) float64 {
@@ -131,7 +131,7 @@ func (k ceiling) rateEntry(c *cell) entry {
 	if len(achieved) == 0 {
 		return plain(noValue)
 	}
-	return entry{main: doc.Line(spell.Number(stats.Median(achieved) / k.per)), detail: doc.Line("of ", spell.Number(stats.Median(limits)/k.per))}
+	return entry{main: doc.Line(format.Number(stats.Median(achieved) / k.per)), detail: doc.Line("of ", format.Number(stats.Median(limits)/k.per))}
 }
 
 func (w *writer) shareEntry(k ceiling, c *cell) entry {

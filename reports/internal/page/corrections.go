@@ -6,7 +6,7 @@ import (
 
 	"assay/internal/record"
 	"assay/reports/internal/doc"
-	"assay/reports/internal/spell"
+	"assay/reports/internal/format"
 )
 
 const correctionsHeading = "By today’s definitions"
@@ -55,9 +55,9 @@ func (w *writer) addCorrections() {
 			return valueEntry(w.cells[c.Cell].show(c.Metric), record.Value{Number: f.Median, AtLeast: f.AtLeast, Missing: f.Missing})
 		})
 	}
-	cells := spell.Map(rows, func(c record.Correction) *cell { return w.cells[c.Cell] })
+	cells := format.Map(rows, func(c record.Correction) *cell { return w.cells[c.Cell] })
 	w.Add(doc.Heading{Level: 2, Text: correctionsHeading}, doc.Caption{Text: doc.Line("Both values come from the run’s own rows.")})
-	w.addTable(append(keyColumns(w.runKeys(spell.Distinct(cells)), cells),
+	w.addTable(append(keyColumns(w.runKeys(format.Distinct(cells)), cells),
 		textColumn("Metric", rows, func(c record.Correction) entry { return plain(w.cells[c.Cell].show(c.Metric).withUnit(c.Metric)) }),
 		median("As stored", func(c record.Correction) record.Figure { return c.Stored }),
 		median("Today", func(c record.Correction) record.Figure { return c.Today }),

@@ -4,7 +4,7 @@ import (
 	"slices"
 
 	"assay/internal/plan"
-	"assay/reports/internal/spell"
+	"assay/reports/internal/format"
 )
 
 // reports gives the plan's reports, at least one, with their gaps filled: a report with no table
@@ -14,7 +14,7 @@ func (r *run) reports() []plan.Report {
 	if len(reports) == 0 {
 		reports = []plan.Report{{Name: r.plan.Name}}
 	}
-	all := spell.Map(r.plan.Measures, func(m plan.Measure) string { return m.Name })
+	all := format.Map(r.plan.Measures, func(m plan.Measure) string { return m.Name })
 	for i := range reports {
 		report := &reports[i]
 		if len(report.Tables) == 0 && len(report.Plots) == 0 {
@@ -71,7 +71,7 @@ func (r *run) defaultTable(measure string) plan.Table {
 	return table
 }
 
-// defaultPlots draws the chief metrics along the key with most values: as lines if those are numbers.
+// defaultPlots draws the headline metrics along the key with most values: as lines if those are numbers.
 func defaultPlots(cells []*cell) []plan.Plot {
 	if len(cells) < 2 {
 		return nil
@@ -81,7 +81,7 @@ func defaultPlots(cells []*cell) []plan.Plot {
 	if len(numeric) > 0 {
 		kind, x = plan.PlotLine, widestKey(cells, numeric)
 	}
-	return spell.Map(plotted(cells), func(y string) plan.Plot {
+	return format.Map(plotted(cells), func(y string) plan.Plot {
 		return plan.Plot{Kind: kind, Name: cells[0].Measure + "-" + y, Measures: []string{cells[0].Measure}, X: x, Y: y}
 	})
 }
@@ -98,5 +98,5 @@ func widestKey(cells []*cell, keys []string) string {
 }
 
 func countValues(cells []*cell, key string) int {
-	return len(spell.Distinct(spell.Map(cells, func(c *cell) string { return c.value(key) })))
+	return len(format.Distinct(format.Map(cells, func(c *cell) string { return c.value(key) })))
 }

@@ -9,7 +9,7 @@ import (
 	"assay/internal/plan"
 	"assay/reports/internal/describe"
 	"assay/reports/internal/doc"
-	"assay/reports/internal/spell"
+	"assay/reports/internal/format"
 )
 
 // dialectColumns pairs what the tools call a figure with assay's nearest.
@@ -65,7 +65,7 @@ func (w *writer) addDialects() {
 	}
 	w.Add(doc.Heading{Level: 2, Text: "As other tools would report it"}, doc.Caption{Text: caption})
 	w.dialectsOf = c
-	w.addTable(append(columns, w.conditionColumns(spell.Map(tools, func(metric.Dialect) *cell { return c }))...))
+	w.addTable(append(columns, w.conditionColumns(format.Map(tools, func(metric.Dialect) *cell { return c }))...))
 }
 
 func dialectDefinition(d metric.Dialect) doc.Fact {

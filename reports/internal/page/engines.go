@@ -7,7 +7,7 @@ import (
 
 	"assay/internal/engine"
 	"assay/internal/plan"
-	"assay/reports/internal/spell"
+	"assay/reports/internal/format"
 )
 
 const (
@@ -26,13 +26,13 @@ func (r *run) readEngines() {
 		for _, attempt := range c.attempts {
 			for _, server := range attempt.Servers {
 				c.synthetic = c.synthetic || server.About[engine.AboutSynthetic] == "true"
-				c.remarks = append(c.remarks, spell.Shorten(server.About[engine.AboutCaveat], longestMessage))
+				c.remarks = append(c.remarks, format.Shorten(server.About[engine.AboutCaveat], longestMessage))
 				if worker != nil && worker != c.target && server.Provision == worker.Name {
 					c.backend = cmp.Or(c.backend, server.About["backend"])
 				}
 			}
 		}
-		c.remarks = spell.Distinct(c.remarks)
+		c.remarks = format.Distinct(c.remarks)
 		c.synthetic = c.synthetic || slices.ContainsFunc(c.Provisions, func(i int) bool {
 			return strings.HasPrefix(r.plan.Provisions[i].Engine["model"], "synthetic:")
 		})

@@ -6,7 +6,7 @@ import (
 
 	"assay/internal/plan"
 	"assay/reports/internal/doc"
-	"assay/reports/internal/spell"
+	"assay/reports/internal/format"
 )
 
 // finding is the author's headline or, failing that, the first table's first result.
@@ -23,7 +23,7 @@ func (w *writer) finding(report plan.Report) doc.Finding {
 	if synthetic := only(w.cells, func(c *cell) bool { return c.synthetic }); len(synthetic) > 0 {
 		whose := "The weights"
 		if len(synthetic) < len(w.cells) {
-			whose += " in " + spell.Whole(len(synthetic)) + " of " + spell.Count(len(w.cells), "cell")
+			whose += " in " + format.Whole(len(synthetic)) + " of " + format.Count(len(w.cells), "cell")
 		}
 		finding = append(finding, doc.Paragraph{Text: doc.Line(doc.Styled(doc.Warn, whose+" are synthetic: random numbers in a model’s shape, and no trained model."))})
 	}
@@ -58,17 +58,17 @@ func (w *writer) firstResult(tables []plan.Table) doc.Text {
 		slices.SortStableFunc(cells, func(a, b *cell) int { return cmp.Compare(*a.figures[name].Median, *b.figures[name].Median) })
 		result = doc.Line(" runs from ", figure(cells[0]), " to ", figure(cells[len(cells)-1]))
 		if ends := w.Ratio(cells[len(cells)-1].ID, cells[0].ID, name); ends.Low != nil && ends.High != nil {
-			switch spell.Undecided(*ends.Low, *ends.High) {
-			case spell.NoDifference:
+			switch format.Undecided(*ends.Low, *ends.High) {
+			case format.NoDifference:
 				result = doc.Line(result, ", with no difference found between the two")
-			case spell.TooFewTrials:
+			case format.TooFewTrials:
 				result = doc.Line(result, ", with too few trials to tell whether the two differ")
 			}
 		}
 	}
 	result = doc.Line(s.label, result, ".")
 	if without := len(all) - len(cells); without > 0 {
-		result = doc.Line(result, " It is not known for ", without, " of the ", spell.Count(len(all), "cell"), ".")
+		result = doc.Line(result, " It is not known for ", without, " of the ", format.Count(len(all), "cell"), ".")
 	}
 	return result
 }

@@ -9,7 +9,7 @@ import (
 	"assay/internal/record"
 	"assay/reports/internal/describe"
 	"assay/reports/internal/doc"
-	"assay/reports/internal/spell"
+	"assay/reports/internal/format"
 )
 
 // gateSummary is all the gates of one name, with their verdicts.
@@ -46,15 +46,15 @@ func verdictOf(result record.GateResult) doc.Span {
 
 func (g gateSummary) outcome() entry {
 	counts := map[doc.Span]int{}
-	verdicts := spell.Map(g.results, verdictOf)
+	verdicts := format.Map(g.results, verdictOf)
 	for _, verdict := range verdicts {
 		counts[verdict]++
 	}
 	if len(counts) == 0 {
 		return plain("covers no cell")
 	}
-	return plain(doc.Join(", ", spell.Map(spell.Distinct(verdicts), func(verdict doc.Span) doc.Text {
-		return doc.Line(verdict, " in ", spell.Count(counts[verdict], "cell"))
+	return plain(doc.Join(", ", format.Map(format.Distinct(verdicts), func(verdict doc.Span) doc.Text {
+		return doc.Line(verdict, " in ", format.Count(counts[verdict], "cell"))
 	})...))
 }
 
@@ -80,7 +80,7 @@ func (w *writer) addGates(withRules bool) {
 	if withRules {
 		columns = append(columns, textColumn("Requires", summaries, func(g gateSummary) entry {
 			conditions := describe.Each(g.gates, describe.Condition)
-			e := entry{main: doc.Join("; or ", conditions...), detail: doc.Line("otherwise it ", spell.List("or", spell.Map(g.gates, describe.Consequence)))}
+			e := entry{main: doc.Join("; or ", conditions...), detail: doc.Line("otherwise it ", format.List("or", format.Map(g.gates, describe.Consequence)))}
 			if len(conditions) > 1 && !slices.ContainsFunc(g.gates, func(gate *plan.Gate) bool { return !gate.Implied }) {
 				e.main, e.detail = conditions[0], doc.Line(e.detail, "; other kinds of load have their own form of it, which ", doc.Code("assay plan RUN"), " gives")
 			}
@@ -131,6 +131,6 @@ func (w *writer) addComplaintTable() {
 		textColumn("What the gate saw", listed, complaint.seen),
 	})
 	if extra := len(complaints) - len(listed); extra > 0 {
-		w.Add(doc.Caption{Text: doc.Line(doc.Code("assay show --json"), " lists ", spell.Whole(extra), " more.")})
+		w.Add(doc.Caption{Text: doc.Line(doc.Code("assay show --json"), " lists ", format.Whole(extra), " more.")})
 	}
 }

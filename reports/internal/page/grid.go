@@ -6,7 +6,7 @@ import (
 
 	"assay/internal/metric"
 	"assay/reports/internal/doc"
-	"assay/reports/internal/spell"
+	"assay/reports/internal/format"
 )
 
 const noValue = "—"
@@ -30,7 +30,7 @@ type column struct {
 }
 
 func textColumn[R any](heading string, rows []R, of func(R) entry) column {
-	return column{doc.Column{Cell: doc.Cell{Main: doc.Line(heading)}}, spell.Map(rows, of)}
+	return column{doc.Column{Cell: doc.Cell{Main: doc.Line(heading)}}, format.Map(rows, of)}
 }
 
 func numberColumn[R any](heading, detail string, rows []R, of func(R) entry) column {
@@ -59,7 +59,7 @@ func pinned(columns ...column) []column {
 // addTable adds a table and its new footnotes. A note on every row of a column moves up to its heading.
 func (w *writer) addTable(columns []column) {
 	table := doc.Table{Rows: make([][]doc.Cell, len(columns[0].entries))}
-	shared := spell.Map(columns, column.sharedNotes)
+	shared := format.Map(columns, column.sharedNotes)
 	for i, c := range columns {
 		marks := w.notes.marks(shared[i])
 		if c.Main = doc.Line(c.Main, marks); len(c.Name) > 0 {
@@ -89,7 +89,7 @@ func (c column) sharedNotes() []string {
 
 // keyColumns names each row by its cell's keys.
 func keyColumns(keys []string, cells []*cell) []column {
-	return pinned(spell.Map(keys, func(key string) column {
+	return pinned(format.Map(keys, func(key string) column {
 		heading := key
 		if builtInKey(key) {
 			heading = capital(key)

@@ -10,7 +10,7 @@ import (
 	"assay/internal/metric"
 	"assay/internal/plan"
 	"assay/internal/record"
-	"assay/reports/internal/spell"
+	"assay/reports/internal/format"
 )
 
 // onGPU reports whether the cell's figures may depend on a card. One that stood idle beside a CPU back end does not count.
@@ -29,7 +29,7 @@ func (r *run) cards() []record.Card {
 	for _, machine := range r.Lock.Machines {
 		cards = append(cards, machine.GPUs...)
 	}
-	return spell.Distinct(cards)
+	return format.Distinct(cards)
 }
 
 // hardware says where cells were computed, as in "cuda back end on NVIDIA L4".
@@ -68,7 +68,7 @@ func (r *run) hardware(cells []*cell) string {
 		}
 		subjects[place] = append(subjects[place], subject)
 	}
-	return strings.Join(spell.Map(places, func(place string) string { return spell.List("and", subjects[place]) + place }), "; ")
+	return strings.Join(format.Map(places, func(place string) string { return format.List("and", subjects[place]) + place }), "; ")
 }
 
 // cpuOf names the processors of the machines on which a cell's replies were computed.
@@ -79,17 +79,17 @@ func (r *run) cpuOf(c *cell) string {
 			machines = c.placed.Machines[i]
 		}
 	}
-	return cmp.Or(spell.List("and", spell.Map(machines, func(name string) string { return r.machine(name).CPU })), "the CPU")
+	return cmp.Or(format.List("and", format.Map(machines, func(name string) string { return r.machine(name).CPU })), "the CPU")
 }
 
 // statedHardware is all that imported results say of where they were measured.
 func statedHardware(cells []*cell) string {
-	text := "results of " + spell.List("and", spell.Map(cells, func(c *cell) string { return toolName(c.Request.Tool) }))
-	devices := spell.Map(cells, func(c *cell) string { return c.target.Facts["device"] })
-	if len(spell.Distinct(devices)) == 0 {
+	text := "results of " + format.List("and", format.Map(cells, func(c *cell) string { return toolName(c.Request.Tool) }))
+	devices := format.Map(cells, func(c *cell) string { return c.target.Facts["device"] })
+	if len(format.Distinct(devices)) == 0 {
 		return text + ", on hardware that they do not state"
 	}
-	return text + ", on " + spell.List("and", spell.Map(devices, func(device string) string { return cmp.Or(device, "unstated hardware") }))
+	return text + ", on " + format.List("and", format.Map(devices, func(device string) string { return cmp.Or(device, "unstated hardware") }))
 }
 
 // cardsOf names the cards that a cell's servers were given or, if that is not recorded, all of the run's.
@@ -108,7 +108,7 @@ func (r *run) cardsOf(c *cell) string {
 			counts[card.Name]++
 		}
 	}
-	return cmp.Or(spell.List("and", spell.Map(names, func(name string) string {
+	return cmp.Or(format.List("and", format.Map(names, func(name string) string {
 		if counts[name] > 1 {
 			return fmt.Sprintf("%d × %s", counts[name], name)
 		}

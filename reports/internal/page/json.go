@@ -6,7 +6,7 @@ import (
 
 	"assay/internal/record"
 	"assay/reports/internal/audit"
-	"assay/reports/internal/spell"
+	"assay/reports/internal/format"
 )
 
 // Data is a run's results as show --json prints them. Its lists and maps are never nil.
@@ -127,13 +127,13 @@ func NewData(source Source) (Data, error) {
 	return Data{
 		Status: r.Results.Status, ID: orNull(r.ID), Name: r.plan.Name, Question: r.plan.Question,
 		Problems: list(r.Results.Problems),
-		Attempts: spell.Map(r.Results.Attempts, r.attemptData),
-		Cells:    spell.Map(r.cells, r.cellData),
+		Attempts: format.Map(r.Results.Attempts, r.attemptData),
+		Cells:    format.Map(r.cells, r.cellData),
 		Ratios:   r.ratioData(),
-		Gates: spell.Map(r.Results.Gates, func(g record.GateResult) gateData {
+		Gates: format.Map(r.Results.Gates, func(g record.GateResult) gateData {
 			return gateData{g.Name, r.cells[g.Cell].cellName(), g.Verdict, g.Fails, g.Message}
 		}),
-		Imported: r.Lock.Imported, Mismatches: spell.Map(mismatches, mismatch.data), Audit: append([]audit.Finding{}, r.Audit.Findings...),
+		Imported: r.Lock.Imported, Mismatches: format.Map(mismatches, mismatch.data), Audit: append([]audit.Finding{}, r.Audit.Findings...),
 	}, nil
 }
 
@@ -199,7 +199,7 @@ func (r *run) ratioData() []ratioData {
 			}
 		}
 	}
-	return spell.Map(spell.Distinct(requests), func(q request) ratioData {
+	return format.Map(format.Distinct(requests), func(q request) ratioData {
 		ratio := r.Ratio(q.of.ID, q.over.ID, q.metric)
 		return ratioData{q.of.cellName(), q.over.ID, q.metric, ratio.Value, ratio.Low, ratio.High, ratio.N, ratio.Paired, orNull(ratio.Missing), list(ratio.Caveats)}
 	})

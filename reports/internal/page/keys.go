@@ -7,7 +7,7 @@ import (
 
 	"assay/internal/plan"
 	"assay/reports/internal/describe"
-	"assay/reports/internal/spell"
+	"assay/reports/internal/format"
 )
 
 func (c *cell) value(key string) string { return describe.Value(c.Cell, key) }
@@ -15,10 +15,10 @@ func (c *cell) value(key string) string { return describe.Value(c.Cell, key) }
 // allKeys lists the keys of cells: measure, target, and those of their sweeps as written.
 func allKeys(cells []*cell) []string {
 	keys := []string{plan.KeyMeasure, plan.KeyTarget}
-	for _, measure := range spell.Distinct(spell.Map(cells, func(c *cell) *plan.Measure { return c.measure })) {
+	for _, measure := range format.Distinct(format.Map(cells, func(c *cell) *plan.Measure { return c.measure })) {
 		keys = append(keys, measure.SweepKeys...)
 	}
-	return spell.Distinct(keys)
+	return format.Distinct(keys)
 }
 
 func varies(cells []*cell, key string) bool {

@@ -9,7 +9,7 @@ import (
 	"assay/internal/metric"
 	"assay/internal/plan"
 	"assay/internal/record"
-	"assay/reports/internal/spell"
+	"assay/reports/internal/format"
 )
 
 var labels = map[string]string{
@@ -206,12 +206,12 @@ func (s shown) scaled(value float64) float64 {
 
 func (s shown) spell(values ...float64) []string {
 	if s.percent {
-		return spell.Map(values, func(share float64) string { return strings.TrimSuffix(spell.Percent(share), "%") })
+		return format.Map(values, func(share float64) string { return strings.TrimSuffix(format.Percent(share), "%") })
 	}
-	return spell.Together(values...)
+	return format.Together(values...)
 }
 
-func (s shown) atLeast(bound float64) string { return "at least " + spell.Floor(s.scaled(bound)) }
+func (s shown) atLeast(bound float64) string { return "at least " + format.Floor(s.scaled(bound)) }
 
 // amount puts the unit after a spelled value.
 func (s shown) amount(value string) string {

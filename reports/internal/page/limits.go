@@ -7,7 +7,7 @@ import (
 	"assay/internal/metric"
 	"assay/internal/record"
 	"assay/reports/internal/doc"
-	"assay/reports/internal/spell"
+	"assay/reports/internal/format"
 )
 
 // saturatedPct is the share of a CPU from which it is taken for the limit.
@@ -59,7 +59,7 @@ const mostMachineRows = 60
 func (r *run) machineUses() (uses []machineUse) {
 	for _, c := range r.steady() {
 		if len(c.trials) > 0 {
-			uses = append(uses, spell.Map(c.trials[0].Hosts, func(p record.Participant) machineUse { return machineUse{cell: c, Participant: p} })...)
+			uses = append(uses, format.Map(c.trials[0].Hosts, func(p record.Participant) machineUse { return machineUse{cell: c, Participant: p} })...)
 		}
 	}
 	if len(uses) <= mostMachineRows {
@@ -85,8 +85,8 @@ func (r *run) machineUses() (uses []machineUse) {
 }
 
 func (w *writer) addMachineUses(uses []machineUse) {
-	cells := spell.Map(uses, func(u machineUse) *cell { return u.cell })
-	columns := append(keyColumns(w.runKeys(spell.Distinct(cells)), cells), pinned(textColumn("Machine", uses, machineUse.entry))...)
+	cells := format.Map(uses, func(u machineUse) *cell { return u.cell })
+	columns := append(keyColumns(w.runKeys(format.Distinct(cells)), cells), pinned(textColumn("Machine", uses, machineUse.entry))...)
 	for _, part := range cpuParts {
 		s := showBuiltin(cells, part.metric)
 		s.Definition = "" // the catalogue's is of the target's machines together
@@ -115,7 +115,7 @@ func (u machineUse) entry() entry {
 	if u.Generator {
 		roles = append(roles, record.RoleGenerator)
 	}
-	e := entry{main: doc.Line(u.Name), detail: doc.Line(spell.List("and", roles))}
+	e := entry{main: doc.Line(u.Name), detail: doc.Line(format.List("and", roles))}
 	if u.among > 1 {
 		e.detail = doc.Join("; ", e.detail, doc.Line("the busiest of ", u.among))
 	}
@@ -124,7 +124,7 @@ func (u machineUse) entry() entry {
 
 // limit says which machine ran out of CPU, and in which cells.
 func (r *run) limit(uses []machineUse) doc.Text {
-	cells := spell.Distinct(spell.Map(uses, func(u machineUse) *cell { return u.cell }))
+	cells := format.Distinct(format.Map(uses, func(u machineUse) *cell { return u.cell }))
 	keys := r.runKeys(cells)
 	var limits []string
 	limited := map[string][]string{}
@@ -135,14 +135,14 @@ func (r *run) limit(uses []machineUse) doc.Text {
 		}
 	}
 	if len(limits) > 0 {
-		return doc.Line("The likely limit, at ", saturatedPct, "% of the CPU or more: ", doc.Join("; ", spell.Map(spell.Distinct(limits), func(limit string) doc.Text {
-			return doc.Line(doc.Styled(doc.Strong, limit), " for ", where(spell.Distinct(limited[limit]), len(cells)))
+		return doc.Line("The likely limit, at ", saturatedPct, "% of the CPU or more: ", doc.Join("; ", format.Map(format.Distinct(limits), func(limit string) doc.Text {
+			return doc.Line(doc.Styled(doc.Strong, limit), " for ", where(format.Distinct(limited[limit]), len(cells)))
 		})...), ".")
 	}
 	if slices.ContainsFunc(uses, func(u machineUse) bool { f, _ := u.figure(metric.HostCPUHottest); return f.Median == nil }) {
 		return doc.Line("Not every machine’s CPU is known, so the limit cannot be named.")
 	}
 	busiest := slices.MaxFunc(uses, func(a, b machineUse) int { return cmp.Compare(a.busiest(), b.busiest()) })
-	return doc.Line("No machine ran out of CPU: the most was ", spell.Percent(busiest.busiest()/100), ", on ", quoted(busiest.Name),
+	return doc.Line("No machine ran out of CPU: the most was ", format.Percent(busiest.busiest()/100), ", on ", quoted(busiest.Name),
 		". If anything was at its limit, it was something else, such as a GPU, the network, or one thread that moved between cores.")
 }

@@ -9,11 +9,11 @@ import (
 	"assay/internal/record"
 	"assay/reports/internal/describe"
 	"assay/reports/internal/doc"
-	"assay/reports/internal/spell"
+	"assay/reports/internal/format"
 )
 
 func (w *writer) addMachines() {
-	facts := append(spell.Map(alike(w.Lock.Machines), machines), w.laterJobs(), doc.Fact{Label: "Not watched", Lines: w.unwatched()},
+	facts := append(format.Map(alike(w.Lock.Machines), machines), w.laterJobs(), doc.Fact{Label: "Not watched", Lines: w.unwatched()},
 		doc.Fact{Label: "Request path", Lines: w.requestPaths()}, doc.Fact{Label: "Round trip", Lines: w.roundTrips()}, w.clockAgreement())
 	for _, fact := range describe.Provisions(w.plan) {
 		fact.Lines = append(fact.Lines, w.observed(fact.Label)...)
@@ -52,17 +52,17 @@ func alike(all []record.Machine) (groups [][]record.Machine) {
 func roleAndMake(m record.Machine) string {
 	roles := slices.Clone(m.Roles)
 	if i := slices.Index(roles, record.RoleServer); i >= 0 && len(m.Provisions) > 0 {
-		roles[i] += " of " + spell.List("and", m.Provisions)
+		roles[i] += " of " + format.List("and", m.Provisions)
 	}
-	return fmt.Sprintf("%s: %s, %s, %s GiB; %s.", cmp.Or(spell.List("and", roles), "spare"), cmp.Or(m.CPU, "Unknown CPU"), spell.Count(m.Cores, "core"),
-		spell.Number(float64(m.MemoryBytes)/(1<<30)), strings.Join(spell.Distinct([]string{m.OS, m.Kernel, m.Arch}), ", "))
+	return fmt.Sprintf("%s: %s, %s, %s GiB; %s.", cmp.Or(format.List("and", roles), "spare"), cmp.Or(m.CPU, "Unknown CPU"), format.Count(m.Cores, "core"),
+		format.Number(float64(m.MemoryBytes)/(1<<30)), strings.Join(format.Distinct([]string{m.OS, m.Kernel, m.Arch}), ", "))
 }
 
 func machines(group []record.Machine) doc.Fact {
 	first := group[0]
 	fact := describe.Fact("Machine "+quoted(first.Name), "The ", roleAndMake(first))
 	if len(group) > 1 {
-		fact = describe.Fact(spell.Count(len(group), "machine"), quoted(first.Name), " to ", quoted(group[len(group)-1].Name), ", each a ", roleAndMake(first))
+		fact = describe.Fact(format.Count(len(group), "machine"), quoted(first.Name), " to ", quoted(group[len(group)-1].Name), ", each a ", roleAndMake(first))
 	}
 	if reached := reach(group); reached != "" {
 		fact.Lines = append(fact.Lines, doc.Line(reached))
@@ -90,9 +90,9 @@ func reach(group []record.Machine) string {
 	case record.ReachSlurm:
 		wait := "which was there already"
 		if m.Queued != nil {
-			wait = "after " + spell.Number(m.Queued.Std().Seconds()) + " s in the queue"
+			wait = "after " + format.Number(m.Queued.Std().Seconds()) + " s in the queue"
 		}
-		return fmt.Sprintf("Slurm gave %s to job %s, %s.", spell.List("and", spell.Map(group, func(m record.Machine) string { return m.Node })), m.Job, wait)
+		return fmt.Sprintf("Slurm gave %s to job %s, %s.", format.List("and", format.Map(group, func(m record.Machine) string { return m.Node })), m.Job, wait)
 	}
 	return ""
 }
@@ -111,19 +111,21 @@ func (r *run) laterJobs() doc.Fact {
 	if trials == 0 {
 		return doc.Fact{}
 	}
-	places := spell.Map(spell.Distinct(jobs), func(job string) string { return "job " + job + " on " + spell.List("and", spell.Distinct(nodes[job])) })
-	return describe.Fact("After resuming", spell.Count(trials, "valid attempt"), " ran in ", strings.Join(places, "; "),
+	places := format.Map(format.Distinct(jobs), func(job string) string {
+		return "job " + job + " on " + format.List("and", format.Distinct(nodes[job]))
+	})
+	return describe.Fact("After resuming", format.Count(trials, "valid attempt"), " ran in ", strings.Join(places, "; "),
 		". The kinds of CPU and card were the same. The cards’ identifiers and the round trips shown are the first job’s.")
 }
 
 func cardOf(m record.Machine, card record.Card) doc.Text {
 	parts := []string{card.Name}
 	for _, part := range []struct {
-		format string
+		layout string
 		value  float64
 	}{{"%s MiB", float64(card.MemoryMiB)}, {"SM clock up to %s MHz", float64(card.MaxSMMHz)}, {"power limit %s W", card.PowerLimitW}} {
 		if part.value > 0 {
-			parts = append(parts, fmt.Sprintf(part.format, spell.Number(part.value)))
+			parts = append(parts, fmt.Sprintf(part.layout, format.Number(part.value)))
 		}
 	}
 	if m.Driver != "" {
@@ -144,5 +146,5 @@ func (r *run) clockAgreement() doc.Fact {
 	if most == 0 {
 		return doc.Fact{}
 	}
-	return describe.Fact("Clocks", "Each machine’s times agree with the runner’s to within ", spell.Number(float64(most)/1e6), " ms. A request is timed on one clock, its generator’s.")
+	return describe.Fact("Clocks", "Each machine’s times agree with the runner’s to within ", format.Number(float64(most)/1e6), " ms. A request is timed on one clock, its generator’s.")
 }

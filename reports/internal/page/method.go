@@ -11,7 +11,7 @@ import (
 	"assay/internal/record"
 	"assay/reports/internal/describe"
 	"assay/reports/internal/doc"
-	"assay/reports/internal/spell"
+	"assay/reports/internal/format"
 )
 
 // addMethodology states the method as the lock pinned it.
@@ -41,7 +41,7 @@ func (r *run) unwatched() (lines []doc.Text) {
 		for _, event := range events {
 			if event.Kind == record.EventXIDUnwatched {
 				lines = append(lines, doc.Line("XID errors of ", doc.Code(event.Subject), " could not be watched, so such a fault may have gone unseen: ",
-					sentence(spell.Shorten(event.Detail, longestMessage))))
+					sentence(format.Shorten(event.Detail, longestMessage))))
 			}
 		}
 	}
@@ -68,23 +68,23 @@ func (r *run) observed(name string) []doc.Text {
 		}
 	}
 	if len(said) > 0 {
-		lines = append(lines, doc.Line("It reported ", doc.Join("; ", spell.Map(slices.Sorted(maps.Keys(said)), func(key string) doc.Text {
+		lines = append(lines, doc.Line("It reported ", doc.Join("; ", format.Map(slices.Sorted(maps.Keys(said)), func(key string) doc.Text {
 			if strings.HasSuffix(key, "_sha256") {
 				return doc.Line(doc.Code(key), " = ", describe.Codes(said[key]))
 			}
-			return doc.Line(doc.Code(key), " = ", spell.List("or", said[key]))
+			return doc.Line(doc.Code(key), " = ", format.List("or", said[key]))
 		})...), "."))
 	}
-	return spell.DistinctTexts(lines)
+	return format.DistinctTexts(lines)
 }
 
 func (r *run) versions(of func(record.Program) bool) (lines []doc.Text) {
 	for _, program := range r.Lock.Programs {
 		if of(program) && program.Version != "" {
-			lines = append(lines, doc.Line("Version: ", spell.Shorten(strings.TrimSpace(program.Version), 300)))
+			lines = append(lines, doc.Line("Version: ", format.Shorten(strings.TrimSpace(program.Version), 300)))
 		}
 	}
-	return spell.DistinctTexts(lines)
+	return format.DistinctTexts(lines)
 }
 
 func selfDescription(server record.ServerVersion) doc.Text {
@@ -115,7 +115,7 @@ func (w *writer) addProcedure() {
 	for i := range w.plan.Measures {
 		measure := &w.plan.Measures[i]
 		if cells := w.byMeasure[measure.Name]; len(cells) > 0 {
-			facts := describe.Measure(measure, spell.Map(cells, func(c *cell) *plan.Cell { return c.Cell }))
+			facts := describe.Measure(measure, format.Map(cells, func(c *cell) *plan.Cell { return c.Cell }))
 			facts = describe.Stated(append(facts, doc.Fact{Label: "Tool", Lines: w.versions(func(p record.Program) bool { return p.Measure == measure.Name })}))
 			measures, names = append(measures, facts), append(names, measure.Name)
 			for _, fact := range facts {
@@ -129,7 +129,7 @@ func (w *writer) addProcedure() {
 		common = slices.DeleteFunc(slices.Clone(measures[0]), func(fact doc.Fact) bool { return !shared(fact) })
 	}
 	w.Add(doc.Heading{Level: 3, Text: "Procedure"}, describe.Stated(append(common,
-		describe.Fact("Telemetry", "Sampled every ", spell.Duration(w.plan.TelemetryInterval.Std()), "."),
+		describe.Fact("Telemetry", "Sampled every ", format.Duration(w.plan.TelemetryInterval.Std()), "."),
 		w.seeds(),
 		describe.Variables(w.plan),
 	)))
@@ -165,7 +165,7 @@ func (w *writer) definitions() doc.Facts {
 		facts = append(facts, fact)
 	}
 	if w.dialectsOf != nil {
-		facts = append(facts, spell.Map(metric.DialectsAsOf(w.Lock.MetricsVersion), dialectDefinition)...)
+		facts = append(facts, format.Map(metric.DialectsAsOf(w.Lock.MetricsVersion), dialectDefinition)...)
 	}
 	return facts
 }

@@ -7,7 +7,7 @@ import (
 	"assay/internal/metric"
 	"assay/internal/record"
 	"assay/reports/internal/doc"
-	"assay/reports/internal/spell"
+	"assay/reports/internal/format"
 )
 
 const (
@@ -53,14 +53,14 @@ func (w *writer) addMismatches() error {
 	if len(all) == 0 {
 		return err
 	}
-	cells := spell.Map(all, func(m mismatch) *cell { return m.cell })
+	cells := format.Map(all, func(m mismatch) *cell { return m.cell })
 	w.Add(doc.Heading{Level: 2, Text: "Replies that differ"},
 		doc.Caption{Text: doc.Line("The first few, each around its first difference. ", doc.Code("assay show --json"), " has their whole texts.")})
 	w.addTable(append(keyColumns(w.runKeys(cells), cells),
 		numberColumn("Attempt", "", all, func(m mismatch) entry {
 			e := entry{main: doc.Line(m.attempt.ID), detail: doc.Line("input ", m.InputID)}
 			if m.Row != record.Unknown {
-				e.detail = doc.Line("row ", spell.Whole(m.Row+1))
+				e.detail = doc.Line("row ", format.Whole(m.Row+1))
 			}
 			return e
 		}),
@@ -68,7 +68,7 @@ func (w *writer) addMismatches() error {
 			if m.Got == m.Want {
 				return missing("the texts differ only after the part that the run keeps")
 			}
-			return plain(spell.Whole(m.agreed() + 1))
+			return plain(format.Whole(m.agreed() + 1))
 		}),
 		textColumn("Reply", all, func(m mismatch) entry { return plain(excerpt(m.Got, m.agreed())) }),
 		textColumn("Expected", all, func(m mismatch) entry {
@@ -82,7 +82,7 @@ func (w *writer) addMismatches() error {
 	return nil
 }
 
-func (m mismatch) agreed() int { return spell.SharedStart([]rune(m.Got), []rune(m.Want)) }
+func (m mismatch) agreed() int { return format.SharedStart([]rune(m.Got), []rune(m.Want)) }
 
 // excerpt quotes the text around a character, so that a difference in white space shows.
 func excerpt(text string, at int) doc.Span {

@@ -10,7 +10,7 @@ import (
 	"assay/internal/record"
 	"assay/reports/internal/describe"
 	"assay/reports/internal/doc"
-	"assay/reports/internal/spell"
+	"assay/reports/internal/format"
 )
 
 // footnotes numbers a page's notes in order of appearance. Equal notes share a number.
@@ -22,7 +22,7 @@ type footnotes struct {
 
 func (f *footnotes) marks(notes []string) doc.Text {
 	var numbers []int
-	for _, note := range spell.Distinct(spell.Map(notes, sentence)) {
+	for _, note := range format.Distinct(format.Map(notes, sentence)) {
 		if slices.Contains(f.stated, note) {
 			continue
 		}
@@ -33,7 +33,7 @@ func (f *footnotes) marks(notes []string) doc.Text {
 		numbers = append(numbers, f.numbers[note])
 	}
 	slices.Sort(numbers)
-	return spell.Map(numbers, func(number int) doc.Span { return doc.Span{Note: number} })
+	return format.Map(numbers, func(number int) doc.Span { return doc.Span{Note: number} })
 }
 
 // listNotes adds the footnotes that have appeared since it was last called.
@@ -140,7 +140,7 @@ func (r *run) remarksThroughout() []string {
 	if len(r.cells) < 2 {
 		return nil
 	}
-	return spell.Map(slices.DeleteFunc(slices.Clone(r.cells[0].remarks), func(remark string) bool {
+	return format.Map(slices.DeleteFunc(slices.Clone(r.cells[0].remarks), func(remark string) bool {
 		return slices.ContainsFunc(r.cells, func(c *cell) bool { return !slices.Contains(c.remarks, remark) })
 	}), sentence)
 }

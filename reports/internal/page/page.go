@@ -6,7 +6,7 @@ import (
 
 	"assay/internal/plan"
 	"assay/reports/internal/doc"
-	"assay/reports/internal/spell"
+	"assay/reports/internal/format"
 )
 
 // Page is a page with the name that its files take.
@@ -49,7 +49,7 @@ func Build(source Source) ([]Page, error) {
 		w.addOpening(report)
 		w.Add(doc.Contents{})
 		if others := slices.Delete(slices.Clone(links), i, i+1); len(others) > 0 {
-			w.Add(doc.Paragraph{Text: doc.Line("Also from this run: ", doc.Join(", ", spell.Map(others, func(link doc.Span) doc.Text { return doc.Line(link) })...))})
+			w.Add(doc.Paragraph{Text: doc.Line("Also from this run: ", doc.Join(", ", format.Map(others, func(link doc.Span) doc.Text { return doc.Line(link) })...))})
 		}
 		if err := w.addBlocks(report); err != nil {
 			return nil, err

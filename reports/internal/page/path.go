@@ -12,12 +12,12 @@ import (
 	"assay/reports/internal/chart"
 	"assay/reports/internal/describe"
 	"assay/reports/internal/doc"
-	"assay/reports/internal/spell"
+	"assay/reports/internal/format"
 )
 
 // isLocal reports whether one machine both sends and serves the cell's requests. Of an endpoint, that is not known.
 func (c *cell) isLocal() bool {
-	return c.target.Endpoint == nil && len(spell.Distinct(slices.Concat(c.placed.Generators, c.placed.Target))) == 1
+	return c.target.Endpoint == nil && len(format.Distinct(slices.Concat(c.placed.Generators, c.placed.Target))) == 1
 }
 
 func (c *cell) protocol() string {
@@ -47,8 +47,8 @@ func (r *run) requestPaths() []doc.Text {
 		}
 		targets[link] = append(targets[link], c.Target)
 	}
-	lines := spell.Map(slices.Sorted(maps.Keys(targets)), func(link string) doc.Text {
-		return doc.Line(link, " → ", spell.List("or", targets[link]))
+	lines := format.Map(slices.Sorted(maps.Keys(targets)), func(link string) doc.Text {
+		return doc.Line(link, " → ", format.List("or", targets[link]))
 	})
 	timing := "Every request is timed at the load generator"
 	if slices.ContainsFunc(r.cells, (*cell).isExternal) {
@@ -68,26 +68,26 @@ func (r *run) requestPaths() []doc.Text {
 // roundTrips has a line for each pair of hosts, however many machines they have.
 func (r *run) roundTrips() []doc.Text {
 	way := func(trip record.RoundTrip) string { return r.hostOf(trip.From) + " → " + r.hostOf(trip.To) }
-	lines := describe.Each(spell.Distinct(spell.Map(r.Lock.RoundTrips, way)), func(name string) doc.Text {
+	lines := describe.Each(format.Distinct(format.Map(r.Lock.RoundTrips, way)), func(name string) doc.Text {
 		trips := slices.DeleteFunc(slices.Clone(r.Lock.RoundTrips), func(trip record.RoundTrip) bool { return way(trip) != name })
 		text := doc.Line(name, ": ", doc.Styled(doc.Strong, medianTrips(trips)))
 		if len(trips) > 1 {
-			text = doc.Line(text, " over ", spell.Whole(len(trips)), " pairs of machines")
+			text = doc.Line(text, " over ", format.Whole(len(trips)), " pairs of machines")
 		}
 		return text
 	})
 	if len(lines) == 0 {
 		return nil
 	}
-	return append(lines, doc.Line("Each is the median of ", spell.Count(r.Lock.RoundTrips[0].Samples, "TCP handshake"),
+	return append(lines, doc.Line("Each is the median of ", format.Count(r.Lock.RoundTrips[0].Samples, "TCP handshake"),
 		", timed once, outside any window. Every latency includes at least one round trip."))
 }
 
 func medianTrips(trips []record.RoundTrip) string {
-	medians := spell.Map(trips, func(trip record.RoundTrip) float64 { return float64(trip.Median) / 1e6 })
-	low, high := spell.Number(slices.Min(medians)), spell.Number(slices.Max(medians))
+	medians := format.Map(trips, func(trip record.RoundTrip) float64 { return float64(trip.Median) / 1e6 })
+	low, high := format.Number(slices.Min(medians)), format.Number(slices.Max(medians))
 	if low != high {
-		low = spell.Interval(low, high)
+		low = format.Interval(low, high)
 	}
 	return low + " ms"
 }
@@ -110,7 +110,7 @@ func (w *writer) addPathDiagram() {
 	const title = "The path of a request"
 	figure := doc.Figure{File: w.pictures.Claim("path") + ".svg", Alt: title, Wide: true, Picture: chart.Paths(chart.Heading{Title: title}, paths[:min(len(paths), mostPaths)])}
 	if len(paths) > mostPaths {
-		figure.Caption = doc.Line("Not drawn: ", spell.Count(len(paths)-mostPaths, "more path"), ".")
+		figure.Caption = doc.Line("Not drawn: ", format.Count(len(paths)-mostPaths, "more path"), ".")
 	}
 	w.Add(doc.Figures{figure})
 }
@@ -128,7 +128,7 @@ func (r *run) pathOf(c *cell) []chart.Hop {
 			}
 			next = append(next, slices.DeleteFunc(slices.Clone(p.Needs), func(i int) bool { return r.plan.Provisions[i].GPU != nil })...)
 		}
-		hop := chart.Hop{Name: spell.List("and", names), Lines: []string{spell.List("and", kinds), r.onMachines(machines)}, Over: "uses"}
+		hop := chart.Hop{Name: format.List("and", names), Lines: []string{format.List("and", kinds), r.onMachines(machines)}, Over: "uses"}
 		path, tier = append(path, hop), slices.Compact(slices.Sorted(slices.Values(next)))
 	}
 	if path[1].Over = c.protocol(); c.isExternal() {
@@ -148,14 +148,14 @@ func kindOf(p *plan.Provision) string {
 		kind = "built-in " + kind
 	}
 	if p.Replicas > 1 {
-		kind += ", " + spell.Count(p.Replicas, "replica")
+		kind += ", " + format.Count(p.Replicas, "replica")
 	}
 	return kind
 }
 
 // onMachines names machines by their hosts, as in: on 12 machines of “workers”.
 func (r *run) onMachines(machines []string) string {
-	switch machines = spell.Distinct(machines); {
+	switch machines = format.Distinct(machines); {
 	case len(machines) == 0:
 		return "not started by the run"
 	case slices.Equal(machines, []string{plan.Local}):
@@ -163,5 +163,5 @@ func (r *run) onMachines(machines []string) string {
 	case len(machines) == 1:
 		return "on the machine " + quoted(machines[0])
 	}
-	return "on " + spell.Count(len(machines), "machine") + " of " + spell.List("and", spell.Map(spell.Map(machines, r.hostOf), quoted))
+	return "on " + format.Count(len(machines), "machine") + " of " + format.List("and", format.Map(format.Map(machines, r.hostOf), quoted))
 }

@@ -8,7 +8,7 @@ import (
 	"assay/internal/record"
 	"assay/reports/internal/describe"
 	"assay/reports/internal/doc"
-	"assay/reports/internal/spell"
+	"assay/reports/internal/format"
 )
 
 func (r *run) pins() doc.Facts {
@@ -20,16 +20,16 @@ func (r *run) pins() doc.Facts {
 		describe.Fact("Binary", doc.Code(tool.SHA256)),
 		describe.Fact("Run", doc.Code(r.ID)),
 		describe.Fact("Plan", doc.Code(r.Lock.PlanSHA256)),
-		{Label: "Files", Lines: spell.Map(r.plan.Files, func(file plan.File) doc.Text { return hashed(file.Path, file.SHA256) })},
+		{Label: "Files", Lines: format.Map(r.plan.Files, func(file plan.File) doc.Text { return hashed(file.Path, file.SHA256) })},
 	}
 	var programs []doc.Text
 	for _, program := range r.Lock.Programs {
 		// An engine's model has no binary.
-		for _, file := range spell.Distinct(append([]record.HashedFile{program.Binary}, program.Files...)) {
+		for _, file := range format.Distinct(append([]record.HashedFile{program.Binary}, program.Files...)) {
 			programs = append(programs, hashed(file.Path, file.SHA256))
 		}
 	}
-	return describe.Stated(append(facts, doc.Fact{Label: "Programs", Lines: spell.DistinctTexts(programs)}))
+	return describe.Stated(append(facts, doc.Fact{Label: "Programs", Lines: format.DistinctTexts(programs)}))
 }
 
 func (w *writer) addRerun() {
@@ -46,7 +46,7 @@ func (w *writer) addRerun() {
 
 // needed names the inputs and models of which the run holds only the hash.
 func (r *run) needed() []string {
-	paths := spell.Map(r.Uncarried, func(file plan.File) string { return file.Path })
+	paths := format.Map(r.Uncarried, func(file plan.File) string { return file.Path })
 	for _, program := range r.Lock.Programs {
 		if program.Commit != "" {
 			continue // a rerun fetches it
@@ -57,7 +57,7 @@ func (r *run) needed() []string {
 			}
 		}
 	}
-	return spell.Distinct(paths)
+	return format.Distinct(paths)
 }
 
 // rerun leaves out what the lock supplies.
@@ -70,5 +70,5 @@ func rerun(p *plan.Plan) string {
 			words = append(words, "--var", v.Name+"="+v.Argument)
 		}
 	}
-	return spell.Shell(words...)
+	return format.Shell(words...)
 }

@@ -11,7 +11,7 @@ import (
 	"assay/reports/internal/chart"
 	"assay/reports/internal/describe"
 	"assay/reports/internal/doc"
-	"assay/reports/internal/spell"
+	"assay/reports/internal/format"
 )
 
 // Past these, a picture stops being readable.
@@ -137,7 +137,7 @@ func (p *plotter) heading(title string, cells []*cell, more ...string) chart.Hea
 	if len(p.block.Cells) > 0 {
 		fixed = "Only " + describe.Selector(p.block.Cells)
 	}
-	return chart.Heading{Title: title, Subtitle: spell.Distinct(append([]string{p.hardware(cells) + clocks(cells), fixed}, more...))}
+	return chart.Heading{Title: title, Subtitle: format.Distinct(append([]string{p.hardware(cells) + clocks(cells), fixed}, more...))}
 }
 
 // along is the key that a series runs along.
@@ -164,7 +164,7 @@ func namer(cells []*cell, keys []string) func(*cell) string {
 		if partly && c.synthetic {
 			parts = append(parts, syntheticLabel)
 		}
-		return strings.Join(spell.Distinct(parts), ", ")
+		return strings.Join(format.Distinct(parts), ", ")
 	}
 }
 
@@ -230,11 +230,11 @@ func (p *plotter) figure(title string, part []series) (doc.Picture, doc.Text) {
 	var cells []*cell
 	for _, s := range part {
 		cells = append(cells, s.cells...)
-		data.Series = append(data.Series, chart.Series{Name: s.name, Points: spell.Map(s.cells, p.point)})
+		data.Series = append(data.Series, chart.Series{Name: s.name, Points: format.Map(s.cells, p.point)})
 	}
 	reading := howToRead(cells, p.block.Y)
 	if along := p.along(); p.xMetric && along != "" {
-		reading = strings.Join(spell.Distinct([]string{reading, "Labels: " + along}), ". ")
+		reading = strings.Join(format.Distinct([]string{reading, "Labels: " + along}), ". ")
 		for i, s := range part {
 			for j, c := range s.cells {
 				data.Series[i].Points[j].Tag = c.value(along)
@@ -261,9 +261,9 @@ func clocks(cells []*cell) string {
 	if len(medians) == 0 {
 		return ""
 	}
-	low, high := spell.Whole(slices.Min(medians)), spell.Whole(slices.Max(medians))
+	low, high := format.Whole(slices.Min(medians)), format.Whole(slices.Max(medians))
 	if low != high {
-		low = spell.Interval(low, high)
+		low = format.Interval(low, high)
 	}
 	return ", SM clock " + low + " MHz"
 }
@@ -295,12 +295,12 @@ func (p *plotter) caption(cells []*cell) doc.Text {
 }
 
 func (w *writer) shownSoFar() []string {
-	return spell.Map(spell.Distinct(w.defined), func(s shown) string { return s.Name })
+	return format.Map(format.Distinct(w.defined), func(s shown) string { return s.Name })
 }
 
 func (w *writer) captionOf(absent, notes []string) (caption doc.Text) {
 	if extra := len(absent) - mostNamedAbsent; extra > 1 {
-		absent = append(absent[:mostNamedAbsent], spell.Count(extra, "more cell"))
+		absent = append(absent[:mostNamedAbsent], format.Count(extra, "more cell"))
 	}
 	if len(absent) > 0 {
 		caption = doc.Line("Not drawn: ", strings.Join(absent, "; "), ".")

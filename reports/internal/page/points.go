@@ -6,7 +6,7 @@ import (
 
 	"assay/internal/plan"
 	"assay/reports/internal/chart"
-	"assay/reports/internal/spell"
+	"assay/reports/internal/format"
 )
 
 // point turns a cell into what a chart draws. A cell with no sound value is absent, never zero.
@@ -44,7 +44,7 @@ func (p *plotter) point(c *cell) chart.Point {
 		}
 	}
 	if point.Failures {
-		point.Label += ", " + spell.Percent(c.errorRate()) + " failed"
+		point.Label += ", " + format.Percent(c.errorRate()) + " failed"
 	}
 	if slices.ContainsFunc(append([]float64{point.X, point.Y, point.Low, point.High, point.XLow, point.XHigh}, point.Trials...), func(v float64) bool { return !chart.Drawable(v) }) {
 		point.Evidence, point.Label = chart.Absent, "too large to draw"

@@ -13,7 +13,7 @@ import (
 	"assay/reports/internal/chart"
 	"assay/reports/internal/describe"
 	"assay/reports/internal/doc"
-	"assay/reports/internal/spell"
+	"assay/reports/internal/format"
 )
 
 const mostProbeMetrics = 3
@@ -32,7 +32,7 @@ func (c *cell) steps() []step {
 	for _, probe := range c.probes {
 		byValue[probe.Probe.Value] = append(byValue[probe.Probe.Value], probe)
 	}
-	return spell.Map(slices.Sorted(maps.Keys(byValue)), func(value float64) step { return step{c, value, byValue[value]} })
+	return format.Map(slices.Sorted(maps.Keys(byValue)), func(value float64) step { return step{c, value, byValue[value]} })
 }
 
 // searched names what a search varies, and the metric that is its result.
@@ -59,7 +59,7 @@ func (c *cell) probeMetrics() []string {
 	if len(read) == 0 {
 		read = []string{c.builtin(tailLatency)}
 	}
-	return spell.Distinct(append(read[:min(len(read), mostProbeMetrics)], c.builtin(metric.RequestsPerS)))
+	return format.Distinct(append(read[:min(len(read), mostProbeMetrics)], c.builtin(metric.RequestsPerS)))
 }
 
 // addProbes shows how each search came to its result.
@@ -70,7 +70,7 @@ func (w *writer) addProbes() {
 	}
 	w.Add(doc.Heading{Level: 2, Text: "Search probes"}, doc.Caption{Text: doc.Line(
 		"Only the last probe of each trial counts in the figures above. The table gives the range over all the probes at each load.")})
-	measures := spell.Distinct(spell.Map(searches, func(c *cell) string { return c.Measure }))
+	measures := format.Distinct(format.Map(searches, func(c *cell) string { return c.Measure }))
 	for _, measure := range measures {
 		if len(measures) > 1 {
 			w.Add(doc.Heading{Level: 3, Text: measure})
@@ -86,7 +86,7 @@ func (w *writer) addProbeTable(cells []*cell) {
 	for _, c := range cells {
 		steps = append(steps, c.steps()...)
 	}
-	rows := spell.Map(steps, func(s step) *cell { return s.cell })
+	rows := format.Map(steps, func(s step) *cell { return s.cell })
 	var columns []column
 	if len(cells) > 1 {
 		columns = keyColumns(w.rowKeys(cells), rows)
@@ -94,7 +94,7 @@ func (w *writer) addProbeTable(cells []*cell) {
 	if slices.ContainsFunc(cells, (*cell).hasBackend) {
 		columns = append(columns, pinned(textColumn("Back end", rows, backendOf))...)
 	}
-	heading := spell.List("or", spell.Map(cells, func(c *cell) string { heading, _ := c.searched(); return heading }))
+	heading := format.List("or", format.Map(cells, func(c *cell) string { heading, _ := c.searched(); return heading }))
 	columns = append(columns, pinned(numberColumn(heading, "", steps, func(s step) entry { return plain(plan.FormatValue(s.value)) }))...)
 	columns = append(columns, numberColumn("Condition held", "", steps, step.outcome))
 	for _, name := range cells[0].probeMetrics() {
@@ -122,14 +122,14 @@ func (s step) outcome() entry {
 	if count == len(s.probes) {
 		style = doc.Good
 	}
-	e := plain(doc.Styled(style, spell.Whole(count)+" of "+spell.Whole(len(s.probes))))
+	e := plain(doc.Styled(style, format.Whole(count)+" of "+format.Whole(len(s.probes))))
 	for _, probe := range s.probes {
 		if probe.Probe.Decision.Verdict == record.NoData {
 			e.notes = append(e.notes, "The condition had no data in a probe, and so did not hold")
 		}
 		if probe.Window == nil {
 			kind, _, _ := strings.Cut(probe.Probe.Decision.Message, ": ")
-			e.notes = append(e.notes, "A probe was stopped, and so did not hold: "+spell.Shorten(kind, longestMessage))
+			e.notes = append(e.notes, "A probe was stopped, and so did not hold: "+format.Shorten(kind, longestMessage))
 		}
 		// A probe that fails because the generator fell behind says nothing of the server.
 		for _, decision := range probe.Gates {
@@ -148,7 +148,7 @@ func (w *writer) probeColumn(steps []step, s shown, of func(*record.Attempt) rec
 		}
 		var e entry
 		var numbers, bounds []float64
-		for _, value := range spell.Map(at.probes, of) {
+		for _, value := range format.Map(at.probes, of) {
 			if e.notes = append(e.notes, value.Caveats...); value.AtLeast != nil {
 				bounds = append(bounds, *value.AtLeast)
 			} else if value.Number != nil {
@@ -165,7 +165,7 @@ func (w *writer) probeColumn(steps []step, s shown, of func(*record.Attempt) rec
 		default:
 			ends := s.spell(slices.Min(numbers), slices.Max(numbers))
 			if e.main = doc.Line(ends[0]); ends[0] != ends[1] {
-				e.main = doc.Line(spell.Interval(ends[0], ends[1]))
+				e.main = doc.Line(format.Interval(ends[0], ends[1]))
 			}
 		}
 		return e
@@ -186,7 +186,7 @@ func (w *writer) addProbePlots(cells []*cell) {
 		w.Add(figures)
 	}
 	if len(cells) > mostCharts {
-		w.Add(doc.Caption{Text: doc.Line("The probes of the other ", spell.Count(len(cells)-mostCharts, "cell"), " are not drawn.")})
+		w.Add(doc.Caption{Text: doc.Line("The probes of the other ", format.Count(len(cells)-mostCharts, "cell"), " are not drawn.")})
 	}
 }
 
@@ -214,11 +214,11 @@ func (w *writer) probePlot(c *cell) (figure doc.Figure, drawn bool) {
 		return figure, false
 	}
 	if absent > 0 {
-		figure.Caption = doc.Line("Not drawn: ", spell.Count(absent, "probe"), " with no value.")
+		figure.Caption = doc.Line("Not drawn: ", format.Count(absent, "probe"), " with no value.")
 	}
 	var mark chart.Level
 	if found := c.result.Builtin(result).Median; found != nil && chart.Drawable(*found) {
-		mark = chart.Level{Label: "median result: " + spell.Number(*found), Value: *found}
+		mark = chart.Level{Label: "median result: " + format.Number(*found), Value: *found}
 	}
 	one := []*cell{c}
 	data.Heading = chart.Heading{Title: "Probes of " + c.name(w.runKeys(one)), Subtitle: []string{w.hardware(one) + clocks(one)}}

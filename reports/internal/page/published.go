@@ -10,7 +10,7 @@ import (
 	"assay/reports/internal/compare"
 	"assay/reports/internal/describe"
 	"assay/reports/internal/doc"
-	"assay/reports/internal/spell"
+	"assay/reports/internal/format"
 )
 
 // quotation is a row of a table that sets the run beside a source: the source's own or, if cell is set, the run's.
@@ -51,7 +51,7 @@ func (w *writer) addQuotations(table plan.Published) {
 		}))...)
 	}
 	for _, key := range plan.MethodKeys {
-		values := spell.Map(table.Rows, func(row plan.PublishedRow) string { return stated(row.Method[key.Name]) })
+		values := format.Map(table.Rows, func(row plan.PublishedRow) string { return stated(row.Method[key.Name]) })
 		switch {
 		case slices.Contains(table.Keys, key.Name):
 		case slices.Min(values) != slices.Max(values):
@@ -99,7 +99,7 @@ func (r *run) whose(q quotation, shown []string) entry {
 		e.detail = doc.Join(", ", e.detail, doc.Line(q.cell.backend, " back end"))
 	}
 	if len(q.barred) > 0 {
-		e.notes = []string{"Not comparable: " + strings.Join(spell.Map(q.barred, func(change compare.Change) string {
+		e.notes = []string{"Not comparable: " + strings.Join(format.Map(q.barred, func(change compare.Change) string {
 			return change.What + " is " + change.Old + " in the source and " + change.New + " here"
 		}), "; ")}
 	}
@@ -130,7 +130,7 @@ func (w *writer) quotedColumn(rows []quotation, cells []*cell, printed plan.Colu
 			e.detail = doc.Join(" · ", e.detail, doc.Line(reportedBy([]*cell{c}, printed.Name)))
 			e.notes = append(e.notes, c.doubts(printed.Name, nil)...)
 			if c.hasFailures() {
-				e.detail = doc.Join(" · ", e.detail, doc.Line(doc.Styled(doc.Bad, spell.Percent(c.errorRate())+" failed")))
+				e.detail = doc.Join(" · ", e.detail, doc.Line(doc.Styled(doc.Bad, format.Percent(c.errorRate())+" failed")))
 			}
 			return e
 		}

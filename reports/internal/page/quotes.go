@@ -8,13 +8,13 @@ import (
 
 	"assay/internal/plan"
 	"assay/reports/internal/doc"
+	"assay/reports/internal/format"
 	"assay/reports/internal/prose"
-	"assay/reports/internal/spell"
 )
 
 // prose sets an author's text, with the run's figures where it quotes them.
 func (w *writer) prose(text *plan.Prose) []doc.Block {
-	blocks := prose.Blocks(spell.Shorten(text.Body, plan.MaxProseBytes), func(mark rune) doc.Text {
+	blocks := prose.Blocks(format.Shorten(text.Body, plan.MaxProseBytes), func(mark rune) doc.Text {
 		quote := text.Quoted(mark)
 		if quote == nil {
 			return nil
@@ -46,7 +46,7 @@ func markedOnce(text doc.Text) doc.Text {
 	}
 	maps.DeleteFunc(uses, func(note, count int) bool { return note == 0 || count < 2 })
 	text = slices.DeleteFunc(text, func(span doc.Span) bool { return uses[span.Note] > 0 })
-	return append(text, spell.Map(slices.Sorted(maps.Keys(uses)), func(note int) doc.Span { return doc.Span{Note: note} })...)
+	return append(text, format.Map(slices.Sorted(maps.Keys(uses)), func(note int) doc.Span { return doc.Span{Note: note} })...)
 }
 
 const leftOut = "the run left that measure out"
@@ -88,10 +88,10 @@ func (w *writer) quoteFigure(c *cell, name string, short bool) doc.Text {
 		value, aside = s.spell(*f.Median)[0], " (n = 1)"
 	default:
 		numbers := s.spell(*f.Median, *f.Low, *f.High)
-		if value, aside = numbers[0], " ("+intervalNames[f.Interval]+" "+spell.Interval(numbers[1], numbers[2])+")"; short {
+		if value, aside = numbers[0], " ("+intervalNames[f.Interval]+" "+format.Interval(numbers[1], numbers[2])+")"; short {
 			aside = ""
 		} else if allEqual(f) {
-			aside = " (in all " + spell.Count(f.N, "trial") + ")"
+			aside = " (in all " + format.Count(f.N, "trial") + ")"
 		}
 	}
 	w.defined = append(w.defined, s)
@@ -105,28 +105,28 @@ func (w *writer) quoteRatio(kind string, k comparison, name string, short bool) 
 		return noRatio(kind, ratio.Missing)
 	}
 	w.hasRatios = true
-	value, low, high := spell.Ratio(*ratio.Value, *ratio.Low, *ratio.High)
-	said, aside, link := value+"×", "95% CI "+spell.Interval(low, high), ""
-	switch undecided := spell.Undecided(*ratio.Low, *ratio.High); {
+	value, low, high := format.Ratio(*ratio.Value, *ratio.Low, *ratio.High)
+	said, aside, link := value+"×", "95% CI "+format.Interval(low, high), ""
+	switch undecided := format.Undecided(*ratio.Low, *ratio.High); {
 	case kind == plan.QuoteRatio && undecided != "" && short:
 		aside, short = undecided, false
 	case kind == plan.QuoteRatio && undecided != "":
 		aside += ": " + undecided
 	case kind == plan.QuoteRatio:
-	case undecided == spell.TooFewTrials && short:
+	case undecided == format.TooFewTrials && short:
 		said, aside, link, short = "possibly different", undecided, " than", false
-	case undecided == spell.TooFewTrials:
+	case undecided == format.TooFewTrials:
 		said, aside, link = "possibly different", said+", "+aside+": "+undecided, " than"
 	case undecided != "":
 		said, aside, link = "not measurably different", said+", "+aside, " than"
 	case *ratio.Value >= 2:
 		said, link = said+" as high", " as"
 	case *ratio.Value > 1:
-		said, link = spell.Percent(*ratio.Value-1)+" higher", " than"
-		aside = "95% CI " + spell.Interval(spell.Percent(*ratio.Low-1), spell.Percent(*ratio.High-1))
+		said, link = format.Percent(*ratio.Value-1)+" higher", " than"
+		aside = "95% CI " + format.Interval(format.Percent(*ratio.Low-1), format.Percent(*ratio.High-1))
 	default:
-		said, link = spell.Percent(1-*ratio.Value)+" lower", " than"
-		aside = "95% CI " + spell.Interval(spell.Percent(1-*ratio.High), spell.Percent(1-*ratio.Low))
+		said, link = format.Percent(1-*ratio.Value)+" lower", " than"
+		aside = "95% CI " + format.Interval(format.Percent(1-*ratio.High), format.Percent(1-*ratio.Low))
 	}
 	if aside = " (" + aside + ")"; short {
 		aside = ""
@@ -144,7 +144,7 @@ func (r *run) conditionsOfQuote(name string, cells ...*cell) (notes []string) {
 	for _, c := range cells {
 		notes = append(notes, c.doubts(name, []string{name})...)
 		if c.hasFailures() && !countsFailures(name) {
-			notes = append(notes, spell.Percent(c.errorRate())+" of the requests of "+c.name(r.runKeys([]*cell{c}))+" failed, and a server that refuses work can look faster")
+			notes = append(notes, format.Percent(c.errorRate())+" of the requests of "+c.name(r.runKeys([]*cell{c}))+" failed, and a server that refuses work can look faster")
 		}
 		if reported := reportedBy([]*cell{c}, name); reported != "" {
 			notes = append(notes, "Only "+reported)

@@ -7,7 +7,7 @@ import (
 	"assay/internal/plan"
 	"assay/reports/internal/describe"
 	"assay/reports/internal/doc"
-	"assay/reports/internal/spell"
+	"assay/reports/internal/format"
 )
 
 // comparison is a cell with its baseline, which is nil if it has none.
@@ -30,7 +30,7 @@ func (r *run) comparisons(cells []*cell, baseline plan.Selector) []comparison {
 
 // compared leaves out the conditions, and the counts that are zero in a healthy run.
 func compared(metrics []string) []string {
-	return slices.DeleteFunc(spell.Distinct(metrics), func(name string) bool {
+	return slices.DeleteFunc(format.Distinct(metrics), func(name string) bool {
 		return slices.Contains(metric.GPUConditions, name) || countsFailures(name)
 	})
 }
@@ -56,8 +56,8 @@ func (w *writer) ratioBeside(cells []*cell, comparisons []comparison, name strin
 }
 
 func (w *writer) addRatios(comparisons []comparison, names []string, baseline plan.Selector) {
-	cells := spell.Map(comparisons, func(k comparison) *cell { return k.of })
-	both := spell.Distinct(append(spell.Map(comparisons, func(k comparison) *cell { return k.over }), cells...))
+	cells := format.Map(comparisons, func(k comparison) *cell { return k.of })
+	both := format.Distinct(append(format.Map(comparisons, func(k comparison) *cell { return k.over }), cells...))
 
 	columns := keyColumns(w.rowKeys(both), cells)
 	if slices.ContainsFunc(both, (*cell).hasBackend) {
@@ -118,15 +118,15 @@ func (w *writer) ratioEntry(k comparison, name string, among []string) entry {
 	if ratio.Value == nil || ratio.Low == nil || ratio.High == nil {
 		return notCompared(ratio.Missing)
 	}
-	value, low, high := spell.Ratio(*ratio.Value, *ratio.Low, *ratio.High)
+	value, low, high := format.Ratio(*ratio.Value, *ratio.Low, *ratio.High)
 	e := entry{notes: slices.Concat(ratio.Caveats, k.of.ratioDoubts(name, among))}
-	if words := spell.Undecided(*ratio.Low, *ratio.High); words != "" {
+	if words := format.Undecided(*ratio.Low, *ratio.High); words != "" {
 		e.main = w.cite(doc.Line(words), name, k.of, k.over)
-		e.detail = doc.Line(value, "× (", spell.Interval(low, high), ")")
+		e.detail = doc.Line(value, "× (", format.Interval(low, high), ")")
 		return e
 	}
 	e.main = w.cite(doc.Line(doc.Styled(doc.Strong, value+"×")), name, k.of, k.over)
-	e.detail = doc.Line(spell.Interval(low, high))
+	e.detail = doc.Line(format.Interval(low, high))
 	// A server that refuses work can look faster, so failures leave a difference unjudged.
 	if better := k.of.metrics[name].Better; better != "" && !k.of.hasFailures() && !k.over.hasFailures() && !k.of.uncounted && !k.over.uncounted {
 		verdict := doc.Styled(doc.Warn, "worse")

@@ -12,7 +12,7 @@ import (
 	"assay/internal/record"
 	"assay/reports/internal/describe"
 	"assay/reports/internal/doc"
-	"assay/reports/internal/spell"
+	"assay/reports/internal/format"
 )
 
 // mostNumberColumns is how many fit a page's width beside the cells' names.
@@ -76,7 +76,7 @@ func withWholeWindow(cells []*cell, metrics []string) []string {
 			names = append(names, twin)
 		}
 	}
-	return spell.Distinct(names)
+	return format.Distinct(names)
 }
 
 func backendOf(c *cell) entry {
@@ -115,8 +115,8 @@ func failuresOf(c *cell) entry {
 	case c.failed == 0:
 		return plain("0%")
 	}
-	e := plain(doc.Styled(doc.Bad, spell.Percent(c.errorRate())))
-	if e.detail = doc.Line(spell.Whole(c.failed), " of ", spell.Whole(c.failed+c.succeeded)); c.allFailed() {
+	e := plain(doc.Styled(doc.Bad, format.Percent(c.errorRate())))
+	if e.detail = doc.Line(format.Whole(c.failed), " of ", format.Whole(c.failed+c.succeeded)); c.allFailed() {
 		e.detail = doc.Line("all failed")
 	}
 	return e
@@ -193,7 +193,7 @@ func (w *writer) figureColumn(cells []*cell, name string, doubts func(*cell) []s
 
 // reportedBy names the tools that gave the cells' figures of a metric, if any did.
 func reportedBy(cells []*cell, name string) string {
-	tools := spell.List("and", spell.Map(cells, func(c *cell) string { return toolName(c.figures[name].ReportedBy) }))
+	tools := format.List("and", format.Map(cells, func(c *cell) string { return toolName(c.figures[name].ReportedBy) }))
 	if tools == "" {
 		return ""
 	}
@@ -223,13 +223,13 @@ func figureEntry(s shown, f record.Figure, headed string) entry {
 		e.detail = doc.Line("all equal")
 		return e
 	}
-	if e.detail = doc.Line(spell.Interval(numbers[1], numbers[2])); intervalNames[f.Interval] != headed {
+	if e.detail = doc.Line(format.Interval(numbers[1], numbers[2])); intervalNames[f.Interval] != headed {
 		e.detail = doc.Line(intervalNames[f.Interval], " ", e.detail)
 	}
 	if f.Spread != nil && *f.Spread < 0.001 {
 		e.detail = doc.Line(e.detail, " · <0.1%")
 	} else if f.Spread != nil {
-		e.detail = doc.Line(e.detail, " · ", spell.Percent(*f.Spread))
+		e.detail = doc.Line(e.detail, " · ", format.Percent(*f.Spread))
 	}
 	return e
 }
@@ -249,5 +249,5 @@ func (w *writer) addFailures(cells []*cell) {
 func byCause(counts map[string]int64) string {
 	causes := slices.Sorted(maps.Keys(counts))
 	slices.SortStableFunc(causes, func(a, b string) int { return cmp.Compare(counts[b], counts[a]) })
-	return strings.Join(spell.Map(causes, func(cause string) string { return spell.Whole(counts[cause]) + " × " + cause }), "; ")
+	return strings.Join(format.Map(causes, func(cause string) string { return format.Whole(counts[cause]) + " × " + cause }), "; ")
 }

@@ -10,7 +10,7 @@ import (
 	"assay/internal/plan"
 	"assay/internal/record"
 	"assay/reports/internal/audit"
-	"assay/reports/internal/spell"
+	"assay/reports/internal/format"
 )
 
 // Source is a stored run.
@@ -181,7 +181,7 @@ func only(cells []*cell, test func(*cell) bool) []*cell {
 
 func (r *run) cellsOf(measures []string) []*cell {
 	var cells []*cell
-	for _, name := range spell.Distinct(measures) {
+	for _, name := range format.Distinct(measures) {
 		cells = append(cells, r.byMeasure[name]...)
 	}
 	return cells

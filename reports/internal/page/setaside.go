@@ -9,7 +9,7 @@ import (
 	"assay/internal/plan"
 	"assay/internal/record"
 	"assay/reports/internal/doc"
-	"assay/reports/internal/spell"
+	"assay/reports/internal/format"
 )
 
 const mostSetAsideMetrics = 2
@@ -20,7 +20,7 @@ func (w *writer) addSetAside(tables []plan.Table) {
 	if len(attempts) == 0 {
 		return
 	}
-	cells := spell.Map(attempts, func(a record.Attempt) *cell { return w.cells[a.Cell] })
+	cells := format.Map(attempts, func(a record.Attempt) *cell { return w.cells[a.Cell] })
 	columns := pinned(textColumn("Attempt", attempts, func(a record.Attempt) entry {
 		return entry{main: doc.Line(a.ID), detail: doc.Line("round ", a.Repeat)}
 	}))
@@ -56,7 +56,7 @@ func (w *writer) addSetAside(tables []plan.Table) {
 		}
 	}
 	columns = append(columns, textColumn("Reason", attempts, func(a record.Attempt) entry {
-		kind, particulars, _ := strings.Cut(spell.Shorten(cmp.Or(strings.Join(a.Reasons, "; "), "none was recorded"), longestMessage), ": ")
+		kind, particulars, _ := strings.Cut(format.Shorten(cmp.Or(strings.Join(a.Reasons, "; "), "none was recorded"), longestMessage), ": ")
 		return entry{main: doc.Line(kind), detail: doc.Join("; ", doc.Line(particulars), doc.Line(byCause(failuresIn(&a))))}
 	}))
 	w.Add(doc.Heading{Level: 2, Text: "Attempts set aside"}, doc.Caption{Text: doc.Line("These stay in the run, and count in none of the figures above.")})

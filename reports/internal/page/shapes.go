@@ -7,7 +7,7 @@ import (
 	"assay/reports/internal/chart"
 	"assay/reports/internal/describe"
 	"assay/reports/internal/doc"
-	"assay/reports/internal/spell"
+	"assay/reports/internal/format"
 )
 
 const mostStacks = 24
@@ -18,18 +18,18 @@ func (p *plotter) stacked() doc.Figures {
 	if !slices.ContainsFunc(names, func(name string) bool { return anyValue(p.cells, name) }) {
 		return nil
 	}
-	parts := spell.Map(names, func(name string) shown { return showAmong(p.cells, name) })
-	labels := spell.Map(parts, func(s shown) string { return s.label })
+	parts := format.Map(names, func(name string) shown { return showAmong(p.cells, name) })
+	labels := format.Map(parts, func(s shown) string { return s.label })
 	p.defined = append(p.defined, parts...)
 	cells := slices.Clone(p.cells)
-	values := spell.Distinct(spell.Map(cells, func(c *cell) string { return c.value(p.block.X) }))
+	values := format.Distinct(format.Map(cells, func(c *cell) string { return c.value(p.block.X) }))
 	slices.SortStableFunc(cells, func(a, b *cell) int {
 		return slices.Index(values, a.value(p.block.X)) - slices.Index(values, b.value(p.block.X))
 	})
-	nameOf, among := namer(cells, spell.Distinct(append([]string{p.block.X}, varyingKeys(cells)...))), p.shownSoFar()
+	nameOf, among := namer(cells, format.Distinct(append([]string{p.block.X}, varyingKeys(cells)...))), p.shownSoFar()
 	return inParts(p, strings.Join(labels, " + "), slices.Collect(slices.Chunk(cells, mostStacks)), func(title string, cells []*cell) (doc.Picture, doc.Text) {
 		var notes []string
-		stacks := spell.Map(cells, func(c *cell) chart.Stack {
+		stacks := format.Map(cells, func(c *cell) chart.Stack {
 			stack := p.stack(c, parts)
 			for _, name := range names[:len(stack.Parts)] {
 				notes = append(notes, c.doubts(name, among)...)
@@ -55,19 +55,19 @@ func (p *plotter) stack(c *cell, parts []shown) (stack chart.Stack) {
 		case c.whyEmpty() != "", c.allFailed():
 			return chart.Stack{Label: point.Label}
 		case point.Evidence == chart.Absent, point.Evidence == chart.Bounded:
-			return chart.Stack{Label: "no value for " + spell.Shorten(s.label, 20)}
+			return chart.Stack{Label: "no value for " + format.Shorten(s.label, 20)}
 		case point.Y < 0:
-			return chart.Stack{Label: spell.Shorten(s.label, 20) + " is negative"}
+			return chart.Stack{Label: format.Shorten(s.label, 20) + " is negative"}
 		default:
 			point.Label, point.Trials = s.spell(*c.figures[s.Name].Median)[0], nil
 			stack.Parts, sum = append(stack.Parts, point), sum+point.Y
 		}
 	}
-	if stack.Label = spell.Number(sum); len(c.trials) == 1 {
+	if stack.Label = format.Number(sum); len(c.trials) == 1 {
 		stack.Label += " (n = 1)"
 	}
 	if c.hasFailures() {
-		stack.Label += ", " + spell.Percent(c.errorRate()) + " failed"
+		stack.Label += ", " + format.Percent(c.errorRate()) + " failed"
 	}
 	return stack
 }
@@ -97,7 +97,7 @@ func (p *plotter) ratios() doc.Figures {
 			}
 			data.Series = append(data.Series, series)
 		}
-		data.Heading = p.heading(title, spell.Distinct(cells), "Ratio of geometric means, and 95% CI")
+		data.Heading = p.heading(title, format.Distinct(cells), "Ratio of geometric means, and 95% CI")
 		return chart.Ratios(data), p.captionOf(nil, notes)
 	})
 }
@@ -110,9 +110,9 @@ func (p *plotter) ratioPoint(k comparison, name string, among []string) (point c
 	if ratio.Value == nil || ratio.Low == nil || ratio.High == nil {
 		return chart.Point{Label: "not compared"}, notCompared(ratio.Missing).notes
 	}
-	value, low, high := spell.Ratio(*ratio.Value, *ratio.Low, *ratio.High)
+	value, low, high := format.Ratio(*ratio.Value, *ratio.Low, *ratio.High)
 	return chart.Point{
 		Evidence: chart.Repeated, Y: *ratio.Value, Low: *ratio.Low, High: *ratio.High,
-		Label: value + "× (" + spell.Interval(low, high) + ")", Failures: k.of.hasFailures() || k.over.hasFailures(),
+		Label: value + "× (" + format.Interval(low, high) + ")", Failures: k.of.hasFailures() || k.over.hasFailures(),
 	}, slices.Concat(ratio.Caveats, k.of.ratioDoubts(name, among), k.of.doubts(name, among), k.over.doubts(name, among))
 }

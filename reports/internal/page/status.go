@@ -7,7 +7,7 @@ import (
 	"assay/internal/plan"
 	"assay/internal/record"
 	"assay/reports/internal/doc"
-	"assay/reports/internal/spell"
+	"assay/reports/internal/format"
 )
 
 const (
@@ -43,7 +43,7 @@ func (w *writer) addOpening(report plan.Report) {
 func (r *run) origin() doc.Caption {
 	id := doc.Line("not sealed")
 	if r.ID != "" {
-		id = doc.Line("run ", doc.Code(spell.ID(r.ID)))
+		id = doc.Line("run ", doc.Code(format.ID(r.ID)))
 	}
 	when := r.Lock.Created.UTC().Format("2 January 2006, 15:04 UTC")
 	if r.Lock.Imported {
@@ -88,21 +88,21 @@ func (r *run) tally() string {
 	if r.Lock.Imported {
 		noun = "result"
 	}
-	parts := []string{spell.Count(trials, noun) + " in " + spell.Count(len(r.cells), "cell")}
+	parts := []string{format.Count(trials, noun) + " in " + format.Count(len(r.cells), "cell")}
 	if probes > 0 {
-		parts = append(parts, spell.Count(probes, "search probe"))
+		parts = append(parts, format.Count(probes, "search probe"))
 	}
 	if setAside > 0 {
-		parts = append(parts, spell.Count(setAside, "attempt")+" set aside")
+		parts = append(parts, format.Count(setAside, "attempt")+" set aside")
 	}
 	uncounted := slices.ContainsFunc(r.cells, func(c *cell) bool { return c.uncounted && c.succeeded > 0 })
-	switch requests := spell.Count(int64(succeeded+failed), "request"); {
+	switch requests := format.Count(int64(succeeded+failed), "request"); {
 	case uncounted && failed > 0:
-		parts = append(parts, spell.Count(int64(succeeded), "request")+" succeeded, and at least "+spell.Whole(failed)+" failed")
+		parts = append(parts, format.Count(int64(succeeded), "request")+" succeeded, and at least "+format.Whole(failed)+" failed")
 	case uncounted:
 		parts = append(parts, requests+" succeeded, and how many failed is not known")
 	case failed > 0:
-		parts = append(parts, spell.Whole(failed)+" of "+requests+" failed")
+		parts = append(parts, format.Whole(failed)+" of "+requests+" failed")
 	case succeeded > 0:
 		parts = append(parts, requests+", none failed")
 	}
@@ -111,15 +111,15 @@ func (r *run) tally() string {
 
 // troubles lists the run's problems, and then the gates that did not pass.
 func (r *run) troubles() []doc.Text {
-	items := spell.Map(r.Results.Problems, func(problem string) doc.Text { return doc.Line(sentence(spell.Shorten(problem, longestMessage))) })
+	items := format.Map(r.Results.Problems, func(problem string) doc.Text { return doc.Line(sentence(format.Shorten(problem, longestMessage))) })
 	if extra := len(items) - mostProblems; extra > 1 {
 		// What stopped the run comes last, and matters most.
-		items = slices.Replace(items, mostProblems-2, len(items)-2, doc.Line(spell.Count(extra, "more problem"), ", which ", doc.Code("assay show --json"), " lists."))
+		items = slices.Replace(items, mostProblems-2, len(items)-2, doc.Line(format.Count(extra, "more problem"), ", which ", doc.Code("assay show --json"), " lists."))
 	}
 	keys := namingKeys(r.cells)
 	naming := func(opening string, test func(*cell) bool) {
 		if cells := only(r.cells, test); len(cells) > 0 {
-			items = append(items, doc.Line(opening, where(spell.Map(cells, func(c *cell) string { return c.name(keys) }), len(r.cells)), "."))
+			items = append(items, doc.Line(opening, where(format.Map(cells, func(c *cell) string { return c.name(keys) }), len(r.cells)), "."))
 		}
 	}
 	naming("Empty: no request was due for ", (*cell).isEmpty)
@@ -137,7 +137,7 @@ func (r *run) troubles() []doc.Text {
 			if len(results) == 0 {
 				continue
 			}
-			names := spell.Map(results, func(result record.GateResult) string { return r.cells[result.Cell].name(keys) })
+			names := format.Map(results, func(result record.GateResult) string { return r.cells[result.Cell].name(keys) })
 			items = append(items, doc.Line("Gate ", doc.Code(g.name), " ", outcomeWords[verdict], " for ", where(names, len(g.results)), "."))
 		}
 	}
@@ -156,7 +156,7 @@ func where(names []string, among int) string {
 	if len(names) <= 2 {
 		return strings.Join(names, " and for ")
 	}
-	return spell.Whole(len(names)) + " of " + spell.Count(among, "cell")
+	return format.Whole(len(names)) + " of " + format.Count(among, "cell")
 }
 
 // pending reports whether a gate lacks data that the rest of the run might have brought.

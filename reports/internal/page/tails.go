@@ -9,7 +9,7 @@ import (
 	"assay/internal/stats"
 	"assay/reports/internal/chart"
 	"assay/reports/internal/doc"
-	"assay/reports/internal/spell"
+	"assay/reports/internal/format"
 )
 
 // quantiles are where a distribution's curve is computed. Those of the tables are among them.
@@ -53,10 +53,10 @@ func (p *plotter) distribution() (doc.Figures, error) {
 			data.Series = append(data.Series, chart.Series{Name: nameOf(k.cell), Points: k.points})
 			notes = append(append(notes, k.stopped), k.doubts(k.builtin(name), among)...)
 		}
-		cells := spell.Map(curves, func(k curve) *cell { return k.cell })
+		cells := format.Map(curves, func(k curve) *cell { return k.cell })
 		reading := "A curve ends where a trial has too few requests to tell more"
-		data.Heading = p.heading(title, cells, strings.Join(spell.Distinct([]string{howToRead(cells, cells[0].builtin(name)), reading}), ". "))
-		caption := p.captionOf(absent, spell.Distinct(notes))
+		data.Heading = p.heading(title, cells, strings.Join(format.Distinct([]string{howToRead(cells, cells[0].builtin(name)), reading}), ". "))
+		caption := p.captionOf(absent, format.Distinct(notes))
 		absent = nil
 		return chart.Tails(data), caption
 	}), nil
@@ -84,7 +84,7 @@ func (p *plotter) trace(k *curve) error {
 			k.stopped = "Requests timed out, so a curve ends before the percentiles that they would fill"
 			break
 		}
-		s := stats.Summarise(spell.Map(tails, func(t record.Tail) float64 { return t.Ms[i] }))
+		s := stats.Summarise(format.Map(tails, func(t record.Tail) float64 { return t.Ms[i] }))
 		point := chart.Point{X: q, Evidence: chart.Repeated, Y: s.Median, Low: s.Low, High: s.High, Failures: k.hasFailures()}
 		if len(tails) == 1 {
 			point.Evidence = chart.Single

@@ -9,7 +9,7 @@ import (
 	"assay/internal/record"
 	"assay/reports/internal/chart"
 	"assay/reports/internal/doc"
-	"assay/reports/internal/spell"
+	"assay/reports/internal/format"
 	"assay/reports/internal/timeline"
 )
 
@@ -28,14 +28,14 @@ func (w *writer) addTelemetry() error {
 		w.Add(doc.Figures{w.timelineFigure(drawing, "telemetry", "The run over time", w.cells)})
 	}
 	if len(unread) > 0 {
-		w.Add(doc.Caption{Text: doc.Line("The telemetry of attempt ", spell.List("and", spell.Map(unread, func(id int) string { return fmt.Sprint(id) })), " could not be read.")})
+		w.Add(doc.Caption{Text: doc.Line("The telemetry of attempt ", format.List("and", format.Map(unread, func(id int) string { return fmt.Sprint(id) })), " could not be read.")})
 	}
 	if len(apart) > 0 {
 		w.addMachineUses(apart)
 	}
 	if len(usage) > 0 && slices.ContainsFunc(w.steady(), func(c *cell) bool { return len(c.trials) > 0 && c.trials[0].Hosts == nil }) {
 		w.Add(doc.Heading{Level: 3, Text: "How busy each part was"})
-		w.addResults(plan.Table{Measures: spell.Map(w.steady(), func(c *cell) string { return c.Measure }), Metrics: usage})
+		w.addResults(plan.Table{Measures: format.Map(w.steady(), func(c *cell) string { return c.Measure }), Metrics: usage})
 	}
 	return nil
 }

@@ -7,7 +7,7 @@ import (
 	"assay/internal/metric"
 	"assay/internal/record"
 	"assay/reports/internal/doc"
-	"assay/reports/internal/spell"
+	"assay/reports/internal/format"
 )
 
 const trialsPage = "trials"
@@ -48,7 +48,7 @@ func (w *writer) addTrials(c *cell, names []string) {
 	columns := []column{
 		textColumn("Attempt", attempts, func(a *record.Attempt) entry {
 			if !a.Valid {
-				return entry{main: doc.Line(a.ID, " ", doc.Styled(doc.Bad, "set aside")), notes: spell.Map(a.Reasons, func(reason string) string { return spell.Shorten(reason, longestMessage) })}
+				return entry{main: doc.Line(a.ID, " ", doc.Styled(doc.Bad, "set aside")), notes: format.Map(a.Reasons, func(reason string) string { return format.Shorten(reason, longestMessage) })}
 			}
 			return entry{main: doc.Line(a.ID), notes: a.Notes}
 		}),
@@ -61,7 +61,7 @@ func (w *writer) addTrials(c *cell, names []string) {
 	for _, k := range w.conditionsOf([]*cell{c}) {
 		names = append(names, c.builtin(k.metric))
 	}
-	for _, name := range spell.Distinct(names) {
+	for _, name := range format.Distinct(names) {
 		s := c.show(name)
 		columns = append(columns, numberColumn(s.heading(), "", attempts, func(a *record.Attempt) entry { return valueEntry(s, a.Metrics[name]) }))
 	}

@@ -9,7 +9,7 @@ import (
 	"assay/internal/record"
 	"assay/reports/internal/describe"
 	"assay/reports/internal/doc"
-	"assay/reports/internal/spell"
+	"assay/reports/internal/format"
 )
 
 // addWorkload says where the inputs came from, and sets the lengths asked for beside those that came.
@@ -48,7 +48,7 @@ func workloadOf(cells []*cell) []doc.Text {
 	for _, c := range cells {
 		attempts = slices.Concat(attempts, c.trials, c.probes)
 	}
-	attempts = slices.DeleteFunc(spell.Distinct(attempts), func(a *record.Attempt) bool { return a.Workload == nil })
+	attempts = slices.DeleteFunc(format.Distinct(attempts), func(a *record.Attempt) bool { return a.Workload == nil })
 	if len(attempts) == 0 {
 		return nil
 	}
@@ -60,7 +60,7 @@ func workloadOf(cells []*cell) []doc.Text {
 	case cells[0].measure.Inputs == plan.InputsSame:
 		lines = append(lines, doc.Line("Every attempt sends the same inputs, as the pipeline asks."))
 	case repeated > 0:
-		lines = append(lines, doc.Line(doc.Styled(doc.Warn, "Inputs repeat"), " in ", spell.Whole(repeated), " of ", spell.Count(len(attempts), "attempt"), ", so a cache may have served them."))
+		lines = append(lines, doc.Line(doc.Styled(doc.Warn, "Inputs repeat"), " in ", format.Whole(repeated), " of ", format.Count(len(attempts), "attempt"), ", so a cache may have served them."))
 	}
 	return lines
 }
@@ -74,7 +74,7 @@ func origin(w *record.Workload) doc.Text {
 	case w.File == "":
 		return doc.Line("Inputs: ", w.Format, ".")
 	}
-	text := doc.Line(doc.Code(w.File), ", read as ", w.Format, ": ", spell.Count(w.Read, "row"), " read, ", spell.Whole(w.Used), " used")
+	text := doc.Line(doc.Code(w.File), ", read as ", w.Format, ": ", format.Count(w.Read, "row"), " read, ", format.Whole(w.Used), " used")
 	if len(w.Skipped) > 0 {
 		text = doc.Line(text, "; skipped ", byCause(w.Skipped))
 	}
@@ -112,7 +112,7 @@ func (w *writer) lengthColumn(cells []*cell, mean, gap string, asked func(*cell)
 		case *off == 0:
 			e.detail = doc.Line(e.detail, " · exact")
 		default:
-			e.detail = doc.Line(e.detail, " · ", doc.Styled(doc.Warn, spell.Percent(*off)+" off"))
+			e.detail = doc.Line(e.detail, " · ", doc.Styled(doc.Warn, format.Percent(*off)+" off"))
 			w.defined = append(w.defined, c.show(c.builtin(gap)))
 		}
 		return e

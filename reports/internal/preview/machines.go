@@ -6,7 +6,7 @@ import (
 	"assay/internal/plan"
 	"assay/reports/internal/describe"
 	"assay/reports/internal/doc"
-	"assay/reports/internal/spell"
+	"assay/reports/internal/format"
 )
 
 type machine struct {
@@ -62,7 +62,7 @@ func (m machine) fact() doc.Fact {
 		parts = append(parts, doc.Line("Has ", describe.Codes(m.Provisions), "."))
 	}
 	if len(m.Generates) > 0 {
-		parts = append(parts, doc.Line("Sends the load of ", spell.List("and", m.Generates), "."))
+		parts = append(parts, doc.Line("Sends the load of ", format.List("and", m.Generates), "."))
 	}
 	return describe.Fact(m.Name, doc.Join(" ", parts...))
 }

@@ -10,7 +10,7 @@ import (
 	"assay/internal/plan"
 	"assay/reports/internal/describe"
 	"assay/reports/internal/doc"
-	"assay/reports/internal/spell"
+	"assay/reports/internal/format"
 )
 
 // Page lays the preview out for people.
@@ -21,7 +21,7 @@ func (v *Preview) Page() *doc.Page {
 		page.Add(doc.Lead{Text: doc.Line(p.Question)})
 	}
 	work := doc.Facts{
-		describe.Fact("Work", spell.Count(len(v.Cells), "cell"), ", ", spell.Count(v.Trials, "trial"), ", ", spell.Count(v.ServerStarts, "server start")),
+		describe.Fact("Work", format.Count(len(v.Cells), "cell"), ", ", format.Count(v.Trials, "trial"), ", ", format.Count(v.ServerStarts, "server start")),
 		describe.Fact("Time", v.Time.String()),
 		describe.Fact("Hosts", strings.Replace(strings.Join(v.Hosts, ", "), plan.Local, plan.Local+" (this machine)", 1)),
 	}
@@ -42,11 +42,11 @@ func (v *Preview) Page() *doc.Page {
 		describe.Variables(p),
 	)))
 	if len(v.Machines) > 1 {
-		section(page, "Machines", spell.Map(v.Machines, machine.fact))
+		section(page, "Machines", format.Map(v.Machines, machine.fact))
 	}
 	section(page, "Provisions", describe.Provisions(p))
-	section(page, "Commands", spell.Map(v.Commands, command.fact))
-	section(page, "Secrets", spell.Map(v.Secrets, secret.fact))
+	section(page, "Commands", format.Map(v.Commands, command.fact))
+	section(page, "Secrets", format.Map(v.Secrets, secret.fact))
 	for i := range p.Measures {
 		measure := &p.Measures[i]
 		if cells := p.CellsOf(measure.Name); len(cells) > 0 && v.whyNoWork() == "" {
@@ -54,27 +54,27 @@ func (v *Preview) Page() *doc.Page {
 			page.Add(v.cellTable(measure, cells))
 		}
 	}
-	section(page, "Gates", spell.Map(p.Gates, func(g plan.Gate) doc.Fact {
+	section(page, "Gates", format.Map(p.Gates, func(g plan.Gate) doc.Fact {
 		label := g.Name
 		if g.Implied {
 			label += " (implied)"
 		}
-		return describe.Fact(label, describe.Condition(&g), ", in ", spell.Count(len(g.Cells), "cell"), "; otherwise it ", describe.Consequence(&g))
+		return describe.Fact(label, describe.Condition(&g), ", in ", format.Count(len(g.Cells), "cell"), "; otherwise it ", describe.Consequence(&g))
 	}))
-	for _, source := range spell.Distinct(spell.Map(v.Published, func(t published) string { return t.Source })) {
+	for _, source := range format.Distinct(format.Map(v.Published, func(t published) string { return t.Source })) {
 		tables := slices.DeleteFunc(slices.Clone(v.Published), func(t published) bool { return t.Source != source })
-		section(page, "Published in "+source, spell.Map(tables, published.fact))
+		section(page, "Published in "+source, format.Map(tables, published.fact))
 	}
-	section(page, "Waivers", spell.Map(p.Waivers, func(w plan.Waiver) doc.Fact {
+	section(page, "Waivers", format.Map(p.Waivers, func(w plan.Waiver) doc.Fact {
 		return describe.Fact(w.Rule, doc.Join(": ", describe.Codes(w.Subjects), doc.Line(w.Reason)))
 	}))
 	return page
 }
 
 func (t published) fact() doc.Fact {
-	text := doc.Line(spell.Count(t.Rows, "row"), " of ", spell.List("and", t.Metrics))
+	text := doc.Line(format.Count(t.Rows, "row"), " of ", format.List("and", t.Metrics))
 	if t.Claims > 0 {
-		text = doc.Line(text, ", with ", spell.Count(t.Claims, "claim"))
+		text = doc.Line(text, ", with ", format.Count(t.Claims, "claim"))
 	}
 	if t.Measure != "" {
 		text = doc.Line(text, "; rerun by ", doc.Code("measure."+t.Measure))
@@ -94,7 +94,7 @@ func (e estimate) String() string {
 		parts = append(parts, seconds(e.Load)+" of load")
 	}
 	if e.Unknown > 0 {
-		parts = append(parts, spell.Count(e.Unknown, "trial")+" whose length is not known beforehand")
+		parts = append(parts, format.Count(e.Unknown, "trial")+" whose length is not known beforehand")
 	}
 	if e.CoolDown > 0 {
 		parts = append(parts, "up to "+seconds(e.CoolDown)+" of cool-down")
@@ -104,34 +104,34 @@ func (e estimate) String() string {
 
 func seconds(total float64) string {
 	if total > time.Duration(math.MaxInt64).Seconds()/2 {
-		return spell.Number(total) + " s"
+		return format.Number(total) + " s"
 	}
 	d := time.Duration(total * float64(time.Second))
 	if d >= time.Minute {
-		return spell.Duration(d.Round(time.Second))
+		return format.Duration(d.Round(time.Second))
 	}
-	return spell.Duration(d.Round(time.Millisecond))
+	return format.Duration(d.Round(time.Millisecond))
 }
 
 func (c command) fact() doc.Fact {
 	var line strings.Builder
 	for _, name := range slices.Sorted(maps.Keys(c.Env)) {
-		line.WriteString(name + "=" + spell.Shell(c.Env[name]) + " ")
+		line.WriteString(name + "=" + format.Shell(c.Env[name]) + " ")
 	}
-	return describe.Fact(c.For, doc.Code(line.String()+spell.Shell(c.Command...)))
+	return describe.Fact(c.For, doc.Code(line.String()+format.Shell(c.Command...)))
 }
 
 func (s secret) fact() doc.Fact {
 	if len(s.Goes) == 0 {
 		return describe.Fact(s.Variable, "goes nowhere")
 	}
-	return doc.Fact{Label: s.Variable, Lines: spell.Map(s.Goes, func(place string) doc.Text { return doc.Line("goes to ", place) })}
+	return doc.Fact{Label: s.Variable, Lines: format.Map(s.Goes, func(place string) doc.Text { return doc.Line("goes to ", place) })}
 }
 
 func (v *Preview) cellTable(measure *plan.Measure, cells []*plan.Cell) doc.Table {
 	plain := func(text string) doc.Cell { return doc.Cell{Main: doc.Line(text)} }
 	keys := append([]string{plan.KeyTarget}, measure.SweepKeys...)
-	table := doc.Table{Columns: spell.Map(keys, func(key string) doc.Column { return doc.Column{Cell: plain(key)} })}
+	table := doc.Table{Columns: format.Map(keys, func(key string) doc.Column { return doc.Column{Cell: plain(key)} })}
 	table.Columns = append(table.Columns, doc.Column{Cell: plain("trials"), Numeric: true}, doc.Column{Cell: plain("each"), Numeric: true})
 	for _, c := range cells {
 		each := "unknown"
@@ -141,8 +141,8 @@ func (v *Preview) cellTable(measure *plan.Measure, cells []*plan.Cell) doc.Table
 			probe, _ := c.Estimate()
 			each = seconds(probe.Std().Seconds()) + " a probe"
 		}
-		row := spell.Map(keys, func(key string) doc.Cell { return plain(describe.Value(c, key)) })
-		table.Rows = append(table.Rows, append(row, plain(spell.Whole(measure.Repeats)), plain(each)))
+		row := format.Map(keys, func(key string) doc.Cell { return plain(describe.Value(c, key)) })
+		table.Rows = append(table.Rows, append(row, plain(format.Whole(measure.Repeats)), plain(each)))
 	}
 	return table
 }

@@ -9,7 +9,7 @@ import (
 	"assay/internal/engine"
 	"assay/internal/plan"
 	"assay/reports/internal/describe"
-	"assay/reports/internal/spell"
+	"assay/reports/internal/format"
 )
 
 // Preview is the JSON form of a plan's preview. Its lists and maps are never nil.
@@ -103,13 +103,13 @@ func New(p *plan.Plan) (*Preview, error) {
 			v.Carries = append(v.Carries, file.Path)
 		}
 	}
-	v.Published = spell.Map(p.Published, func(t plan.Published) published {
-		return published{t.Name, t.Source, t.Measure, spell.Map(t.Metrics, func(c plan.Column) string { return c.Name }), len(t.Rows), len(t.Claims)}
+	v.Published = format.Map(p.Published, func(t plan.Published) published {
+		return published{t.Name, t.Source, t.Measure, format.Map(t.Metrics, func(c plan.Column) string { return c.Name }), len(t.Rows), len(t.Claims)}
 	})
 	if v.Machines = []machine{}; v.whyNoWork() == "" {
 		v.Machines = machines(p)
 	}
-	v.Hosts = spell.Map(v.Machines, func(m machine) string { return m.Name })
+	v.Hosts = format.Map(v.Machines, func(m machine) string { return m.Name })
 	v.addCells()
 	for _, provision := range p.Provisions {
 		if provision.Endpoint != nil {
@@ -118,7 +118,7 @@ func New(p *plan.Plan) (*Preview, error) {
 	}
 	slices.Sort(v.Addresses)
 	v.Addresses = slices.Compact(v.Addresses)
-	v.Gates = spell.Map(p.Gates, func(g plan.Gate) gate {
+	v.Gates = format.Map(p.Gates, func(g plan.Gate) gate {
 		return gate{g.Name, g.Scope, g.Condition.Source, g.OnFail, g.OnNoData, g.Retries, g.Implied, append([]int{}, g.Cells...)}
 	})
 	return v, nil
@@ -182,7 +182,7 @@ func commands(p *plan.Plan) []command {
 		for name, value := range env {
 			entry.Env[name] = value.String()
 		}
-		if key := [3]string{owner, spell.Shell(words...), describe.Settings(entry.Env)}; len(words) > 0 && !seen[key] {
+		if key := [3]string{owner, format.Shell(words...), describe.Settings(entry.Env)}; len(words) > 0 && !seen[key] {
 			seen[key] = true
 			list = append(list, entry)
 		}
@@ -201,18 +201,18 @@ func commands(p *plan.Plan) []command {
 			add(owner, append([]string{"assay", "serve", kind.Name}, kind.Flags(provision.Engine)...), nil)
 		}
 		if process := provision.Process; process != nil {
-			add(owner, spell.Map(process.Command, plan.Text.String), process.Env)
-			add(owner+".version_command", spell.Map(process.VersionCommand, plan.Text.String), process.Env)
+			add(owner, format.Map(process.Command, plan.Text.String), process.Env)
+			add(owner+".version_command", format.Map(process.VersionCommand, plan.Text.String), process.Env)
 		}
 	}
 	for i := range p.Cells {
 		eachAction(&p.Cells[i], func(owner string, action *plan.Action) {
-			add(owner, spell.Map(action.Command, plan.Text.String), nil)
+			add(owner, format.Map(action.Command, plan.Text.String), nil)
 		})
 		if tool := p.Cells[i].Request.Command; tool != nil {
 			owner := "measure." + p.Cells[i].Measure + ".request"
-			add(owner, spell.Map(tool.Command, plan.Text.String), tool.Env)
-			add(owner+".version_command", spell.Map(tool.VersionCommand, plan.Text.String), tool.Env)
+			add(owner, format.Map(tool.Command, plan.Text.String), tool.Env)
+			add(owner+".version_command", format.Map(tool.VersionCommand, plan.Text.String), tool.Env)
 		}
 	}
 	return list

@@ -6,7 +6,7 @@ import (
 	"strings"
 
 	"assay/internal/plan"
-	"assay/reports/internal/spell"
+	"assay/reports/internal/format"
 )
 
 type secret struct {
@@ -49,11 +49,11 @@ func secrets(p *plan.Plan) []secret {
 			found.call(action.HTTPCall, owner+to)
 		})
 	}
-	return spell.Map(slices.Sorted(maps.Keys(found)), func(name string) secret {
+	return format.Map(slices.Sorted(maps.Keys(found)), func(name string) secret {
 		for _, host := range p.Hosts {
 			found[name] = append(found[name], "the memory of assay on host."+host.Name+", which masks it in logs")
 		}
-		return secret{name, append([]string{}, spell.Distinct(found[name])...)}
+		return secret{name, append([]string{}, format.Distinct(found[name])...)}
 	})
 }
 

@@ -10,8 +10,8 @@ import (
 	"assay/reports/internal/chart"
 	"assay/reports/internal/compare"
 	"assay/reports/internal/doc"
+	"assay/reports/internal/format"
 	"assay/reports/internal/page"
-	"assay/reports/internal/spell"
 )
 
 const (
@@ -30,19 +30,19 @@ func (s *Site) history(c *Campaign) *doc.Page {
 	files := doc.FileNames{}
 	for _, l := range slices.Backward(c.lines) {
 		line := l.runs
-		numbers := spell.List("and", spell.Map(line, func(r *Run) string { return fmt.Sprint(r.number) }))
+		numbers := format.List("and", format.Map(line, func(r *Run) string { return fmt.Sprint(r.number) }))
 		if len(line) == 1 {
 			p.Add(doc.Paragraph{Text: doc.Line("Run ", numbers, " stands alone: it fits no line of other runs.")})
 			continue
 		}
 		p.Add(doc.Heading{Level: 3, Text: "Runs " + numbers + ": " + line[0].Hardware})
 		plots := plotsOf(line)
-		figures := spell.Map(plots[:min(len(plots), mostPlots)], func(data chart.Data) doc.Figure {
+		figures := format.Map(plots[:min(len(plots), mostPlots)], func(data chart.Data) doc.Figure {
 			file := PlotsFolder + "/" + strings.TrimSuffix(c.File, ".html") + "/" + files.Claim(data.Title) + ".svg"
 			return doc.Figure{File: file, Alt: data.Title, Picture: chart.Line(data)}
 		})
 		if p.Add(doc.Figures(figures)); len(plots) > mostPlots {
-			p.Add(doc.Caption{Text: doc.Line(spell.Count(len(plots)-mostPlots, "more plot"), " would follow. Each verdict above lists every figure.")})
+			p.Add(doc.Caption{Text: doc.Line(format.Count(len(plots)-mostPlots, "more plot"), " would follow. Each verdict above lists every figure.")})
 		}
 	}
 	return p
@@ -64,7 +64,7 @@ func (c *Campaign) table() doc.Table {
 			{Main: status, Detail: detail},
 			{Main: doc.Line(r.Hardware), Detail: marks},
 			r.verdictCell(),
-			{Main: r.download(""), Detail: doc.Line(doc.Code(spell.ID(r.ID)))},
+			{Main: r.download(""), Detail: doc.Line(doc.Code(format.ID(r.ID)))},
 		})
 	}
 	return table
@@ -88,7 +88,7 @@ func (r *Run) verdictCell() doc.Cell {
 		}
 	}
 	if r.RerunOf != "" && !r.isRerun() && r.Unverified == "" {
-		cell.Detail = doc.Join("; ", cell.Detail, doc.Line("it repeats ", doc.Code(spell.ID(r.RerunOf)), ", which is not among the verified runs here"))
+		cell.Detail = doc.Join("; ", cell.Detail, doc.Line("it repeats ", doc.Code(format.ID(r.RerunOf)), ", which is not among the verified runs here"))
 	}
 	return cell
 }
@@ -118,8 +118,8 @@ func plotsOf(line []*Run) (plots []chart.Data) {
 	for _, id := range metrics {
 		for part := range slices.Chunk(cells[id], chart.MostSeries) {
 			data := chart.Data{XLabel: "Runs, in order of time (UTC)", YLabel: first[id].Axis, Ringed: "requests failed, or the run did not pass"}
-			data.Heading = chart.Heading{Title: first[id].Label, Subtitle: spell.Distinct([]string{line[0].Hardware, "Median and 95% CI (range, below n = 6)", first[id].Reported})}
-			if len(spell.Distinct(measures)) > 1 {
+			data.Heading = chart.Heading{Title: first[id].Label, Subtitle: format.Distinct([]string{line[0].Hardware, "Median and 95% CI (range, below n = 6)", first[id].Reported})}
+			if len(format.Distinct(measures)) > 1 {
 				data.Title = id.measure + ": " + data.Title
 			}
 			for _, cell := range part {

@@ -11,8 +11,8 @@ import (
 	"assay/reports/internal/chart"
 	"assay/reports/internal/compare"
 	"assay/reports/internal/doc"
+	"assay/reports/internal/format"
 	"assay/reports/internal/page"
-	"assay/reports/internal/spell"
 )
 
 // Run is one run of a site. Without a Lock, nothing of it could be read.
@@ -180,7 +180,7 @@ func (r *Run) download(root string) doc.Text {
 	if r.Archive == "" {
 		return nil
 	}
-	return doc.Line(link("download", root+r.Archive), " (", spell.Number(float64(r.ArchiveBytes)/1e6), " MB)")
+	return doc.Line(link("download", root+r.Archive), " (", format.Number(float64(r.ArchiveBytes)/1e6), " MB)")
 }
 
 // Warning is what the pages of a run that does not verify open with.
@@ -212,16 +212,16 @@ func (s *Site) index() *doc.Page {
 	for _, c := range s.campaigns {
 		count += len(c.runs)
 	}
-	p.Add(doc.Lead{Text: doc.Line(spell.Count(count, "run"), " of ", spell.Count(len(s.campaigns), "campaign"), ".")},
+	p.Add(doc.Lead{Text: doc.Line(format.Count(count, "run"), " of ", format.Count(len(s.campaigns), "campaign"), ".")},
 		doc.Paragraph{Text: doc.Line("Every figure was computed again from its run’s raw rows when this site was made, unless the run is marked as not verified, imported, or reported by another tool. ",
 			"Download a run to check it with ", doc.Code("assay verify"), ", or to repeat it with ", doc.Code("assay rerun"), ".")}, doc.Contents{})
 	for _, c := range s.campaigns {
 		p.Add(doc.Heading{Level: 2, Text: c.Name})
 		p.Add(c.latest()...)
-		p.Add(doc.Paragraph{Text: doc.Join(" · ", c.runs[len(c.runs)-1].link("Latest report"), doc.Line(link("History: "+spell.Count(len(c.runs), "run"), c.File)), c.tally())})
+		p.Add(doc.Paragraph{Text: doc.Join(" · ", c.runs[len(c.runs)-1].link("Latest report"), doc.Line(link("History: "+format.Count(len(c.runs), "run"), c.File)), c.tally())})
 	}
 	if len(s.unreadable) > 0 {
-		p.Add(doc.Heading{Level: 2, Text: "Runs that cannot be read"}, doc.Facts(spell.Map(s.unreadable, func(r *Run) doc.Fact {
+		p.Add(doc.Heading{Level: 2, Text: "Runs that cannot be read"}, doc.Facts(format.Map(s.unreadable, func(r *Run) doc.Fact {
 			return doc.Fact{Label: r.Name, Lines: []doc.Text{r.whyUnread()}}
 		})))
 	}
@@ -271,7 +271,7 @@ func (c *Campaign) tally() doc.Text {
 			states, counts[state] = append(states, state), counts[state]+1
 		}
 	}
-	return doc.Join(", ", spell.Map(spell.Distinct(states), func(state doc.Span) doc.Text {
+	return doc.Join(", ", format.Map(format.Distinct(states), func(state doc.Span) doc.Text {
 		return doc.Line(doc.Styled(state.Style, fmt.Sprint(state.Text, ": ", counts[state])))
 	})...)
 }

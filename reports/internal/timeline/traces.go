@@ -10,7 +10,7 @@ import (
 	"assay/internal/plan"
 	"assay/internal/record"
 	"assay/reports/internal/chart"
-	"assay/reports/internal/spell"
+	"assay/reports/internal/format"
 )
 
 // traceID names a machine only for its CPU: a card is known by its UUID.
@@ -107,9 +107,9 @@ func (b *builder) addCPU(samples []record.Sample, s *stretch) {
 }
 
 func (b *builder) panels() []chart.Panel {
-	locks := spell.Map(b.Plan.Provisions, func(p plan.Provision) float64 { return float64(cmp.Or(p.GPU, &plan.GPU{}).LockSMMHz) })
-	targets := spell.Map(b.Plan.Cells, func(c plan.Cell) float64 { return cmp.Or(c.Warmup, &plan.Warmup{}).CoolBelowC })
-	limits := spell.Map(b.Cards, func(card record.Card) float64 { return card.PowerLimitW })
+	locks := format.Map(b.Plan.Provisions, func(p plan.Provision) float64 { return float64(cmp.Or(p.GPU, &plan.GPU{}).LockSMMHz) })
+	targets := format.Map(b.Plan.Cells, func(c plan.Cell) float64 { return cmp.Or(c.Warmup, &plan.Warmup{}).CoolBelowC })
+	limits := format.Map(b.Cards, func(card record.Card) float64 { return card.PowerLimitW })
 	return slices.DeleteFunc(append([]chart.Panel{
 		{Label: "SM clock (MHz)", Traces: b.cardTraces(record.FieldSMMHz), Includes: []float64{0}, Levels: levels("lock requested: %s", locks), Marked: true},
 		{Label: "GPU temperature (°C)", Traces: b.cardTraces(record.FieldTempC), Levels: levels("cool-down target: %s", targets)},
@@ -119,7 +119,7 @@ func (b *builder) panels() []chart.Panel {
 
 // cpuPanels gives a panel to the runner's machine and to each host. That of a group has a line for each of its machines.
 func (b *builder) cpuPanels() (panels []chart.Panel) {
-	for _, host := range append([]string{plan.Local}, spell.Map(b.Plan.Hosts, func(h plan.Host) string { return h.Name })...) {
+	for _, host := range append([]string{plan.Local}, format.Map(b.Plan.Hosts, func(h plan.Host) string { return h.Name })...) {
 		panel := chart.Panel{Label: "CPU (% of the cores that each may use)", Includes: []float64{0, 100}}
 		add := func(device, machine, name string) {
 			if trace := b.traces[traceID{record.FieldCPUBusyS, device, machine}]; trace != nil && len(trace.Runs()) > 0 {
@@ -155,7 +155,7 @@ func (b *builder) cardTraces(field string) []*chart.Trace {
 	var traces []*chart.Trace
 	for _, id := range slices.SortedFunc(maps.Keys(b.traces), func(x, y traceID) int { return cmp.Compare(x.device, y.device) }) {
 		if trace := b.traces[id]; id.field == field && len(trace.Runs()) > 0 {
-			trace.Name, traces = spell.Shorten(id.device, shortUUID), append(traces, trace)
+			trace.Name, traces = format.Shorten(id.device, shortUUID), append(traces, trace)
 		}
 	}
 	if len(traces) == 1 && len(b.Cards) < 2 {
@@ -169,12 +169,12 @@ const (
 	mostLevels = 3
 )
 
-func levels(format string, values []float64) []chart.Level {
-	values = slices.DeleteFunc(spell.Distinct(values), func(value float64) bool { return !chart.Drawable(value) })
+func levels(layout string, values []float64) []chart.Level {
+	values = slices.DeleteFunc(format.Distinct(values), func(value float64) bool { return !chart.Drawable(value) })
 	if len(values) > mostLevels {
 		return nil
 	}
-	return spell.Map(values, func(value float64) chart.Level {
-		return chart.Level{Label: fmt.Sprintf(format, spell.Number(value)), Value: value}
+	return format.Map(values, func(value float64) chart.Level {
+		return chart.Level{Label: fmt.Sprintf(layout, format.Number(value)), Value: value}
 	})
 }

@@ -14,7 +14,7 @@ import (
 	"syscall"
 	"time"
 
-	"assay/stages/internal/link"
+	"assay/stages/internal/hosts/rpc"
 	"assay/stages/internal/provision"
 )
 
@@ -82,7 +82,7 @@ func (c *carrier) explain(err error) error {
 	if printed == "" {
 		return err
 	}
-	if errors.Is(err, errNoAgent) || errors.Is(err, link.ErrClosed) {
+	if errors.Is(err, errNoAgent) || errors.Is(err, rpc.ErrClosed) {
 		err = errors.New(printed)
 	} else {
 		err = fmt.Errorf("%w (%s)", err, printed)

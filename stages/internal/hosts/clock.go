@@ -5,8 +5,8 @@ package hosts
 import (
 	"context"
 
-	"assay/stages/internal/clock"
-	"assay/stages/internal/station"
+	"assay/stages/internal/hosts/agent"
+	"assay/stages/internal/measure/clock"
 )
 
 const clockReadings = 8
@@ -17,7 +17,7 @@ func (m *Machine) Offset(ctx context.Context, own clock.Clock) (offset, uncertai
 	if m.local != nil {
 		return 0, 0, nil
 	}
-	return bestOffset(own.Now, func() (int64, error) { return station.Now.On(ctx, m, station.None{}) })
+	return bestOffset(own.Now, func() (int64, error) { return agent.Now.On(ctx, m, agent.None{}) })
 }
 
 func bestOffset(own func() int64, other func() (int64, error)) (offset, uncertainty int64, err error) {

@@ -9,14 +9,14 @@ import (
 
 	"assay/internal/plan"
 	"assay/internal/record"
+	"assay/stages/internal/hosts/agent"
 	"assay/stages/internal/provision"
-	"assay/stages/internal/station"
 )
 
 // Open has machines read their inputs, choose their cards and pin their programs.
 func Open(ctx context.Context, machines []*Machine) error {
 	return Each(ctx, machines, func(ctx context.Context, _ int, m *Machine) (err error) {
-		m.Description, err = station.Open.On(ctx, m, station.None{})
+		m.Description, err = agent.Open.On(ctx, m, agent.None{})
 		return err
 	})
 }

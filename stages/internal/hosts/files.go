@@ -11,12 +11,12 @@ import (
 	"slices"
 
 	"assay/internal/plan"
-	"assay/stages/internal/station"
+	"assay/stages/internal/hosts/agent"
 )
 
 // assign gives an agent the plan, and the files that it lacks.
 func (m *Machine) assign(ctx context.Context, p *plan.Plan, parcel plan.Parcel) error {
-	lacking, err := station.Assign.On(ctx, m, station.Assignment{Plan: parcel, Machine: m.Name})
+	lacking, err := agent.Assign.On(ctx, m, agent.Assignment{Plan: parcel, Machine: m.Name})
 	for i := 0; err == nil && i < len(lacking); i++ {
 		err = m.put(ctx, p, lacking[i])
 	}
@@ -35,13 +35,13 @@ func (m *Machine) put(ctx context.Context, p *plan.Plan, index int) error {
 		defer file.Close()
 		content = file
 	}
-	for piece := (station.FilePiece{Index: index}); !piece.Last; {
+	for piece := (agent.FilePiece{Index: index}); !piece.Last; {
 		var err error
 		if piece.Content, err = io.ReadAll(io.LimitReader(content, pieceBytes)); err != nil {
 			return err
 		}
 		piece.Last = len(piece.Content) < pieceBytes
-		if _, err := station.Put.On(ctx, m, piece); err != nil {
+		if _, err := agent.Put.On(ctx, m, piece); err != nil {
 			return err
 		}
 	}
@@ -52,7 +52,7 @@ func (m *Machine) put(ctx context.Context, p *plan.Plan, index int) error {
 func CollectLogs(ctx context.Context, machines []*Machine, open func(name string) (io.WriteCloser, error)) error {
 	for _, m := range machines {
 		for more := m.local == nil && !m.Lost(); more; {
-			pieces, err := station.Logs.On(ctx, m, station.None{})
+			pieces, err := agent.Logs.On(ctx, m, agent.None{})
 			for _, piece := range pieces {
 				log, failed := open(piece.Name)
 				if failed == nil {
@@ -64,7 +64,7 @@ func CollectLogs(ctx context.Context, machines []*Machine, open func(name string
 			if err != nil {
 				return err
 			}
-			more = slices.ContainsFunc(pieces, func(piece station.LogPiece) bool { return piece.More })
+			more = slices.ContainsFunc(pieces, func(piece agent.LogPiece) bool { return piece.More })
 		}
 	}
 	return nil

@@ -1,6 +1,6 @@
 //go:build linux
 
-// Package hosts reaches a plan's machines through OpenSSH and Slurm, and is the agent that runs on them.
+// Package hosts reaches a plan's machines through OpenSSH and Slurm, and serves an agent on each.
 package hosts
 
 import (
@@ -10,8 +10,8 @@ import (
 	"sync"
 
 	"assay/internal/plan"
-	"assay/stages/internal/progress"
-	"assay/stages/internal/station"
+	"assay/stages/internal/hosts/agent"
+	"assay/stages/internal/measure/progress"
 )
 
 // Fleet is the machines of a run.
@@ -25,8 +25,8 @@ type Fleet struct {
 	releases []func() error // of Slurm's jobs
 }
 
-// New makes the fleet of a plan, with the runner's station as its first machine. It reaches no other yet.
-func New(p *plan.Plan, local *station.Station) *Fleet {
+// New makes the fleet of a plan, with the runner's agent as its first machine. It reaches no other yet.
+func New(p *plan.Plan, local *agent.Agent) *Fleet {
 	local.Adopt(p, plan.Local)
 	f := &Fleet{Plan: p, Placements: p.Placements(), Machines: []*Machine{{Name: plan.Local, Address: p.Address, local: local}}}
 	used := map[string]bool{}
@@ -81,7 +81,7 @@ func Each(ctx context.Context, machines []*Machine, do func(ctx context.Context,
 }
 
 // Ask has all the machines do an Op at once, and gives their replies in order.
-func Ask[A, R any](ctx context.Context, machines []*Machine, op station.Op[A, R], args A) ([]R, error) {
+func Ask[A, R any](ctx context.Context, machines []*Machine, op agent.Op[A, R], args A) ([]R, error) {
 	replies := make([]R, len(machines))
 	err := Each(ctx, machines, func(ctx context.Context, i int, m *Machine) (err error) {
 		replies[i], err = op.On(ctx, m, args)
@@ -91,7 +91,7 @@ func Ask[A, R any](ctx context.Context, machines []*Machine, op station.Op[A, R]
 }
 
 // Tell is Ask for an Op with no reply.
-func Tell[A any](ctx context.Context, machines []*Machine, op station.Op[A, station.None], args A) error {
+func Tell[A any](ctx context.Context, machines []*Machine, op agent.Op[A, agent.None], args A) error {
 	_, err := Ask(ctx, machines, op, args)
 	return err
 }

@@ -8,7 +8,7 @@ import (
 	"maps"
 	"slices"
 
-	"assay/stages/internal/station"
+	"assay/stages/internal/hosts/agent"
 )
 
 // Hold reserves every card once, though two hosts may be one computer. A machine that is to lock a card's clock has it first.
@@ -32,7 +32,7 @@ func (f *Fleet) Hold(ctx context.Context) error {
 				ceded = append(ceded, uuid)
 			}
 		}
-		if _, err := station.Hold.On(ctx, m, ceded); err != nil {
+		if _, err := agent.Hold.On(ctx, m, ceded); err != nil {
 			return err
 		}
 	}

@@ -16,7 +16,7 @@ import (
 	"time"
 
 	"assay/internal/plan"
-	"assay/stages/internal/station"
+	"assay/stages/internal/hosts/agent"
 )
 
 func TestTheTrueOffsetLiesWithinTheUncertaintyHoweverUnequalTheWays(t *testing.T) {
@@ -36,7 +36,7 @@ func TestTheTrueOffsetLiesWithinTheUncertaintyHoweverUnequalTheWays(t *testing.T
 
 func TestAnotherComputerIsNotSentToALoopbackAddressThatNobodyGave(t *testing.T) {
 	at := func(address, computer string, given ...string) *Machine {
-		return &Machine{Name: "m", Address: address, Description: station.Description{Loopback: computer}, host: &plan.Host{Addresses: given}}
+		return &Machine{Name: "m", Address: address, Description: agent.Description{Loopback: computer}, host: &plan.Host{Addresses: given}}
 	}
 	for m, want := range map[*Machine]string{
 		at("127.0.0.1", "far"): "", at("::1", "far"): "", at("localhost", "far"): "", at("", "near"): "",

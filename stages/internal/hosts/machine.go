@@ -14,19 +14,19 @@ import (
 
 	"assay/internal/plan"
 	"assay/internal/record"
-	"assay/stages/internal/link"
-	"assay/stages/internal/progress"
-	"assay/stages/internal/station"
+	"assay/stages/internal/hosts/agent"
+	"assay/stages/internal/hosts/rpc"
+	"assay/stages/internal/measure/progress"
 )
 
-// Machine is a station that the runner can reach.
+// Machine is an agent that the runner can reach.
 type Machine struct {
 	Name string
 	// Address is where the other machines reach it, if that is known.
 	Address string
-	station.Description
+	agent.Description
 
-	local *station.Station
+	local *agent.Agent
 
 	host      *plan.Host
 	node, job string
@@ -34,15 +34,15 @@ type Machine struct {
 	peer      string // the runner's address, as the machine sees it
 
 	carrier *carrier
-	link    *link.Link
+	link    *rpc.Link
 	lost    func() error // waits for the carrier's last words
 	leaving atomic.Bool
 }
 
-// Station implements station.Site.
-func (m *Machine) Station() *station.Station { return m.local }
+// Agent implements agent.Site.
+func (m *Machine) Agent() *agent.Agent { return m.local }
 
-// Call implements station.Site. Its errors name the machine.
+// Call implements agent.Site. Its errors name the machine.
 func (m *Machine) Call(ctx context.Context, name string, args, reply any) error {
 	err := m.link.Call(ctx, name, args, reply)
 	switch {
@@ -97,7 +97,7 @@ func (m *Machine) connect(ctx context.Context, command func(script string) []str
 		return fmt.Errorf("host %s cannot be reached: %w", m.Name, m.carrier.explain(err))
 	}
 	m.Address, m.peer = cmp.Or(m.Address, hello.own), hello.peer
-	m.link = link.Dial(in, m.carrier.input, lostAfter, func(topic, text string) {
+	m.link = rpc.Dial(in, m.carrier.input, lostAfter, func(topic, text string) {
 		if topic == topicLine {
 			teller.Line("%s: %s", m.Name, text)
 		} else {

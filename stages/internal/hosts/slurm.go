@@ -19,9 +19,9 @@ import (
 	"time"
 
 	"assay/internal/plan"
-	"assay/stages/internal/process"
-	"assay/stages/internal/progress"
+	"assay/stages/internal/measure/progress"
 	"assay/stages/internal/provision"
+	"assay/stages/internal/provision/process"
 )
 
 type node struct{ name, address string }

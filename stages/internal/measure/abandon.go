@@ -11,9 +11,9 @@ import (
 	"assay/internal/plan"
 	"assay/internal/record"
 	"assay/stages/internal/hosts"
+	"assay/stages/internal/hosts/agent"
 	"assay/stages/internal/provision"
-	"assay/stages/internal/secret"
-	"assay/stages/internal/station"
+	"assay/stages/internal/provision/secret"
 )
 
 // hopeless ends an attempt and its cell, but not the run.
@@ -42,7 +42,7 @@ func (o *observation) abandon(h hopeless) {
 }
 
 // heed takes in what the generators met in a phase, and gives the error that ends the attempt, if any.
-func (o *observation) heed(phase record.Phase, parts []station.Sent, err error) error {
+func (o *observation) heed(phase record.Phase, parts []agent.Sent, err error) error {
 	for _, part := range parts {
 		trouble, reason := part.Trouble, string(part.Trouble.Hopeless)
 		if phase == record.PhaseMeasure {

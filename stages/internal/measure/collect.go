@@ -13,8 +13,8 @@ import (
 
 	"assay/internal/record"
 	"assay/stages/internal/hosts"
+	"assay/stages/internal/hosts/agent"
 	"assay/stages/internal/provision"
-	"assay/stages/internal/station"
 )
 
 // rowsInFlight is how many rows are asked for at once, of all machines together, so that more of them take no more memory.
@@ -22,7 +22,7 @@ const rowsInFlight = 8192
 
 // rowHost gives the Host of a machine's rows.
 func rowHost(m *hosts.Machine) string {
-	if m.Station() != nil {
+	if m.Agent() != nil {
 		return ""
 	}
 	return m.Name
@@ -39,7 +39,7 @@ func (o *observation) collect(ctx context.Context) error {
 	for _, m := range o.spooling {
 		if slices.Contains(o.generators, m) {
 			sources = append(sources, func() ([]record.Request, error) {
-				rows, err := station.Requests.On(ctx, m, rowsInFlight/len(o.generators))
+				rows, err := agent.Requests.On(ctx, m, rowsInFlight/len(o.generators))
 				for i := range rows {
 					rows[i].Host = rowHost(m)
 				}
@@ -51,9 +51,9 @@ func (o *observation) collect(ctx context.Context) error {
 	err := hosts.Each(ctx, o.spooling, func(_ context.Context, _ int, m *hosts.Machine) error {
 		limit := rowsInFlight / len(o.spooling)
 		return cmp.Or(
-			copyRows(ctx, m, station.Samples, limit, func(r *record.Sample) *string { return &r.Host }, o.draft.AddSamples),
-			copyRows(ctx, m, station.Counters, limit, func(r *record.Counter) *string { return &r.Host }, o.draft.AddCounters),
-			copyRows(ctx, m, station.Events, limit, func(r *record.Event) *string { return &r.Host }, o.draft.AddEvents),
+			copyRows(ctx, m, agent.Samples, limit, func(r *record.Sample) *string { return &r.Host }, o.draft.AddSamples),
+			copyRows(ctx, m, agent.Counters, limit, func(r *record.Counter) *string { return &r.Host }, o.draft.AddCounters),
+			copyRows(ctx, m, agent.Events, limit, func(r *record.Event) *string { return &r.Host }, o.draft.AddEvents),
 		)
 	})
 	return cmp.Or(append(errs, err)...)
@@ -74,7 +74,7 @@ func (b *Bench) openLog(name string) (io.WriteCloser, error) {
 	return b.OpenLog(cmp.Or(b.renamed[prefix], prefix) + "-" + rest)
 }
 
-func copyRows[R any](ctx context.Context, m *hosts.Machine, op station.Op[int, []R], limit int, host func(*R) *string, add func([]R) error) error {
+func copyRows[R any](ctx context.Context, m *hosts.Machine, op agent.Op[int, []R], limit int, host func(*R) *string, add func([]R) error) error {
 	for {
 		rows, err := op.On(ctx, m, limit)
 		if err != nil || len(rows) == 0 {

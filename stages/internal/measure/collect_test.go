@@ -9,7 +9,7 @@ import (
 	"testing"
 
 	"assay/internal/record"
-	"assay/stages/internal/station"
+	"assay/stages/internal/hosts/agent"
 )
 
 // batches gives rows with these ends in batches of random sizes, and then the error.
@@ -68,11 +68,11 @@ func TestMergingStopsWhenRowsCannotBeStored(t *testing.T) {
 }
 
 func TestTheWindowSpansTheGeneratorsThatSent(t *testing.T) {
-	part := func(start, end, late int64) station.Sent {
-		return station.Sent{Window: record.Window{Start: start, End: end}, Late: late}
+	part := func(start, end, late int64) agent.Sent {
+		return agent.Sent{Window: record.Window{Start: start, End: end}, Late: late}
 	}
 	for lateness, want := range map[int64]bool{0: false, 10: false, 11: true} {
-		whole, late := join([]station.Sent{part(5, 5, 0), part(200, 1100, lateness), part(100, 900, 0), part(7, 7, 0)})
+		whole, late := join([]agent.Sent{part(5, 5, 0), part(200, 1100, lateness), part(100, 900, 0), part(7, 7, 0)})
 		if whole != (record.Window{Start: 100, End: 1100}) || late != want {
 			t.Errorf("%d late: got %v, %v", lateness, whole, late)
 		}

@@ -12,8 +12,8 @@ import (
 	"assay/internal/plan"
 	"assay/internal/record"
 	"assay/stages/internal/hosts"
+	"assay/stages/internal/hosts/agent"
 	"assay/stages/internal/provision"
-	"assay/stages/internal/station"
 )
 
 // deployed is a provision that is up, on however many machines.
@@ -69,7 +69,7 @@ func (b *Bench) Release(cell *plan.Cell, restart bool) error {
 	for _, d := range slices.Backward(b.up) {
 		if stale[d.index] {
 			errs = append(errs, onThoseLeft(d.machines, func(m *hosts.Machine) error {
-				_, err := station.TakeDown.On(ctx, m, d.index)
+				_, err := agent.TakeDown.On(ctx, m, d.index)
 				return err
 			}), hosts.CollectLogs(ctx, d.machines, b.openLog))
 		}
@@ -91,7 +91,7 @@ func onThoseLeft(machines []*hosts.Machine, do func(*hosts.Machine) error) error
 }
 
 func (d *deployed) exited(ctx context.Context) bool {
-	exits, err := hosts.Ask(ctx, d.machines, station.Exits, station.None{})
+	exits, err := hosts.Ask(ctx, d.machines, agent.Exits, agent.None{})
 	return err != nil || slices.ContainsFunc(slices.Concat(exits...), func(e record.Event) bool { return e.Subject == d.provision.Name })
 }
 
@@ -153,7 +153,7 @@ func (o *observation) announce(ctx context.Context, machines []*hosts.Machine) e
 			known[d.index] = d.whole()
 		}
 	}
-	return hosts.Tell(ctx, machines, station.Learn, known)
+	return hosts.Tell(ctx, machines, agent.Learn, known)
 }
 
 // provide brings up those of the plan's provisions that are not up yet.
@@ -170,7 +170,7 @@ func (o *observation) provide(ctx context.Context, provisions []int) error {
 		err := hosts.Each(ctx, d.machines, func(ctx context.Context, i int, m *hosts.Machine) error {
 			order, err := o.order(d, m)
 			if err == nil {
-				d.parts[i], err = station.Provide.On(ctx, m, order)
+				d.parts[i], err = agent.Provide.On(ctx, m, order)
 			}
 			return err
 		})
@@ -208,7 +208,7 @@ func (o *observation) roll(ctx context.Context, d *deployed) error {
 		i := slices.IndexFunc(d.machines, func(m *hosts.Machine) bool { return m.Name == name })
 		event := record.Event{Time: o.Clock.Now(), Kind: record.EventServerStart, Subject: d.provision.Name, Detail: fmt.Sprint("rolling restart of replica ", replica)}
 		var err error
-		d.parts[i], err = station.Restart.On(ctx, d.machines[i], provision.Order{Index: d.index, Attempt: o.attempt.ID, Replicas: []int{replica}})
+		d.parts[i], err = agent.Restart.On(ctx, d.machines[i], provision.Order{Index: d.index, Attempt: o.attempt.ID, Replicas: []int{replica}})
 		if err != nil {
 			return o.notStarted(ctx, d, err)
 		}
@@ -223,8 +223,8 @@ func (o *observation) roll(ctx context.Context, d *deployed) error {
 // identify asks an OpenAI-style target what it is, once for each start, and has that pinned. It then lists the attempt's servers.
 func (o *observation) identify(ctx context.Context, target *deployed) (err error) {
 	if o.cell.Request.OpenAI != nil && !target.identified {
-		var identity station.Identity
-		if identity, err = station.Identify.On(ctx, target.machines[0], station.None{}); identity.Said != nil {
+		var identity agent.Identity
+		if identity, err = agent.Identify.On(ctx, target.machines[0], agent.None{}); identity.Said != nil {
 			target.about, target.identified = identity.About, true
 			if err = o.PinServer(*identity.Said); err != nil {
 				err = fmt.Errorf("provision %q: %w", target.provision.Name, err)

@@ -9,8 +9,8 @@ import (
 
 	"assay/internal/plan"
 	"assay/internal/record"
-	"assay/stages/internal/load"
-	"assay/stages/internal/station"
+	"assay/stages/internal/hosts/agent"
+	"assay/stages/internal/measure/load"
 )
 
 // Seed gives the seed of an attempt's inputs and arrivals. It never depends on the target, so targets meet the same load.
@@ -40,7 +40,7 @@ func (o *observation) phase(which record.Phase, requests int64, duration plan.Du
 }
 
 // addUnshared sums the generators' counts, unless made-up prompts are too short to differ. They have no salt.
-func addUnshared(cell *plan.Cell, described *record.Workload, endings []station.Ending) {
+func addUnshared(cell *plan.Cell, described *record.Workload, endings []agent.Ending) {
 	if described == nil || described.Repeated && cell.MakesUpPrompts() {
 		return
 	}

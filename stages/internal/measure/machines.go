@@ -15,9 +15,9 @@ import (
 	"assay/internal/plan"
 	"assay/internal/record"
 	"assay/stages/internal/hosts"
-	"assay/stages/internal/load"
+	"assay/stages/internal/hosts/agent"
+	"assay/stages/internal/measure/load"
 	"assay/stages/internal/provision"
-	"assay/stages/internal/station"
 )
 
 // Enlist fills in an attempt's Hosts, with the offsets of their clocks as they are now.
@@ -54,14 +54,14 @@ func (o *observation) store(rows []record.Request) error {
 
 // begin starts each machine's telemetry.
 func (o *observation) begin(ctx context.Context) error {
-	briefings := make([]station.Briefing, len(o.machines))
+	briefings := make([]agent.Briefing, len(o.machines))
 	var watched []string
 	for i, m := range o.machines {
 		b := &briefings[i]
 		if b.Attempt = *o.attempt; o.attempt.Hosts != nil {
 			b.ClockOffset = o.attempt.Hosts[i].ClockOffset
 		}
-		switch own := m.Station(); {
+		switch own := m.Agent(); {
 		case own == nil:
 			o.spooling = append(o.spooling, m)
 		case len(o.generators) > 1 && slices.Contains(o.generators, m):
@@ -96,7 +96,7 @@ func (o *observation) begin(ctx context.Context) error {
 		if target < 0 {
 			briefings[i].NoHost = provision.Elsewhere
 		}
-		_, err := station.Begin.On(ctx, m, briefings[i])
+		_, err := agent.Begin.On(ctx, m, briefings[i])
 		return err
 	})
 }
@@ -110,7 +110,7 @@ func (o *observation) send(ctx context.Context, phase load.Phase, notBefore int6
 		slowest := slices.MaxFunc(o.attempt.Hosts, func(a, b record.Participant) int { return cmp.Compare(a.ClockUncertainty, b.ClockUncertainty) })
 		phase.At = max(o.Clock.Now(), notBefore) + int64(startLead) + 6*slowest.ClockUncertainty
 	}
-	parts, err := hosts.Ask(ctx, o.generators, station.Send, phase)
+	parts, err := hosts.Ask(ctx, o.generators, agent.Send, phase)
 	whole, late := join(parts)
 	if late && err == nil && phase.Phase == record.PhaseMeasure {
 		o.attempt.Notes = append(o.attempt.Notes, "A load generator started late by over 1% of the window, so the load was short at first.")
@@ -119,7 +119,7 @@ func (o *observation) send(ctx context.Context, phase load.Phase, notBefore int6
 }
 
 // join gives the window of all the generators that had anything to send, and whether one's late start matters.
-func join(parts []station.Sent) (whole record.Window, late bool) {
+func join(parts []agent.Sent) (whole record.Window, late bool) {
 	for _, part := range parts {
 		if window := part.Window; whole.Start == whole.End {
 			whole = window
@@ -127,7 +127,7 @@ func join(parts []station.Sent) (whole record.Window, late bool) {
 			whole = record.Window{Start: min(whole.Start, window.Start), End: max(whole.End, window.End)}
 		}
 	}
-	return whole, slices.ContainsFunc(parts, func(part station.Sent) bool { return part.Late > (whole.End-whole.Start)/100 })
+	return whole, slices.ContainsFunc(parts, func(part agent.Sent) bool { return part.Late > (whole.End-whole.Start)/100 })
 }
 
 // timeRoundTrips measures each way from a generator to another machine of the target, the first time that it is used.
@@ -146,7 +146,7 @@ func (o *observation) timeRoundTrips(ctx context.Context, target *deployed) erro
 			}
 			if way := [2]string{m.Name, to}; to != m.Name && !o.tried[way] {
 				o.tried[way] = true
-				trip, err := station.RoundTrip.On(ctx, m, address)
+				trip, err := agent.RoundTrip.On(ctx, m, address)
 				if err != nil && ctx.Err() == nil && !m.Lost() {
 					err = fmt.Errorf("the load generator cannot reach %s at %s; check the host's address and the firewall: %w", o.cell.Target, address, err)
 				}
@@ -165,10 +165,10 @@ func (o *observation) timeRoundTrips(ctx context.Context, target *deployed) erro
 // end stops every machine's telemetry and collects the rows, however the attempt went. It gives the faults.
 func (o *observation) end() (faults []record.Event, err error) {
 	ctx := context.Background()
-	endings := make([]station.Ending, len(o.machines))
+	endings := make([]agent.Ending, len(o.machines))
 	err = onThoseLeft(o.machines, func(m *hosts.Machine) (err error) {
 		i := slices.Index(o.machines, m)
-		if endings[i], err = station.End.On(ctx, m, station.None{}); err != nil || m.Station() != nil {
+		if endings[i], err = agent.End.On(ctx, m, agent.None{}); err != nil || m.Agent() != nil {
 			return err
 		}
 		offset, _, err := m.Offset(ctx, o.Clock)

@@ -1,7 +1,7 @@
 //go:build linux
 
 // Package measure carries out one attempt, from bringing up its servers to the end of its window. It decides
-// what happens when, and leaves the doing to the station of each machine.
+// what happens when, and leaves the doing to the agent of each machine.
 package measure
 
 import (
@@ -15,10 +15,10 @@ import (
 	"assay/artifacts"
 	"assay/internal/plan"
 	"assay/internal/record"
-	"assay/stages/internal/clock"
 	"assay/stages/internal/hosts"
-	"assay/stages/internal/progress"
-	"assay/stages/internal/station"
+	"assay/stages/internal/hosts/agent"
+	"assay/stages/internal/measure/clock"
+	"assay/stages/internal/measure/progress"
 )
 
 // Run is what all of a run's attempts share.
@@ -119,7 +119,7 @@ func (o *observation) loaded(ctx context.Context) error {
 		if o.cell.Request.OpenAI != nil {
 			window = o.streamedWindow
 		}
-		prepared, err := hosts.Ask(ctx, o.generators, station.Prepare, station.None{})
+		prepared, err := hosts.Ask(ctx, o.generators, agent.Prepare, agent.None{})
 		if o.note(prepared[0]); err != nil {
 			return err
 		}
@@ -128,23 +128,23 @@ func (o *observation) loaded(ctx context.Context) error {
 		return err
 	}
 	if len(o.cell.Probes) > 0 {
-		if _, err := station.Probe.On(ctx, o.generators[0], station.None{}); err != nil {
+		if _, err := agent.Probe.On(ctx, o.generators[0], agent.None{}); err != nil {
 			return err
 		}
 	}
 	if len(o.cell.Scrapes) == 0 {
 		return window(ctx)
 	}
-	if err := hosts.Tell(ctx, o.machines, station.StartScrapes, station.None{}); err != nil {
+	if err := hosts.Tell(ctx, o.machines, agent.StartScrapes, agent.None{}); err != nil {
 		return err
 	}
 	if err := window(ctx); err != nil {
 		return err
 	}
-	return hosts.Tell(ctx, o.machines, station.StopScrapes, station.None{})
+	return hosts.Tell(ctx, o.machines, agent.StopScrapes, agent.None{})
 }
 
-func (o *observation) note(prepared station.Prepared) {
+func (o *observation) note(prepared agent.Prepared) {
 	o.attempt.Workload = prepared.Workload
 	o.attempt.Notes = plan.Distinct(append(o.attempt.Notes, prepared.Notes...))
 }
@@ -158,7 +158,7 @@ func (o *observation) coldStart(ctx context.Context) error {
 		return err
 	}
 	m := o.generators[0]
-	prepared, err := station.PrepareCold.On(ctx, m, station.None{})
+	prepared, err := agent.PrepareCold.On(ctx, m, agent.None{})
 	if o.note(prepared); err != nil {
 		return err
 	}
@@ -168,9 +168,9 @@ func (o *observation) coldStart(ctx context.Context) error {
 	target := o.deploy(o.target())
 	if err := o.timed(ctx, func(marked int64) (record.Window, error) {
 		order, err := o.order(target, m)
-		var started station.Started
+		var started agent.Started
 		if err == nil {
-			started, err = station.StartCold.On(ctx, m, station.Cold{Order: order, Phase: o.phase(record.PhaseMeasure, 1, 0), NotBefore: marked})
+			started, err = agent.StartCold.On(ctx, m, agent.Cold{Order: order, Phase: o.phase(record.PhaseMeasure, 1, 0), NotBefore: marked})
 			o.note(started.Prepared)
 		}
 		if started.Refused != "" {
@@ -195,17 +195,17 @@ func (o *observation) coldStart(ctx context.Context) error {
 // streamedWindow is ownWindow between two readings of the target's cache.
 func (o *observation) streamedWindow(ctx context.Context) error {
 	machines := o.deployed(o.target()).machines
-	if err := hosts.Tell(ctx, machines, station.ReadCache, record.MomentBefore); err != nil {
+	if err := hosts.Tell(ctx, machines, agent.ReadCache, record.MomentBefore); err != nil {
 		return err
 	}
 	if err := o.ownWindow(ctx); err != nil {
 		return err
 	}
-	return hosts.Tell(ctx, machines, station.ReadCache, record.MomentAfter)
+	return hosts.Tell(ctx, machines, agent.ReadCache, record.MomentAfter)
 }
 
 func (o *observation) ownWindow(ctx context.Context) error {
-	if err := hosts.Tell(ctx, o.generators, station.Connect, station.None{}); err != nil {
+	if err := hosts.Tell(ctx, o.generators, agent.Connect, agent.None{}); err != nil {
 		return err
 	}
 	return o.timed(ctx, func(marked int64) (record.Window, error) {
@@ -215,7 +215,7 @@ func (o *observation) ownWindow(ctx context.Context) error {
 
 func (o *observation) commandWindow(ctx context.Context) error {
 	return o.timed(ctx, func(marked int64) (record.Window, error) {
-		run, err := station.RunTool.On(ctx, o.generators[0], marked)
+		run, err := agent.RunTool.On(ctx, o.generators[0], marked)
 		return run.Window, cmp.Or(err, o.draft.AddReported(run.Reported))
 	})
 }
@@ -223,12 +223,12 @@ func (o *observation) commandWindow(ctx context.Context) error {
 // timed has every machine sample at both edges of the window. run gets the latest time at which one did so first.
 func (o *observation) timed(ctx context.Context, run func(marked int64) (record.Window, error)) error {
 	o.Progress.Step("measuring")
-	marks, err := hosts.Ask(ctx, o.machines, station.Mark, 0)
+	marks, err := hosts.Ask(ctx, o.machines, agent.Mark, 0)
 	if err != nil {
 		return err
 	}
 	window, err := run(slices.Max(marks))
-	_, markErr := hosts.Ask(ctx, o.machines, station.Mark, window.End)
+	_, markErr := hosts.Ask(ctx, o.machines, agent.Mark, window.End)
 	// A window that was given up is kept as far as it went, so that the report can count its failures.
 	if h, _ := errors.AsType[hopeless](err); markErr == nil && (err == nil || h.ofLoad) {
 		o.attempt.Window = &window

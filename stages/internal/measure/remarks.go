@@ -7,8 +7,8 @@ import (
 	"fmt"
 
 	"assay/internal/record"
-	"assay/stages/internal/http1"
-	"assay/stages/internal/station"
+	"assay/stages/internal/hosts/agent"
+	"assay/stages/internal/protocol/http1"
 )
 
 // remarks watches an attempt's rows for what a reader should be told and no metric says.
@@ -32,7 +32,7 @@ func (m *remarks) see(row *record.Request) {
 	} else if row.Outcome == record.Failed {
 		m.closedUnannounced = m.closedUnannounced || row.Error == http1.ErrReusedClosed.Error()
 		if m.complaint == "" {
-			m.complaint = station.Complaint(row)
+			m.complaint = agent.Complaint(row)
 		}
 	}
 	if e := row.Exchange; e != nil && len(e.Chunks) > 0 && !m.repeatedPrompt {

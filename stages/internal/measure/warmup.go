@@ -10,7 +10,7 @@ import (
 
 	"assay/internal/record"
 	"assay/stages/internal/hosts"
-	"assay/stages/internal/station"
+	"assay/stages/internal/hosts/agent"
 	"assay/stages/internal/warmup"
 )
 
@@ -23,12 +23,12 @@ func (o *observation) warmUp(ctx context.Context, withTraffic bool) error {
 	act := func(kind string) func() (string, error) {
 		return func() (string, error) {
 			o.Progress.Step("%s", kind)
-			return "", hosts.Tell(ctx, o.Fleet.Find(o.placement.Target...), station.Act, kind)
+			return "", hosts.Tell(ctx, o.Fleet.Find(o.placement.Target...), agent.Act, kind)
 		}
 	}
 	traffic := func() (string, error) {
 		o.Progress.Step("warming up")
-		err := hosts.Tell(ctx, o.generators, station.Connect, station.None{})
+		err := hosts.Tell(ctx, o.generators, agent.Connect, agent.None{})
 		if err == nil {
 			_, err = o.send(ctx, o.phase(record.PhaseWarmup, settings.Requests, settings.Duration), 0)
 		}
@@ -62,7 +62,7 @@ func (o *observation) warmUp(ctx context.Context, withTraffic bool) error {
 func (o *observation) coolDown(ctx context.Context) (detail string, err error) {
 	all := []warmup.Cooled{warmup.Skipped(o.noGPU)}
 	if len(o.watching) > 0 {
-		all, err = hosts.Ask(ctx, o.watching, station.CoolDown, station.None{})
+		all, err = hosts.Ask(ctx, o.watching, agent.CoolDown, agent.None{})
 	}
 	var details []string
 	for i, cooled := range all {

@@ -11,7 +11,7 @@ import (
 	"assay/internal/engine"
 	"assay/internal/plan"
 	"assay/internal/record"
-	"assay/stages/internal/gpu"
+	"assay/stages/internal/provision/gpu"
 )
 
 // Cards maps a plan's provisions to this machine's GPUs.

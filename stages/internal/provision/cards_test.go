@@ -11,9 +11,9 @@ import (
 	"assay/internal/fault"
 	"assay/internal/nvmltest"
 	"assay/internal/plan"
-	"assay/stages/internal/gpu"
-	"assay/stages/internal/process"
-	"assay/stages/internal/secret"
+	"assay/stages/internal/provision/gpu"
+	"assay/stages/internal/provision/process"
+	"assay/stages/internal/provision/secret"
 )
 
 func TestMain(m *testing.M) {

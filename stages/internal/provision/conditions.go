@@ -14,7 +14,7 @@ import (
 	"assay/internal/credential"
 	"assay/internal/plan"
 	"assay/internal/record"
-	"assay/stages/internal/process"
+	"assay/stages/internal/provision/process"
 )
 
 var (

@@ -8,7 +8,7 @@ import (
 
 	"assay/internal/fault"
 	"assay/internal/plan"
-	"assay/stages/internal/gpu"
+	"assay/stages/internal/provision/gpu"
 )
 
 // Environ is this process's environment less the pipeline's variables, for which a child has no use. Some of them are secrets.

@@ -8,8 +8,8 @@ import (
 	"time"
 
 	"assay/internal/plan"
-	"assay/stages/internal/process"
-	"assay/stages/internal/secret"
+	"assay/stages/internal/provision/process"
+	"assay/stages/internal/provision/secret"
 )
 
 // Launcher runs a plan's commands, all in the same folder and environment.

@@ -7,7 +7,7 @@ import (
 	"strings"
 	"sync"
 
-	"assay/stages/internal/secret"
+	"assay/stages/internal/provision/secret"
 )
 
 const (

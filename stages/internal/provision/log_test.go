@@ -6,7 +6,7 @@ import (
 	"testing"
 
 	"assay/internal/plan"
-	"assay/stages/internal/secret"
+	"assay/stages/internal/provision/secret"
 )
 
 type counted struct {

@@ -10,7 +10,7 @@ import (
 	"assay/internal/hub"
 	"assay/internal/plan"
 	"assay/internal/record"
-	"assay/stages/internal/progress"
+	"assay/stages/internal/measure/progress"
 )
 
 // pinModels fetches and hashes the models of an engine, so that its start neither downloads nor meets another commit.

@@ -12,7 +12,7 @@ import (
 
 	"assay/internal/engine"
 	"assay/internal/plan"
-	"assay/stages/internal/progress"
+	"assay/stages/internal/measure/progress"
 )
 
 func TestAnEngineServesTheCommitThatWasPinned(t *testing.T) {

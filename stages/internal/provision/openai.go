@@ -14,7 +14,7 @@ import (
 
 	"assay/internal/plan"
 	"assay/internal/record"
-	"assay/stages/internal/secret"
+	"assay/stages/internal/provision/secret"
 )
 
 // LlamaCpp is the software of llama-server.

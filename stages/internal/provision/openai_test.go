@@ -7,7 +7,7 @@ import (
 	"testing"
 
 	"assay/internal/plan"
-	"assay/stages/internal/secret"
+	"assay/stages/internal/provision/secret"
 )
 
 func TestAModelWhoseNameHoldsASecretIsAskedForByThatName(t *testing.T) {

@@ -19,7 +19,7 @@ import (
 	"assay/internal/fault"
 	"assay/internal/plan"
 	"assay/internal/record"
-	"assay/stages/internal/progress"
+	"assay/stages/internal/measure/progress"
 )
 
 const versionLimit = 2 * time.Minute

@@ -13,8 +13,8 @@ import (
 
 	"assay/internal/plan"
 	"assay/internal/record"
-	"assay/stages/internal/clock"
-	"assay/stages/internal/progress"
+	"assay/stages/internal/measure/clock"
+	"assay/stages/internal/measure/progress"
 )
 
 // Pool holds the provisions that are up on this machine. PIDs and CPUTime may be called at any time; the rest one at a time.

@@ -8,8 +8,8 @@ import (
 	"sync/atomic"
 	"time"
 
-	"assay/stages/internal/gpu"
-	"assay/stages/internal/process"
+	"assay/stages/internal/provision/gpu"
+	"assay/stages/internal/provision/process"
 )
 
 // replica is one started copy of a server.

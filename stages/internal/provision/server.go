@@ -17,7 +17,7 @@ import (
 	"assay/internal/fault"
 	"assay/internal/plan"
 	"assay/internal/record"
-	"assay/stages/internal/gpu"
+	"assay/stages/internal/provision/gpu"
 )
 
 // Server is a provision that is up, or this machine's part of one.

@@ -15,7 +15,7 @@ import (
 
 	"assay/internal/engine"
 	"assay/internal/plan"
-	"assay/stages/internal/process"
+	"assay/stages/internal/provision/process"
 )
 
 // probe reports why the server at an address is not ready.

@@ -7,7 +7,7 @@ import (
 	"time"
 
 	"assay/internal/plan"
-	"assay/stages/internal/process"
+	"assay/stages/internal/provision/process"
 )
 
 // tool is the latest program that ran as the load.

@@ -11,8 +11,8 @@ import (
 	"strconv"
 
 	"assay/internal/plan"
-	"assay/stages/internal/gpu"
-	"assay/stages/internal/process"
+	"assay/stages/internal/provision/gpu"
+	"assay/stages/internal/provision/process"
 )
 
 const nameTheCards = `name its cards in the devices of a provision "gpu"`

@@ -1,0 +1,49 @@
+//go:build linux
+
+package agent
+
+import (
+	"context"
+	"slices"
+	"strings"
+
+	"assay/internal/record"
+	"assay/stages/internal/measure/load"
+	"assay/stages/internal/protocol/openai"
+	"assay/stages/internal/provision"
+)
+
+// habits is what probes have found out about a server.
+type habits struct {
+	members openai.Members
+	replay  *record.Replay
+	// promptLimit is the length to which it cut a prompt, and longestTried the longest with which that was tried.
+	promptLimit, longestTried int64
+}
+
+// refusersOfLongPrompts are the servers that are known to answer a prompt beyond their context with an error.
+var refusersOfLongPrompts = []string{"vllm", "sglang", provision.LlamaCpp, "assay"}
+
+// findPromptLimit tries the server with a prompt as long as any of the data set's, unless an earlier attempt has.
+// Prompts of a known length need no probe, since their rows show a cut.
+func (s *Agent) findPromptLimit(ctx context.Context, target *provision.Server) error {
+	a := s.attempt
+	if a.cell.Request.OpenAI == nil {
+		return nil
+	}
+	known := s.habits[s.membersKey()]
+	software := strings.ToLower(s.pool.Known[a.target()].About["software"])
+	if known == nil || slices.Contains(refusersOfLongPrompts, software) {
+		return nil
+	}
+	if longest := a.source.LongestPrompt(); known.promptLimit == 0 && longest > known.longestTried {
+		prober, err := load.NewProber(s.loadConfig(target))
+		if err != nil {
+			return err
+		}
+		prober.Timeout = a.cell.Request.Timeout.Std()
+		known.promptLimit, known.longestTried = openai.PromptLimit(longest, prober.With(ctx, a.members)), longest
+	}
+	a.Workload.PromptLimit = known.promptLimit
+	return context.Cause(ctx)
+}

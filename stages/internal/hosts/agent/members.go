@@ -1,0 +1,96 @@
+//go:build linux
+
+package agent
+
+import (
+	"context"
+	"fmt"
+	"net/http"
+	"time"
+
+	"assay/internal/record"
+	"assay/stages/internal/measure/load"
+	"assay/stages/internal/protocol/openai"
+	"assay/stages/internal/provision"
+)
+
+// probingLimit bounds all the probes of one server together.
+const probingLimit = time.Minute
+
+// wantedMembers gives the optional members of the attempt's body, for a server that takes them all.
+func (s *Agent) wantedMembers() openai.Members {
+	wanted := openai.Wanted(s.attempt.cell.Request.OpenAI.IgnoreEOS, s.cacheSalt() != "")
+	if s.bypassesCache() {
+		wanted = append(wanted, openai.CachePrompt)
+	}
+	return wanted
+}
+
+// membersKey is equal for attempts whose probes would be the same.
+func (s *Agent) membersKey() string {
+	request := s.attempt.cell.Request
+	return fmt.Sprintf("%d %q %q %q %q", s.attempt.target(), request.OpenAI.Model, request.Path.Reveal(),
+		request.OpenAI.ExtraBody.Reveal(), s.wantedMembers())
+}
+
+// setMembers says what the attempt's bodies have, and records that.
+func (a *attempt) setMembers(members openai.Members) {
+	a.members = members
+	if a.Workload != nil {
+		a.Workload.Members = members
+	}
+}
+
+// chooseMembers probes the target for the members that it takes and for how it streams, unless an earlier attempt has.
+func (s *Agent) chooseMembers(ctx context.Context, target *provision.Server) error {
+	a := s.attempt
+	if a.cell.Request.OpenAI == nil {
+		return nil
+	}
+	if known := s.habits[s.membersKey()]; known != nil {
+		a.setMembers(known.members)
+		a.Workload.Replay = known.replay
+		return nil
+	}
+	s.pool.Progress.Step("probing the server")
+	prober, err := load.NewProber(s.loadConfig(target))
+	if err != nil {
+		return err
+	}
+	limited, cancel := context.WithTimeout(ctx, probingLimit)
+	defer cancel()
+	var last, answered *record.Request
+	a.setMembers(openai.Negotiate(s.wantedMembers(), func(members openai.Members) *record.Request {
+		last = prober.Ask(limited, members, "Reply with only the word OK.", openai.ProbeTokens)
+		if answered == nil || last.Outcome == record.OK {
+			answered = last
+		}
+		return last
+	}))
+	a.Workload.Replay = openai.Replays(answered, prober.With(limited, a.members))
+	if !unavailable(last) {
+		s.habits[s.membersKey()] = &habits{members: a.members, replay: a.Workload.Replay}
+	}
+	return context.Cause(ctx)
+}
+
+// unavailable reports whether a server failed at once, in a way that may have passed by the next attempt.
+func unavailable(row *record.Request) bool {
+	if row.Status == 0 {
+		return row.Outcome == record.Failed
+	}
+	return row.Status == http.StatusTooManyRequests || row.Status >= http.StatusBadGateway
+}
+
+// coldBodies lists the members for a cold start to try in turn. A probe would warm the server inside
+// the window, so the request itself finds out, at the cost of a few refusals.
+func (s *Agent) coldBodies() []openai.Members {
+	a := s.attempt
+	if a.cell.Request.OpenAI == nil {
+		return []openai.Members{nil}
+	}
+	if known := s.habits[s.membersKey()]; known != nil {
+		return []openai.Members{known.members}
+	}
+	return s.wantedMembers().Fallbacks()
+}

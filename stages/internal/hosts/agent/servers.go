@@ -1,0 +1,117 @@
+//go:build linux
+
+package agent
+
+import (
+	"context"
+	"net"
+	"net/url"
+	"slices"
+	"sync"
+	"time"
+
+	"assay/internal/record"
+	"assay/stages/internal/provision"
+	"assay/stages/internal/warmup"
+)
+
+// Learn replaces what the machine knows of the servers that are up, by their indices in the plan.
+var Learn = order("learn", func(s *Agent, _ context.Context, known map[int]record.Server) error {
+	s.pool.Known = known
+	return nil
+})
+
+// Provide brings up this machine's part of a provision.
+var Provide = define("provide", func(s *Agent, ctx context.Context, order provision.Order) (record.Server, error) {
+	server, err := s.pool.Provide(ctx, order)
+	return server.Describe(), err
+})
+
+// Restart replaces one replica.
+var Restart = define("restart", func(s *Agent, ctx context.Context, order provision.Order) (record.Server, error) {
+	server, err := s.pool.Restart(ctx, order)
+	return server.Describe(), err
+})
+
+// TakeDown stops this machine's part of the provision with that index.
+var TakeDown = order("take down", func(s *Agent, _ context.Context, index int) error { return s.pool.TakeDown(index) })
+
+// Exits gives an event for each server that has ended unasked.
+var Exits = define("exits", func(s *Agent, _ context.Context, _ None) ([]record.Event, error) { return s.pool.Exits(), nil })
+
+// Identity is what an OpenAI-style server said of itself, if anything.
+type Identity struct {
+	Said  *record.ServerVersion
+	About map[string]string
+}
+
+// Identify asks the attempt's target, which is up on this machine.
+var Identify = define("identify", func(s *Agent, ctx context.Context, _ None) (Identity, error) {
+	target := s.pool.Here(s.attempt.target())
+	said, err := s.pool.Identify(ctx, target, s.attempt.cell.Request)
+	return Identity{said, target.Describe().About}, err
+})
+
+// Act runs the warm-up's before or reset block, as that kind of event names it, on this machine's part of the target.
+var Act = order("act", func(s *Agent, ctx context.Context, kind string) (err error) {
+	a := s.attempt
+	action, target := a.cell.Warmup.Before, s.pool.Here(a.target())
+	if kind == record.EventReset {
+		action = a.cell.Warmup.Reset
+	}
+	if target == nil && len(action.Command) == 0 {
+		return nil // another machine of an endpoint's host makes the call
+	}
+	if _, up := s.pool.Known[a.target()]; target == nil && up {
+		if target, err = s.pool.Whole(a.target()); err != nil {
+			return err
+		}
+	}
+	return warmup.Act(ctx, action, s.pool, target, s.pool.LogName(a.ID, "warmup."+kind))
+})
+
+// CoolDown waits for the cards that this machine watches.
+var CoolDown = define("cool down", func(s *Agent, ctx context.Context, _ None) (warmup.Cooled, error) {
+	settings := s.attempt.cell.Warmup
+	var thermometers []warmup.Thermometer
+	for _, card := range s.attempt.cards {
+		thermometers = append(thermometers, card.Temperature)
+	}
+	var announce sync.Once
+	return warmup.CoolDown(ctx, thermometers, settings.CoolBelowC, settings.MaxWait.Std(), func(now float64) {
+		announce.Do(func() {
+			s.pool.Progress.Line("cooling the GPU from %.0f °C to below %g °C", now, settings.CoolBelowC)
+		})
+		s.pool.Progress.Step("cooling, at %.0f °C", now)
+	})
+})
+
+const (
+	handshakes    = 9
+	handshakeWait = 10 * time.Second
+)
+
+// RoundTrip times TCP handshakes with the server at a URL. The kernel answers them, so the server's own speed plays no part.
+var RoundTrip = define("round trip", func(s *Agent, ctx context.Context, address string) (record.RoundTrip, error) {
+	parsed, err := url.Parse(address)
+	if err != nil {
+		return record.RoundTrip{}, err
+	}
+	peer := parsed.Host
+	if parsed.Port() == "" {
+		peer = net.JoinHostPort(parsed.Hostname(), parsed.Scheme)
+	}
+	var times []int64
+	// The first also resolves the name and fills the neighbour table.
+	for range 1 + handshakes {
+		began := s.pool.Clock.Now()
+		connection, err := (&net.Dialer{Timeout: handshakeWait}).DialContext(ctx, "tcp", peer)
+		if err != nil {
+			return record.RoundTrip{}, err
+		}
+		times, peer = append(times, s.pool.Clock.Now()-began), connection.RemoteAddr().String()
+		connection.Close()
+	}
+	times = slices.Sorted(slices.Values(times[1:]))
+	return record.RoundTrip{From: s.part.Machine, Min: times[0], Median: times[handshakes/2], Samples: handshakes}, nil
+})

@@ -1,0 +1,289 @@
+// Package load turns a cell into requests, and each request that was due into one row.
+//
+// A kind of load is a model, which decides when each slot sends. A kind of request is a caller,
+// which carries one request at a time for its slot. Neither knows of the other.
+package load
+
+import (
+	"context"
+	"crypto/tls"
+	"errors"
+	"sync/atomic"
+	"time"
+
+	"golang.org/x/sync/errgroup"
+
+	"assay/internal/fault"
+	"assay/internal/plan"
+	"assay/internal/record"
+	"assay/stages/internal/measure/clock"
+	"assay/stages/internal/measure/pace"
+	"assay/stages/internal/measure/workload"
+	"assay/stages/internal/protocol/http1"
+)
+
+// dialsAtOnce keeps Connect within a server's listen queue, which is often 128 long.
+const dialsAtOnce = 32
+
+// Config says what to send, where, and what to do with the rows.
+type Config struct {
+	Cell *plan.Cell
+	// URLs are the replicas: http or https, perhaps with a path prefix. Slots are spread evenly over them.
+	URLs []string
+	// Headers are the endpoint's. The request's own win.
+	Headers map[string]string
+	TLS     *tls.Config // may be nil
+	Clock   clock.Clock
+	// Expand fills placeholders other than plan.InputID. It may be nil.
+	Expand func(string) string
+	// Model is the name that openai requests give. If empty, it is the cell's.
+	Model string
+	// Members are the optional ones of an openai request's body. If nil, they are all that it has a use for.
+	Members []string
+	// CacheSalt is the value of the member of that name.
+	CacheSalt string
+	// SaltsLaps gives a prompt that is sent again another salt.
+	SaltsLaps bool
+	// Share is this generator's part of the load, if several send it.
+	Share Share
+	// Compare fills each successful exchange's OutputSHA256 and Output.
+	Compare bool
+	// Sink takes rows in order of End, those never sent anywhere among them. It is called from one
+	// goroutine at a time, and must not keep the rows or what they point to. Its error ends the phase.
+	Sink func([]record.Request) error
+	// Tolerance decides how soon refusals end a phase as Hopeless.
+	Tolerance Tolerance
+	// Tell takes word of a target that holds the load up. It may be nil.
+	Tell func(format string, args ...any)
+
+	heard *atomic.Bool // set by any sign of life from the target
+}
+
+// model is a kind of load.
+type model interface {
+	// slots gives how many requests may be in flight, and how many slots Connect prepares, over all shares.
+	slots() (all, ahead int)
+	// drive begins the phase's window, and returns when every request that was due has its row.
+	drive(r *run)
+}
+
+// caller is a kind of request, as made by one slot. Only interrupt is called from a second goroutine.
+type caller interface {
+	// connect prepares for a request, and reports whether it could.
+	connect(ctx context.Context, now, deadline int64) bool
+	// prepare readies the request of a turn, before its time begins. A plain request with no inputs does without.
+	prepare(t turn)
+	// call makes the request of row.InputID, begun at row.Sent. It returns as soon as it has set End.
+	call(ctx context.Context, row *record.Request, deadline int64)
+	// settle does the work that is no part of the request's time. It gives the conversation's next
+	// turn, if there is one to send. Its error ends the phase.
+	settle(row *record.Request) (*continuation, error)
+	// refused describes the last reply, if its status was 400 or above.
+	refused() http1.Refusal
+	// interrupt makes a call whose context has ended return.
+	interrupt()
+	// disconnect frees what connect or call opened.
+	disconnect()
+}
+
+// slot carries one request at a time.
+type slot struct {
+	caller
+	index   int32 // among those of all shares
+	replica int
+	row     record.Request // of the request in flight
+
+	// notBefore is when its last refusal lets it send again. streak counts its waits since its last success.
+	notBefore int64
+	streak    int
+}
+
+// Generator sends one cell's load. Its methods must not be called concurrently.
+type Generator struct {
+	config  Config
+	model   model
+	slots   []slot
+	dealer  dealer
+	timeout int64
+	// exchanges is set if rows have an Exchange whether or not the phase has inputs.
+	exchanges bool
+	newTimer  func(context.Context, clock.Clock) pace.Timer
+	// capped is set if the limit on open files left fewer slots than the load asks for.
+	capped  bool
+	trouble Trouble // of the last phase
+}
+
+// New checks the configuration. It opens nothing.
+func New(config Config) (*Generator, error) {
+	if config.Cell == nil || config.Sink == nil || len(config.URLs) == 0 {
+		return nil, errors.New("a load needs a cell, a sink and an address")
+	}
+	if config.Cell.Request.Timeout <= 0 {
+		return nil, fault.BadInputf("a request's timeout must be above zero")
+	}
+	model, err := newModel(config.Cell.Load, len(config.URLs))
+	if err != nil {
+		return nil, err
+	}
+	share, err := config.Share.checked(config.Cell.Load, len(config.URLs))
+	if err != nil {
+		return nil, err
+	}
+	config.heard = new(atomic.Bool)
+	if config.Tell == nil {
+		config.Tell = func(string, ...any) {}
+	}
+	newCaller, err := newCallers(config)
+	if err != nil {
+		return nil, err
+	}
+	all, _ := model.slots()
+	wanted := int(share.of(int64(all)))
+	own, err := Connections(config.Cell.Load, wanted)
+	if err != nil {
+		return nil, err
+	}
+	g := &Generator{
+		config: config, model: model, slots: make([]slot, own), dealer: newDealer(share, config.Cell.Load),
+		timeout: int64(min(config.Cell.Request.Timeout, longest)), newTimer: pace.NewTimer, capped: own < wanted,
+		exchanges: config.Compare || config.Cell.Request.Kind == plan.RequestOpenAI,
+	}
+	for i := range g.slots {
+		index := int(share.nth(int64(i)))
+		replica := index % len(config.URLs)
+		g.slots[i] = slot{caller: newCaller(replica), index: int32(index), replica: replica, notBefore: record.Never}
+	}
+	return g, nil
+}
+
+func newModel(load plan.Load, replicas int) (model, error) {
+	switch load.Kind {
+	case plan.LoadClosed:
+		return newClosed(load)
+	case plan.LoadBatch:
+		return newBatched(load)
+	case plan.LoadOpen, plan.LoadTrace:
+		return newOpen(load, replicas)
+	}
+	return nil, fault.BadInputf("unknown kind of load %q", load.Kind)
+}
+
+func newCallers(config Config) (func(replica int) caller, error) {
+	switch config.Cell.Request.Kind {
+	case plan.RequestHTTP:
+		return newHTTPCallers(config)
+	case plan.RequestJob:
+		return newJobCallers(config)
+	case plan.RequestKServe:
+		return newKServeCallers(config)
+	case plan.RequestOpenAI:
+		return newOpenAICallers(config)
+	}
+	return nil, fault.BadInputf("unknown kind of request %q", config.Cell.Request.Kind)
+}
+
+// Connect opens, outside any window, every connection of a closed or batch load and a few for an open one.
+// Called again, it replaces those that the server has closed. Its only error is the context's: a
+// request that has no connection dials for itself, and its row tells how that went.
+func (g *Generator) Connect(ctx context.Context) error {
+	_, ahead := g.model.slots()
+	unreachable := make([]atomic.Bool, len(g.config.URLs))
+	var dials errgroup.Group
+	dials.SetLimit(dialsAtOnce)
+	for i := range min(g.dealer.of(int64(ahead)), int64(len(g.slots))) {
+		dials.Go(func() error {
+			// One failure is enough: waiting out a timeout for each connection would take too long.
+			failed, now := &unreachable[g.slots[i].replica], g.config.Clock.Now()
+			if !failed.Load() && !g.slots[i].connect(ctx, now, now+g.timeout) {
+				failed.Store(true)
+			}
+			return ctx.Err()
+		})
+	}
+	return dials.Wait()
+}
+
+// Phase is one stretch of load. Exactly one of Requests and Duration is set, or for a trace at most one.
+type Phase struct {
+	Phase      record.Phase
+	Requests   int64
+	Duration   time.Duration
+	FirstInput int64  // the input_id of the first input; the others count up from it
+	Seed       uint64 // of random arrivals
+	// At, unless it is 0, is the reading of the clock at which the phase begins. If that has passed,
+	// the phase still counts from then: arrivals keep their times, and show as sent late.
+	At int64
+	// Inputs is nil for an http request with no data set, and a workload.Trace for a trace load.
+	Inputs workload.Source
+}
+
+// checked gives the phase with exactly one of Requests and Duration set.
+func (p Phase) checked(cell *plan.Cell) (Phase, error) {
+	if p.Inputs == nil && cell.Load.Kind != plan.LoadTrace && cell.HasInputs() {
+		return p, errors.New("the phase has no inputs for its requests")
+	}
+	if cell.Load.Kind == plan.LoadTrace {
+		trace, ok := p.Inputs.(workload.Trace)
+		if !ok || trace.Len() == 0 {
+			return p, errors.New("the phase has no trace to play")
+		}
+		// A window that outlasted the trace would count idle time against the server.
+		outlasts := int64(p.Duration) > trace.Offset(trace.Len()-1)
+		if p.Requests > trace.Len() || (p.Requests == 0 && (p.Duration == 0 || outlasts)) {
+			p.Requests, p.Duration = trace.Len(), 0
+		}
+	}
+	if min(p.Requests, int64(p.Duration)) != 0 || max(p.Requests, int64(p.Duration)) == 0 {
+		return p, fault.BadInputf("a load needs either a number of requests or a duration, above zero")
+	}
+	return p, nil
+}
+
+// Run returns once every request that was due has ended and the sink has its row. Connections stay
+// open for the next phase. If the context ends, requests under way are recorded as cancelled and
+// its error is returned. With any error, the window covers only the time that was run.
+func (g *Generator) Run(ctx context.Context, phase Phase) (record.Window, error) {
+	phase, err := phase.checked(g.config.Cell)
+	if err != nil {
+		return record.Window{}, err
+	}
+	r := newRun(ctx, g, phase)
+	defer r.stop(nil)
+
+	interrupted := make(chan struct{})
+	unhook := context.AfterFunc(r.ctx, func() {
+		defer close(interrupted)
+		for i := range g.slots {
+			g.slots[i].interrupt()
+		}
+	})
+	g.model.drive(r)
+	r.stopListening()
+	g.trouble = r.trouble()
+	stopped := !unhook()
+	if stopped {
+		<-interrupted
+		g.Close()
+	}
+	window := r.window()
+	if err := r.rows.close(); err != nil {
+		return window, err
+	}
+	switch {
+	case ctx.Err() != nil:
+		return window, ctx.Err()
+	case stopped:
+		return window, context.Cause(r.ctx)
+	}
+	return window, nil
+}
+
+// Trouble tells what the last phase met.
+func (g *Generator) Trouble() Trouble { return g.trouble }
+
+// Close closes every connection.
+func (g *Generator) Close() {
+	for i := range g.slots {
+		g.slots[i].disconnect()
+	}
+}

@@ -1,0 +1,157 @@
+package load
+
+import (
+	"context"
+	"math"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"assay/internal/plan"
+	"assay/internal/record"
+	"assay/stages/internal/measure/clock"
+)
+
+// longest (30 years) caps a duration or a timeout, so that sums of times cannot overflow.
+const longest = plan.Duration(30 * 365 * 24 * time.Hour)
+
+// The error classes that every kind of request shares.
+const (
+	classCancelled = "cancelled"
+	classNeverSent = "not sent within the timeout"
+)
+
+// run is a phase under way: what a model needs to send requests and account for them.
+type run struct {
+	*Generator
+	phase Phase
+	ctx   context.Context
+	stop  context.CancelCauseFunc
+	clock clock.Clock
+	rows  *recorder
+	watch watch
+	// stopListening ends the watch for silence, and waits for it.
+	stopListening func()
+
+	// A request is due only if it comes before end and its sequence number is below count.
+	start, end, count int64
+	begun             atomic.Int64 // inputs
+}
+
+func newRun(ctx context.Context, g *Generator, phase Phase) *run {
+	r := &run{Generator: g, phase: phase, clock: g.config.Clock, stopListening: func() {}}
+	for i := range g.slots {
+		g.slots[i].notBefore, g.slots[i].streak = record.Never, 0
+	}
+	r.ctx, r.stop = context.WithCancelCause(ctx)
+	r.rows = newRecorder(g.config.Sink, r.stop)
+	return r
+}
+
+// begin opens the window. A model calls it when it is ready to send.
+func (r *run) begin() {
+	r.start, r.end, r.count = r.clock.Now(), math.MaxInt64, math.MaxInt64
+	if r.phase.At != 0 {
+		r.start = r.phase.At
+		r.sleepUntil(r.start)
+	}
+	if r.timed() {
+		r.end = r.start + min(int64(r.phase.Duration), int64(longest))
+	} else {
+		r.count = r.dealer.count(r.phase.Requests)
+	}
+	ctx, cancel := context.WithCancel(r.ctx)
+	var listening sync.WaitGroup
+	listening.Go(func() { r.listen(ctx) })
+	r.stopListening = func() {
+		cancel()
+		listening.Wait()
+	}
+}
+
+func (r *run) sleepUntil(time int64) {
+	timer := r.newTimer(r.ctx, r.clock)
+	defer timer.Close()
+	timer.SleepUntil(time)
+}
+
+func (r *run) timed() bool { return r.phase.Duration > 0 }
+
+func (r *run) stopped() bool { return r.ctx.Err() != nil }
+
+func (r *run) window() record.Window {
+	if r.timed() {
+		return record.Window{Start: r.start, End: max(r.start, min(r.end, r.clock.Now()))}
+	}
+	if span, ok := r.rows.span(); ok {
+		return span
+	}
+	return record.Window{Start: r.start, End: r.start}
+}
+
+// arrival is a request that has become due.
+type arrival struct {
+	turn
+	due    int64
+	queued bool
+}
+
+func (r *run) newRow(a arrival) record.Request {
+	return record.Request{
+		InputID: a.id, Phase: r.phase.Phase, Queued: a.queued, Client: -1,
+		Due: a.due, Sent: record.Never, FirstByte: record.Never, End: record.Never,
+	}
+}
+
+// nextTurn gives a conversation's next turn, or without one begins a new input.
+func (r *run) nextTurn(c *continuation) turn {
+	if c != nil {
+		return turn{id: c.id, continues: c}
+	}
+	n := r.dealer.input(r.begun.Add(1) - 1)
+	return turn{id: r.phase.FirstInput + n, source: r.phase.Inputs, n: n}
+}
+
+// prepares reports whether each request is made on its own, and has an Exchange.
+func (r *run) prepares() bool { return r.exchanges || r.phase.Inputs != nil }
+
+// prepare comes before send. Making a long prompt takes time that is not the server's.
+func (r *run) prepare(s *slot, t turn) {
+	if r.prepares() {
+		s.prepare(t)
+	}
+}
+
+// send makes one request on a slot and records it. It gives the conversation's next turn, if any.
+func (r *run) send(s *slot, a arrival, now int64) *continuation {
+	s.row = r.newRow(a)
+	s.row.Sent, s.row.Client = now, s.index
+	n := r.watch.sent.Add(1)
+	s.call(r.ctx, &s.row, now+r.timeout)
+
+	row, place := r.rows.reserve(&s.row)
+	next, err := s.settle(row)
+	if err != nil {
+		r.stop(err)
+	}
+	r.see(s, row, n)
+	r.rows.weigh(row)
+	place.Done()
+	return next
+}
+
+// forgo records a request that was due but will not be sent. Its conversation ends there.
+func (r *run) forgo(a arrival) {
+	row := r.newRow(a)
+	row.Outcome, row.Error = record.NeverSent, classNeverSent
+	if r.stopped() && r.clock.Now() < a.due+r.timeout {
+		row.Outcome, row.Error = record.Cancelled, classCancelled
+	}
+	if r.prepares() {
+		row.Exchange = record.NewExchange()
+		row.Exchange.Turn = a.number()
+	}
+	_, place := r.rows.reserve(&row)
+	r.rows.weigh(&row)
+	place.Done()
+}

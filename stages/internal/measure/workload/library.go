@@ -1,0 +1,164 @@
+package workload
+
+import (
+	"crypto/sha256"
+	"encoding/hex"
+	"fmt"
+	"io"
+	"math"
+	"os"
+	"slices"
+
+	"assay/internal/dataset"
+	"assay/internal/fault"
+	"assay/internal/plan"
+	"assay/internal/tokenizer"
+)
+
+// Library holds the files of a plan, and what has been learned of its targets. It is not safe for concurrent use.
+type Library struct {
+	plan       *plan.Plan
+	checked    map[string]bool              // paths whose hash is the plan's
+	traces     map[string]*dataset.Arrivals // by path, unit and what is wanted
+	tokenizers map[string]*tokenizer.Tokenizer
+	sets       map[string]*dataset.Set // by path and what is wanted
+	partitions map[int]*partition      // by cell
+	corpora    map[string]*corpus      // by all that decides their texts
+	sharings   map[string]*sharing     // by all that decides the prompts
+	alphabets  map[string]*alphabet    // by all that decides how a target counts
+}
+
+// NewLibrary reads the data sets, traces and tokenizers of a plan, and checks them against its cells.
+func NewLibrary(p *plan.Plan) (*Library, error) {
+	l := &Library{
+		plan: p, checked: map[string]bool{}, traces: map[string]*dataset.Arrivals{}, tokenizers: map[string]*tokenizer.Tokenizer{},
+		sets: map[string]*dataset.Set{}, partitions: map[int]*partition{}, alphabets: map[string]*alphabet{}, corpora: map[string]*corpus{},
+		sharings: map[string]*sharing{},
+	}
+	for i := range p.Cells {
+		if cell := &p.Cells[i]; cell.HasInputs() {
+			if err := l.admit(cell); err != nil {
+				return nil, fmt.Errorf("measure %q: %w", cell.Measure, err)
+			}
+		}
+	}
+	return l, nil
+}
+
+// Err says why a row could not be read back. Inputs that were made since then are blank, and must not be counted.
+func (l *Library) Err() error {
+	for _, set := range l.sets {
+		if err := set.Err(); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (l *Library) admit(cell *plan.Cell) error {
+	if cell.Load.Kind == plan.LoadTrace {
+		trace, err := l.traceOf(cell)
+		if err != nil {
+			return err
+		}
+		if cell.Load.Requests > trace.Used {
+			return fault.BadInputf("%d requests are asked for, but %s has only %d", cell.Load.Requests, cell.Load.File, trace.Used)
+		}
+		if float64(trace.Requests[trace.Used-1].At)/speed(cell) > math.MaxInt64/4 {
+			return fault.BadInputf("at speed %g, %s would last for over 70 years", speed(cell), cell.Load.File)
+		}
+	}
+	if cell.Request.Corpus != nil {
+		_, err := l.corpusOf(cell)
+		return err
+	}
+	if usesRows(cell) {
+		set, err := l.rowsOf(cell, l.wanted(cell))
+		if err != nil {
+			return err
+		}
+		l.partitions[cell.ID] = l.deal(cell, set)
+	}
+	openai := cell.Request.OpenAI
+	switch {
+	case openai == nil:
+	case openai.SharedPrefixTokens > 0 && (!madeUp(cell) || cell.Load.Kind == plan.LoadTrace):
+		return fault.BadInputf("shared_prefix_tokens goes only with input_tokens, not with a prompt, a data set or a trace")
+	case openai.Tokenizer != "":
+		_, err := cached(l, l.tokenizers, openai.Tokenizer, openai.Tokenizer, tokenizer.Load)
+		return err
+	}
+	return nil
+}
+
+func (l *Library) traceOf(cell *plan.Cell) (*dataset.Arrivals, error) {
+	want := dataset.Want{}.For(cell.Request.OpenAI)
+	return cached(l, l.traces, fmt.Sprintf("%q %s %#v", cell.Load.File, cell.Load.TimeUnit, want), cell.Load.File,
+		func(path string) (*dataset.Arrivals, error) {
+			return dataset.Trace(path, plan.TimeUnits[cell.Load.TimeUnit], want)
+		})
+}
+
+func (l *Library) rowsOf(cell *plan.Cell, want dataset.Want) (*dataset.Set, error) {
+	return cached(l, l.sets, fmt.Sprintf("%q %#v", cell.Request.Dataset, want), cell.Request.Dataset,
+		func(path string) (*dataset.Set, error) { return dataset.Prompts(path, want) })
+}
+
+// madeUp reports whether a cell's prompts are made to a length.
+func madeUp(cell *plan.Cell) bool {
+	openai := cell.Request.OpenAI
+	return openai != nil && (cell.Load.Kind == plan.LoadTrace || openai.Prompt.IsZero() && cell.Request.Dataset == "")
+}
+
+func usesRows(cell *plan.Cell) bool {
+	return cell.Request.Dataset != "" && (!madeUp(cell) || len(columnsOf(cell)) > 0)
+}
+
+func (l *Library) wanted(cell *plan.Cell) dataset.Want {
+	want := dataset.Want{Columns: columnsOf(cell), Expected: l.matchesExpected(cell)}
+	if madeUp(cell) {
+		return want
+	}
+	return want.For(cell.Request.OpenAI)
+}
+
+func (l *Library) matchesExpected(cell *plan.Cell) bool {
+	match := l.plan.Measure(cell.Measure).Match
+	return match != nil && match.Expected
+}
+
+// cached reads one of the plan's files the first time that a key is asked for.
+func cached[T any](l *Library, cache map[string]*T, key, path string, read func(string) (*T, error)) (*T, error) {
+	if known := cache[key]; known != nil {
+		return known, nil
+	}
+	value, err := read(l.plan.Locate(path))
+	if err == nil && !l.checked[path] { // afterwards, so that a change during the reading shows too
+		err = l.checkHash(path)
+	}
+	if err != nil {
+		return nil, err
+	}
+	cache[key], l.checked[path] = value, true
+	return value, nil
+}
+
+func (l *Library) checkHash(path string) error {
+	index := slices.IndexFunc(l.plan.Files, func(file plan.File) bool { return file.Path == path })
+	if index < 0 {
+		return fault.BadInputf("the plan has no hash of %s", path)
+	}
+	file, err := os.Open(l.plan.Locate(path))
+	if err != nil {
+		return err
+	}
+	defer file.Close()
+	hash := sha256.New()
+	if _, err := io.Copy(hash, file); err != nil {
+		return err
+	}
+	if sum, planned := hex.EncodeToString(hash.Sum(nil)), l.plan.Files[index].SHA256; sum != planned {
+		return fault.BadInputf("%s has changed since the plan was made: its SHA-256 starts %.12s and not %.12s", file.Name(), sum, planned)
+	}
+	return nil
+}

@@ -1,0 +1,138 @@
+package workload
+
+import (
+	"context"
+	"fmt"
+	"maps"
+
+	"assay/internal/dataset"
+	"assay/internal/fault"
+	"assay/internal/plan"
+	"assay/internal/record"
+)
+
+// Server makes a call to the target and gives the body of a 2xx reply. The call must have a deadline of its own.
+type Server func(ctx context.Context, method, path string, body []byte) ([]byte, error)
+
+// Workload makes the inputs of one cell.
+type Workload struct {
+	plan *plan.Plan
+	cell *plan.Cell
+
+	// Each is nil if the cell has no use for it.
+	alphabet  *alphabet
+	trace     *dataset.Arrivals
+	partition *partition
+	corpus    *corpus
+	tensors   *tensors
+	sharing   *sharing
+
+	replacesPrompt bool  // extra_body does
+	fixedTokens    int32 // the fewest that a fixed prompt has
+}
+
+// Prepare readies a cell's inputs. It may call the target, so it belongs outside any window. The server is nil if the target is not up.
+func (l *Library) Prepare(ctx context.Context, cell *plan.Cell, model string, server Server) (*Workload, error) {
+	w := &Workload{plan: l.plan, cell: cell, partition: l.partitions[cell.ID]}
+	var err error
+	if cell.Load.Kind == plan.LoadTrace {
+		if w.trace, err = l.traceOf(cell); err != nil {
+			return nil, err
+		}
+	}
+	if cell.Request.Corpus != nil {
+		if w.corpus, err = l.corpusOf(cell); err != nil {
+			return nil, err
+		}
+	}
+	if cell.Request.KServe != nil {
+		return w, w.prepareTensors(ctx, server)
+	}
+	if !madeUp(cell) {
+		l.findSharing(w)
+		return w, nil
+	}
+	if w.alphabet, err = l.alphabetOf(ctx, cell, model, server); err != nil {
+		return nil, fmt.Errorf("count the tokens of prompts: %w", err)
+	}
+	l.findSharing(w)
+	openai := cell.Request.OpenAI
+	least := w.alphabet.overhead + openai.SharedPrefixTokens + 1
+	if w.trace == nil && w.alphabet.countedBy != record.LengthsEstimated && openai.InputTokens.Min < least {
+		return nil, fault.BadInputf("input_tokens, or its min, is %d and must be at least %d: the server adds %d tokens to a prompt (its chat template or start token), the shared prefix has %d, and one must differ",
+			openai.InputTokens.Min, least, w.alphabet.overhead, openai.SharedPrefixTokens)
+	}
+	return w, nil
+}
+
+// For gives the inputs of an attempt, from its seeds, Repeat and Try alone. With a trace load, both sources are a Trace.
+func (w *Workload) For(attempt *record.Attempt) (warmup, measure Source, described record.Workload) {
+	w, key := w.keyed(attempt.TextSeed), keyOf(attempt.TextSeed)
+	seed := seedOf(attempt.Seed)
+	warmupSeed, measureSeed := seed.with(forWarmup), seed.with(forWindow)
+	switch {
+	case w.partition != nil:
+		warmup, measure, described = w.fromRows(attempt, warmupSeed, measureSeed)
+	case w.corpus != nil:
+		warmup, measure, described = w.fromCorpus(attempt)
+	case w.trace != nil:
+	case w.tensors != nil:
+		described = w.tensors.describe()
+	case w.alphabet != nil:
+		prefix := w.alphabet.prefix(seed.with(forPrefix), w.cell.Request.OpenAI.SharedPrefixTokens)
+		warmup = &synthetic{w.cell.Request.OpenAI, w.alphabet, prefix, warmupSeed}
+		measure = &synthetic{w.cell.Request.OpenAI, w.alphabet, prefix, measureSeed}
+		described = record.Workload{Format: "synthetic", Repeated: w.tooShortToDiffer()}
+	default:
+		warmup, measure = &fixed{w.cell.Request.OpenAI, warmupSeed}, &fixed{w.cell.Request.OpenAI, measureSeed}
+		described = record.Workload{Format: "fixed", Repeated: w.cell.Load.Kind != plan.LoadColdStart}
+	}
+	if w.tensors != nil {
+		warmup, measure = &inferences{w.tensors, warmup, warmupSeed ^ key}, &inferences{w.tensors, measure, measureSeed ^ key}
+	}
+	if w.trace != nil {
+		warmup, measure = &replay{w, warmup, warmupSeed, forWarmup}, &replay{w, measure, measureSeed, forWindow}
+		repeated := described.Repeated || w.repeatsOwnPrompts(attempt)
+		described = describe(w.cell.Load.File, w.trace.Counts)
+		described.Repeated = repeated
+	}
+	if w.alphabet != nil && !w.cell.Load.OwnPrompts {
+		described.Lengths = w.alphabet.countedBy
+	}
+	return warmup, measure, described
+}
+
+// keyed gives the workload with the text of one run. Lengths, arrivals and the order of rows stay as they are.
+func (w *Workload) keyed(textSeed int64) *Workload {
+	own := *w
+	own.alphabet = w.alphabet.keyed(textSeed)
+	if w.corpus != nil {
+		texts := *w.corpus
+		texts.words = texts.words.keyed(textSeed)
+		if texts.words == nil {
+			texts.firstNonce = int64(keyOf(textSeed).below(nonces))
+		}
+		own.corpus = &texts
+	}
+	return &own
+}
+
+func describe(file string, counts dataset.Counts) record.Workload {
+	return record.Workload{File: file, Format: counts.Format, Read: counts.Read, Used: counts.Used, Skipped: maps.Clone(counts.Skipped)}
+}
+
+// Overran reports whether a window took more rows of its data set than were set aside for it, so
+// that its inputs count as Repeated. For cannot know that of a window that is bounded by time, or of conversations.
+func Overran(measure Source) bool {
+	switch source := measure.(type) {
+	case *replay:
+		return Overran(source.rows)
+	case *inferences:
+		return Overran(source.rows)
+	case *rows:
+		return source.overran.Load()
+	case *repetitions:
+		return source.overran.Load()
+	}
+	return false
+}

@@ -169,7 +169,7 @@ func changesSince(pinned, current *record.Lock) []string {
 	note(!slices.EqualFunc(pinned.Machines, current.Machines, sameHardware), "the CPU, the GPUs or their driver have changed")
 	for i := range min(len(pinned.Machines), len(current.Machines)) {
 		was, is := pinned.Machines[i], current.Machines[i]
-		note(was.Reach != record.ReachSlurm && (was.OS != is.OS || was.Kernel != is.Kernel), "the system has changed")
+		note(!was.Allocated() && (was.OS != is.OS || was.Kernel != is.Kernel), "the system has changed")
 		changes = append(changes, changedConditions(was.Conditions, is.Conditions)...)
 	}
 	return plan.Distinct(changes)
@@ -194,7 +194,7 @@ func changedConditions(pinned, current record.Conditions) (changes []string) {
 // sameHardware lets a new Slurm job have other cards of the same kind, since nobody can ask for the old ones.
 func sameHardware(a, b record.Machine) bool {
 	return a.CPU == b.CPU && a.Cores == b.Cores && a.Driver == b.Driver && slices.EqualFunc(a.GPUs, b.GPUs, func(x, y record.Card) bool {
-		if a.Reach == record.ReachSlurm {
+		if a.Allocated() {
 			y.UUID = x.UUID
 		}
 		return sameJSON([]record.Card{x}, []record.Card{y})

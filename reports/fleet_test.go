@@ -62,14 +62,14 @@ func fleet(nodes int, clients ...any) *campaign {
 		for _, host := range p.Hosts {
 			for i, name := range host.Machines() {
 				m := like
-				m.Name, m.Host, m.Reach, m.CPU, m.Roles = name, host.Name, record.ReachSSH, "CPU of "+host.Name, []string{record.RoleServer}
+				m.Name, m.Host, m.Reach, m.CPU, m.Roles = name, host.Name, plan.ReachSSH, "CPU of "+host.Name, []string{record.RoleServer}
 				switch host.Name {
 				case "load":
 					m.Roles = []string{record.RoleGenerator}
 				case "model":
 					m.Provisions = []string{"scorer"}
 				default:
-					m.Reach, m.Node, m.Job, m.Queued, m.Provisions = record.ReachSlurm, "node"+name[len("workers."):], "77", new(seconds(42.5)), []string{"ours"}
+					m.Reach, m.Node, m.Job, m.Queued, m.Provisions = plan.ReachSlurm, "node"+name[len("workers."):], "77", new(seconds(42.5)), []string{"ours"}
 					lock.RoundTrips = append(lock.RoundTrips, record.RoundTrip{From: "load", To: name, Median: 2e5 + 1e4*int64(i), Samples: 21})
 				}
 				lock.Machines = append(lock.Machines, m)

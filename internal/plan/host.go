@@ -35,12 +35,36 @@ type Slurm struct {
 	Options   []string `json:"options,omitempty"`
 }
 
+// The ways to reach a host's machines. The runner's own needs none.
+const (
+	ReachLocal = ""
+	ReachSSH   = "ssh"
+	ReachSlurm = "slurm"
+)
+
+// Reach is what a plan says of getting to a host's machines.
+type Reach struct {
+	// Kind is the name by which each area looks up its part of the kind.
+	Kind     string
+	Machines int
+	// Commands are those that the runner executes to get the machines.
+	Commands func() [][]string
+}
+
+// Reach is the one place that tells the kinds of host apart. A Host with no settings is the runner's machine.
+func (h *Host) Reach() Reach {
+	if h.Slurm != nil {
+		return Reach{ReachSlurm, min(h.Slurm.Nodes, MaxMachines), func() [][]string { return [][]string{h.AllocateCommand()} }}
+	}
+	if len(h.SSH) > 0 {
+		return Reach{ReachSSH, len(h.SSH), h.sshCommands}
+	}
+	return Reach{ReachLocal, 1, func() [][]string { return nil }}
+}
+
 // Machines names the host's machines: NAME for the only one, or NAME.1, NAME.2 and so on.
 func (h *Host) Machines() []string {
-	count := len(h.SSH)
-	if h.Slurm != nil {
-		count = min(h.Slurm.Nodes, MaxMachines)
-	}
+	count := h.Reach().Machines
 	if count <= 1 {
 		return []string{h.Name}
 	}
@@ -57,6 +81,13 @@ func (h *Host) SSHCommand(machine int) []string {
 	return slices.Concat([]string{"ssh"}, h.SSHOptions, []string{
 		"-T", "-o", "BatchMode=yes", "-o", "StrictHostKeyChecking=yes", "-o", "ConnectTimeout=20", "--", h.SSH[machine],
 	})
+}
+
+func (h *Host) sshCommands() (commands [][]string) {
+	for machine := range h.SSH {
+		commands = append(commands, h.SSHCommand(machine))
+	}
+	return commands
 }
 
 // AllocateCommand gives the command line that asks Slurm for the host's nodes, less the command that holds them.

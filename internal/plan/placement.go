@@ -25,9 +25,6 @@ func (pl *Placement) All(cell *Cell) []string {
 	return Distinct(all)
 }
 
-// RunsWherePlaced reports a server whose machines are known without a look at its address.
-func (p *Provision) RunsWherePlaced() bool { return p.Started() || p.Endpoint != nil && p.Host != "" }
-
 // Distinct keeps the first of equal names.
 func Distinct(names []string) (distinct []string) {
 	for _, name := range names {
@@ -74,9 +71,9 @@ func (p *Plan) place(cell *Cell, lane int) Placement {
 			for replica := range max(provision.Replicas, 1) {
 				machines = append(machines, group[replica%len(group)])
 			}
-		case provision.GPU != nil && cardsOf[index] != nil:
+		case !provision.Serves() && cardsOf[index] != nil:
 			machines = Distinct(cardsOf[index])
-		case provision.Endpoint != nil && provision.Host == "":
+		case provision.Unplaced():
 			machines = pl.Generators[:1]
 		}
 		pl.Machines[index] = machines

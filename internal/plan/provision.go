@@ -1,12 +1,14 @@
 package plan
 
 import (
+	"cmp"
 	"maps"
 	"strings"
 )
 
-// The kinds of provision that are not built-in engines.
+// The kinds of provision.
 const (
+	KindEngine   = "engine" // only a Class: each built-in engine has a Kind of its own
 	KindProcess  = "process"
 	KindEndpoint = "endpoint"
 	KindGPU      = "gpu"
@@ -34,8 +36,54 @@ type Provision struct {
 	Facts    map[string]string `json:"facts,omitempty"`
 }
 
-// Started reports whether the runner starts a process for the provision.
-func (p *Provision) Started() bool { return p.Engine != nil || p.Process != nil }
+// Class is the provision's Kind, with all built-in engines as one. Each area looks up its part of a kind by it.
+func (p *Provision) Class() string {
+	switch {
+	case p.Engine != nil:
+		return KindEngine
+	case p.Process != nil:
+		return KindProcess
+	case p.Endpoint != nil:
+		return KindEndpoint
+	case p.GPU != nil:
+		return KindGPU
+	}
+	return KindImported
+}
+
+var provisionTraits = map[string]struct{ started, builtIn, alreadyUp, hardware bool }{
+	KindEngine:   {started: true, builtIn: true},
+	KindProcess:  {started: true},
+	KindEndpoint: {alreadyUp: true},
+	KindGPU:      {hardware: true},
+}
+
+// Serves reports whether the provision takes requests, as all but hardware does.
+func (p *Provision) Serves() bool { return !provisionTraits[p.Class()].hardware }
+
+// Started reports whether the runner starts and stops the server.
+func (p *Provision) Started() bool { return provisionTraits[p.Class()].started }
+
+// BuiltIn reports whether the server is assay itself, which knows its settings and its back end.
+func (p *Provision) BuiltIn() bool { return provisionTraits[p.Class()].builtIn }
+
+// AlreadyUp reports whether someone else started the server.
+func (p *Provision) AlreadyUp() bool { return provisionTraits[p.Class()].alreadyUp }
+
+// Unplaced reports a server of which only the address says where it runs.
+func (p *Provision) Unplaced() bool { return p.AlreadyUp() && p.Host == "" }
+
+// RunsWherePlaced reports a server whose machines are known without a look at its address.
+func (p *Provision) RunsWherePlaced() bool { return p.Started() || p.AlreadyUp() && p.Host != "" }
+
+// Program gives the user's program that the runner starts. It is zero if there is none.
+func (p *Provision) Program() Process { return *cmp.Or(p.Process, &Process{}) }
+
+// Access gives how the pipeline says to call the server. It is zero if the runner chooses the address.
+func (p *Provision) Access() Endpoint { return *cmp.Or(p.Endpoint, &Endpoint{}) }
+
+// LockMHz gives the SM clock at which the provision locks its cards, or 0.
+func (p *Provision) LockMHz() int { return cmp.Or(p.GPU, &GPU{}).LockSMMHz }
 
 // AllFacts gives a provision's Facts together with those that a built-in engine's settings tell, which nobody need state.
 func (p *Provision) AllFacts() map[string]string {

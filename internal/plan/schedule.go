@@ -11,14 +11,15 @@ type Trial struct {
 	Repeat int
 }
 
-// Schedule lists every trial in the order of execution, measure by measure.
+// Schedule lists every trial that a run may need, in the order of execution, measure by measure.
 func (p *Plan) Schedule() []Trial {
 	var trials []Trial
 	for _, measure := range p.Measures {
 		groups := sameServerGroups(p.referencesFirst(p.CellsOf(measure.Name)))
+		rounds := measure.StoppingRule().MostTrials()
 		if measure.Order == OrderGrouped {
 			for _, cell := range slices.Concat(groups...) {
-				for repeat := 1; repeat <= measure.Repeats; repeat++ {
+				for repeat := 1; repeat <= rounds; repeat++ {
 					trials = append(trials, Trial{cell, repeat})
 				}
 			}
@@ -26,7 +27,7 @@ func (p *Plan) Schedule() []Trial {
 		}
 		// Groups rotate by round, so that none always meets the machine cold or hot. Cells rotate
 		// within their group too, offset by the completed turns so that the two do not move in step.
-		for round := range measure.Repeats {
+		for round := range rounds {
 			for _, group := range rotated(groups, round) {
 				for _, cell := range rotated(group, round%len(groups)+round/len(groups)) {
 					trials = append(trials, Trial{cell, round + 1})

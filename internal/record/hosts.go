@@ -1,12 +1,13 @@
 package record
 
-import "slices"
+import (
+	"slices"
 
-// How the runner reached a machine.
-const (
-	ReachSSH   = "ssh"
-	ReachSlurm = "slurm"
+	"assay/internal/plan"
 )
+
+// Allocated reports whether a scheduler chose the machine, so that another run may get another of its kind.
+func (m *Machine) Allocated() bool { return m.Reach == plan.ReachSlurm }
 
 // RoundTrip is the time of a TCP handshake from a generator's machine to a target's port, outside any window.
 type RoundTrip struct {

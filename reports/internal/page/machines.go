@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"assay/internal/plan"
 	"assay/internal/record"
 	"assay/reports/internal/describe"
 	"assay/reports/internal/doc"
@@ -85,9 +86,9 @@ func machines(group []record.Machine) doc.Fact {
 // reach says how the machines of one host block came to take part.
 func reach(group []record.Machine) string {
 	switch m := group[0]; m.Reach {
-	case record.ReachSSH:
+	case plan.ReachSSH:
 		return "Reached over SSH."
-	case record.ReachSlurm:
+	case plan.ReachSlurm:
 		wait := "which was there already"
 		if m.Queued != nil {
 			wait = "after " + format.Number(m.Queued.Std().Seconds()) + " s in the queue"

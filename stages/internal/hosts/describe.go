@@ -43,9 +43,9 @@ func (f *Fleet) describe(m *Machine) record.Machine {
 	case m.host == nil:
 		machine.Roles = []string{record.RoleRunner}
 	case m.host.Slurm != nil:
-		machine.Host, machine.Reach = m.host.Name, record.ReachSlurm
+		machine.Host, machine.Reach = m.host.Name, plan.ReachSlurm
 	default:
-		machine.Host, machine.Reach = m.host.Name, record.ReachSSH
+		machine.Host, machine.Reach = m.host.Name, plan.ReachSSH
 	}
 	if slices.ContainsFunc(f.Placements, func(pl plan.Placement) bool { return slices.Contains(pl.Generators, m.Name) }) {
 		machine.Roles = append(machine.Roles, record.RoleGenerator)

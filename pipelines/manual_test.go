@@ -12,7 +12,7 @@ import (
 	"assay/internal/metric"
 	"assay/internal/plan"
 	"assay/pipelines"
-	"assay/pipelines/internal/schema"
+	"assay/pipelines/internal/compile"
 )
 
 const manualPath = "../docs/language.md"
@@ -23,7 +23,7 @@ var update = flag.Bool("update", false, "rewrite the tables of docs/language.md 
 var markedTable = regexp.MustCompile(`(?m)^<!-- ([a-z ]+) -->\n(\n(?:\|.*\n)+)?`)
 
 func TestTheManualsTablesAreTheSchemas(t *testing.T) {
-	tables, manual := schema.Tables(), read(manualPath)
+	tables, manual := compile.Tables(), read(manualPath)
 	want := markedTable.ReplaceAllStringFunc(manual, func(written string) string {
 		name := markedTable.FindStringSubmatch(written)[1]
 		defer delete(tables, name)

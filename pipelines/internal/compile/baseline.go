@@ -7,7 +7,11 @@ import (
 
 	"assay/internal/plan"
 	"assay/pipelines/internal/diag"
+	"assay/pipelines/internal/schema"
 )
+
+// selectorType is the type of a map that picks cells or rows by their keys.
+var selectorType = mapOf(schema.Type{Form: schema.Key})
 
 // compileBaseline gives a baseline setting, and those of the measures' cells that have another cell as their baseline.
 func (c *compiler) compileBaseline(s settings, measures []*measure) (plan.Selector, []*cell) {

@@ -9,6 +9,25 @@ import (
 	"assay/pipelines/internal/schema"
 )
 
+var warmupSpec = &schema.Spec{
+	Type: "warmup", Name: schema.Named,
+	Settings: []schema.Setting{
+		{Name: "cool_below_c", Type: number(1, 150), Doc: "wait until the cards are cooler than this"},
+		{Name: "max_wait", Type: span, Default: seconds(900), Doc: "the longest cool-down; after it the attempt goes on, and says so"},
+		{Name: "duration", Type: duration(0), Doc: "send the measure's own traffic for this long"},
+		{Name: "requests", Type: whole(0, maxRequests), Doc: "or send this many requests"},
+	},
+	Blocks: []*schema.Spec{actionSpec("before"), actionSpec("reset")},
+}
+
+func actionSpec(name string) *schema.Spec {
+	return &schema.Spec{Type: name, Single: true, Settings: slices.Concat(
+		[]schema.Setting{{Name: "command", Type: listOf(text(plan.TargetURL, schema.AnyProvisionURL)), Doc: "a program and its arguments, in place of an HTTP call"}},
+		callSettings(),
+		[]schema.Setting{{Name: "timeout", Type: span, Default: seconds(60), Doc: "the longest that it may take"}},
+	)}
+}
+
 // cell is a plan's cell, with what later checks need.
 type cell struct {
 	plan.Cell
@@ -117,10 +136,10 @@ func (c *compiler) compileAction(block *schema.Block, in scope, servers *fleet) 
 	}
 	s := c.settings(block, in)
 	action := &plan.Action{Timeout: get[plan.Duration](s, "timeout")}
-	callSettings := []string{"path", "method", "body", "headers"}
+	callNames := []string{"path", "method", "body", "headers"}
 	switch {
 	case s.has("command"):
-		for _, name := range callSettings {
+		for _, name := range callNames {
 			s.oneOf("command", name, false)
 		}
 		action.Command = compileCommand(s, "command")
@@ -129,10 +148,10 @@ func (c *compiler) compileAction(block *schema.Block, in scope, servers *fleet) 
 		}
 	case block.Attributes["path"] != nil && !s.has("path") && s.sure("path"):
 		return nil
-	case slices.ContainsFunc(callSettings, s.has):
+	case slices.ContainsFunc(callNames, s.has):
 		action.HTTPCall = compileCall(s)
 	default:
-		if block.Attributes["command"] == nil && block.Attributes["path"] == nil && len(block.Doubtful) == 0 && s.sure(callSettings...) {
+		if block.Attributes["command"] == nil && block.Attributes["path"] == nil && len(block.Doubtful) == 0 && s.sure(callNames...) {
 			s.oneOf("command", "path", true)
 		}
 		return nil

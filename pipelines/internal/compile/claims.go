@@ -11,7 +11,6 @@ import (
 	"assay/internal/expr"
 	"assay/internal/plan"
 	"assay/pipelines/internal/diag"
-	"assay/pipelines/internal/schema"
 )
 
 // compileClaims looks for the claims' rows only if no mistake may hide one.
@@ -27,7 +26,7 @@ func (t *published) compileClaims(rowsKnown bool) {
 	}
 	for i, value := range claims.AsValueSlice() {
 		before, o := s.c.problems.Reports(), s.outline("claims").item(i)
-		fields := s.fields("claims", o, value, schema.ClaimFields)
+		fields := s.fields("claims", o, value, claimFields)
 		if s.c.problems.Reports() > before {
 			continue
 		}
@@ -118,7 +117,7 @@ func picks(selector plan.Selector, row plan.PublishedRow) bool {
 			continue
 		}
 		// A duration has several spellings.
-		kind, isMethod := schema.MethodFields[key]
+		kind, isMethod := methodFields[key]
 		if !isMethod {
 			return false
 		}

@@ -170,7 +170,7 @@ func (t *published) ownMetrics() map[string]plan.Column {
 		if !schema.ValidName(name) {
 			s.failAt("metrics", entry.at, "Invalid name", schema.NameRule)
 		}
-		fields := s.fields("metrics", entry, element, schema.ColumnFields)
+		fields := s.fields("metrics", entry, element, columnFields)
 		unit, _ := fields["unit"].(string)
 		better, _ := fields["better"].(string)
 		own[name] = plan.Column{Name: name, Unit: unit, Better: better}

@@ -9,6 +9,17 @@ import (
 	"github.com/zclconf/go-cty/cty"
 
 	"assay/internal/plan"
+	"assay/pipelines/internal/schema"
+)
+
+var toolText = text(plan.TargetURL, plan.OutputFile)
+
+var commandSpec = requestSpec(plan.RequestCommand,
+	schema.Setting{Name: "command", Type: listOf(toolText), Required: true, Doc: "the tool and its arguments; no shell reads them"},
+	schema.Setting{Name: "env", Type: mapOf(toolText), Doc: "environment variables to add"},
+	schema.Setting{Name: "tool", Type: choice(plan.Tools...), Unset: "told from the program's name, or else from its results", Doc: "whose results it gives"},
+	schema.Setting{Name: "version_command", Type: listOf(text()), Doc: "a command whose output the run records as the tool's version"},
+	schema.Setting{Name: "timeout", Type: span, Default: seconds(3600), Doc: "the longest that the tool may run"},
 )
 
 var toolSelf = cty.ObjectVal(map[string]cty.Value{"output": cty.StringVal(plan.OutputFile)})

@@ -145,7 +145,7 @@ func compile(in Input, inferred map[string][]string, problems *diag.List) *compi
 }
 
 func (c *compiler) decodeSources() {
-	c.root = schema.NewBlock(schema.Root, hcl.Range{Filename: c.Path})
+	c.root = schema.NewBlock(rootSpec, hcl.Range{Filename: c.Path})
 	for _, file := range c.Sources {
 		for _, body := range file.Bodies {
 			c.root.Decode(body, c.problems)

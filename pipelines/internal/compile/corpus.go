@@ -10,6 +10,13 @@ import (
 	"assay/pipelines/internal/schema"
 )
 
+var corpusSpec = &schema.Spec{Type: "corpus", Single: true, Settings: []schema.Setting{
+	{Name: "column", Type: str, Default: "text", Doc: "the column that holds the text, which gets the nonce"},
+	{Name: "texts", Type: whole(1, 10_000_000), Unset: "all rows of the `dataset`", Doc: "how many texts make one repetition"},
+	{Name: "tokens", Type: whole(1, 10_000_000_000), Doc: "without a `dataset`: the words of all the made-up texts together"},
+	{Name: "tokens_column", Type: str, Doc: "with a `dataset`: the column that gives each text's tokens"},
+}}
+
 // longestMeanText bounds the memory of a made-up text.
 const longestMeanText = 100_000
 

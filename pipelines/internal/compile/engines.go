@@ -2,11 +2,44 @@ package compile
 
 import (
 	"fmt"
+	"strconv"
 
 	"assay/internal/engine"
 	"assay/internal/plan"
 	"assay/pipelines/internal/diag"
+	"assay/pipelines/internal/schema"
 )
+
+func engineSpec(kind engine.Kind) *schema.Spec {
+	var settings []schema.Setting
+	for _, s := range kind.Settings {
+		setting := schema.Setting{Name: s.Name, Type: str, Default: s.Default, Doc: s.Doc}
+		switch s.Type {
+		case engine.Int:
+			setting.Type = whole(float64(s.Min), float64(s.Max))
+			setting.Default, _ = strconv.ParseInt(s.Default, 10, 64) // the engine package tests its defaults
+		case engine.Choice:
+			setting.Type = choice(s.Choices...)
+		case engine.ChoiceOrFile:
+			setting.Type.Phrase = choice(s.Choices...).Manual() + ", or a path"
+		case engine.Bool:
+			setting.Type, setting.Default = boolean, s.Default == "true"
+		case engine.Duration:
+			setting.Type, setting.Default = duration(0), plan.Duration(engine.Values{s.Name: s.Default}.Duration(s.Name))
+		case engine.Share:
+			setting.Type, setting.Default = number(0, 1), engine.Values{s.Name: s.Default}.Share(s.Name)
+		case engine.Model:
+			setting.Doc += "; the shapes are " + choice(s.Choices...).Manual()
+		case engine.Address:
+			setting.Type, setting.Default, setting.Required = text(schema.AnyProvisionURL), nil, true
+		case engine.Secret:
+			setting.Type, setting.Default = text(), nil
+		case engine.Name:
+		}
+		settings = append(settings, setting)
+	}
+	return serverSpec(kind.Name, engine.HealthPath, 120, append(settings, replicasSetting)...)
+}
 
 func compileEngine(s settings) (values map[string]string, secrets map[string]plan.Text) {
 	kind, _ := engine.Lookup(s.block.Spec.Kind) // the schema has its kinds from there

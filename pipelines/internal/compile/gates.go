@@ -10,6 +10,16 @@ import (
 	"assay/pipelines/internal/schema"
 )
 
+var gateSpec = &schema.Spec{Type: "gate", Name: schema.Named, Settings: []schema.Setting{
+	{Name: "condition", Type: syntax("condition"), Required: true, Doc: "what must hold"},
+	measuresSetting,
+	{Name: "baseline", Type: selectorType, Doc: "the keys in which a cell's baseline differs from it; for a condition that reads `ratio`"},
+	{Name: "message", Type: str, Doc: "shown when it does not hold"},
+	{Name: "on_fail", Type: choice(plan.OnFail, plan.OnWarn, plan.OnRetry), Default: plan.OnFail, Doc: "fail the run and keep the trial, add a footnote, or set the attempt aside and try again"},
+	{Name: "on_no_data", Type: choice(plan.OnFail, plan.OnWarn), Default: plan.OnFail, Doc: "what follows when the condition is null"},
+	{Name: "retries", Type: whole(0, 100), Default: int64(3), Doc: "further attempts after the first, with `on_fail = \"retry\"`"},
+}}
+
 func (c *compiler) compileGates() {
 	for _, block := range c.root.All("gate") {
 		c.plan.Gates = append(c.plan.Gates, c.compileGate(block))

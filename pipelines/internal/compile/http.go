@@ -15,6 +15,15 @@ import (
 	"assay/pipelines/internal/schema"
 )
 
+func callSettings(late ...string) []schema.Setting {
+	return []schema.Setting{
+		{Name: "method", Type: str, Unset: "`\"GET\"`, or `\"POST\"` with a body", Doc: "the HTTP method"},
+		{Name: "path", Type: text(late...), Default: plan.NewText("/"), Doc: "the path and query; spaces and accents are percent-encoded"},
+		{Name: "headers", Type: mapOf(text(late...)), Doc: "headers to send"},
+		{Name: "body", Type: schema.Type{Form: schema.Body, Late: late}, Doc: "the body; a map or a list is sent as JSON, with that `Content-Type`"},
+	}
+}
+
 func compileCall(s settings) plan.HTTPCall {
 	body := get[schema.Payload](s, "body")
 	call := plan.HTTPCall{

@@ -12,6 +12,77 @@ import (
 	"assay/pipelines/internal/schema"
 )
 
+const (
+	maxRequests    = 1e12
+	maxConnections = 1_000_000
+)
+
+// The values that a search may try, by what it varies.
+var (
+	rateType    = number(0.001, 1e8)
+	clientsType = whole(1, maxConnections)
+)
+
+var (
+	lengthSettings = []schema.Setting{
+		{Name: "duration", Type: span, Doc: "the length of the window"},
+		{Name: "requests", Type: whole(1, maxRequests), Doc: "or the number of requests, in all"},
+	}
+	inFlightSettings = []schema.Setting{
+		{Name: "max_in_flight", Type: clientsType, Default: int64(plan.DefaultMaxInFlight), Doc: "beyond it a request queues, and keeps its due time"},
+	}
+	arrivalSettings = []schema.Setting{
+		{Name: "arrivals", Type: choice(plan.ArrivalsConstant, plan.ArrivalsPoisson, plan.ArrivalsGamma), Default: plan.ArrivalsConstant, Doc: "how the gaps between requests are drawn"},
+		{Name: "burstiness", Type: number(0.01, 1000), Default: 0.5, Doc: "the shape of gamma arrivals: 1 is Poisson, less is burstier"},
+	}
+)
+
+func loadSpec(kind string, settings ...[]schema.Setting) *schema.Spec {
+	if kind != plan.LoadColdStart {
+		settings = append(settings, generatorSettings)
+	}
+	return &schema.Spec{Type: "load", Kind: kind, Single: true, Required: true, Unless: bringsItsLoad, Settings: slices.Concat(settings...)}
+}
+
+// bringsItsLoad reports whether a measure's request is another tool, or may be.
+func bringsItsLoad(around *schema.Block) bool {
+	block := around.Find("request", "")
+	return block != nil && (block.Spec == nil || block.Spec.Kind == plan.RequestCommand)
+}
+
+var loadSpecs = []*schema.Spec{
+	loadSpec(plan.LoadClosed, []schema.Setting{
+		{Name: "clients", Type: clientsType, Required: true, Doc: "connections, each sending when its last reply has ended"},
+	}, lengthSettings),
+	loadSpec(plan.LoadOpen, []schema.Setting{
+		{Name: "rate", Type: rateType, Required: true, Doc: "requests a second, whether or not replies come"},
+	}, arrivalSettings, inFlightSettings, lengthSettings),
+	loadSpec(plan.LoadBatch, []schema.Setting{
+		{Name: "clients", Type: clientsType, Required: true, Doc: "requests that are released together"},
+	}, lengthSettings, []schema.Setting{
+		{Name: "batches", Type: whole(1, maxRequests/maxConnections), Doc: "or the number of batches"},
+	}),
+	loadSpec(plan.LoadTrace, []schema.Setting{
+		{Name: "file", Type: str, Required: true, Doc: "arrival times, with the lengths of prompts and replies"},
+		{Name: "speed", Type: number(1e-6, 1e9), Default: 1.0, Doc: "2 plays it in half the time"},
+		{Name: "time_unit", Type: choice("s", "ms", "us", "ns"), Doc: "the unit of the file's times, where the file does not show it"},
+	}, inFlightSettings, lengthSettings),
+	loadSpec(plan.LoadSearch, []schema.Setting{
+		{Name: "condition", Type: syntax("condition"), Required: true, Doc: "what a probe must meet; it reads what a trial's gate may"},
+		{Name: "rate", Type: custom("`[min, max]`"), Doc: "search these rates, with an open load"},
+		{Name: "clients", Type: custom("`[min, max]`"), Doc: "or these numbers of clients, with a closed load"},
+		{Name: "over", Type: choice(plan.OverRate, plan.OverClients), Doc: "or name what to search here, with `min` and `max`"},
+		{Name: "min", Type: rateType, Doc: "the lowest value to try"},
+		{Name: "max", Type: rateType, Doc: "the highest value to try"},
+		{Name: "precision", Type: number(0.001, 1), Default: 0.05, Doc: "stop once the lowest value that failed is within this share of the highest that held"},
+	}, arrivalSettings, inFlightSettings, lengthSettings),
+	loadSpec(plan.LoadColdStart),
+}
+
+var generatorSettings = []schema.Setting{
+	{Name: "host", Type: oneOrMore(reference("host")), Unset: "this machine", Doc: "where the load comes from; several machines share it"},
+}
+
 // kindOf gives the kind of the measure's load or request, or "" if it has none that is known.
 func (m *measure) kindOf(blockType string) string {
 	if block := m.settings.block.Find(blockType, ""); block != nil && block.Spec != nil {
@@ -31,8 +102,10 @@ func (c *compiler) compileLoad(m *measure, cl *cell) plan.Load {
 	s := c.settings(m.settings.block.Find("load", ""), cl.scope)
 	load := plan.Load{
 		Kind: s.block.Spec.Kind, Requests: get[int64](s, "requests"), Duration: get[plan.Duration](s, "duration"),
-		Clients: int(get[int64](s, "clients")),
-		Rate:    get[float64](s, "rate"), Arrivals: get[string](s, "arrivals"), MaxInFlight: int(get[int64](s, "max_in_flight")),
+		Arrivals: get[string](s, "arrivals"), MaxInFlight: int(get[int64](s, "max_in_flight")),
+	}
+	if load.Kind != plan.LoadSearch { // where these two are ranges
+		load.Clients, load.Rate = int(get[int64](s, "clients")), get[float64](s, "rate")
 	}
 	if load.Arrivals == plan.ArrivalsGamma {
 		load.Burstiness = get[float64](s, "burstiness")
@@ -119,9 +192,9 @@ func searchRange(s settings, over string) (lowest, highest float64) {
 
 func searchBound(s settings, name, over string, value cty.Value) float64 {
 	if over == plan.OverClients {
-		return float64(as[int64](s, name, schema.Clients, value))
+		return float64(as[int64](s, name, clientsType, value))
 	}
-	return as[float64](s, name, schema.Rate, value)
+	return as[float64](s, name, rateType, value)
 }
 
 func (c *compiler) compileSearchCondition(m *measure) {

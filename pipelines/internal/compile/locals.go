@@ -9,7 +9,10 @@ import (
 	"github.com/zclconf/go-cty/cty"
 
 	"assay/internal/expr"
+	"assay/pipelines/internal/schema"
 )
+
+var localsSpec = &schema.Spec{Type: "locals", Open: true}
 
 type local struct {
 	attribute *hclsyntax.Attribute

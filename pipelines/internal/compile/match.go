@@ -20,7 +20,7 @@ func compileMatch(s settings) *plan.Match {
 	case value.RawEquals(cty.StringVal(expectedColumn)):
 		return &plan.Match{Expected: true}
 	case expr.IsMap(value):
-		if selector := as[map[string]any](s, "match", schema.Selector, value); len(selector) > 0 {
+		if selector := as[map[string]any](s, "match", selectorType, value); len(selector) > 0 {
 			return &plan.Match{Cell: selector}
 		}
 	default:

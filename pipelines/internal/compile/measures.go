@@ -13,6 +13,30 @@ import (
 	"assay/pipelines/internal/schema"
 )
 
+// maxRepeats bounds a measure's repeats.
+const maxRepeats = 1000
+
+var measureSpec = &schema.Spec{
+	Type: "measure", Name: schema.Named,
+	Settings: []schema.Setting{
+		{Name: "enabled", Type: boolean, Default: true, Doc: "with `false` it is still checked, but left out of the plan, with the gates and tables that have no other"},
+		{Name: "targets", Type: oneOrMore(reference("provision")), Unset: "the only server", Doc: "the servers to measure, one at a time"},
+		{Name: "warmup", Type: reference("warmup"), Doc: "what happens before each attempt"},
+		{Name: "sweep", Type: custom("map of lists, or list of maps"), Doc: "the points to measure each target at"},
+		{Name: "skip", Type: syntax("condition"), Doc: "leaves out the cells for which it holds"},
+		{Name: "repeats", Type: whole(1, maxRepeats), Default: int64(6), Doc: "trials of each cell; 6 are the fewest that give a 95% interval"},
+		{Name: "order", Type: choice(plan.OrderInterleaved, plan.OrderGrouped), Default: plan.OrderInterleaved, Doc: "round by round, or cell by cell"},
+		{Name: "restart", Type: choice(plan.RestartOnChange, plan.RestartTrial, plan.RestartRolling), Default: plan.RestartOnChange, Doc: "start servers anew when their settings change; or all for every attempt; or only the target's replicas, one by one, for every attempt"},
+		{Name: "parallel", Type: boolean, Default: false, Doc: "measure independent cells at once, each on its own machine of the target's `host`"},
+		{Name: "inputs", Type: choice(plan.InputsFresh, plan.InputsSame), Default: plan.InputsFresh, Doc: "new inputs for each sweep point, round and attempt, or the same everywhere"},
+		{Name: "trim", Type: duration(0), Doc: "time at each edge of the window that hardware means leave out"},
+		{Name: "match", Type: custom("`\"expected\"`, or map of any"), Doc: "compare replies with the data set's `expected` column, or with those of the cell that has these keys"},
+		{Name: "slo", Type: syntax("condition"), Doc: "what a request must meet to count as goodput; it reads `request`"},
+		{Name: "price_per_hour", Type: syntax("number"), Doc: "what the target costs to run, in dollars; it gives `usd_per_mtok`"},
+	},
+	Blocks: slices.Concat(loadSpecs, requestSpecs, scrapeSpecs, []*schema.Spec{probeSpec, metricSpec}),
+}
+
 // measure is a measure block on its way into the plan.
 type measure struct {
 	plan.Measure

@@ -11,7 +11,16 @@ import (
 	"assay/internal/metric"
 	"assay/internal/plan"
 	"assay/internal/record"
+	"assay/pipelines/internal/schema"
 )
+
+var metricSpec = &schema.Spec{Type: "metric", Name: schema.Named, Settings: []schema.Setting{
+	{Name: "value", Type: syntax("number"), Required: true, Doc: "computed for each attempt"},
+	{Name: "label", Type: str, Doc: "what pages call it, in place of its name"},
+	{Name: "unit", Type: str, Doc: "shown beside it"},
+	{Name: "better", Type: choice(metric.Higher, metric.Lower), Doc: "its direction, if it has one"},
+	{Name: "description", Type: str, Doc: "what it means"},
+}}
 
 // observations names what the attempts of some measures give.
 type observations struct {

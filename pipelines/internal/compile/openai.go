@@ -13,6 +13,27 @@ import (
 	"assay/pipelines/internal/schema"
 )
 
+// maxTokens bounds the length of a prompt or a reply.
+const maxTokens = 10_000_000
+
+var tokenLength = custom("whole number, or a distribution")
+
+var openAISpec = requestSpec(plan.RequestOpenAI,
+	schema.Setting{Name: "api", Type: choice(plan.APIChat, plan.APICompletions), Default: plan.APIChat, Doc: "which of the two APIs to call"},
+	schema.Setting{Name: "model", Type: str, Unset: "the first that the server lists", Doc: "the model to ask for"},
+	schema.Setting{Name: "input_tokens", Type: tokenLength, Unset: "`128`", Doc: "the length of a synthetic prompt as the server counts it, with the shared prefix and any chat template"},
+	schema.Setting{Name: "shared_prefix_tokens", Type: whole(0, maxTokens), Doc: "how many of those tokens all prompts start with"},
+	schema.Setting{Name: "prompt", Type: text(schema.AnyRowColumn), Doc: "the prompt, in place of a synthetic one; it may read `row.NAME`"},
+	schema.Setting{Name: "dataset", Type: str, Doc: "a file of prompts or conversations, or of the columns that `prompt` reads"},
+	schema.Setting{Name: "output_tokens", Type: tokenLength, Unset: "that of the trace's or data set's row, or `128`", Doc: "the length of a reply"},
+	schema.Setting{Name: "ignore_eos", Type: boolean, Unset: "`true`, but `false` with `match = \"expected\"`", Doc: "ask for exactly `output_tokens`; without it that is only a limit"},
+	schema.Setting{Name: "tokenizer", Type: str, Unset: "the server's own route", Doc: "a `tokenizer.json` with which to count tokens"},
+	schema.Setting{Name: "extra_body", Type: schema.Type{Form: schema.Body, Phrase: "map"}, Doc: "members that replace those of the body; a null one removes it"},
+	schema.Setting{Name: "path", Type: text(), Unset: "`\"/v1/chat/completions\"` or `\"/v1/completions\"`", Doc: "where to post"},
+	schema.Setting{Name: "headers", Type: mapOf(text()), Doc: "headers to send"},
+	requestTimeout(600),
+)
+
 const defaultInputTokens = 128
 
 var apiPaths = map[string]string{plan.APIChat: "/v1/chat/completions", plan.APICompletions: "/v1/completions"}
@@ -69,11 +90,11 @@ func exactly(tokens int) plan.Length { return plan.Length{Min: tokens, Max: toke
 const normalReach = 4
 
 var (
-	tokenCount   = schema.Type{Form: schema.Int, Min: 1, Max: schema.MaxTokens}
+	tokenCount   = schema.Type{Form: schema.Int, Min: 1, Max: maxTokens}
 	lengthFields = map[string]schema.Type{
 		"min": tokenCount, "max": tokenCount,
-		"mean":   {Form: schema.Number, Min: 1, Max: schema.MaxTokens},
-		"stddev": {Form: schema.Number, Max: schema.MaxTokens},
+		"mean":   {Form: schema.Number, Min: 1, Max: maxTokens},
+		"stddev": {Form: schema.Number, Max: maxTokens},
 	}
 )
 
@@ -100,7 +121,7 @@ func compileLength(s settings, name string) plan.Length {
 		length.Min = int(max(1, math.Floor(mean-normalReach*stddev)))
 	}
 	if hasMean && !hasMax {
-		length.Max = int(min(schema.MaxTokens, math.Ceil(mean+normalReach*stddev)))
+		length.Max = int(min(maxTokens, math.Ceil(mean+normalReach*stddev)))
 	}
 	switch {
 	case !s.sure(name):

@@ -5,6 +5,7 @@ import (
 	"maps"
 	"slices"
 	"strings"
+	"time"
 
 	goversion "github.com/hashicorp/go-version"
 	"github.com/hashicorp/hcl/v2"
@@ -17,8 +18,18 @@ import (
 	"assay/pipelines/internal/schema"
 )
 
+// pipelineSpec describes the pipeline block, whose defaults hold even if it is left out.
+var pipelineSpec = &schema.Spec{Type: "pipeline", Name: schema.Titled, Single: true, Settings: []schema.Setting{
+	{Name: "question", Type: str, Doc: "what the campaign asks; it heads the report"},
+	{Name: "requires", Type: str, Doc: "the versions of assay that may run it, such as `\">= 0.1, < 1.0\"`"},
+	{Name: "seed", Type: whole(0, 1<<53), Default: int64(1), Doc: "the seed of arrivals and inputs"},
+	{Name: "telemetry_interval", Type: span, Default: plan.Duration(250 * time.Millisecond), Doc: "time between samples of the cards and the host"},
+	{Name: "tolerance", Type: custom("number, or map of numbers"), Unset: "`0.1`", Doc: "the relative change that a rerun may show, by metric name or `default`"},
+	{Name: "absolute_tolerance", Type: mapOf(number(0, 1e300)), Doc: "in its place, the change that a rerun may show in a metric's own unit, by metric name; for values at or below zero"},
+}}
+
 func (c *compiler) compilePipeline() {
-	block := cmp.Or(c.root.Find("pipeline", ""), schema.NewBlock(schema.Pipeline, hcl.Range{}))
+	block := cmp.Or(c.root.Find("pipeline", ""), schema.NewBlock(pipelineSpec, hcl.Range{}))
 	s := c.settings(block, c.global)
 	c.plan.Name = cmp.Or(block.Name, c.defaultName())
 	c.plan.Question = strings.TrimSpace(get[string](s, "question"))

@@ -7,7 +7,22 @@ import (
 	"assay/internal/metric"
 	"assay/internal/plan"
 	"assay/pipelines/internal/diag"
+	"assay/pipelines/internal/schema"
 )
+
+var (
+	oneMetric = schema.Setting{Name: "y", Type: str, Required: true, Doc: "a metric"}
+	seriesKey = schema.Setting{Name: "series", Type: str, Doc: "a cell key; cells that differ in any other key form series of their own too"}
+)
+
+func alongKey(doc string) schema.Setting {
+	return schema.Setting{Name: "x", Type: str, Unset: "the first sweep key, or `\"target\"`", Doc: doc}
+}
+
+func plotSpec(kind string, own ...schema.Setting) *schema.Spec {
+	cells := schema.Setting{Name: "cells", Type: selectorType, Unset: "all", Doc: "draws only the cells with these keys"}
+	return &schema.Spec{Type: plan.BlockPlot, Kind: kind, Name: schema.Named, Settings: append([]schema.Setting{titleSetting, measuresSetting, cells}, own...)}
+}
 
 // mostPlotMetrics is how many colours a reader can tell apart.
 const mostPlotMetrics = 6
@@ -15,8 +30,12 @@ const mostPlotMetrics = 6
 func (c *compiler) compilePlot(s settings) plan.Plot {
 	plot := plan.Plot{
 		Kind: s.block.Spec.Kind, Name: s.block.Name, Title: get[string](s, "title"),
-		X: get[string](s, "x"), Y: get[string](s, "y"), Series: get[string](s, "series"),
-		Metrics: getList[string](s, "y"), Of: get[string](s, "of"), Cells: getMap[any](s, "cells"),
+		X: get[string](s, "x"), Series: get[string](s, "series"), Of: get[string](s, "of"), Cells: getMap[any](s, "cells"),
+	}
+	if slices.ContainsFunc(s.declared("y"), holds[string]) {
+		plot.Y = get[string](s, "y")
+	} else {
+		plot.Metrics = getList[string](s, "y")
 	}
 	measures := c.findMeasures(s)
 	known := observedBy(measures, c.doubtful("measure"))

@@ -9,7 +9,14 @@ import (
 
 	"assay/internal/expr"
 	"assay/internal/plan"
+	"assay/pipelines/internal/schema"
 )
+
+var probeSpec = &schema.Spec{Type: "probe", Name: schema.Named, Blocks: []*schema.Spec{pollSpec(false)}, Settings: slices.Concat(callSettings(plan.InputID), []schema.Setting{
+	{Name: "credentials", Type: boolean, Default: true, Doc: "send the endpoint's `headers` too; those of the request block are never sent"},
+	requestTimeout(30),
+	okSetting,
+})}
 
 var probeShape = cty.Object(map[string]cty.Type{"ok": cty.Bool, "status": cty.Number, "failed": cty.Number, "replicas": cty.Number})
 

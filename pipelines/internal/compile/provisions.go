@@ -12,10 +12,65 @@ import (
 	"github.com/hashicorp/hcl/v2/hclsyntax"
 	"github.com/zclconf/go-cty/cty"
 
+	"assay/internal/engine"
 	"assay/internal/expr"
 	"assay/internal/plan"
 	"assay/pipelines/internal/schema"
 )
+
+func provisionSpecs() []*schema.Spec {
+	var specs []*schema.Spec
+	for _, kind := range engine.Kinds() {
+		specs = append(specs, engineSpec(kind))
+	}
+	return append(specs, processSpec, endpointSpec, gpuSpec)
+}
+
+// serverSettings are those that every kind of server has.
+var serverSettings = []schema.Setting{
+	{Name: "gpu", Type: reference("provision"), Unset: "the default card is watched, if the server is local", Doc: "the cards that it runs on"},
+	{Name: "host", Type: reference("host"), Unset: "that of its `gpu`, or this machine", Doc: "where it runs; replicas spread over a group"},
+	{Name: "uses", Type: oneOrMore(reference("provision")), Doc: "other provisions to start first and to watch"},
+	{Name: "vars", Type: mapOf(schema.Type{Form: schema.Data}), Doc: "values that a measure reads as `target.vars.NAME`"},
+	{Name: "facts", Type: mapOf(str), Doc: "what the report should state but cannot observe, such as `precision`"},
+}
+
+var replicasSetting = schema.Setting{Name: "replicas", Type: whole(1, 256), Default: int64(1), Doc: "copies to start; clients spread evenly over them"}
+
+func serverSpec(kind string, readyPath any, readySeconds int, own ...schema.Setting) *schema.Spec {
+	ready := &schema.Spec{Type: "ready", Single: true, Settings: []schema.Setting{
+		{Name: "path", Type: str, Default: readyPath, Unset: "the port accepts a connection", Doc: "the server is ready once this answers 2xx"},
+		{Name: "completion", Type: boolean, Default: false, Doc: "and once it has generated one token through the OpenAI API"},
+		{Name: "timeout", Type: span, Default: seconds(readySeconds), Doc: "the longest wait for that"},
+	}}
+	return &schema.Spec{Type: "provision", Kind: kind, Name: schema.Named, Settings: slices.Concat(own, serverSettings), Blocks: []*schema.Spec{ready}}
+}
+
+var ownText = text(plan.SelfPort, plan.SelfAddress, plan.SelfDir, schema.AnyProvisionURL)
+
+var processSpec = serverSpec(plan.KindProcess, nil, 60,
+	schema.Setting{Name: "command", Type: listOf(ownText), Required: true, Doc: "the program and its arguments; no shell reads them"},
+	schema.Setting{Name: "env", Type: mapOf(ownText), Doc: "environment variables to add"},
+	schema.Setting{Name: "port", Type: whole(1, 65535), Unset: "a free one", Doc: "the port that it listens on, read as `self.port`"},
+	schema.Setting{Name: "files", Type: mapOf(ownText), Doc: "contents by file name, written to `self.dir` before it starts; never sensitive"},
+	schema.Setting{Name: "version_command", Type: listOf(text()), Doc: "a command whose output the run records as the program's version"},
+	schema.Setting{Name: "hash_files", Type: oneOrMore(str), Doc: "files whose SHA-256 the run records, such as a model; it keeps a copy of a small one in the pipeline's folder, such as the server's script"},
+	replicasSetting,
+)
+
+var endpointSpec = serverSpec(plan.KindEndpoint, nil, 10,
+	schema.Setting{Name: "url", Type: str, Doc: "its http or https address, perhaps with a path prefix"},
+	schema.Setting{Name: "urls", Type: oneOrMore(str), Doc: "or several, over which clients spread evenly"},
+	schema.Setting{Name: "headers", Type: mapOf(text()), Doc: "headers for every request to it"},
+	schema.Setting{Name: "ca_file", Type: str, Doc: "PEM certificates to trust in place of the system's"},
+)
+
+var gpuSpec = &schema.Spec{Type: "provision", Kind: plan.KindGPU, Name: schema.Named, Settings: []schema.Setting{
+	{Name: "devices", Type: oneOrMore(str), Unset: "the first", Doc: "indices among the cards that `CUDA_VISIBLE_DEVICES` shows, or UUIDs"},
+	{Name: "host", Type: reference("host"), Unset: "that of the servers that name it", Doc: "where the cards are"},
+	{Name: "lock_sm_mhz", Type: whole(1, 10000), Doc: "hold the SM clock here during the run"},
+	{Name: "solo", Type: boolean, Default: false, Doc: "no other process may use the cards in a window"},
+}}
 
 var selfValue = cty.ObjectVal(map[string]cty.Value{
 	"port": cty.StringVal(plan.SelfPort), "address": cty.StringVal(plan.SelfAddress), "dir": cty.StringVal(plan.SelfDir),

@@ -15,6 +15,17 @@ import (
 	"assay/pipelines/internal/schema"
 )
 
+var publishedSpec = &schema.Spec{Type: "published", Name: schema.Named, Settings: []schema.Setting{
+	{Name: "source", Type: str, Required: true, Doc: "the title or address of what printed it"},
+	{Name: "measure", Type: reference("measure"), Doc: "the measure that reruns it"},
+	{Name: "method", Type: custom("map of method keys"), Doc: "what the source states of all rows"},
+	{Name: "columns", Type: listOf(str), Unset: "all of `file`", Doc: "cell keys, method keys and metrics"},
+	{Name: "rows", Type: custom("list of lists"), Doc: "a value for each column"},
+	{Name: "file", Type: str, Doc: "or a CSV file of them, whose header names the columns"},
+	{Name: "metrics", Type: custom("map of maps"), Doc: "metrics of its own, as `{ NAME = { unit = \"ms\", better = \"lower\" } }`"},
+	{Name: "claims", Type: custom("list of maps"), Doc: "the comparisons that the source draws"},
+}}
+
 // published is a published block on its way into the plan.
 type published struct {
 	plan.Published
@@ -78,13 +89,13 @@ func (t *published) setValue(row *plan.PublishedRow, col column, value cty.Value
 		row.Figures[col.name] = figure
 		return err
 	}
-	key, err := schema.Selector.Element.Convert(value)
+	key, err := selectorType.Element.Convert(value)
 	if err != nil {
 		return err
 	}
 	swept, isSwept := t.sweptValue(col.name, key)
 	if col.role == isMethod {
-		converted, err := schema.MethodFields[col.name].Convert(value)
+		converted, err := methodFields[col.name].Convert(value)
 		switch {
 		case err == nil:
 			row.Method[col.name] = stated(converted)

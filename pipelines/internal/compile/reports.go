@@ -6,7 +6,40 @@ import (
 	"assay/internal/metric"
 	"assay/internal/plan"
 	"assay/pipelines/internal/diag"
+	"assay/pipelines/internal/schema"
 )
+
+var (
+	measuresSetting = schema.Setting{Name: "measures", Type: oneOrMore(reference("measure")), Unset: "all that have what it reads", Doc: "the measures that it covers"}
+	titleSetting    = schema.Setting{Name: "title", Type: str, Doc: "its heading"}
+)
+
+var reportSpec = &schema.Spec{
+	Type: "report", Name: schema.Named, Settings: []schema.Setting{titleSetting},
+	Blocks: []*schema.Spec{
+		textSpec, tableSpec,
+		plotSpec(plan.PlotLine, alongKey("a cell key or a metric"), oneMetric, seriesKey),
+		plotSpec(plan.PlotBar, alongKey("a cell key"), oneMetric, seriesKey),
+		plotSpec(plan.PlotStacked, alongKey("a cell key"),
+			schema.Setting{Name: "y", Type: listOf(str), Required: true, Doc: "two to six metrics in one unit: the parts of each cell's bar"}),
+		plotSpec(plan.PlotTradeoff,
+			schema.Setting{Name: "x", Type: str, Unset: "`\"output_tokens_per_s\"`, or `\"requests_per_s\"`", Doc: "a metric of throughput"},
+			schema.Setting{Name: "y", Type: str, Unset: "`\"latency_p99_ms\"`", Doc: "a metric of latency"},
+			seriesKey),
+		plotSpec(plan.PlotRatio,
+			schema.Setting{Name: "y", Type: oneOrMore(str), Required: true, Doc: "one or more metrics"},
+			schema.Setting{Name: "baseline", Type: selectorType, Required: true, Doc: "the keys in which a cell's baseline differs from it"}),
+		plotSpec(plan.PlotDistribution,
+			schema.Setting{Name: "of", Type: choice(plan.OfLatency, plan.OfService, plan.OfTTFT), Default: plan.OfLatency, Doc: "the time of each request that it draws"}),
+		plotSpec(plan.PlotTelemetry),
+	},
+}
+
+var tableSpec = &schema.Spec{Type: plan.BlockTable, Name: schema.Named, Settings: []schema.Setting{
+	titleSetting, measuresSetting,
+	{Name: "metrics", Type: oneOrMore(str), Unset: "the usual ones for its kinds of load and request", Doc: "its columns"},
+	{Name: "baseline", Type: selectorType, Doc: "adds each cell's ratio to the cell that differs from it in these keys"},
+}}
 
 func (c *compiler) compileReports() {
 	for _, block := range c.root.All("report") {

@@ -3,6 +3,7 @@ package compile
 import (
 	"maps"
 	"slices"
+	"time"
 
 	"github.com/zclconf/go-cty/cty"
 
@@ -10,6 +11,44 @@ import (
 	"assay/internal/plan"
 	"assay/pipelines/internal/schema"
 )
+
+func requestSpec(kind string, settings ...schema.Setting) *schema.Spec {
+	return &schema.Spec{Type: "request", Kind: kind, Single: true, Required: true, Settings: settings}
+}
+
+func requestTimeout(length int) schema.Setting {
+	return schema.Setting{Name: "timeout", Type: span, Default: seconds(length), Doc: "after it a request counts as timed out"}
+}
+
+var okSetting = schema.Setting{Name: "ok", Type: syntax("condition"), Unset: "any 2xx", Doc: "what counts as success; it reads `reply`"}
+
+// judgedSpec is a kind of request whose whole reply is judged and read.
+func judgedSpec(kind string, own []schema.Setting, blocks ...*schema.Spec) *schema.Spec {
+	spec := requestSpec(kind, slices.Concat(own, []schema.Setting{
+		{Name: "dataset", Type: str, Doc: "a CSV, JSON Lines or JSON file; each request takes a row, whose columns are `row.NAME`"},
+		requestTimeout(30),
+		okSetting,
+		{Name: "extract", Type: custom("map of strings, or list of strings"), Doc: "numbers to keep from a JSON reply: GJSON paths by name, or names that are their own paths"},
+	})...)
+	spec.Blocks = slices.Concat(blocks, []*schema.Spec{corpusSpec})
+	return spec
+}
+
+var requestSpecs = []*schema.Spec{
+	judgedSpec(plan.RequestHTTP, callSettings(plan.InputID, schema.AnyRowColumn)),
+	judgedSpec(plan.RequestJob, callSettings(plan.InputID, schema.AnyRowColumn), pollSpec(true)),
+	kserveSpec,
+	openAISpec,
+	commandSpec,
+}
+
+func pollSpec(required bool) *schema.Spec {
+	return &schema.Spec{Type: "poll", Single: true, Required: required, Settings: []schema.Setting{
+		{Name: "path", Type: syntax("string"), Required: true, Doc: "what to GET; here `reply` is the submission's"},
+		{Name: "until", Type: syntax("condition"), Required: true, Doc: "holds for the `reply` of a job that has ended, well or not"},
+		{Name: "interval", Type: duration(0), Default: plan.Duration(5 * time.Millisecond), Doc: "the pause after a poll that finds the job unfinished"},
+	}}
+}
 
 var (
 	inputValue = cty.ObjectVal(map[string]cty.Value{"id": cty.StringVal(plan.InputID)})

@@ -2,6 +2,8 @@ package compile
 
 import (
 	"fmt"
+	"reflect"
+	"slices"
 	"strings"
 
 	"github.com/hashicorp/hcl/v2"
@@ -63,14 +65,45 @@ func as[T any](s settings, name string, t schema.Type, value cty.Value) T {
 		s.fail(name, "%v", err)
 		converted = nil
 	}
-	result, _ := converted.(T)
-	return result
+	return orZero[T](converted)
 }
 
-// get gives a setting's value, or the zero value if it is unset.
+// orZero takes null as the zero value, and panics on a value of another type.
+func orZero[T any](value any) (zero T) {
+	if value == nil {
+		return zero
+	}
+	return value.(T)
+}
+
+// declared finds a setting of the block, or else of the other kinds of its type, which this block leaves unset.
+// Any other name is a mistake in assay and not in the pipeline, so it panics.
+func (s settings) declared(name string) (found []*schema.Setting) {
+	if own := s.block.Spec.Setting(name); own != nil {
+		return []*schema.Setting{own}
+	}
+	for _, kind := range s.block.Kinds {
+		if other := kind.Setting(name); other != nil {
+			found = append(found, other)
+		}
+	}
+	if found == nil {
+		panic(fmt.Sprintf("no %s block has a setting %q", s.block.Spec.Type, name))
+	}
+	return found
+}
+
+func holds[T any](setting *schema.Setting) bool {
+	_, same := setting.Type.Form.Zero().(T)
+	return same
+}
+
+// get gives a setting's value, or the zero value if it is unset. It panics if T is not the setting's type, set or not.
 func get[T any](s settings, name string) T {
-	value, _ := s.values[name].(T)
-	return value
+	if !slices.ContainsFunc(s.declared(name), holds[T]) {
+		panic(fmt.Sprintf("the setting %q of %s is not a %v", name, s.block.Spec.Heading(), reflect.TypeFor[T]()))
+	}
+	return orZero[T](s.values[name])
 }
 
 func getList[T any](s settings, name string) []T {
@@ -88,22 +121,17 @@ func getMap[T any](s settings, name string) map[string]T {
 	}
 	items := make(map[string]T, len(given))
 	for key, item := range given {
-		items[key], _ = item.(T) // null is the zero value
+		items[key] = orZero[T](item)
 	}
 	return items
 }
 
 // has reports whether a setting was given a sound value.
-func (s settings) has(name string) bool { return s.written[name] }
+func (s settings) has(name string) bool { return s.declared(name) != nil && s.written[name] }
 
 // sure reports whether no mistake hides the value of any of the settings.
 func (s settings) sure(names ...string) bool {
-	for _, name := range names {
-		if s.unknown[name] {
-			return false
-		}
-	}
-	return true
+	return !slices.ContainsFunc(names, func(name string) bool { return s.declared(name) != nil && s.unknown[name] })
 }
 
 // at gives the place of a setting's value, or of the block if it is not written.

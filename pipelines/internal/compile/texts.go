@@ -15,6 +15,12 @@ import (
 	"assay/pipelines/internal/schema"
 )
 
+var textSpec = &schema.Spec{Type: plan.BlockText, Name: schema.Named, Settings: []schema.Setting{
+	titleSetting,
+	{Name: "body", Type: str, Required: true, Doc: "Markdown, in which `figure`, `ratio` and `compared` quote the run; if it is empty, the block is left out"},
+	{Name: "headline", Type: boolean, Default: false, Doc: "put it under the question, in place of the result that the page would choose"},
+}}
+
 func (c *compiler) compileTexts(block *schema.Block, report *plan.Report) {
 	headed := false
 	for _, written := range block.All(plan.BlockText) {
@@ -119,7 +125,7 @@ func (c *compiler) resolveQuote(kind string, args []cty.Value) (plan.Quote, erro
 
 // pickCell finds the one cell that a selector picks. Among several, it takes the one that prefer gives.
 func pickCell(cells []*plan.Cell, written cty.Value, prefer func(plan.Selector) *plan.Cell) (*plan.Cell, error) {
-	converted, err := schema.Selector.Convert(written)
+	converted, err := selectorType.Convert(written)
 	if err != nil {
 		return nil, fmt.Errorf("it %w", err)
 	}

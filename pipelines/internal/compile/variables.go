@@ -21,6 +21,15 @@ import (
 	"assay/pipelines/internal/source"
 )
 
+var variableSpec = &schema.Spec{Type: "variable", Name: schema.Named, Settings: []schema.Setting{
+	{Name: "type", Type: syntax("type"), Unset: "that of a string, number or bool `default`", Doc: "`string`, `number`, `bool`, `any`, `list(T)`, `set(T)`, `map(T)`, `tuple([...])` or `object({...})`"},
+	{Name: "default", Type: syntax("any"), Unset: "a value must be given", Doc: "its value unless another is given"},
+	{Name: "description", Type: str, Doc: "what it is for"},
+	{Name: "sensitive", Type: boolean, Default: false, Doc: "keep the value out of every file and message"},
+	{Name: "random", Type: boolean, Default: false, Doc: "it is sensitive and, unless a value is given, a token is drawn for each run"},
+	{Name: "site", Type: boolean, Default: false, Doc: "the value belongs to a machine, not to the method: a path, a host"},
+}}
+
 const environPrefix = "ASSAY_VAR_"
 
 // constant is the scope of a variable's block and of a variable file.

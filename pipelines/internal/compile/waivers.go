@@ -6,7 +6,14 @@ import (
 
 	"assay/internal/plan"
 	"assay/pipelines/internal/diag"
+	"assay/pipelines/internal/schema"
 )
+
+var waiveSpec = &schema.Spec{Type: "waive", Name: schema.Named, Repeats: true, Settings: []schema.Setting{
+	{Name: "reason", Type: str, Required: true, Doc: "why the finding is accepted; the page prints it"},
+	{Name: "measures", Type: oneOrMore(reference("measure")), Doc: "limits it to findings about these measures"},
+	{Name: "published", Type: oneOrMore(reference("published")), Doc: "and about these tables"},
+}}
 
 func (c *compiler) compileWaivers() {
 	for _, block := range c.root.All("waive") {

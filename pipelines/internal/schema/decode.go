@@ -20,7 +20,8 @@ const MaxBlocks = 500
 
 // Block is a written block whose structure has been checked.
 type Block struct {
-	Spec       *Spec // nil if its kind is unknown
+	Spec       *Spec   // nil if its kind is unknown
+	Kinds      []*Spec // all kinds of its type
 	Type, Name string
 	At         hcl.Range // of its heading
 	Attributes map[string]*hclsyntax.Attribute
@@ -35,7 +36,7 @@ type Block struct {
 // NewBlock gives a block with nothing written in it.
 func NewBlock(spec *Spec, at hcl.Range) *Block {
 	return &Block{
-		Spec: spec, At: at,
+		Spec: spec, Kinds: []*Spec{spec}, At: at,
 		Attributes: map[string]*hclsyntax.Attribute{}, Doubtful: map[string]bool{}, taken: map[[2]string]*Block{},
 	}
 }
@@ -123,7 +124,7 @@ func (b *Block) addBlock(block *hclsyntax.Block, problems *diag.List) {
 		return
 	}
 	nested := NewBlock(kinds[0], block.DefRange())
-	nested.Type = block.Type
+	nested.Type, nested.Kinds = block.Type, kinds
 	if !nested.readLabels(block, kinds, problems) {
 		b.Doubtful[block.Type] = true
 	}
@@ -165,14 +166,14 @@ func (b *Block) addStrayBlock(block *hclsyntax.Block, problems *diag.List) {
 
 func (b *Block) unknown(what, name string, at hcl.Range, problems *diag.List) {
 	known := b.Spec.names()
-	if what == "setting" && b.Spec == Root {
+	if what == "setting" && b.Spec.Type == "" {
 		problems.Add(at, "Unknown setting", "The top of a file holds only blocks. Values of variables go in a file named NAME.vars.hcl.")
 		return
 	}
 	meant := diag.Nearest(name, known)
 	b.Doubtful[meant] = true
 	where := "The top of a file"
-	if b.Spec != Root {
+	if b.Spec.Type != "" {
 		where = "A " + strings.TrimSuffix(b.Spec.Heading(), ` "NAME"`) + " block"
 	}
 	problems.Add(at, "Unknown "+what, "%s has no %s %q.%s", where, what, name, diag.Suggest(name, known))

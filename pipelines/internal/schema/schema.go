@@ -1,15 +1,18 @@
-// Package schema declares the language's blocks and settings. It checks a file's structure against
-// them, converts values to their types, and gives the manual its tables.
+// Package schema describes blocks and settings, checks a file's structure against such a description, and converts
+// values to their types. The language's own blocks are declared in package compile, beside the code that reads them.
 package schema
 
 import (
 	"slices"
-	"time"
+
+	"github.com/zclconf/go-cty/cty"
+
+	"assay/internal/plan"
 )
 
 // Spec describes one kind of block.
 type Spec struct {
-	Type string
+	Type string // empty for the top of a file
 	Kind string // the first label, where a type has kinds
 	Name Naming
 
@@ -120,25 +123,10 @@ func (s *Spec) names() []string {
 	return slices.Compact(names)
 }
 
-func whole(least, most float64) Type  { return Type{Form: Int, Min: least, Max: most} }
-func number(least, most float64) Type { return Type{Form: Number, Min: least, Max: most} }
-func choice(choices ...string) Type   { return Type{Form: String, Choices: choices} }
-func text(late ...string) Type        { return Type{Form: Text, Late: late} }
-func reference(of string) Type        { return Type{Form: Reference, Of: of} }
-func listOf(element Type) Type        { return Type{Form: List, Element: &element} }
-func oneOrMore(element Type) Type     { return Type{Form: List, Element: &element, Lone: true} }
-func mapOf(element Type) Type         { return Type{Form: Map, Element: &element} }
-func custom(phrase string) Type       { return Type{Form: Custom, Phrase: phrase} }
-func syntax(phrase string) Type       { return Type{Form: Syntax, Phrase: phrase} }
+// Zero gives the zero value of the Go type that a Form converts to, or nil if it has no one type.
+func (f Form) Zero() any { return zeros[f] }
 
-const longestDuration = 30 * 24 * time.Hour
-
-func duration(least time.Duration) Type {
-	return Type{Form: Duration, Min: float64(least), Max: float64(longestDuration)}
+var zeros = map[Form]any{
+	String: "", Text: plan.Text{}, Body: Payload{}, Bool: false, Int: int64(0), Number: 0.0, Duration: plan.Duration(0),
+	Reference: "", List: []any(nil), Map: map[string]any(nil), Custom: cty.NilVal,
 }
-
-var (
-	str     = Type{Form: String}
-	boolean = Type{Form: Bool}
-	span    = duration(time.Millisecond)
-)

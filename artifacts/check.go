@@ -88,7 +88,7 @@ func checkCells(p *plan.Plan) error {
 		if cell.ID != i || measure == nil || len(cell.Provisions) == 0 || !allBelow(cell.Provisions, len(p.Provisions)) ||
 			max(len(cell.Provisions), len(cell.Scrapes), len(cell.Params)) > maxBlocks || len(cell.Request.Extract) > maxExtracts ||
 			slices.ContainsFunc(cell.Request.Extract, func(e plan.Extract) bool { return strings.Contains(e.Name, ".") }) ||
-			(cell.Load.Kind == plan.LoadSearch) != (cell.Load.Search != nil) {
+			cell.Load.Searches() != (cell.Load.Search != nil) {
 			return fmt.Errorf("cell %d does not fit the plan", i)
 		}
 		if trials += measure.Repeats; trials > maxTrials {

@@ -8,7 +8,6 @@ import (
 	"assay/artifacts/internal/judge"
 	"assay/artifacts/internal/mismatch"
 	"assay/internal/metric"
-	"assay/internal/plan"
 	"assay/internal/record"
 )
 
@@ -46,7 +45,7 @@ func (r *Run) Current() (*Run, error) {
 func (r *Run) CorrectedIn(cell int) (names []string) {
 	c, version := &r.Lock.Plan.Cells[cell], r.Lock.MetricsVersion
 	for _, m := range metric.AsOf(version, metric.Of(r.Lock.Plan.Measure(c.Measure), c)) {
-		if m.Version() > version && c.Load.Kind != plan.LoadExternal {
+		if m.Version() > version && !c.Load.External() {
 			names = append(names, m.Name)
 		}
 	}

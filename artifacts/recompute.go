@@ -10,7 +10,6 @@ import (
 	"assay/artifacts/internal/judge"
 	"assay/artifacts/internal/mismatch"
 	"assay/artifacts/internal/table"
-	"assay/internal/plan"
 	"assay/internal/record"
 )
 
@@ -157,7 +156,7 @@ func (v *verifier) checkTables(attempt *record.Attempt, tables []string) (usable
 		file, err := v.folder.open(name)
 		if err == nil {
 			// Recomputing unpacks the requests, which are too many to unpack twice.
-			recomputed := path.Dir(name) == table.Requests.Name && wasMeasured(attempt) && v.lock.Plan.Cells[attempt.Cell].Load.Kind != plan.LoadExternal
+			recomputed := path.Dir(name) == table.Requests.Name && wasMeasured(attempt) && !v.lock.Plan.Cells[attempt.Cell].Load.External()
 			err = origin.Check(file, !recomputed)
 			file.Close()
 		}

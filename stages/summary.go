@@ -38,9 +38,9 @@ func summary(cell *plan.Cell, attempt *record.Attempt) string {
 		}
 	}
 	switch {
-	case cell.Load.Kind == plan.LoadColdStart:
+	case cell.Load.TimesStartup():
 		add("cold start %s ms", metric.ColdStartMs)
-	case cell.Load.Kind == plan.LoadExternal:
+	case cell.Load.External():
 		parts = append(parts, "reported by "+cmp.Or(cell.Request.Tool, "the command"))
 	case cell.Request.Kind == plan.RequestOpenAI:
 		add("%s tok/s", metric.OutputTokensPerS)

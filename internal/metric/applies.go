@@ -31,7 +31,7 @@ const (
 )
 
 func (m Metric) appliesTo(measure *plan.Measure, cell *plan.Cell) bool {
-	stream, external, search := cell.Request.Kind == plan.RequestOpenAI, cell.Load.Kind == plan.LoadExternal, cell.Load.Search
+	stream, external, search := cell.Request.Kind == plan.RequestOpenAI, cell.Load.External(), cell.Load.Search
 	from := func(tool string) bool { return external && (cell.Request.Tool == "" || cell.Request.Tool == tool) }
 	switch m.applies {
 	case ownLoad:
@@ -39,7 +39,7 @@ func (m Metric) appliesTo(measure *plan.Measure, cell *plan.Cell) bool {
 	case paced:
 		return cell.Load.Paced()
 	case closedLoop:
-		return cell.Load.Heaviest().Kind == plan.LoadClosed
+		return cell.Load.BackToBack()
 	case streamed:
 		return stream
 	case priced:
@@ -61,7 +61,7 @@ func (m Metric) appliesTo(measure *plan.Measure, cell *plan.Cell) bool {
 	case matched:
 		return measure.Match != nil
 	case coldStart:
-		return cell.Load.Kind == plan.LoadColdStart
+		return cell.Load.TimesStartup()
 	case rateSearch:
 		return search != nil && search.Over == plan.OverRate
 	case clientSearch:

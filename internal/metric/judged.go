@@ -40,11 +40,11 @@ func Judged(p *plan.Plan) map[string][]string {
 func headline(measure *plan.Measure, cell *plan.Cell) []string {
 	var names []string
 	switch {
-	case cell.Load.Kind == plan.LoadColdStart:
+	case cell.Load.TimesStartup():
 		names = []string{ColdStartMs}
 	case cell.Load.Search != nil:
 		names = []string{SearchRate, SearchClients}
-	case cell.Load.Kind == plan.LoadExternal:
+	case cell.Load.External():
 		for _, tool := range []string{"vllm", "sglang", "aiperf", "guidellm"} {
 			names = append(names, tool+"_output_tokens_per_s", tool+"_ttft_p50_ms")
 		}

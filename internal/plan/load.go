@@ -3,6 +3,8 @@ package plan
 import (
 	"errors"
 	"fmt"
+	"maps"
+	"slices"
 	"time"
 )
 
@@ -21,6 +23,58 @@ const (
 	ArrivalsPoisson  = "poisson"
 	ArrivalsGamma    = "gamma"
 )
+
+// loadTrait is one thing that a kind of load does. The method of Load that has its name says what.
+type loadTrait uint
+
+const (
+	paced loadTrait = 1 << iota
+	fixedClients
+	backToBack
+	replaysTrace
+	timesStartup
+	external
+	searches
+)
+
+// loadTraits has every kind of load. A search also has the traits of its probes, and an unknown kind has none.
+var loadTraits = map[string]loadTrait{
+	LoadClosed:    fixedClients | backToBack,
+	LoadOpen:      paced,
+	LoadBatch:     fixedClients,
+	LoadTrace:     paced | replaysTrace,
+	LoadSearch:    searches,
+	LoadColdStart: timesStartup,
+	LoadExternal:  external,
+}
+
+// LoadKinds lists every kind of load.
+func LoadKinds() []string { return slices.Sorted(maps.Keys(loadTraits)) }
+
+func (l Load) has(trait loadTrait) bool {
+	return (loadTraits[l.Kind]|loadTraits[l.Heaviest().Kind])&trait != 0
+}
+
+// Paced reports whether requests fall due whatever has become of earlier ones.
+func (l Load) Paced() bool { return l.has(paced) }
+
+// FixedClients reports whether the number of requests in flight is set, and their rate is left to the server.
+func (l Load) FixedClients() bool { return l.has(fixedClients) }
+
+// BackToBack reports whether each client sends again as soon as its own last request has ended.
+func (l Load) BackToBack() bool { return l.has(backToBack) }
+
+// ReplaysTrace reports whether File gives the time and the input of each request.
+func (l Load) ReplaysTrace() bool { return l.has(replaysTrace) }
+
+// TimesStartup reports whether the window opens with the server's launch, so that nothing can reach the server before.
+func (l Load) TimesStartup() bool { return l.has(timesStartup) }
+
+// External reports whether another tool sends the requests, and assay has only the figures that it reports.
+func (l Load) External() bool { return l.has(external) }
+
+// Searches reports whether a trial is a series of probes. Search is then set, in any plan that is sound.
+func (l Load) Searches() bool { return l.has(searches) }
 
 // DefaultMaxInFlight alone gives way to a machine's limit on open files.
 const DefaultMaxInFlight = 1000
@@ -90,9 +144,6 @@ func (l Load) Heaviest() Load {
 	return l.At(l.Search.Max)
 }
 
-// Paced reports whether requests fall due whatever has become of earlier ones.
-func (l Load) Paced() bool { return l.Kind == LoadTrace || l.Heaviest().Kind == LoadOpen }
-
 // Connections is the most that the load opens at once.
 func (l Load) Connections() int { return max(l.Heaviest().Clients, l.MaxInFlight) }
 
@@ -100,9 +151,9 @@ func (l Load) Connections() int { return max(l.Heaviest().Clients, l.MaxInFlight
 func (l Load) Shareable(generators, replicas int) error {
 	switch {
 	case generators <= 1:
-	case l.Kind == LoadColdStart || l.Kind == LoadExternal:
+	case l.TimesStartup() || l.External():
 		return errors.New("a cold start or another tool's load cannot be shared by several generators")
-	case l.Kind == LoadBatch && (l.Requests == 0 || l.Requests > int64(l.Clients)):
+	case l.FixedClients() && !l.BackToBack() && (l.Requests == 0 || l.Requests > int64(l.Clients)):
 		return errors.New("several generators can share only a single batch (requests at most clients), since a second must wait for the requests of them all")
 	case l.Paced() && l.MaxInFlight < generators*replicas:
 		return fmt.Errorf("max_in_flight is %d, but %d generators need %d to have a connection each to %d replicas", l.MaxInFlight, generators, generators*replicas, replicas)

@@ -94,7 +94,7 @@ func (c *Cell) Label() string {
 // HasInputs reports whether each of the cell's requests is made from an input of its own.
 func (c *Cell) HasInputs() bool {
 	r := &c.Request
-	return r.Kind == RequestOpenAI || r.KServe != nil || r.Corpus != nil || r.Dataset != "" || c.Load.Kind == LoadTrace
+	return r.Kind == RequestOpenAI || r.KServe != nil || r.Corpus != nil || r.Dataset != "" || c.Load.ReplaysTrace()
 }
 
 // Warmup is what happens before each attempt, in the order of its fields.

@@ -143,7 +143,7 @@ type Range struct {
 // MakesUpPrompts reports whether all of the cell's prompts are made to a length, and none is the user's own text.
 func (c *Cell) MakesUpPrompts() bool {
 	openai := c.Request.OpenAI
-	if openai != nil && c.Load.Kind == LoadTrace {
+	if openai != nil && c.Load.ReplaysTrace() {
 		return !c.Load.OwnPrompts
 	}
 	return openai != nil && openai.Prompt.IsZero() && c.Request.Dataset == ""

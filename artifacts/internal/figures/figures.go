@@ -59,7 +59,7 @@ func Compute(version int, measure *plan.Measure, cell *plan.Cell, attempt *recor
 		return Trial{}, err
 	}
 	own := newOwnTraffic(window)
-	if cell.Load.Kind == plan.LoadExternal {
+	if cell.Load.External() {
 		err = rows.Reported(func(batch []record.Reported) error {
 			addReported(trial.measured, batch)
 			return nil

@@ -42,7 +42,7 @@ func (t *Trial) addRequests(attempt *record.Attempt, rows Rows, own *ownTraffic)
 	if measure.Match != nil {
 		readers = append(readers, &matches{match: measure.Match, reference: rows.Reference})
 	}
-	if cell.Load.Kind == plan.LoadColdStart {
+	if cell.Load.TimesStartup() {
 		readers = append(readers, &coldStart{version: t.version, launched: window.Start, took: missing(noSuccess)})
 	}
 	for firstPass, reading := true, slices.Clone(readers); len(reading) > 0; firstPass = false {

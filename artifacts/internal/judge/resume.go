@@ -96,7 +96,7 @@ func (e *Evidence) seriesOf(cell *plan.Cell, name string) series {
 		clock = trial.Clock
 		window := time.Duration(trial.Window.End - trial.Window.Start).Seconds()
 		s.logs, s.windows = append(s.logs, math.Log(*value)), append(s.windows, window)
-		if cell.Load.Kind == plan.LoadOpen && strings.HasSuffix(name, "_per_s") {
+		if cell.Load.Paced() && cell.Load.Rate > 0 && strings.HasSuffix(name, "_per_s") {
 			s.countNoise = 1 / max(cell.Load.Rate*window, 1)
 		}
 	}

@@ -115,7 +115,7 @@ func (c *cells) show(a *arm, cell *plan.Cell, all []plan.Column) {
 		}
 	}
 	// Another tool has printed all of its figures already.
-	if a.byDefault = len(names) == 0; a.byDefault && cell.Load.Kind == plan.LoadExternal {
+	if a.byDefault = len(names) == 0; a.byDefault && cell.Load.External() {
 		names = namesOf(all)
 	} else if a.byDefault {
 		names = slices.Clone(c.judged[cell.Measure])

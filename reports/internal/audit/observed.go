@@ -35,7 +35,7 @@ func (c *cells) observe(a *arm, cell *plan.Cell) {
 		a.onGPU, a.noCardFound = false, result.Backend == ""
 	}
 	a.basis, a.willWatch, a.figures = measured, false, map[string]figure{}
-	if cell.Load.Kind == plan.LoadExternal {
+	if cell.Load.External() {
 		a.basis = reported
 	}
 	speeds := namesOf(a.speeds())

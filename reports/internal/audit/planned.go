@@ -84,7 +84,7 @@ func (a *arm) addLoad(measure *plan.Measure, cell *plan.Cell) {
 	// Other tools may warm up by themselves; wrk does not.
 	if w := cell.Warmup; w != nil && (w.Duration > 0 || w.Requests > 0) {
 		f["warmup"] = w.Name
-	} else if !f.has("warmup") && (load.Kind != plan.LoadExternal || isWrk(f.text("tool"))) {
+	} else if !f.has("warmup") && (!load.External() || isWrk(f.text("tool"))) {
 		f["warmup"] = "none"
 	}
 }
@@ -155,7 +155,7 @@ var cacheOffFlags = []string{"--no-enable-prefix-caching", "--disable-radix-cach
 func (a *arm) addInputs(measure *plan.Measure, cell *plan.Cell, target *plan.Provision) {
 	a.checksOutput = measure.Match != nil
 	a.newText = cell.MakesUpPrompts()
-	a.sharesText = cell.Load.Kind == plan.LoadTrace || cell.Request.Dataset != ""
+	a.sharesText = cell.Load.ReplaysTrace() || cell.Request.Dataset != ""
 	a.generates = a.facts.has("output_tokens") || slices.ContainsFunc(metric.Dialects, func(d metric.Dialect) bool { return d.Tool == cell.Request.Tool })
 	off := a.facts.text("cache") == "off" ||
 		target.Process != nil && slices.ContainsFunc(words(target.Process.Command), func(word string) bool { return slices.Contains(cacheOffFlags, word) })
@@ -172,7 +172,7 @@ func (a *arm) addInputs(measure *plan.Measure, cell *plan.Cell, target *plan.Pro
 			}
 		}
 	}
-	fresh := target.Started() && (measure.Restart != plan.RestartOnChange || cell.Load.Kind == plan.LoadColdStart)
+	fresh := target.Started() && (measure.Restart != plan.RestartOnChange || cell.Load.TimesStartup())
 	if off {
 		a.facts["cache"] = "off"
 	} else if fresh || cell.Warmup != nil && (cell.Warmup.Reset != nil || flushes(cell.Warmup.Before)) {
@@ -204,7 +204,7 @@ func variesInputs(cell *plan.Cell) bool {
 		}
 	}
 	if request.OpenAI != nil {
-		if request.OpenAI.Prompt.IsZero() || len(request.OpenAI.Prompt.Sensitive()) > 0 || cell.Load.Kind == plan.LoadTrace {
+		if request.OpenAI.Prompt.IsZero() || len(request.OpenAI.Prompt.Sensitive()) > 0 || cell.Load.ReplaysTrace() {
 			return true
 		}
 		texts = request.OpenAI.Prompt.String()
@@ -270,11 +270,11 @@ func outcome(column plan.Column, load plan.Load) (isResult, isOfSpeed bool) {
 	if column.Better != "" {
 		return true, isSpeed(column)
 	}
-	paced := load.Kind == plan.LoadOpen || load.Kind == plan.LoadTrace
+	paced := load.Kind == plan.LoadOpen || load.ReplaysTrace()
 	timed := load.Duration > 0
 	switch strings.TrimSuffix(column.Name, metric.Untrimmed("")) {
 	case metric.RequestsOK, metric.InputTokensTotal, metric.OutputTokensTotal:
-		return true, timed && !paced || load.Kind == plan.LoadExternal
+		return true, timed && !paced || load.External()
 	case metric.OutputTokensMean, metric.OutputLengthGap:
 		return true, false
 	case metric.WindowS, metric.GPUEnergy:

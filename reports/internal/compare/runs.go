@@ -6,7 +6,6 @@ import (
 	"slices"
 
 	"assay/internal/metric"
-	"assay/internal/plan"
 	"assay/internal/record"
 	"assay/reports/internal/format"
 )
@@ -120,7 +119,7 @@ func (j *judge) addCell(old *cell, p partner, names []string) {
 		}
 		before, after := old.evidence(name), p.evidence(name)
 		// Another tool gives only some of the metrics that it might.
-		if old.Load.Kind == plan.LoadExternal && m.Tool != "" && len(old.trials) > 0 && before.Median == nil {
+		if old.Load.External() && m.Tool != "" && len(old.trials) > 0 && before.Median == nil {
 			continue
 		}
 		barred := p.barred

@@ -54,7 +54,7 @@ func (c *cell) asStatement(metrics []string, others []*cell) statement {
 // stated gives the cell's method in the words of a published table.
 func (c *cell) stated() plan.Method {
 	m, load := plan.Method{}, c.Load
-	if load.Kind == plan.LoadExternal {
+	if load.External() {
 		m["tool"] = c.Request.Tool
 	} else {
 		m = plan.Method{"tool": "assay", "load": load.Kind, "inputs": c.measure.Inputs, "warmup": "none"}

@@ -211,7 +211,7 @@ func order(measure *plan.Measure, cells []*plan.Cell) doc.Text {
 	if measure.Inputs == plan.InputsSame || fixedPrompt(cells[0]) {
 		inputs = "Inputs are the same in every attempt."
 	}
-	if cells[0].Load.Kind == plan.LoadExternal {
+	if cells[0].Load.External() {
 		inputs = "The tool chooses the inputs."
 	}
 	return doc.Line(trials, ". ", restart, " ", inputs)

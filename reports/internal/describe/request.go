@@ -81,7 +81,7 @@ func success(cell *plan.Cell) doc.Text {
 	} else if cell.Request.OpenAI != nil {
 		text = doc.Line("a stream that finishes with no error or abort")
 	}
-	if cell.Load.Kind == plan.LoadColdStart {
+	if cell.Load.TimesStartup() {
 		return doc.Line("Success is ", text, " within ", duration(cell.Request.Timeout), ".")
 	}
 	return doc.Line("Success is ", text, " within ", duration(cell.Request.Timeout), "; nothing is retried.")
@@ -123,7 +123,7 @@ const (
 
 func promptSource(cell *plan.Cell) string {
 	switch {
-	case cell.Load.Kind == plan.LoadTrace:
+	case cell.Load.ReplaysTrace():
 		return fromTrace
 	case !cell.Request.OpenAI.Prompt.IsZero():
 		return fromText
@@ -177,7 +177,7 @@ func replies(cells []*plan.Cell) []doc.Text {
 			switch asked := AskedOutput(c); {
 			case asked != "":
 				return asked
-			case c.Load.Kind == plan.LoadTrace:
+			case c.Load.ReplaysTrace():
 				return "the trace’s number of"
 			}
 			return "their row’s number or else " + format.Whole(plan.DefaultOutputTokens)

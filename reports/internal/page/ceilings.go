@@ -8,7 +8,6 @@ import (
 
 	"assay/internal/engine"
 	"assay/internal/metric"
-	"assay/internal/plan"
 	"assay/internal/record"
 	"assay/internal/stats"
 	"assay/reports/internal/describe"
@@ -49,7 +48,7 @@ var ceilings = []ceiling{{
 // addCeilings is for cells that kept one request in flight on a card. With more, a request's times include others' work.
 func (w *writer) addCeilings() {
 	cells := only(w.cells, func(c *cell) bool {
-		return c.backend == engine.BackendCUDA && c.isStreamed() && !c.hasFailures() && c.Load.Kind != plan.LoadColdStart &&
+		return c.backend == engine.BackendCUDA && c.isStreamed() && !c.hasFailures() && !c.Load.TimesStartup() &&
 			valueOr0(c.result.Builtin(metric.ConcurrencyMax).Max) == 1
 	})
 	reasons := said(cells, engine.AboutNoCeilings)

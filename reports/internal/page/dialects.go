@@ -6,7 +6,6 @@ import (
 	"strings"
 
 	"assay/internal/metric"
-	"assay/internal/plan"
 	"assay/reports/internal/describe"
 	"assay/reports/internal/doc"
 	"assay/reports/internal/format"
@@ -34,7 +33,7 @@ func dialectsShown() (names []string) {
 
 // addDialects gives one cell's requests in each tool's terms: the busiest, where they differ most.
 func (w *writer) addDialects() {
-	cells := only(w.cells, func(c *cell) bool { return c.isStreamed() && c.succeeded > 0 && c.Load.Kind != plan.LoadColdStart })
+	cells := only(w.cells, func(c *cell) bool { return c.isStreamed() && c.succeeded > 0 && !c.Load.TimesStartup() })
 	if len(cells) == 0 {
 		return
 	}

@@ -22,7 +22,7 @@ func defaultMetrics(cells []*cell) []string {
 	for _, c := range cells {
 		names = append(names, slices.DeleteFunc(c.headlineMetrics(), func(name string) bool { return !c.has(name) })...)
 	}
-	if anyValue(only(cells, func(c *cell) bool { return !c.onCPU() && c.Load.Kind != plan.LoadColdStart }), metric.JoulesPerToken) {
+	if anyValue(only(cells, func(c *cell) bool { return !c.onCPU() && !c.Load.TimesStartup() }), metric.JoulesPerToken) {
 		names = append(names, metric.JoulesPerToken)
 	}
 	for _, m := range cells[0].measure.Metrics {
@@ -36,7 +36,7 @@ func (c *cell) headlineMetrics() []string {
 	switch {
 	case c.isExternal():
 		return c.reportedMetrics()
-	case c.Load.Kind == plan.LoadColdStart:
+	case c.Load.TimesStartup():
 		return []string{metric.ColdStartMs, metric.OutputMatchShare}
 	case c.isStreamed() && c.measure.Match != nil:
 		names = append(names, metric.OutputTokensPerS, medianTTFT, medianTPOT)
@@ -87,7 +87,7 @@ func plotted(cells []*cell) []string {
 	switch c, names := cells[0], defaultMetrics(cells); {
 	case c.isExternal():
 		return names[:min(len(names), 2)]
-	case c.Load.Search != nil, c.Load.Kind == plan.LoadColdStart:
+	case c.Load.Search != nil, c.Load.TimesStartup():
 		return names[:1]
 	case c.measure.Match != nil:
 		return nil // the share that matches is the finding, and a table shows it best

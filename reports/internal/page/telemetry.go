@@ -66,7 +66,7 @@ func (w *writer) timelineFigure(drawing *chart.Timeline, name, title string, cel
 
 // steady leaves out cold starts, whose windows hold no load to be busy with.
 func (r *run) steady() []*cell {
-	return only(r.cells, func(c *cell) bool { return c.Load.Kind != plan.LoadColdStart })
+	return only(r.cells, func(c *cell) bool { return !c.Load.TimesStartup() })
 }
 
 // usageMetrics are those that tell which part was the limit.

@@ -178,7 +178,7 @@ func (o *observation) end() (faults []record.Event, err error) {
 		return err
 	})
 	err = errors.Join(err, o.collect(ctx))
-	if o.cell.Load.Kind == plan.LoadColdStart {
+	if o.cell.Load.TimesStartup() {
 		o.remarks.warmupFailed, o.remarks.repeatedPrompt = false, false // both are to be expected
 	}
 	o.remarks.rateLimited = o.attempt.RateLimited

@@ -68,7 +68,7 @@ func (b *Bench) Observe(ctx context.Context, attempt *record.Attempt, draft *art
 	}
 	o.machines, o.generators = b.Fleet.Find(o.placement.All(o.cell)...), b.Fleet.Find(o.placement.Generators...)
 	measure := o.loaded
-	if o.cell.Load.Kind == plan.LoadColdStart {
+	if o.cell.Load.TimesStartup() {
 		measure = o.coldStart
 	}
 	err := o.begin(ctx)

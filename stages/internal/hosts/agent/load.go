@@ -113,7 +113,7 @@ func (s *Agent) newGenerator(target *provision.Server, sink func([]record.Reques
 	cell := *a.cell
 	if a.Probe != nil {
 		cell.Load = cell.Load.At(a.Probe.Value)
-	} else if cell.Load.Kind == plan.LoadColdStart {
+	} else if cell.Load.TimesStartup() {
 		cell.Load = plan.Load{Kind: plan.LoadClosed, Clients: 1}
 	}
 	config := s.loadConfig(target)
@@ -123,7 +123,7 @@ func (s *Agent) newGenerator(target *provision.Server, sink func([]record.Reques
 	generators := s.part.Placements[cell.ID].Generators
 	config.Cell, config.Sink, config.Compare = &cell, sink, s.plan.Measure(cell.Measure).Match != nil
 	config.Share = load.Share{Index: slices.Index(generators, s.part.Machine), Count: len(generators)}
-	if a.cell.Load.Kind != plan.LoadColdStart { // which expects its first tries to fail
+	if !a.cell.Load.TimesStartup() { // which expects its first tries to fail
 		config.Tolerance, config.Tell = load.ToleranceOf(s.plan, a.cell), s.pool.Progress.Line
 	}
 	return load.New(config)

@@ -56,7 +56,7 @@ func (l *Library) Err() error {
 }
 
 func (l *Library) admit(cell *plan.Cell) error {
-	if cell.Load.Kind == plan.LoadTrace {
+	if cell.Load.ReplaysTrace() {
 		trace, err := l.traceOf(cell)
 		if err != nil {
 			return err
@@ -82,7 +82,7 @@ func (l *Library) admit(cell *plan.Cell) error {
 	openai := cell.Request.OpenAI
 	switch {
 	case openai == nil:
-	case openai.SharedPrefixTokens > 0 && (!madeUp(cell) || cell.Load.Kind == plan.LoadTrace):
+	case openai.SharedPrefixTokens > 0 && (!madeUp(cell) || cell.Load.ReplaysTrace()):
 		return fault.BadInputf("shared_prefix_tokens goes only with input_tokens, not with a prompt, a data set or a trace")
 	case openai.Tokenizer != "":
 		_, err := cached(l, l.tokenizers, openai.Tokenizer, openai.Tokenizer, tokenizer.Load)
@@ -107,7 +107,7 @@ func (l *Library) rowsOf(cell *plan.Cell, want dataset.Want) (*dataset.Set, erro
 // madeUp reports whether a cell's prompts are made to a length.
 func madeUp(cell *plan.Cell) bool {
 	openai := cell.Request.OpenAI
-	return openai != nil && (cell.Load.Kind == plan.LoadTrace || openai.Prompt.IsZero() && cell.Request.Dataset == "")
+	return openai != nil && (cell.Load.ReplaysTrace() || openai.Prompt.IsZero() && cell.Request.Dataset == "")
 }
 
 func usesRows(cell *plan.Cell) bool {

@@ -35,7 +35,7 @@ type Workload struct {
 func (l *Library) Prepare(ctx context.Context, cell *plan.Cell, model string, server Server) (*Workload, error) {
 	w := &Workload{plan: l.plan, cell: cell, partition: l.partitions[cell.ID]}
 	var err error
-	if cell.Load.Kind == plan.LoadTrace {
+	if cell.Load.ReplaysTrace() {
 		if w.trace, err = l.traceOf(cell); err != nil {
 			return nil, err
 		}
@@ -85,7 +85,7 @@ func (w *Workload) For(attempt *record.Attempt) (warmup, measure Source, describ
 		described = record.Workload{Format: "synthetic", Repeated: w.tooShortToDiffer()}
 	default:
 		warmup, measure = &fixed{w.cell.Request.OpenAI, warmupSeed}, &fixed{w.cell.Request.OpenAI, measureSeed}
-		described = record.Workload{Format: "fixed", Repeated: w.cell.Load.Kind != plan.LoadColdStart}
+		described = record.Workload{Format: "fixed", Repeated: !w.cell.Load.TimesStartup()}
 	}
 	if w.tensors != nil {
 		warmup, measure = &inferences{w.tensors, warmup, warmupSeed ^ key}, &inferences{w.tensors, measure, measureSeed ^ key}

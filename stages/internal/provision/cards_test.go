@@ -59,7 +59,7 @@ func TestAToolSeesOnlyTheCardsThatAreWatched(t *testing.T) {
 		t.Fatal(err)
 	}
 	defer cards.Close()
-	pool := &Pool{Cards: cards, Launcher: &Launcher{Plan: p, Supervisor: []string{os.Args[0], "supervise"}, Scrubber: secret.For(p)}}
+	pool := &Pool{Cards: cards, Executor: &Executor{Plan: p, Supervisor: []string{os.Args[0], "supervise"}, Scrubber: secret.For(p)}}
 	check := []string{"sh", "-c", `echo "$CUDA_VISIBLE_DEVICES"; test "$CUDA_VISIBLE_DEVICES $CUDA_DEVICE_ORDER" = "1 PCI_BUS_ID"`}
 	if err := pool.RunTool(t.Context(), &p.Cells[0], check, nil, nil, func() error { return nil }); err != nil {
 		t.Error(err)

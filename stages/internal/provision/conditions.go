@@ -38,7 +38,7 @@ const largestScript = 1 << 20
 
 // Conditions describes what this machine gives a plan's programs, beyond what the plan says. A run is not resumed
 // under others.
-func (l *Launcher) Conditions(part Part) record.Conditions {
+func (e *Executor) Conditions(part Part) record.Conditions {
 	cores := fmt.Sprint(runtime.NumCPU(), runtime.GOMAXPROCS(0))
 	all := record.Conditions{"assay": {"the number of usable cores": fingerprint(cores)}}
 	of := func(kind, name string) observed {
@@ -54,11 +54,11 @@ func (l *Launcher) Conditions(part Part) record.Conditions {
 		inherited[name] = value
 	}
 	started := func(o observed, command []plan.Text, own map[string]plan.Text) {
-		text := o.addScripts(RevealAll(command, func(text string) string { return text }), l.Plan.Locate)
+		text := o.addScripts(RevealAll(command, func(text string) string { return text }), e.Plan.Locate)
 		o.addVariables(inherited, own, text)
 	}
 	asked := map[int]bool{}
-	for i, provision := range l.Plan.Provisions {
+	for i, provision := range e.Plan.Provisions {
 		switch {
 		case !part.Ever(i):
 		case provision.Process != nil:
@@ -79,7 +79,7 @@ func (l *Launcher) Conditions(part Part) record.Conditions {
 			}
 		}
 	}
-	for _, cell := range l.Plan.Cells {
+	for _, cell := range e.Plan.Cells {
 		if tool := cell.Request.Command; tool != nil && part.Generates(cell.ID) {
 			started(of("measure", cell.Measure), tool.Command, tool.Env)
 		}

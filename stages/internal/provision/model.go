@@ -76,15 +76,15 @@ func (l lines) Write(line []byte) (int, error) {
 }
 
 // engineFlags gives an engine its settings, with each model as it was pinned and each file where it lies on this machine.
-func (l *Launcher) engineFlags(kind engine.Kind, provision *plan.Provision) []string {
+func (e *Executor) engineFlags(kind engine.Kind, provision *plan.Provision) []string {
 	values := engine.Values{}
 	for name, value := range provision.Engine {
 		switch setting, _ := kind.Setting(name); {
-		case setting.Type == engine.Model && l.served[value] != "":
-			value = l.served[value]
+		case setting.Type == engine.Model && e.served[value] != "":
+			value = e.served[value]
 		case setting.NamesFile(value):
-			if _, err := os.Stat(l.Plan.Moved[value]); err == nil {
-				value = l.Plan.Moved[value]
+			if _, err := os.Stat(e.Plan.Moved[value]); err == nil {
+				value = e.Plan.Moved[value]
 			}
 		}
 		values[name] = value

@@ -39,7 +39,7 @@ func TestAnEngineServesTheCommitThatWasPinned(t *testing.T) {
 			Provisions: []plan.Provision{{Kind: kind.Name, Name: "it", Engine: map[string]string{"model": "hf:own/model"}}},
 			Cells:      []plan.Cell{{Provisions: []int{0}}}, Commits: commits,
 		}
-		launcher := &Launcher{Plan: p}
+		launcher := &Executor{Plan: p}
 		programs, err := launcher.Pin(t.Context(), Part{plan.Local, p.Placements()}, teller)
 		if err != nil || len(programs) != 1 || len(programs[0].Files) != 3 {
 			t.Fatalf("got %+v, %v", programs, err)

@@ -40,7 +40,7 @@ func apiRoot(request plan.Request) string {
 }
 
 // Ask is Call on the server's first address, with a deadline. A body is JSON.
-func (s *Server) Ask(ctx context.Context, call Call) ([]byte, error) {
+func (s *Instance) Ask(ctx context.Context, call Call) ([]byte, error) {
 	ctx, cancel := context.WithTimeout(ctx, probeLimit)
 	defer cancel()
 	return s.Call(ctx, s.URLs[0], call.asJSON())
@@ -56,7 +56,7 @@ func (c Call) asJSON() Call {
 }
 
 // Model gives the model that a cell's requests name: the cell's own choice, or the first that its target lists.
-func (p *Pool) Model(ctx context.Context, server *Server, request plan.Request) (string, error) {
+func (p *Pool) Model(ctx context.Context, server *Instance, request plan.Request) (string, error) {
 	// What Identify kept is fit for the lock, and may not be the name any more.
 	if model := cmp.Or(request.OpenAI.Model, server.about["model"]); model != "" && !secret.Masked(model) {
 		return model, nil
@@ -75,13 +75,13 @@ func (p *Pool) Model(ctx context.Context, server *Server, request plan.Request) 
 }
 
 // Identify asks an OpenAI-style server what it is. It gives nil, and no error, if the server does not say.
-func (p *Pool) Identify(ctx context.Context, server *Server, request plan.Request) (*record.ServerVersion, error) {
+func (p *Pool) Identify(ctx context.Context, server *Instance, request plan.Request) (*record.ServerVersion, error) {
 	get := func(path string) gjson.Result {
 		body, _ := server.Ask(ctx, Call{Method: http.MethodGet, Path: path, Headers: Reveal(request.Headers, p.Expand)})
 		return gjson.ParseBytes(body)
 	}
 	text := func(value gjson.Result) string {
-		clean := p.Launcher.Scrubber.String(value.Str)
+		clean := p.Executor.Scrubber.String(value.Str)
 		return strings.ToValidUTF8(clean[:min(len(clean), 500)], "")
 	}
 	first := get(apiRoot(request) + "/models").Get("data.0")
@@ -106,7 +106,7 @@ func (p *Pool) Identify(ctx context.Context, server *Server, request plan.Reques
 }
 
 // StreamHeaders gives the headers for streamed requests to a server that Identify has asked.
-func (s *Server) StreamHeaders() map[string]string {
+func (s *Instance) StreamHeaders() map[string]string {
 	headers := map[string]string{}
 	// llama-server announces keep-alive and then closes the connection after each stream, which loses a request sent just then.
 	if s.about["software"] == LlamaCpp {
@@ -117,7 +117,7 @@ func (s *Server) StreamHeaders() map[string]string {
 }
 
 // completes asks for one real token, through whichever API the server has.
-func (s *Server) completes(ctx context.Context, address string) (err error) {
+func (s *Instance) completes(ctx context.Context, address string) (err error) {
 	// A server that lists no models may still need none named.
 	list, _ := s.Call(ctx, address, Call{Method: http.MethodGet, Path: "/v1/models"})
 	model, _ := json.Marshal(gjson.GetBytes(list, "data.0.id").String())

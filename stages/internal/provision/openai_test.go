@@ -15,8 +15,8 @@ func TestAModelWhoseNameHoldsASecretIsAskedForByThatName(t *testing.T) {
 		_, _ = io.WriteString(w, `{"data": [{"id": "acme/unreleased-7b"}]}`)
 	}))
 	defer listing.Close()
-	pool := &Pool{Launcher: &Launcher{Scrubber: secret.For(&plan.Plan{Secrets: []string{"unreleased"}})}}
-	server, request := &Server{URLs: []string{listing.URL}, provision: &plan.Provision{}}, plan.Request{OpenAI: &plan.OpenAI{}}
+	pool := &Pool{Executor: &Executor{Scrubber: secret.For(&plan.Plan{Secrets: []string{"unreleased"}})}}
+	server, request := &Instance{URLs: []string{listing.URL}, provision: &plan.Provision{}}, plan.Request{OpenAI: &plan.OpenAI{}}
 	if said, err := pool.Identify(t.Context(), server, request); err != nil || said.Model != "acme/(sensitive)-7b" {
 		t.Fatalf("the lock gets %+v, %v", said, err)
 	}

@@ -26,12 +26,12 @@ const versionLimit = 2 * time.Minute
 
 // Pin identifies what this machine will execute or serve: the program, version and hash_files of each process
 // provision and command request, and each engine's model.
-func (l *Launcher) Pin(ctx context.Context, part Part, teller progress.Teller) ([]record.Program, error) {
-	l.served = map[string]string{}
-	pins := pinner{Launcher: l, progress: teller, hashes: map[string]string{}, versions: map[string]string{}, models: map[string]record.Program{}}
+func (e *Executor) Pin(ctx context.Context, part Part, teller progress.Teller) ([]record.Program, error) {
+	e.served = map[string]string{}
+	pins := pinner{Executor: e, progress: teller, hashes: map[string]string{}, versions: map[string]string{}, models: map[string]record.Program{}}
 	var programs []record.Program
-	for i := range l.Plan.Provisions {
-		provision := &l.Plan.Provisions[i]
+	for i := range e.Plan.Provisions {
+		provision := &e.Plan.Provisions[i]
 		var found []record.Program
 		var err error
 		switch {
@@ -47,7 +47,7 @@ func (l *Launcher) Pin(ctx context.Context, part Part, teller progress.Teller) (
 		}
 		programs = MergePrograms(programs, found)
 	}
-	for _, cell := range l.Plan.Cells {
+	for _, cell := range e.Plan.Cells {
 		if tool := cell.Request.Command; tool != nil && part.Generates(cell.ID) {
 			program := record.Program{Measure: cell.Measure}
 			if len(cell.Generators) > 0 {
@@ -74,7 +74,7 @@ func MergePrograms(programs, more []record.Program) []record.Program {
 
 // pinner remembers its answers, since a sweep evaluates one provision many times and a model file is large.
 type pinner struct {
-	*Launcher
+	*Executor
 	progress         progress.Teller
 	hashes, versions map[string]string
 	models           map[string]record.Program

@@ -19,7 +19,7 @@ import (
 
 // Pool holds the provisions that are up on this machine. PIDs and CPUTime may be called at any time; the rest one at a time.
 type Pool struct {
-	Launcher *Launcher
+	Executor *Executor
 	Cards    *Cards
 	Clock    clock.Clock
 	Progress progress.Teller
@@ -29,7 +29,7 @@ type Pool struct {
 	// Known has the servers that are up on any machine, with all their replicas, by index in the plan.
 	Known map[int]record.Server
 
-	up []*Server // each after what it needs; a gpu provision is one with no address
+	up []*Instance // each after what it needs; a gpu provision is one with no address
 
 	mutex    sync.Mutex
 	replicas []*replica
@@ -53,7 +53,7 @@ func (p *Pool) LogName(attempt int, what string) string {
 
 // cite leaves out the number of a log's attempt where attempts run at once, since that may yet change.
 func (p *Pool) cite(logName string) string {
-	if _, rest, _ := strings.Cut(logName, "-"); p.LogSuffix != "" && slices.ContainsFunc(p.Launcher.Plan.Measures, func(m plan.Measure) bool { return m.Parallel }) {
+	if _, rest, _ := strings.Cut(logName, "-"); p.LogSuffix != "" && slices.ContainsFunc(p.Executor.Plan.Measures, func(m plan.Measure) bool { return m.Parallel }) {
 		return "*-" + rest
 	}
 	return logName
@@ -63,7 +63,7 @@ func (p *Pool) cite(logName string) string {
 func LogPrefix(attempt int) string { return fmt.Sprintf("%06d", attempt) }
 
 // Provide brings up a provision. Even if that fails, what it began stays until TakeDown.
-func (p *Pool) Provide(ctx context.Context, order Order) (*Server, error) {
+func (p *Pool) Provide(ctx context.Context, order Order) (*Instance, error) {
 	server := p.add(order)
 	var err error
 	switch settings := server.provision.GPU; {
@@ -76,7 +76,7 @@ func (p *Pool) Provide(ctx context.Context, order Order) (*Server, error) {
 }
 
 // ProvideCold launches a server, and calls try from when its port accepts a connection until try succeeds. It gives the time of the launch.
-func (p *Pool) ProvideCold(ctx context.Context, order Order, try func(context.Context, *Server) error) (*Server, int64, error) {
+func (p *Pool) ProvideCold(ctx context.Context, order Order, try func(context.Context, *Instance) error) (*Instance, int64, error) {
 	server := p.add(order)
 	served := false
 	launched, err := p.start(ctx, server, func(ctx context.Context, address string) error {
@@ -90,14 +90,14 @@ func (p *Pool) ProvideCold(ctx context.Context, order Order, try func(context.Co
 	return server, launched, err
 }
 
-func (p *Pool) add(order Order) *Server {
-	server := &Server{order: order, provision: &p.Launcher.Plan.Provisions[order.Index], cards: p.Cards.of[order.Index]}
+func (p *Pool) add(order Order) *Instance {
+	server := &Instance{order: order, provision: &p.Executor.Plan.Provisions[order.Index], cards: p.Cards.of[order.Index]}
 	p.up = append(p.up, server)
 	return server
 }
 
 // Restart stops the one replica that an order names, and starts another in its place.
-func (p *Pool) Restart(ctx context.Context, order Order) (*Server, error) {
+func (p *Pool) Restart(ctx context.Context, order Order) (*Instance, error) {
 	server := p.Here(order.Index)
 	i := slices.Index(server.order.Replicas, order.Replicas[0])
 	if err := p.stop(server, server.replicas[i]); err != nil {
@@ -123,7 +123,7 @@ func (p *Pool) TakeDown(index int) (err error) {
 	if server == nil {
 		return nil
 	}
-	p.up = slices.DeleteFunc(p.up, func(other *Server) bool { return other == server })
+	p.up = slices.DeleteFunc(p.up, func(other *Instance) bool { return other == server })
 	if server.provision.GPU != nil && server.provision.GPU.LockSMMHz > 0 {
 		return p.Cards.lock(server.cards, 0)
 	}
@@ -133,7 +133,7 @@ func (p *Pool) TakeDown(index int) (err error) {
 	return err
 }
 
-func (p *Pool) stop(server *Server, r *replica) error {
+func (p *Pool) stop(server *Instance, r *replica) error {
 	if !slices.Contains(p.running(), r) {
 		return nil
 	}
@@ -162,25 +162,25 @@ func (p *Pool) Close() (err error) {
 }
 
 // Here finds this machine's part of a provision, by its index in the plan, or gives nil.
-func (p *Pool) Here(index int) *Server {
-	if i := slices.IndexFunc(p.up, func(server *Server) bool { return server.order.Index == index }); i >= 0 {
+func (p *Pool) Here(index int) *Instance {
+	if i := slices.IndexFunc(p.up, func(server *Instance) bool { return server.order.Index == index }); i >= 0 {
 		return p.up[i]
 	}
 	return nil
 }
 
 // Server is Here by name.
-func (p *Pool) Server(name string) *Server {
-	if i := slices.IndexFunc(p.up, func(server *Server) bool { return server.Name() == name }); i >= 0 {
+func (p *Pool) Server(name string) *Instance {
+	if i := slices.IndexFunc(p.up, func(server *Instance) bool { return server.Name() == name }); i >= 0 {
 		return p.up[i]
 	}
 	return nil
 }
 
 // Whole gives a known server with all its replicas, wherever they run.
-func (p *Pool) Whole(index int) (*Server, error) {
+func (p *Pool) Whole(index int) (*Instance, error) {
 	known := p.Known[index]
-	server := &Server{order: Order{Index: index}, provision: &p.Launcher.Plan.Provisions[index], URLs: known.URLs, about: known.About}
+	server := &Instance{order: Order{Index: index}, provision: &p.Executor.Plan.Provisions[index], URLs: known.URLs, about: known.About}
 	return server, p.findEndpoint(server)
 }
 

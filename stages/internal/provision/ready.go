@@ -20,7 +20,7 @@ const (
 	probeLimit = 10 * time.Second
 )
 
-func (s *Server) awaitReady(ctx context.Context, address string, ready probe, longestPause time.Duration) error {
+func (s *Instance) awaitReady(ctx context.Context, address string, ready probe, longestPause time.Duration) error {
 	var last error
 	for pause := pollEvery; ; pause = min(pause*5/4, longestPause) {
 		err := ready(ctx, address)
@@ -42,7 +42,7 @@ func (s *Server) awaitReady(ctx context.Context, address string, ready probe, lo
 	}
 }
 
-func (s *Server) probe(ctx context.Context, address string) (err error) {
+func (s *Instance) probe(ctx context.Context, address string) (err error) {
 	limited, cancel := context.WithTimeout(ctx, probeLimit)
 	defer cancel()
 	if path := s.provision.Ready.Path; path != "" {
@@ -73,7 +73,7 @@ func connects(ctx context.Context, address string) error {
 }
 
 // explain adds the end of the log of the replica that failed to become ready.
-func (s *Server) explain(err error, replica int) error {
+func (s *Instance) explain(err error, replica int) error {
 	if len(s.replicas) == 0 {
 		return err
 	}
@@ -88,7 +88,7 @@ func (s *Server) explain(err error, replica int) error {
 	return err
 }
 
-func (s *Server) readAbout(ctx context.Context) error {
+func (s *Instance) readAbout(ctx context.Context) error {
 	ctx, cancel := context.WithTimeout(ctx, probeLimit)
 	defer cancel()
 	for _, address := range s.URLs {

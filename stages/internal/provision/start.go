@@ -23,7 +23,7 @@ type probe func(ctx context.Context, address string) error
 
 // start launches a server's replicas, or finds an endpoint's, and probes each until it is ready,
 // with pauses that grow to longestPause. It gives the time of the first launch.
-func (p *Pool) start(ctx context.Context, server *Server, ready probe, longestPause time.Duration) (launched int64, err error) {
+func (p *Pool) start(ctx context.Context, server *Instance, ready probe, longestPause time.Duration) (launched int64, err error) {
 	p.Progress.Step("waiting for %s", server.Name())
 	if err := p.findEndpoint(server); err != nil {
 		return 0, err
@@ -50,18 +50,18 @@ func (p *Pool) start(ctx context.Context, server *Server, ready probe, longestPa
 	return launched, server.settle(ctx)
 }
 
-func (p *Pool) findEndpoint(server *Server) (err error) {
+func (p *Pool) findEndpoint(server *Instance) (err error) {
 	if endpoint := server.provision.Endpoint; endpoint != nil {
 		server.URLs, server.Headers = endpoint.URLs, Reveal(endpoint.Headers, p.Expand)
 		if endpoint.CAFile != "" {
-			server.TLS, err = trustOnly(p.Launcher.Plan.Locate(endpoint.CAFile))
+			server.TLS, err = trustOnly(p.Executor.Plan.Locate(endpoint.CAFile))
 		}
 	}
 	return err
 }
 
 // awaitReplica waits until limited, which is ctx with the server's time-out, ends.
-func (s *Server) awaitReplica(ctx, limited context.Context, i int, ready probe, longestPause time.Duration) error {
+func (s *Instance) awaitReplica(ctx, limited context.Context, i int, ready probe, longestPause time.Duration) error {
 	err := s.awaitReady(limited, s.URLs[i], ready, longestPause)
 	if ctx.Err() != nil {
 		return context.Cause(ctx)
@@ -73,7 +73,7 @@ func (s *Server) awaitReplica(ctx, limited context.Context, i int, ready probe, 
 }
 
 // settle learns what can be told only of a server that is ready.
-func (s *Server) settle(ctx context.Context) error {
+func (s *Instance) settle(ctx context.Context) error {
 	for _, r := range s.replicas {
 		listens, err := r.tree.Listens(r.port)
 		r.delegated.Store(err == nil && !listens)
@@ -84,7 +84,7 @@ func (s *Server) settle(ctx context.Context) error {
 	return nil
 }
 
-func (p *Pool) launch(server *Server, number, attempt int) (r *replica, err error) {
+func (p *Pool) launch(server *Instance, number, attempt int) (r *replica, err error) {
 	r = &replica{ip: server.listen, logName: p.LogName(attempt, server.Name())}
 	if server.provision.Replicas > 1 {
 		r.logName = p.LogName(attempt, fmt.Sprint(server.Name(), "-", number))
@@ -96,7 +96,7 @@ func (p *Pool) launch(server *Server, number, attempt int) (r *replica, err erro
 	if err != nil {
 		return nil, err
 	}
-	r.log = newLog(file, p.Launcher.Scrubber)
+	r.log = newLog(file, p.Executor.Scrubber)
 	spec, err := p.spec(server, r.port)
 	if err == nil {
 		spec.Output = r.log
@@ -111,13 +111,13 @@ func (p *Pool) launch(server *Server, number, attempt int) (r *replica, err erro
 	return r, nil
 }
 
-func (p *Pool) spec(server *Server, port int) (process.Spec, error) {
+func (p *Pool) spec(server *Instance, port int) (process.Spec, error) {
 	provision := server.provision
-	spec := p.Launcher.spec()
+	spec := p.Executor.spec()
 	spec.Env = p.Cards.show(spec.Env, server.cards, cmp.Or(provision.Process, &plan.Process{}).Env)
 	if provision.Engine != nil {
 		kind, _ := engine.Lookup(provision.Kind)
-		spec.Command = append([]string{p.Launcher.Executable, "serve", kind.Name, "--listen", hostPort(server.listen, port)}, p.Launcher.engineFlags(kind, provision)...)
+		spec.Command = append([]string{p.Executor.Executable, "serve", kind.Name, "--listen", hostPort(server.listen, port)}, p.Executor.engineFlags(kind, provision)...)
 		for i, argument := range spec.Command {
 			spec.Command[i] = p.Expand(argument)
 		}

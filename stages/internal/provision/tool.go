@@ -26,7 +26,7 @@ func (p *Pool) lastTool() tool {
 // RunTool runs a program as a cell's load, on the cards that are watched. It stores the output in file, and closes that.
 // Unless the program or its output fails, it then calls read, whose error gets the end of the output.
 func (p *Pool) RunTool(ctx context.Context, cell *plan.Cell, command []string, env map[string]string, file io.WriteCloser, read func() error) error {
-	spec := p.Launcher.spec()
+	spec := p.Executor.spec()
 	spec.Env = p.Cards.show(spec.Env, p.Cards.watched(cell), cell.Request.Command.Env)
 	spec.Started = func(tree *process.Tree) {
 		before, _ := p.ToolCPU() // an ended tree gives no error
@@ -34,7 +34,7 @@ func (p *Pool) RunTool(ctx context.Context, cell *plan.Cell, command []string, e
 		defer p.mutex.Unlock()
 		p.tool = tool{tree, before}
 	}
-	tail, err := p.Launcher.run(ctx, spec, command, env, cell.Request.Timeout.Std(), file)
+	tail, err := p.Executor.run(ctx, spec, command, env, cell.Request.Timeout.Std(), file)
 	if err != nil {
 		return err
 	}

@@ -157,7 +157,7 @@ func (c *Cards) mayCompute(cell *plan.Cell) (indices []int) {
 	return indices
 }
 
-func (c *Cards) locateServer(server *Server) whereabouts {
+func (c *Cards) locateServer(server *Instance) whereabouts {
 	if endpoint := server.provision.Endpoint; endpoint != nil {
 		return c.locateEndpoint(endpoint)
 	}

@@ -11,7 +11,7 @@ import (
 
 // Act runs a before or reset block: its command once, with output to the named log, or its call on each replica of the target.
 // Before a cold start there is no target yet, and only a command can be run.
-func Act(ctx context.Context, action *plan.Action, pool *provision.Pool, target *provision.Server, logName string) error {
+func Act(ctx context.Context, action *plan.Action, pool *provision.Pool, target *provision.Instance, logName string) error {
 	expand := pool.Expand
 	if target != nil {
 		expand = func(text string) string { return strings.ReplaceAll(pool.Expand(text), plan.TargetURL, target.URLs[0]) }
@@ -19,7 +19,7 @@ func Act(ctx context.Context, action *plan.Action, pool *provision.Pool, target 
 	if len(action.Command) > 0 {
 		log, err := pool.OpenLog(logName)
 		if err == nil {
-			_, err = pool.Launcher.Run(ctx, provision.RevealAll(action.Command, expand), nil, action.Timeout.Std(), log)
+			_, err = pool.Executor.Run(ctx, provision.RevealAll(action.Command, expand), nil, action.Timeout.Std(), log)
 		}
 		return err
 	}

@@ -59,7 +59,7 @@ func New(config Config) *Agent {
 func (s *Agent) Adopt(p *plan.Plan, name string) {
 	s.plan, s.part = p, provision.Part{Machine: name, Placements: p.Placements()}
 	s.pool = &provision.Pool{
-		Launcher: &provision.Launcher{Plan: p, Executable: s.config.Executable, Supervisor: s.config.Supervisor, Scrubber: secret.For(p)},
+		Executor: &provision.Executor{Plan: p, Executable: s.config.Executable, Supervisor: s.config.Supervisor, Scrubber: secret.For(p)},
 		Clock:    s.config.Clock, Progress: s.config.Progress, OpenLog: s.config.OpenLog,
 	}
 	if name != plan.Local {
@@ -111,14 +111,14 @@ var Open = define("open", func(s *Agent, ctx context.Context, _ None) (d Descrip
 	}
 	d.Machine, d.Loopback, d.Locked = machine.Describe(), machine.Loopback(), s.pool.Cards.Locked()
 	s.pool.Cards.Describe(&d.Machine)
-	d.Machine.Conditions = s.pool.Launcher.Conditions(s.part)
+	d.Machine.Conditions = s.pool.Executor.Conditions(s.part)
 	for i := range s.plan.Cells {
 		cards, whyNone := s.pool.Cards.Watched(&s.plan.Cells[i])
 		d.HasTarget = append(d.HasTarget, s.pool.Cards.HasTarget(&s.plan.Cells[i]))
 		d.Cards, d.NoGPU = append(d.Cards, provision.UUIDs(cards)), append(d.NoGPU, whyNone)
 	}
 	s.pool.Progress.Step("hashing programs and files")
-	d.Programs, err = s.pool.Launcher.Pin(ctx, s.part, s.pool.Progress)
+	d.Programs, err = s.pool.Executor.Pin(ctx, s.part, s.pool.Progress)
 	return d, err
 })
 

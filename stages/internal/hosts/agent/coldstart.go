@@ -45,7 +45,7 @@ var StartCold = define("start cold", func(s *Agent, ctx context.Context, cold Co
 	cold.Phase.Inputs = s.attempt.inputs[record.PhaseMeasure]
 	var first record.Window
 	var refused string
-	target, launched, err := s.pool.ProvideCold(ctx, cold.Order, func(ctx context.Context, target *provision.Server) (err error) {
+	target, launched, err := s.pool.ProvideCold(ctx, cold.Order, func(ctx context.Context, target *provision.Instance) (err error) {
 		for _, members := range s.coldBodies() {
 			s.attempt.setMembers(members)
 			first, err = s.tryFirstRequest(ctx, target, cold.Phase)
@@ -62,7 +62,7 @@ var StartCold = define("start cold", func(s *Agent, ctx context.Context, cold Co
 	return Started{s.attempt.prepared(), target.Describe(), window, refused}, err
 })
 
-func (s *Agent) tryFirstRequest(ctx context.Context, target *provision.Server, phase load.Phase) (record.Window, error) {
+func (s *Agent) tryFirstRequest(ctx context.Context, target *provision.Instance, phase load.Phase) (record.Window, error) {
 	if err := s.chooseModel(ctx, target); err != nil {
 		return record.Window{}, err
 	}

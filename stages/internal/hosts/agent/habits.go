@@ -26,7 +26,7 @@ var refusersOfLongPrompts = []string{"vllm", "sglang", provision.LlamaCpp, "assa
 
 // findPromptLimit tries the server with a prompt as long as any of the data set's, unless an earlier attempt has.
 // Prompts of a known length need no probe, since their rows show a cut.
-func (s *Agent) findPromptLimit(ctx context.Context, target *provision.Server) error {
+func (s *Agent) findPromptLimit(ctx context.Context, target *provision.Instance) error {
 	a := s.attempt
 	if a.cell.Request.OpenAI == nil {
 		return nil

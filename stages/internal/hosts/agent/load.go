@@ -59,19 +59,19 @@ var Prepare = define("prepare", func(s *Agent, ctx context.Context, _ None) (Pre
 	return a.prepared(), err
 })
 
-func (s *Agent) chooseModel(ctx context.Context, target *provision.Server) (err error) {
+func (s *Agent) chooseModel(ctx context.Context, target *provision.Instance) (err error) {
 	a := s.attempt
 	if a.cell.Request.OpenAI != nil && a.model == "" {
 		a.model, err = s.pool.Model(ctx, target, a.cell.Request)
 	}
 	if a.Workload != nil {
-		a.Workload.Model = s.pool.Launcher.Scrubber.String(a.model)
+		a.Workload.Model = s.pool.Executor.Scrubber.String(a.model)
 	}
 	return err
 }
 
 // prepareInputs makes ready the attempt's prompts or rows, with the help of the target's tokenizer if target is not nil.
-func (s *Agent) prepareInputs(ctx context.Context, target *provision.Server) error {
+func (s *Agent) prepareInputs(ctx context.Context, target *provision.Instance) error {
 	a := s.attempt
 	if !a.cell.HasInputs() {
 		return nil
@@ -89,13 +89,13 @@ func (s *Agent) prepareInputs(ctx context.Context, target *provision.Server) err
 	}
 	var described record.Workload
 	a.inputs[record.PhaseWarmup], a.inputs[record.PhaseMeasure], described = prepared.For(&a.Attempt)
-	described.Model = s.pool.Launcher.Scrubber.String(a.model)
+	described.Model = s.pool.Executor.Scrubber.String(a.model)
 	a.source, a.Workload = prepared, &described
 	return s.library.Err()
 }
 
 // loadConfig says how the attempt's requests reach the target.
-func (s *Agent) loadConfig(target *provision.Server) load.Config {
+func (s *Agent) loadConfig(target *provision.Instance) load.Config {
 	a := s.attempt
 	config := load.Config{
 		Cell: a.cell, URLs: target.URLs, Headers: target.Headers, TLS: target.TLS, Clock: s.pool.Clock, Expand: s.pool.Expand,
@@ -108,7 +108,7 @@ func (s *Agent) loadConfig(target *provision.Server) load.Config {
 	return config
 }
 
-func (s *Agent) newGenerator(target *provision.Server, sink func([]record.Request) error) (*load.Generator, error) {
+func (s *Agent) newGenerator(target *provision.Instance, sink func([]record.Request) error) (*load.Generator, error) {
 	a := s.attempt
 	cell := *a.cell
 	if a.Probe != nil {
@@ -138,7 +138,7 @@ func (s *Agent) store(rows []record.Request) error {
 		s.attempt.countUnshared(&rows[i])
 		if e := rows[i].Exchange; e != nil {
 			s.library.CountFirstEvent(s.attempt.cell, e)
-			scrub := s.pool.Launcher.Scrubber.String
+			scrub := s.pool.Executor.Scrubber.String
 			e.ServerError, e.Output, e.FinishReason = scrub(e.ServerError), scrub(e.Output), scrub(e.FinishReason)
 		}
 	}

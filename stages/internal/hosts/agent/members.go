@@ -42,7 +42,7 @@ func (a *attempt) setMembers(members openai.Members) {
 }
 
 // chooseMembers probes the target for the members that it takes and for how it streams, unless an earlier attempt has.
-func (s *Agent) chooseMembers(ctx context.Context, target *provision.Server) error {
+func (s *Agent) chooseMembers(ctx context.Context, target *provision.Instance) error {
 	a := s.attempt
 	if a.cell.Request.OpenAI == nil {
 		return nil

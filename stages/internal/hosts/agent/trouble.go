@@ -34,7 +34,7 @@ func Complaint(row *record.Request) string {
 // It notes any wait that is not yet over.
 func (s *Agent) troubleOf(generator *load.Generator) load.Trouble {
 	trouble := generator.Trouble()
-	trouble.Words = quote(fmt.Sprint("status ", trouble.Status), s.pool.Launcher.Scrubber.String(trouble.Words))
+	trouble.Words = quote(fmt.Sprint("status ", trouble.Status), s.pool.Executor.Scrubber.String(trouble.Words))
 	if until := generator.NotBefore(); until != record.Never {
 		s.notBefore[s.attempt.target()] = s.pool.Clock.Time(until)
 	}

@@ -22,7 +22,7 @@ var cacheSeries = map[string]string{
 }
 
 // Cache reads the counters of the prefix cache of each replica that has them. The rows lack their time and moment.
-func Cache(ctx context.Context, server *provision.Server, headers map[string]string) (rows []record.Counter) {
+func Cache(ctx context.Context, server *provision.Instance, headers map[string]string) (rows []record.Counter) {
 	ctx, cancel := context.WithTimeout(ctx, replyWait)
 	defer cancel()
 	call := provision.Call{Method: http.MethodGet, Path: "/metrics", Headers: headers}

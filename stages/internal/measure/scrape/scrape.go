@@ -74,7 +74,7 @@ func sleep(ctx context.Context, duration time.Duration) bool {
 // source is one scrape block on one replica.
 type source struct {
 	plan.Scrape
-	server  *provision.Server
+	server  *provision.Instance
 	replica int
 	pool    *provision.Pool
 	store   func([]record.Counter) error
@@ -117,7 +117,7 @@ func (s *source) read(ctx context.Context, moment string) error {
 	if err == nil {
 		rows, err = parsers[s.Kind](document)
 	}
-	scrubber := s.pool.Launcher.Scrubber
+	scrubber := s.pool.Executor.Scrubber
 	switch {
 	case fault.IsBadInput(err):
 		return fmt.Errorf("scrape %q: %w", s.Name, err)

@@ -20,8 +20,8 @@ import (
 	"assay/stages/internal/provision/gpu"
 )
 
-// Server is a provision that is up, or this machine's part of one.
-type Server struct {
+// Instance is a provision that is up, or this machine's part of one.
+type Instance struct {
 	URLs    []string
 	Headers map[string]string
 	TLS     *tls.Config // nil for the system's roots
@@ -35,10 +35,10 @@ type Server struct {
 }
 
 // Name is the provision's.
-func (s *Server) Name() string { return s.provision.Name }
+func (s *Instance) Name() string { return s.provision.Name }
 
 // Replica gives the number, among those of all machines, of the replica that has that index in URLs.
-func (s *Server) Replica(i int) int {
+func (s *Instance) Replica(i int) int {
 	if i < len(s.order.Replicas) {
 		return s.order.Replicas[i]
 	}
@@ -46,7 +46,7 @@ func (s *Server) Replica(i int) int {
 }
 
 // Describe gives the server as other machines are to know it.
-func (s *Server) Describe() record.Server {
+func (s *Instance) Describe() record.Server {
 	described := record.Server{Provision: s.Name(), URLs: slices.Clone(s.URLs), GPUs: UUIDs(s.cards), About: s.about}
 	for i := 0; s.order.Address != "" && i < len(s.replicas); i++ {
 		described.URLs[i] = "http://" + hostPort(s.order.Address, s.replicas[i].port)
@@ -54,7 +54,7 @@ func (s *Server) Describe() record.Server {
 	return described
 }
 
-func (s *Server) exited() *replica {
+func (s *Instance) exited() *replica {
 	for _, r := range s.replicas {
 		select {
 		case <-r.tree.Exited():
@@ -76,7 +76,7 @@ const callReplyLimit = 16 << 20
 
 // Call sends a request to one of the server's URLs, on a connection of its own, and gives the body of a 2xx reply.
 // Its errors hold neither the path nor the reply, since either may hold a secret.
-func (s *Server) Call(ctx context.Context, address string, call Call) ([]byte, error) {
+func (s *Instance) Call(ctx context.Context, address string, call Call) ([]byte, error) {
 	base := plan.Base(address, call.Path)
 	body, err := s.call(ctx, base, call)
 	// Routes such as /health, /metrics and /tokenize lie beside /v1 on most servers, and under it on a few.
@@ -91,7 +91,7 @@ type statusError int
 
 func (e statusError) Error() string { return fmt.Sprint("status ", int(e)) }
 
-func (s *Server) call(ctx context.Context, address string, call Call) ([]byte, error) {
+func (s *Instance) call(ctx context.Context, address string, call Call) ([]byte, error) {
 	request, err := http.NewRequestWithContext(ctx, call.Method, address+call.Path, strings.NewReader(call.Body))
 	if err != nil {
 		return nil, withoutURL(err)

@@ -12,8 +12,8 @@ import (
 	"assay/stages/internal/provision/secret"
 )
 
-// Launcher runs a plan's commands, all in the same folder and environment.
-type Launcher struct {
+// Executor runs a plan's commands, all in the same folder and environment.
+type Executor struct {
 	Plan *plan.Plan
 	// Executable is assay itself, and Supervisor the command line that makes it call process.Supervise.
 	Executable string
@@ -23,19 +23,19 @@ type Launcher struct {
 	served map[string]string // by a model setting's value, what Pin found it to mean
 }
 
-func (l *Launcher) spec() process.Spec {
-	return process.Spec{Helper: l.Supervisor, Env: Environ(), Dir: l.Plan.Dir}
+func (e *Executor) spec() process.Spec {
+	return process.Spec{Helper: e.Supervisor, Env: Environ(), Dir: e.Plan.Dir}
 }
 
 // Run runs a command to its end and gives the last lines that it printed. It stores all its output in file, if that is not nil, and closes it.
-func (l *Launcher) Run(ctx context.Context, command []string, env map[string]string, limit time.Duration, file io.WriteCloser) (string, error) {
-	return l.run(ctx, l.spec(), command, env, limit, file)
+func (e *Executor) Run(ctx context.Context, command []string, env map[string]string, limit time.Duration, file io.WriteCloser) (string, error) {
+	return e.run(ctx, e.spec(), command, env, limit, file)
 }
 
-func (l *Launcher) run(ctx context.Context, spec process.Spec, command []string, env map[string]string, limit time.Duration, file io.WriteCloser) (string, error) {
+func (e *Executor) run(ctx context.Context, spec process.Spec, command []string, env map[string]string, limit time.Duration, file io.WriteCloser) (string, error) {
 	limited, cancel := context.WithTimeoutCause(ctx, limit, fmt.Errorf("it did not end within %s", limit))
 	defer cancel()
-	output := newLog(file, l.Scrubber)
+	output := newLog(file, e.Scrubber)
 	spec.Command, spec.Output = command, output
 	for name, value := range env {
 		spec.Env = setEnv(spec.Env, name, value)

@@ -36,7 +36,7 @@ func (f folder) compute(lock *record.Lock, attempt *record.Attempt, recorded has
 	if inspect != nil {
 		rows.RequestsBackward = inspectedOnce(rows.RequestsBackward, inspect)
 	}
-	if cell.Request.Kind == plan.RequestOpenAI {
+	if cell.Request.Traits().Streams {
 		rows.RequestsBackward = table.JoinBackward(rows.RequestsBackward, table.Chunks.ReadBackward(files[table.Chunks.Name]))
 	} else {
 		rows.TimesBackward = requests.Only(figures.TimeColumns...).ReadBackward(files[requests.Name])

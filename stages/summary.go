@@ -42,12 +42,13 @@ func summary(cell *plan.Cell, attempt *record.Attempt) string {
 		add("cold start %s ms", metric.ColdStartMs)
 	case cell.Load.External():
 		parts = append(parts, "reported by "+cmp.Or(cell.Request.Tool, "the command"))
-	case cell.Request.Kind == plan.RequestOpenAI:
+	case cell.Request.Traits().Streams:
 		add("%s tok/s", metric.OutputTokensPerS)
 		add("TTFT p50 %s ms", "ttft_p50_ms")
 		add("TPOT p50 %s ms", "tpot_p50_ms")
 	default:
-		add("%s req/s", metric.RequestsPerS)
+		throughput := metric.Headline(cell.Request.Traits())[0]
+		add("%s "+metric.UnitOf(throughput), throughput)
 		add("p50 %s ms", "latency_p50_ms")
 	}
 	if len(attempt.Failures) > 0 {

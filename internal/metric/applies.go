@@ -15,10 +15,11 @@ const (
 	paced
 	closedLoop
 	streamed
+	prompted
 	priced
 	countsTokens
-	countsInput // as countsTokens, or with a corpus
-	knowsInput  // streamed, or with a corpus
+	countsInput // as countsTokens, or as knowsInput
+	knowsInput  // with prompts, or with a corpus
 	scrapesTriton
 	countsTimeouts
 	reported // by the metric's Tool
@@ -31,8 +32,10 @@ const (
 )
 
 func (m Metric) appliesTo(measure *plan.Measure, cell *plan.Cell) bool {
-	stream, external, search := cell.Request.Kind == plan.RequestOpenAI, cell.Load.External(), cell.Load.Search
+	traits := cell.Request.Traits()
+	stream, external, search := traits.Streams, cell.Load.External(), cell.Load.Search
 	from := func(tool string) bool { return external && (cell.Request.Tool == "" || cell.Request.Tool == tool) }
+	hasInputTokens := traits.Prompts || cell.Request.Corpus != nil
 	switch m.applies {
 	case ownLoad:
 		return !external
@@ -45,11 +48,13 @@ func (m Metric) appliesTo(measure *plan.Measure, cell *plan.Cell) bool {
 	case priced:
 		return stream && cell.PricePerHour > 0
 	case knowsInput:
-		return stream || cell.Request.Corpus != nil
+		return hasInputTokens
+	case prompted:
+		return traits.Prompts
 	case scrapesTriton:
 		return cell.TritonScrape() != nil
 	case countsTokens, countsInput:
-		return stream || m.applies == countsInput && cell.Request.Corpus != nil || slices.ContainsFunc(Dialects, func(d Dialect) bool { return from(d.Tool) })
+		return stream || m.applies == countsInput && hasInputTokens || slices.ContainsFunc(Dialects, func(d Dialect) bool { return from(d.Tool) })
 	case countsTimeouts:
 		return !external || from("wrk") || from("wrk2")
 	case reported:

@@ -10,6 +10,11 @@ import (
 // Builtin lists the whole catalogue, in the order in which it is shown.
 func Builtin() []Metric { return slices.Clone(catalogue) }
 
+// UnitOf gives the unit of a metric that is in the catalogue.
+func UnitOf(name string) string {
+	return catalogue[slices.IndexFunc(catalogue, func(m Metric) bool { return m.Name == name })].Unit
+}
+
 // Measured lists the metrics that a cell's rows give, before its measure's metric blocks.
 func Measured(measure *plan.Measure, cell *plan.Cell) []Metric {
 	var metrics []Metric

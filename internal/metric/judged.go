@@ -53,10 +53,8 @@ func headline(measure *plan.Measure, cell *plan.Cell) []string {
 			names = append(names, tool+"_requests_per_s", tool+"_latency_p50_ms", tool+"_latency_p99_ms")
 		}
 		names = append(names, LlamaPrompt, LlamaGeneration, LlamaBoth)
-	case cell.Request.Kind == plan.RequestOpenAI:
-		names = []string{OutputTokensPerS, "ttft_p50_ms", "ttft_p99_ms", "tpot_p50_ms", GoodputPerS}
 	default:
-		names = []string{RequestsPerS, "latency_p50_ms", "latency_p99_ms", GoodputPerS}
+		names = append(Headline(cell.Request.Traits()), GoodputPerS)
 	}
 	names = append(names, OutputMatchShare)
 	for _, own := range measure.Metrics {

@@ -2,6 +2,8 @@ package metric
 
 import (
 	"slices"
+
+	"assay/internal/plan"
 )
 
 // The timings of a streamed reply. Each gives a metric for every Stat.
@@ -32,6 +34,15 @@ const (
 	USDPerMTok        = "usd_per_mtok"
 )
 
+// Headline names the metrics that tell most of a kind of request, its throughput first.
+// Later runs are judged on them, so a change here changes verdicts.
+func Headline(traits plan.Traits) []string {
+	if traits.Streams {
+		return []string{OutputTokensPerS, "ttft_p50_ms", "ttft_p99_ms", "tpot_p50_ms"}
+	}
+	return []string{RequestsPerS, "latency_p50_ms", "latency_p99_ms"}
+}
+
 var tokenMetrics = where(streamed, slices.Concat(
 	timings(FirstByte, Lower, "the time from when a successful request was due to the first byte of its reply"),
 	timings(TTFT, Lower, "the time from when a successful request was due to its first token, with text or without"),
@@ -49,7 +60,7 @@ var tokenMetrics = where(streamed, slices.Concat(
 		{Name: PrefillTokensPerS, Unit: "tok/s", Better: Higher, Definition: "median of a request's uncached prompt tokens over the time from its sending to its first token, any wait in the server included"},
 		{Name: CachedTokenShare, Definition: "share of the prompt tokens that the server says it took from its cache, in its replies or else in its counters"},
 		{Name: CacheExcessShare, Since: 2, Definition: "of the prompt tokens that the workload does not share, the least share that the server took from its cache"},
-		{Name: InputLengthGap, Definition: "how far prompts were from the lengths asked for: the sum of the differences, either way, over the sum asked for"},
+		{Name: InputLengthGap, applies: prompted, Definition: "how far prompts were from the lengths asked for: the sum of the differences, either way, over the sum asked for"},
 		{Name: OutputLengthGap, Definition: "how far replies were from the lengths asked for: the sum of the differences, either way, over the sum asked for"},
 		{Name: TruncatedShare, Since: 2, Definition: "share of the successful requests whose prompt the server cut short"},
 		{Name: JoulesPerToken, Unit: "J/tok", Better: Lower, Definition: "the GPUs' energy in the window, over the output tokens that arrived in it"},

@@ -79,7 +79,7 @@ type Cell struct {
 	PricePerHour float64 `json:"price_per_hour,omitempty"`
 }
 
-// RequestFields are what an SLO may read of a request. All but the first two need an openai request.
+// RequestFields are what an SLO may read of a request. All but the first two need a request that streams.
 var RequestFields = []string{"latency_ms", "service_ms", "ttft_ms", "tpot_ms", "chunk_gap_max_ms", "input_tokens", "output_tokens"}
 
 // Label names the cell for people, as in "decode: ours, users=32".
@@ -94,7 +94,7 @@ func (c *Cell) Label() string {
 // HasInputs reports whether each of the cell's requests is made from an input of its own.
 func (c *Cell) HasInputs() bool {
 	r := &c.Request
-	return r.Kind == RequestOpenAI || r.KServe != nil || r.Corpus != nil || r.Dataset != "" || c.Load.ReplaysTrace()
+	return r.Traits().Prompts || r.KServe != nil || r.Corpus != nil || r.Dataset != "" || c.Load.ReplaysTrace()
 }
 
 // Warmup is what happens before each attempt, in the order of its fields.

@@ -1,5 +1,7 @@
 package plan
 
+import "cmp"
+
 // The kinds of request.
 const (
 	RequestHTTP     = "http"
@@ -9,6 +11,35 @@ const (
 	RequestCommand  = "command"
 	RequestImported = "imported"
 )
+
+// Traits say what a kind of request can do. Code asks these, and never which kind a request is.
+type Traits struct {
+	// Prompts is set if it takes prompts to an OpenAI-style server, which counts their tokens. Request.OpenAI describes them.
+	Prompts bool
+	// Streams is set if its reply is generated tokens, each of which is timed.
+	Streams bool
+	// Tensors is set if it takes tensors to an inference server, which may batch them. Request.KServe describes them.
+	Tensors bool
+	// RunsTool is set if another tool sends the requests.
+	RunsTool bool
+	// Imported is set if all that is known of it is what another tool's files state.
+	Imported bool
+}
+
+var requestTraits = map[string]Traits{
+	RequestHTTP:     {},
+	RequestJob:      {},
+	RequestKServe:   {Tensors: true},
+	RequestOpenAI:   {Prompts: true, Streams: true},
+	RequestCommand:  {RunsTool: true},
+	RequestImported: {Imported: true},
+}
+
+// TraitsOf gives the traits of a kind of request. An unknown kind has none.
+func TraitsOf(kind string) Traits { return requestTraits[kind] }
+
+// Traits gives those of the request's kind.
+func (r Request) Traits() Traits { return requestTraits[r.Kind] }
 
 // Request says what is sent and what counts as success.
 type Request struct {
@@ -47,7 +78,16 @@ const (
 	APICompletions = "completions"
 )
 
-// OpenAI is a streamed request for generated text. Its prompts come from the first of these that
+// APIPaths holds the usual route of each API.
+var APIPaths = map[string]string{
+	APIChat:        "/v1/chat/completions",
+	APICompletions: "/v1/completions",
+}
+
+// HasChatTemplate reports whether a server puts the prompts of that API in its model's chat template.
+func HasChatTemplate(api string) bool { return cmp.Or(api, APIChat) == APIChat }
+
+// OpenAI is a request to an OpenAI-style server. Its prompts come from the first of these that
 // is set: a trace, Prompt (which may read a data set's columns), a data set, InputTokens.
 type OpenAI struct {
 	API    string `json:"api"`

@@ -31,7 +31,7 @@ type goodput struct {
 }
 
 func newGoodput(version int, cell *plan.Cell, attempt *record.Attempt) *goodput {
-	g := &goodput{version: version, streamed: cell.Request.Kind == plan.RequestOpenAI, scope: expr.CellScope(cell), window: *attempt.Window}
+	g := &goodput{version: version, streamed: cell.Request.Traits().Streams, scope: expr.CellScope(cell), window: *attempt.Window}
 	g.replayed = whyNoPace(attempt)
 	g.slo, g.undecided = expr.Compile(*cell.SLO)
 	return g

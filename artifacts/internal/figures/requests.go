@@ -5,7 +5,6 @@ import (
 	"slices"
 
 	"assay/internal/metric"
-	"assay/internal/plan"
 	"assay/internal/record"
 )
 
@@ -33,7 +32,7 @@ func (t *Trial) addRequests(attempt *record.Attempt, rows Rows, own *ownTraffic)
 	if cell.Request.Corpus != nil {
 		readers = append(readers, &corpusTokens{window: window})
 	}
-	if cell.Request.Kind == plan.RequestOpenAI {
+	if cell.Request.Traits().Streams {
 		readers = append(readers, newStreams(t.version, cell, attempt), newTruncation(attempt.Workload))
 	}
 	if cell.SLO != nil {

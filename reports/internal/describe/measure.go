@@ -13,7 +13,7 @@ import (
 
 // Measure states a measure's method. Where its cells differ, every value is named.
 func Measure(measure *plan.Measure, cells []*plan.Cell) doc.Facts {
-	if cells[0].Request.Kind == plan.RequestImported {
+	if cells[0].Request.Traits().Imported {
 		return nil // all that is known of it is what its files state
 	}
 	facts := doc.Facts{

@@ -38,12 +38,10 @@ func (c *cell) headlineMetrics() []string {
 		return c.reportedMetrics()
 	case c.Load.TimesStartup():
 		return []string{metric.ColdStartMs, metric.OutputMatchShare}
-	case c.isStreamed() && c.measure.Match != nil:
-		names = append(names, metric.OutputTokensPerS, medianTTFT, medianTPOT)
-	case c.isStreamed():
-		names = append(names, metric.OutputTokensPerS, medianTTFT, tailTTFT, medianTPOT)
-	default:
-		names = append(names, metric.RequestsPerS, medianLatency, tailLatency)
+	}
+	names = append(names, metric.Headline(c.Request.Traits())...)
+	if c.measure.Match != nil {
+		names = slices.DeleteFunc(names, func(name string) bool { return name == tailTTFT })
 	}
 	return append(names, metric.GoodputPerS, metric.USDPerMTok)
 }
@@ -94,5 +92,5 @@ func plotted(cells []*cell) []string {
 	case c.isStreamed():
 		return []string{metric.OutputTokensPerS, medianTTFT}
 	}
-	return []string{metric.RequestsPerS, tailLatency}
+	return []string{metric.Headline(cells[0].Request.Traits())[0], tailLatency}
 }

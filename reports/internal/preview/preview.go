@@ -129,7 +129,7 @@ func (v *Preview) whyNoWork() string {
 	switch {
 	case len(v.plan.Cells) == 0:
 		return "it has only published tables, which can be audited or compared with a run"
-	case v.plan.Cells[0].Request.Kind == plan.RequestImported:
+	case v.plan.Cells[0].Request.Traits().Imported:
 		return "it describes results that were imported from other tools"
 	}
 	return ""

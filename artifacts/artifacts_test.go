@@ -15,7 +15,12 @@ import (
 
 func newLock() *record.Lock {
 	return &record.Lock{Plan: &plan.Plan{
-		Files:      []plan.File{{Path: "main.hcl", Role: plan.RoleSource, SHA256: durable.SumOf([]byte("# source")), Content: []byte("# source")}, {Path: "../outside", Content: []byte("x")}},
+		Files: []plan.File{
+			{
+				Path: "main.hcl", Role: plan.RoleSource, SHA256: durable.SumOf([]byte("# source")),
+				Content: []byte("# source"),
+			}, {Path: "../outside", Content: []byte("x")},
+		},
 		Variables:  []plan.Variable{{Name: "clients", Argument: "1"}},
 		Provisions: []plan.Provision{{Name: "t"}},
 		Measures:   []plan.Measure{{Name: "m", Repeats: 2}},
@@ -39,7 +44,9 @@ func begin(w *Writer, repeat int) (*Draft, *record.Attempt) {
 	attempt := &record.Attempt{Repeat: repeat, Try: 1}
 	draft := must(w.Begin(attempt))
 	for i := range int64(3) {
-		check(draft.AddRequests([]record.Request{{Phase: record.PhaseMeasure, Status: 200, Due: i * 1e6, Sent: i * 1e6, End: (i + 1) * 1e6}}))
+		check(draft.AddRequests([]record.Request{{
+			Phase: record.PhaseMeasure, Status: 200, Due: i * 1e6, Sent: i * 1e6, End: (i + 1) * 1e6,
+		}}))
 	}
 	return draft, attempt
 }
@@ -78,13 +85,15 @@ func wantBadInput(t *testing.T, err error, text string) {
 func TestTheManifestCoversEveryFileAndItsHashIsTheID(t *testing.T) {
 	f := storeRun(t, 2)
 	run := must(Open(f.dir))
-	if run.ID != must(f.hash(manifestFile)) || run.Results.Status != record.StatusPassed || *run.Results.Cells[0].Metrics["requests_per_s"].Median != 1000 {
+	if run.ID != must(f.hash(manifestFile)) || run.Results.Status != record.StatusPassed ||
+		*run.Results.Cells[0].Metrics["requests_per_s"].Median != 1000 {
 		t.Errorf("run %s: %+v", run.ID, run.Results)
 	}
 	seen := 0
 	check(filepath.WalkDir(filepath.Dir(f.dir), func(path string, entry os.DirEntry, err error) error {
 		if name := must(filepath.Rel(f.dir, path)); !entry.IsDir() && name != manifestFile && gitFiles[name] == "" {
-			if seen++; run.files[name] != must(f.hash(name)) {
+			seen++
+			if run.files[name] != must(f.hash(name)) {
 				t.Errorf("%s is not sealed", name)
 			}
 		}
@@ -121,7 +130,9 @@ func TestHostsThatNoPipelineCouldHaveAreRefused(t *testing.T) {
 		"the generators":  func(p *plan.Plan) { p.Cells[0].Generators = []string{"h", "h"} },
 	} {
 		p := newLock().Plan
-		p.Hosts, p.Cells[0].Generators = []plan.Host{{Name: "h", SSH: make([]string, plan.MaxMachines)}}, []string{plan.Local, "h"}
+		p.Hosts, p.Cells[0].Generators = []plan.Host{{Name: "h", SSH: make([]string, plan.MaxMachines)}}, []string{
+			plan.Local, "h",
+		}
 		check(checkPlan(p))
 		change(p)
 		if err := checkPlan(p); err == nil || !strings.Contains(err.Error(), cause) {
@@ -157,7 +168,8 @@ func TestAnAttemptCutShortIsKeptAsInvalid(t *testing.T) {
 		t.Helper()
 		run := must(Open(f.dir))
 		first, cut := run.Results.Attempts[0], run.Results.Attempts[1]
-		if run.Results.Status != status || !first.Valid || cut.Valid || !cut.Interrupted || must(countRequests(run, 2)) != 2 {
+		if run.Results.Status != status || !first.Valid || cut.Valid || !cut.Interrupted ||
+			must(countRequests(run, 2)) != 2 {
 			t.Errorf("%s: %+v", run.Results.Status, cut)
 		}
 	}
@@ -179,7 +191,8 @@ func TestResumeSetsAsideAnAttemptWhoseTableIsDamaged(t *testing.T) {
 	defer w.Close()
 	check(w.Seal(""))
 	run := must(Open(f.dir))
-	if attempt := run.Results.Attempts[0]; attempt.Valid || attempt.Final || must(countRequests(run, 1)) != 0 || run.files["damaged/requests-000001.arrow"] == "" {
+	if attempt := run.Results.Attempts[0]; attempt.Valid || attempt.Final || must(countRequests(run, 1)) != 0 ||
+		run.files["damaged/requests-000001.arrow"] == "" {
 		t.Errorf("%+v", attempt)
 	}
 }

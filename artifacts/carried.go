@@ -19,10 +19,12 @@ func (r *Run) carriedAs(file plan.File) (name string, carried bool) {
 		return "", false
 	}
 	name = path.Join(pipelineDir, file.Path)
-	return name, file.Role == plan.RoleSource || file.Role == plan.RoleScript || r.files[name] != "" || r.folder.has(name)
+	return name, file.Role == plan.RoleSource || file.Role == plan.RoleScript || r.files[name] != "" ||
+		r.folder.has(name)
 }
 
-// Uncarried lists the inputs of which the run holds only the hash: those too large to carry, or outside the pipeline's folder.
+// Uncarried lists the inputs of which the run holds only the hash:
+// those too large to carry, or outside the pipeline's folder.
 func (r *Run) Uncarried() (inputs []plan.File) {
 	for _, file := range r.Lock.Plan.Files {
 		if file.Role != plan.RoleInput {
@@ -49,7 +51,8 @@ func (r *Run) writePipeline(dir string) error {
 	written := hashes{}
 	for _, file := range r.Lock.Plan.Files {
 		// A plan may spell one file in two ways.
-		if name, carried := r.carriedAs(file); carried && !r.withheld[name] && (written[name] == "" || written[name] != file.SHA256) {
+		if name, carried := r.carriedAs(file); carried && !r.withheld[name] &&
+			(written[name] == "" || written[name] != file.SHA256) {
 			if err := r.copyCarried(root, name, file); err != nil {
 				return err
 			}

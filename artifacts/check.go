@@ -26,10 +26,13 @@ func checkPlan(p *plan.Plan) error {
 	if p == nil || len(p.Cells) == 0 {
 		return errors.New("it holds no plan")
 	}
-	if len(p.Cells) > maxCells || len(p.Measures) > maxCells || max(len(p.Reports), len(p.Published), len(p.Waivers)) > maxBlocks {
+	if len(p.Cells) > maxCells || len(p.Measures) > maxCells ||
+		max(len(p.Reports), len(p.Published), len(p.Waivers)) > maxBlocks {
 		return errors.New("its plan is larger than a pipeline's can be")
 	}
-	for _, check := range []func(*plan.Plan) error{checkHosts, checkProvisions, checkMeasures, checkCells, checkGates, checkReports, checkPublished} {
+	for _, check := range []func(*plan.Plan) error{
+		checkHosts, checkProvisions, checkMeasures, checkCells, checkGates, checkReports, checkPublished,
+	} {
 		if err := check(p); err != nil {
 			return err
 		}
@@ -41,7 +44,8 @@ func checkPlan(p *plan.Plan) error {
 func checkHosts(p *plan.Plan) error {
 	machines := 0
 	for i, host := range p.Hosts {
-		if machines += len(host.Machines()); machines > plan.MaxMachines {
+		machines += len(host.Machines())
+		if machines > plan.MaxMachines {
 			return errors.New("its plan has more machines than a pipeline's can")
 		}
 		if (len(host.SSH) == 0) == (host.Slurm == nil) {
@@ -71,7 +75,8 @@ func checkProvisions(p *plan.Plan) error {
 func checkMeasures(p *plan.Plan) error {
 	for i, measure := range p.Measures {
 		if p.Measure(measure.Name) != &p.Measures[i] || len(measure.Metrics) > maxBlocks ||
-			slices.ContainsFunc(measure.Metrics, func(m plan.UserMetric) bool { return strings.Contains(m.Name, ".") }) {
+			slices.ContainsFunc(measure.Metrics,
+				func(m plan.UserMetric) bool { return strings.Contains(m.Name, ".") }) {
 			return fmt.Errorf("measure %d does not fit the plan", i)
 		}
 		if measure.Repeats < 0 || measure.Repeats > maxTrials {
@@ -85,13 +90,17 @@ func checkCells(p *plan.Plan) error {
 	trials := 0
 	for i, cell := range p.Cells {
 		measure := p.Measure(cell.Measure)
-		if cell.ID != i || measure == nil || len(cell.Provisions) == 0 || !allBelow(cell.Provisions, len(p.Provisions)) ||
-			max(len(cell.Provisions), len(cell.Scrapes), len(cell.Params)) > maxBlocks || len(cell.Request.Extract) > maxExtracts ||
-			slices.ContainsFunc(cell.Request.Extract, func(e plan.Extract) bool { return strings.Contains(e.Name, ".") }) ||
+		if cell.ID != i || measure == nil || len(cell.Provisions) == 0 ||
+			!allBelow(cell.Provisions, len(p.Provisions)) ||
+			max(len(cell.Provisions), len(cell.Scrapes), len(cell.Params)) > maxBlocks ||
+			len(cell.Request.Extract) > maxExtracts ||
+			slices.ContainsFunc(cell.Request.Extract,
+				func(e plan.Extract) bool { return strings.Contains(e.Name, ".") }) ||
 			cell.Load.Searches() != (cell.Load.Search != nil) {
 			return fmt.Errorf("cell %d does not fit the plan", i)
 		}
-		if trials += measure.Repeats; trials > maxTrials {
+		trials += measure.Repeats
+		if trials > maxTrials {
 			return errors.New("its plan has more trials than a pipeline's can")
 		}
 	}
@@ -107,7 +116,8 @@ func checkGates(p *plan.Plan) error {
 		if !slices.IsSorted(gate.Cells) || len(slices.Compact(slices.Clone(gate.Cells))) < len(gate.Cells) {
 			return fmt.Errorf("gate %.80q does not name its cells once each, in order", gate.Name)
 		}
-		if total += len(gate.Cells); total > maxGateCells || len(p.Gates) > maxBlocks+2*len(p.Cells) {
+		total += len(gate.Cells)
+		if total > maxGateCells || len(p.Gates) > maxBlocks+2*len(p.Cells) {
 			return errors.New("its plan has more gates than a pipeline's can")
 		}
 	}
@@ -117,7 +127,8 @@ func checkGates(p *plan.Plan) error {
 func checkReports(p *plan.Plan) error {
 	blocks := 0
 	for _, report := range p.Reports {
-		if blocks += len(report.Tables) + len(report.Plots); blocks > maxCells {
+		blocks += len(report.Tables) + len(report.Plots)
+		if blocks > maxCells {
 			return errors.New("its plan has more tables and plots than a pipeline's can")
 		}
 		for _, table := range report.Tables {
@@ -141,10 +152,12 @@ func checkPublished(p *plan.Plan) error {
 }
 
 func checkAttempt(p *plan.Plan, attempt *record.Attempt, id int) error {
-	if attempt.ID != id || !allBelow([]int{attempt.Cell}, len(p.Cells)) || attempt.Reference < 0 || attempt.Reference > id {
+	if attempt.ID != id || !allBelow([]int{attempt.Cell}, len(p.Cells)) || attempt.Reference < 0 ||
+		attempt.Reference > id {
 		return fmt.Errorf("attempt %d does not fit the plan", id)
 	}
-	longest := max(len(attempt.Servers), len(attempt.Hosts), len(attempt.Reasons), len(attempt.Notes), len(attempt.Metrics)/4, len(attempt.Gates)/2)
+	longest := max(len(attempt.Servers), len(attempt.Hosts), len(attempt.Reasons), len(attempt.Notes),
+		len(attempt.Metrics)/4, len(attempt.Gates)/2)
 	for _, value := range attempt.Metrics {
 		longest = max(longest, len(value.Caveats))
 	}
@@ -158,7 +171,8 @@ func checkResults(p *plan.Plan, results *record.Results, sealedStatus string) er
 	if results.Status != sealedStatus {
 		return fmt.Errorf("its status is %q, and the manifest's is %q", results.Status, sealedStatus)
 	}
-	if !slices.EqualFunc(results.Cells, p.Cells, func(result record.CellResult, cell plan.Cell) bool { return result.Cell == cell.ID }) {
+	if !slices.EqualFunc(results.Cells, p.Cells,
+		func(result record.CellResult, cell plan.Cell) bool { return result.Cell == cell.ID }) {
 		return errors.New("its cells are not the plan's")
 	}
 	for _, gate := range results.Gates {

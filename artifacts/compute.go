@@ -16,7 +16,9 @@ type computed struct {
 
 // compute gives the metrics of an attempt's stored tables. recorded must also cover the attempt's Reference.
 // inspect, if set, is shown each request once, in a reading that the metrics need anyway.
-func (f folder) compute(lock *record.Lock, attempt *record.Attempt, recorded hashes, inspect func([]record.Request)) (result computed, err error) {
+func (f folder) compute(
+	lock *record.Lock, attempt *record.Attempt, recorded hashes, inspect func([]record.Request),
+) (result computed, err error) {
 	files := map[string]table.File{}
 	for _, t := range observedTables(lock.Plan) {
 		file, err := f.openChecked(tableFile(t.name, attempt.ID), recorded)
@@ -37,18 +39,22 @@ func (f folder) compute(lock *record.Lock, attempt *record.Attempt, recorded has
 		rows.RequestsBackward = inspectedOnce(rows.RequestsBackward, inspect)
 	}
 	if cell.Request.Traits().Streams {
-		rows.RequestsBackward = table.JoinBackward(rows.RequestsBackward, table.Chunks.ReadBackward(files[table.Chunks.Name]))
+		rows.RequestsBackward = table.JoinBackward(rows.RequestsBackward,
+			table.Chunks.ReadBackward(files[table.Chunks.Name]))
 	} else {
 		rows.TimesBackward = requests.Only(figures.TimeColumns...).ReadBackward(files[requests.Name])
 	}
-	if rows.Reference, err = f.reference(lock.Plan, attempt, recorded); err != nil {
+	rows.Reference, err = f.reference(lock.Plan, attempt, recorded)
+	if err != nil {
 		return result, err
 	}
-	if result.Trial, err = figures.Compute(lock.MetricsVersion, lock.Plan.Measure(cell.Measure), cell, attempt, rows); err != nil {
+	result.Trial, err = figures.Compute(lock.MetricsVersion, lock.Plan.Measure(cell.Measure), cell, attempt, rows)
+	if err != nil {
 		return result, err
 	}
 	if attempt.Probe != nil && cell.Load.Search != nil {
-		if result.Probe = judge.Probe(lock.Plan, cell, result.Scope); result.Probe.Verdict != record.Pass {
+		result.Probe = judge.Probe(lock.Plan, cell, result.Scope)
+		if result.Probe.Verdict != record.Pass {
 			result.Withdraw("the search's condition did not hold: " + result.Probe.Message)
 		}
 	}
@@ -75,10 +81,11 @@ func (f folder) reference(p *plan.Plan, attempt *record.Attempt, recorded hashes
 		return figures.Reference{}, nil
 	}
 	reference := figures.Reference{Digests: map[int64]figures.Digest{}, Itself: attempt.Reference == attempt.ID}
-	return reference, readStored(f, table.RequestsOf(p), attempt.Reference, recorded, eachRow(func(row *record.Request) error {
-		if digest, ok := figures.DigestOf(row); ok {
-			reference.Digests[row.InputID] = digest
-		}
-		return nil
-	}))
+	return reference, readStored(f, table.RequestsOf(p), attempt.Reference, recorded,
+		eachRow(func(row *record.Request) error {
+			if digest, ok := figures.DigestOf(row); ok {
+				reference.Digests[row.InputID] = digest
+			}
+			return nil
+		}))
 }

@@ -41,7 +41,8 @@ func (r *Run) Current() (*Run, error) {
 	return r.current, nil
 }
 
-// CorrectedIn names a cell's metrics whose definitions have been corrected since the run. Another tool's figures are its own.
+// CorrectedIn names a cell's metrics whose definitions have been corrected since the run.
+// Another tool's figures are its own.
 func (r *Run) CorrectedIn(cell int) (names []string) {
 	c, version := &r.Lock.Plan.Cells[cell], r.Lock.MetricsVersion
 	for _, m := range metric.AsOf(version, metric.Of(r.Lock.Plan.Measure(c.Measure), c)) {
@@ -62,8 +63,10 @@ func (r *Run) Corrections() ([]record.Correction, error) {
 	for i, cell := range r.Results.Cells {
 		for _, name := range slices.Sorted(maps.Keys(cell.Metrics)) {
 			stored, today := cell.Metrics[name], current.Results.Cells[i].Metrics[name]
-			if len(mismatch.Between(stored.Median, today.Median))+len(mismatch.Between(stored.AtLeast, today.AtLeast)) > 0 {
-				corrections = append(corrections, record.Correction{Cell: i, Metric: name, Stored: stored, Today: today})
+			if len(mismatch.Between(stored.Median, today.Median))+
+				len(mismatch.Between(stored.AtLeast, today.AtLeast)) > 0 {
+				corrections = append(corrections,
+					record.Correction{Cell: i, Metric: name, Stored: stored, Today: today})
 			}
 		}
 	}
@@ -81,8 +84,10 @@ func (v *verifier) listCorrections() {
 		return
 	}
 	for _, c := range corrections {
-		v.Corrected = append(v.Corrected, Corrected{v.lock.Plan.Cells[c.Cell].Label(), c.Metric, c.Stored.Median, c.Today.Median, c.Today.Missing})
+		v.Corrected = append(v.Corrected,
+			Corrected{v.lock.Plan.Cells[c.Cell].Label(), c.Metric, c.Stored.Median, c.Today.Median, c.Today.Missing})
 	}
-	v.Note("The run was checked against version %d of the metrics, which it follows. Version %d gives the same figures, but for any listed as corrected.",
+	v.Note("The run was checked against version %d of the metrics, which it follows. "+
+		"Version %d gives the same figures, but for any listed as corrected.",
 		v.lock.MetricsVersion, metric.Version)
 }

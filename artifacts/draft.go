@@ -25,8 +25,10 @@ const noWindow = "the attempt ended before its window did"
 // Begin gives the attempt its ID and records it as cut short, which stands unless it is committed.
 func (w *Writer) Begin(attempt *record.Attempt) (*Draft, error) { return w.BeginInLane(attempt, 0) }
 
-// BeginInLane is Begin for attempts that are under way at once, each in a lane of its own. Their IDs are provisional until Finish.
-// Calls of the writer and of Finish and Commit must still come one at a time, with none between a Finish and its Commit.
+// BeginInLane is Begin for attempts that are under way at once, each in a lane of its own.
+// Their IDs are provisional until Finish.
+// Calls of the writer and of Finish and Commit must still come one at a time,
+// with none between a Finish and its Commit.
 func (w *Writer) BeginInLane(attempt *record.Attempt, lane int) (*Draft, error) {
 	attempt.ID = len(w.commits) + 1
 	cut := *attempt
@@ -46,19 +48,22 @@ func (w *Writer) markUnmeasured(attempt *record.Attempt, reason string) {
 	attempt.Metrics = figures.Unmeasured(w.lock.Plan.Measure(cell.Measure), cell, reason)
 }
 
-// Aside makes a spool that goes when the draft is committed, for rows that must be merged with others before they are added.
+// Aside makes a spool that goes when the draft is committed,
+// for rows that must be merged with others before they are added.
 func (d *Draft) Aside() (*Spool, error) {
 	return NewSpool(d.folder.path(d.folder.inLane(partialDir+"/aside")), d.plan)
 }
 
-// Finish turns the rows into tables, and from those fills in the attempt's Metrics, Failures, Gates, Reference and its Probe's decision.
+// Finish turns the rows into tables, and from those fills in the attempt's Metrics, Failures, Gates,
+// Reference and its Probe's decision.
 func (d *Draft) Finish(attempt *record.Attempt) (err error) {
 	if err := d.Close(); err != nil {
 		return err
 	}
 	w := d.writer
 	attempt.ID = len(w.commits) + 1
-	if d.tables, err = w.storeSpools(d.folder, attempt); err != nil {
+	d.tables, err = w.storeSpools(d.folder, attempt)
+	if err != nil {
 		return err
 	}
 	if attempt.Window == nil {
@@ -66,7 +71,8 @@ func (d *Draft) Finish(attempt *record.Attempt) (err error) {
 		return nil
 	}
 	recorded := maps.Clone(d.tables)
-	if attempt.Reference = w.referenceOf(attempt); attempt.Reference > 0 && attempt.Reference < attempt.ID {
+	attempt.Reference = w.referenceOf(attempt)
+	if attempt.Reference > 0 && attempt.Reference < attempt.ID {
 		maps.Copy(recorded, w.commits[attempt.Reference-1].Files)
 	}
 	trial, err := w.folder.compute(w.lock, attempt, recorded, nil)

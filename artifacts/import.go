@@ -151,7 +151,10 @@ func readResultsOf(path string, options importers.Options) (plan.File, []*import
 	if err != nil {
 		return plan.File{}, nil, err
 	}
-	file := plan.File{Path: strings.ToValidUTF8(filepath.ToSlash(path), "?"), Role: plan.RoleImport, SHA256: durable.SumOf(content), Bytes: int64(len(content))}
+	file := plan.File{
+		Path: strings.ToValidUTF8(filepath.ToSlash(path), "?"), Role: plan.RoleImport, SHA256: durable.SumOf(content),
+		Bytes: int64(len(content)),
+	}
 	results, err := importers.Read(content, options)
 	return file, results, err
 }
@@ -185,12 +188,17 @@ func (w *Writer) addImported(attempt record.Attempt, result *importers.Result) e
 	}
 	samples := result.Samples
 	if len(samples) == 0 {
-		samples = []record.Sample{{Device: record.DeviceNoGPU, Field: record.FieldSMMHz, Missing: "the result of " + result.Tool + " has no readings of a GPU"}}
+		samples = []record.Sample{{
+			Device: record.DeviceNoGPU, Field: record.FieldSMMHz,
+			Missing: "the result of " + result.Tool + " has no readings of a GPU",
+		}}
 	}
 	err = errors.Join(
 		draft.AddReported(result.Figures),
 		draft.AddSamples(samples),
-		draft.AddEvents([]record.Event{{End: record.Never, Kind: eventImport, Subject: result.File, Detail: fmt.Sprintf("line %d", result.Line)}}),
+		draft.AddEvents([]record.Event{{
+			End: record.Never, Kind: eventImport, Subject: result.File, Detail: fmt.Sprintf("line %d", result.Line),
+		}}),
 	)
 	if err := errors.Join(err, draft.Finish(&attempt)); err != nil {
 		return err

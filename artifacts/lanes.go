@@ -31,7 +31,8 @@ func (f folder) clearLane() error {
 // busyLanes gives the folder for each lane that holds an attempt, and last for partial/ itself if that does.
 func (f folder) busyLanes() (lanes []folder) {
 	for lane := 1; lane <= plan.MaxMachines+1; lane++ {
-		if f.lane = lane % (plan.MaxMachines + 1); f.has(f.inLane(partialFile)) {
+		f.lane = lane % (plan.MaxMachines + 1)
+		if f.has(f.inLane(partialFile)) {
 			lanes = append(lanes, f)
 		}
 	}
@@ -56,7 +57,8 @@ func (w *Writer) salvagePartials() error {
 	return w.folder.clearLane()
 }
 
-// readCut gives the lane's attempt with the ID after the earlier ones, or nil if it cannot be read or was committed after all.
+// readCut gives the lane's attempt with the ID after the earlier ones,
+// or nil if it cannot be read or was committed after all.
 func (f folder) readCut(lock *record.Lock, earlier []record.Attempt) *record.Attempt {
 	var cut record.Attempt
 	if _, err := f.readJSON(f.inLane(partialFile), nil, &cut); err != nil {
@@ -65,7 +67,8 @@ func (f folder) readCut(lock *record.Lock, earlier []record.Attempt) *record.Att
 	id := len(earlier) + 1
 	if f.lane > 0 {
 		// Its ID was provisional, so only its trial and try tell.
-		if slices.ContainsFunc(earlier, func(a record.Attempt) bool { return a.Cell == cut.Cell && a.Repeat == cut.Repeat && a.Try == cut.Try }) {
+		if slices.ContainsFunc(earlier,
+			func(a record.Attempt) bool { return a.Cell == cut.Cell && a.Repeat == cut.Repeat && a.Try == cut.Try }) {
 			return nil
 		}
 		cut.ID = id

@@ -161,7 +161,8 @@ func (f folder) read(name string, limit int64) ([]byte, error) {
 	return content, err
 }
 
-// readJSON decodes the lock, the manifest or an attempt, and gives its hash. If recorded is not nil, the file must match it.
+// readJSON decodes the lock, the manifest or an attempt, and gives its hash.
+// If recorded is not nil, the file must match it.
 func (f folder) readJSON(name string, recorded hashes, into any) (sum string, err error) {
 	limit := cmp.Or(map[string]int64{lockFile: lockLimit, manifestFile: manifestLimit}[name], commitLimit)
 	return f.readJSONWithin(limit, name, recorded, into)
@@ -169,7 +170,8 @@ func (f folder) readJSON(name string, recorded hashes, into any) (sum string, er
 
 func (f folder) readJSONWithin(limit int64, name string, recorded hashes, into any) (sum string, err error) {
 	content, err := f.read(name, limit)
-	if sum = durable.SumOf(content); err == nil && recorded != nil && sum != recorded[name] {
+	sum = durable.SumOf(content)
+	if err == nil && recorded != nil && sum != recorded[name] {
 		err = f.whyAltered(name, recorded[name])
 	}
 	if err == nil {
@@ -185,7 +187,8 @@ func decodeJSON(name string, content []byte, into any) error {
 	var version struct {
 		Format int `json:"format_version"`
 	}
-	if (name == lockFile || name == manifestFile) && json.Unmarshal(content, &version) == nil && version.Format != formatVersion {
+	if (name == lockFile || name == manifestFile) && json.Unmarshal(content, &version) == nil &&
+		version.Format != formatVersion {
 		return fmt.Errorf("it has format version %d, and this assay reads version %d", version.Format, formatVersion)
 	}
 	return strictjson.Decode(content, into)

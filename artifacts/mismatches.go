@@ -27,7 +27,8 @@ func (r *Run) Mismatches(attempt, limit int) ([]record.Mismatch, error) {
 	err = r.Requests(attempt, func(row *record.Request) error {
 		if compared, equal := reference.Compare(match, row); compared && !equal {
 			e := row.Exchange
-			if found = append(found, record.Mismatch{InputID: row.InputID, Row: e.Row, Got: e.Output, Want: e.Expected}); len(found) == limit {
+			found = append(found, record.Mismatch{InputID: row.InputID, Row: e.Row, Got: e.Output, Want: e.Expected})
+			if len(found) == limit {
 				return enough
 			}
 		}

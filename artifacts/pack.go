@@ -37,7 +37,8 @@ func (r *Run) Pack(archive string) (sum string, leftOut []string, err error) {
 			if err != nil {
 				return err
 			}
-			if err = r.CheckShareable(name, io.NewSectionReader(file, 0, file.Size())); err == nil {
+			err = r.CheckShareable(name, io.NewSectionReader(file, 0, file.Size()))
+			if err == nil {
 				err = tree.Add(packed, name, file)
 			}
 			file.Close()

@@ -42,7 +42,8 @@ func (v *verifier) checkFigures() {
 		replay.commits = append(replay.commits, commit{Attempt: v.results.Attempts[i]})
 	}
 	for _, name := range slices.Sorted(maps.Keys(v.manifest.Files)) {
-		if !known[name] && !isClutter(name) && !slices.Contains([]string{lockFile, figuresFile, pipelineDir, logsDir, damagedDir}, topOf(name)) {
+		if !known[name] && !isClutter(name) &&
+			!slices.Contains([]string{lockFile, figuresFile, pipelineDir, logsDir, damagedDir}, topOf(name)) {
 			v.Differ(name, "", "it belongs to none of the attempts in %s", figuresFile)
 		}
 	}
@@ -60,7 +61,8 @@ func (v *verifier) tablesOf(attempt *record.Attempt) []string {
 	return names
 }
 
-// compare records where two values or decisions differ, and reports whether they do. Other words for them are only noted.
+// compare records where two values or decisions differ, and reports whether they do.
+// Other words for them are only noted.
 func (v *verifier) compare(file, where string, stored, expected any, source string) (differ bool) {
 	for _, d := range mismatch.Between(stored, expected) {
 		place := where
@@ -80,7 +82,8 @@ func (v *verifier) compare(file, where string, stored, expected any, source stri
 // noteWords notes each wording once, since one reason may stand in thousands of places.
 func (v *verifier) noteWords(file, place string, d mismatch.Difference, source string) {
 	if !v.worded[d.Stored] {
-		v.Note("%s: %s: its words are %s, and %s %s. Words are not verified.", file, place, d.Stored, source, d.Expected)
+		v.Note("%s: %s: its words are %s, and %s %s. Words are not verified.", file, place, d.Stored,
+			source, d.Expected)
 	}
 	v.worded[d.Stored] = true
 }
@@ -108,7 +111,8 @@ func (v *verifier) checkAttemptRow(replay *Writer, attempt *record.Attempt) {
 	expected, err := replay.attemptRow(attempt)
 	if err == nil {
 		err = readStored(v.folder, table.Attempts, attempt.ID, v.intact, func(batch []table.AttemptRow) error {
-			if rows = append(rows, batch...); len(rows) > 1 {
+			rows = append(rows, batch...)
+			if len(rows) > 1 {
 				return errors.New("it has more than one row")
 			}
 			return nil
@@ -156,7 +160,8 @@ func (v *verifier) checkTables(attempt *record.Attempt, tables []string) (usable
 		file, err := v.folder.open(name)
 		if err == nil {
 			// Recomputing unpacks the requests, which are too many to unpack twice.
-			recomputed := path.Dir(name) == table.Requests.Name && wasMeasured(attempt) && !v.lock.Plan.Cells[attempt.Cell].Load.External()
+			recomputed := path.Dir(name) == table.Requests.Name && wasMeasured(attempt) &&
+				!v.lock.Plan.Cells[attempt.Cell].Load.External()
 			err = origin.Check(file, !recomputed)
 			file.Close()
 		}
@@ -168,7 +173,8 @@ func (v *verifier) checkTables(attempt *record.Attempt, tables []string) (usable
 	return usable
 }
 
-// wasMeasured is false for an attempt that ended before its window did, or whose rows were lost before the run was resumed.
+// wasMeasured is false for an attempt that ended before its window did,
+// or whose rows were lost before the run was resumed.
 func wasMeasured(attempt *record.Attempt) bool {
 	if attempt.Window == nil {
 		return false
@@ -191,7 +197,8 @@ func (v *verifier) hasFault(attempt *record.Attempt) (found bool) {
 	return found
 }
 
-// recompute compares an attempt with what its rows give. If they differ it takes the latter, so that what rests on a wrong number is named too.
+// recompute compares an attempt with what its rows give.
+// If they differ it takes the latter, so that what rests on a wrong number is named too.
 func (v *verifier) recompute(replay *Writer, attempt *record.Attempt, where string) {
 	if !wasMeasured(attempt) {
 		for _, name := range slices.Sorted(maps.Keys(attempt.Metrics)) {
@@ -207,7 +214,8 @@ func (v *verifier) recompute(replay *Writer, attempt *record.Attempt, where stri
 		v.Differ(figuresFile, where, "its replies were compared with those of attempt %d, whose rows were lost", id)
 		return
 	}
-	if v.compare(figuresFile, where+", reference", attempt.Reference, replay.referenceOf(attempt), "the attempts before it give") {
+	if v.compare(figuresFile, where+", reference", attempt.Reference, replay.referenceOf(attempt),
+		"the attempts before it give") {
 		return
 	}
 	if id := attempt.Reference; id > 0 && v.intact[tableFile(table.Requests.Name, id)] == "" {
@@ -229,7 +237,8 @@ func (v *verifier) recompute(replay *Writer, attempt *record.Attempt, where stri
 	v.compare(figuresFile, where+", failures", attempt.Failures, trial.Failures, source)
 	decisions := judge.Attempt(v.lock.Plan, attempt.Cell, trial.Scope)
 	v.compare(figuresFile, where+", gates", byGate(attempt.Gates), byGate(decisions), source)
-	attempt.Gates = decisions // a cell's verdict reads why a gate had no data, so that must not come from words that nobody checked
+	// a cell's verdict reads why a gate had no data, so that must not come from words that nobody checked
+	attempt.Gates = decisions
 	if attempt.Probe != nil {
 		v.compare(figuresFile, where+", probe", attempt.Probe.Decision, trial.Probe, source)
 	}
@@ -265,7 +274,8 @@ func (v *verifier) checkConclusions(attempts []record.Attempt) {
 	if !v.compare(figuresFile, "the number of gates", len(stored.Gates), len(expected.Gates), "the plan gives") {
 		for i, gate := range expected.Gates {
 			v.Checked.Gates++
-			v.compare(figuresFile, fmt.Sprintf("gate %s (%s)", gate.Name, p.Cells[gate.Cell].Label()), stored.Gates[i], gate, source)
+			v.compare(figuresFile, fmt.Sprintf("gate %s (%s)", gate.Name, p.Cells[gate.Cell].Label()), stored.Gates[i],
+				gate, source)
 		}
 	}
 	v.compare(figuresFile, "status", stored.Status, expected.Status, source)

@@ -25,8 +25,11 @@ func ReadResult(content []byte) ([]record.Reported, error) {
 			return nil, errors.New("it is a log of nvidia-smi, not the result of a load")
 		}
 		if len(figures) > 0 && (result.Tool != importers.LlamaBench || result.Tool != figures[0].Tool ||
-			slices.ContainsFunc(figures, func(f record.Reported) bool { return f.Metric == result.Figures[0].Metric })) {
-			return nil, fmt.Errorf("it holds %d results, and a trial takes one; have the measure's sweep vary the settings, not the tool", len(results))
+			slices.ContainsFunc(figures,
+				func(f record.Reported) bool { return f.Metric == result.Figures[0].Metric })) {
+			return nil, fmt.Errorf(
+				"it holds %d results, and a trial takes one; have the measure's sweep vary the settings, not the tool",
+				len(results))
 		}
 		figures = append(figures, result.Figures...)
 	}

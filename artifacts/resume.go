@@ -41,11 +41,13 @@ func Resume(dir string, current *record.Lock) (_ *Writer, err error) {
 		run.Lock.Machines[i].Conditions = current.Machines[i].Conditions
 	}
 	if changes := changesSince(run.Lock, current); len(changes) > 0 {
-		return nil, fault.BadInputf("cannot resume %s, because its trials would not be comparable with new ones: %s", dir, strings.Join(changes, "; "))
+		return nil, fault.BadInputf("cannot resume %s, because its trials would not be comparable with new ones: %s",
+			dir, strings.Join(changes, "; "))
 	}
 	w.lock = run.Lock
 	w.lock.Plan = current.Plan // the same plan, with the contents of its files
-	if w.commits, err = w.folder.readCommits(w.lock); err != nil {
+	w.commits, err = w.folder.readCommits(w.lock)
+	if err != nil {
 		return nil, err
 	}
 	damaged, err := w.findDamaged()
@@ -166,7 +168,8 @@ func changesSince(pinned, current *record.Lock) []string {
 	}
 	note(pinned.Tool != current.Tool || pinned.MetricsVersion != metric.Version, "this is another build of assay")
 	note(!sameJSON(pinned.Programs, current.Programs), "a server's program, version or hashed files have changed")
-	note(!slices.EqualFunc(pinned.Machines, current.Machines, sameHardware), "the CPU, the GPUs or their driver have changed")
+	note(!slices.EqualFunc(pinned.Machines, current.Machines, sameHardware),
+		"the CPU, the GPUs or their driver have changed")
 	for i := range min(len(pinned.Machines), len(current.Machines)) {
 		was, is := pinned.Machines[i], current.Machines[i]
 		note(!was.Allocated() && (was.OS != is.OS || was.Kernel != is.Kernel), "the system has changed")
@@ -193,23 +196,26 @@ func changedConditions(pinned, current record.Conditions) (changes []string) {
 
 // sameHardware lets a new Slurm job have other cards of the same kind, since nobody can ask for the old ones.
 func sameHardware(a, b record.Machine) bool {
-	return a.CPU == b.CPU && a.Cores == b.Cores && a.Driver == b.Driver && slices.EqualFunc(a.GPUs, b.GPUs, func(x, y record.Card) bool {
-		if a.Allocated() {
-			y.UUID = x.UUID
-		}
-		return sameJSON([]record.Card{x}, []record.Card{y})
-	})
+	return a.CPU == b.CPU && a.Cores == b.Cores && a.Driver == b.Driver &&
+		slices.EqualFunc(a.GPUs, b.GPUs, func(x, y record.Card) bool {
+			if a.Allocated() {
+				y.UUID = x.UUID
+			}
+			return sameJSON([]record.Card{x}, []record.Card{y})
+		})
 }
 
 func planChange(pinned, current *plan.Plan) string {
 	for _, variable := range current.Variables {
 		i := slices.IndexFunc(pinned.Variables, func(v plan.Variable) bool { return v.Name == variable.Name })
 		if i >= 0 && pinned.Variables[i].Argument != variable.Argument {
-			return fmt.Sprintf(" (variable %s was %s, and is %s)", variable.Name, pinned.Variables[i].Argument, variable.Argument)
+			return fmt.Sprintf(" (variable %s was %s, and is %s)", variable.Name, pinned.Variables[i].Argument,
+				variable.Argument)
 		}
 	}
 	for _, file := range current.Files {
-		if !slices.ContainsFunc(pinned.Files, func(f plan.File) bool { return f.Path == file.Path && f.SHA256 == file.SHA256 }) {
+		if !slices.ContainsFunc(pinned.Files,
+			func(f plan.File) bool { return f.Path == file.Path && f.SHA256 == file.SHA256 }) {
 			return fmt.Sprintf(" (%s differs)", file.Path)
 		}
 	}

@@ -63,7 +63,8 @@ func (c *rowCheck) judge(row *record.Request) contradiction {
 func (c *rowCheck) report(v *Verification, file string) {
 	for kind, found := range c.found {
 		if found.rows > 0 {
-			v.Differ(file, fmt.Sprintf("%d of its rows, such as that of input %d", found.rows, found.input), "%s", contradictionTexts[kind])
+			v.Differ(file, fmt.Sprintf("%d of its rows, such as that of input %d", found.rows, found.input), "%s",
+				contradictionTexts[kind])
 		}
 	}
 }

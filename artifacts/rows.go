@@ -8,7 +8,8 @@ import (
 	"assay/internal/record"
 )
 
-// Requests calls each with every request of an attempt, in the order of their ends. The row is valid only during the call, and has no chunks.
+// Requests calls each with every request of an attempt, in the order of their ends.
+// The row is valid only during the call, and has no chunks.
 func (r *Run) Requests(attempt int, each func(*record.Request) error) error {
 	return readRows(r, table.RequestsOf(r.Lock.Plan), attempt, eachRow(each))
 }

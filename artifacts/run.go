@@ -32,7 +32,8 @@ type Run struct {
 	current  *Run // once it has been computed
 }
 
-// IsRun reports whether path looks like a run, as opposed to a pipeline: a folder with a lock or a manifest, or an archive.
+// IsRun reports whether path looks like a run, as opposed to a pipeline:
+// a folder with a lock or a manifest, or an archive.
 func IsRun(path string) bool { return folderAt(path).holdsRun() || tree.IsArchive(path) }
 
 func (f folder) holdsRun() bool { return f.has(lockFile) || f.has(manifestFile) }
@@ -78,16 +79,20 @@ func Open(path string) (*Run, error) {
 
 func (r *Run) readSealed(f folder) (err error) {
 	var sealed manifest
-	if r.ID, err = f.readJSON(manifestFile, nil, &sealed); err != nil {
+	r.ID, err = f.readJSON(manifestFile, nil, &sealed)
+	if err != nil {
 		return err
 	}
-	if r.files = sealed.Files; r.files == nil {
+	r.files = sealed.Files
+	if r.files == nil {
 		return f.damaged(manifestFile, errors.New("it lists no files"))
 	}
-	if r.Lock, err = f.readLock(r.files); err != nil {
+	r.Lock, err = f.readLock(r.files)
+	if err != nil {
 		return err
 	}
-	if r.withheld, err = f.readWithheld(r.Lock.Plan, r.files); err != nil {
+	r.withheld, err = f.readWithheld(r.Lock.Plan, r.files)
+	if err != nil {
 		return err
 	}
 	r.Results = &record.Results{}
@@ -102,7 +107,8 @@ func (r *Run) readSealed(f folder) (err error) {
 }
 
 func (r *Run) readUnsealed(f folder) (err error) {
-	if r.Lock, err = f.readLock(nil); err != nil {
+	r.Lock, err = f.readLock(nil)
+	if err != nil {
 		return err
 	}
 	commits, err := f.readCommits(r.Lock)

@@ -33,10 +33,12 @@ func Sign(dir string, signer ssh.Signer) (Signature, error) {
 		return Signature{}, err
 	}
 	if f.packed() {
-		return Signature{}, fault.BadInputf("%s is an archive, which is never changed; sign the run's folder, then pack it again", dir)
+		return Signature{}, fault.BadInputf(
+			"%s is an archive, which is never changed; sign the run's folder, then pack it again", dir)
 	}
 	v := newVerifier(f)
-	if v.checkSealed(); len(v.Mismatches) > 0 {
+	v.checkSealed()
+	if len(v.Mismatches) > 0 {
 		return Signature{}, fmt.Errorf("%w, so it was not signed: %s", ErrMismatch, v.Mismatches[0])
 	}
 	armoured, err := sshsig.Sign(signer, v.manifestBytes)

@@ -25,7 +25,8 @@ func storeLoad(dir string, requests int) {
 		sent := min(now-1, free[client]+random.Int64N(3000))
 		free[client] = now
 		rows = append(rows, record.Request{
-			InputID: int64(i), Phase: record.PhaseMeasure, Due: sent, Sent: sent, FirstByte: now - random.Int64N(500), End: now,
+			InputID: int64(i), Phase: record.PhaseMeasure, Due: sent, Sent: sent,
+			FirstByte: now - random.Int64N(500), End: now,
 			Client: int32(client), Status: 200, ReplyBytes: 612,
 		})
 		if len(rows) == 4096 || i == requests-1 {

@@ -45,7 +45,8 @@ func (s *Spool) start() error {
 }
 
 func startTable[R any](s *Spool, t table.Table[R], spool **table.Spool[R]) (err error) {
-	if *spool, err = t.NewSpool(s.folder.path(s.folder.inLane(spoolFile(t.Name)))); err == nil {
+	*spool, err = t.NewSpool(s.folder.path(s.folder.inLane(spoolFile(t.Name))))
+	if err == nil {
 		s.files = append(s.files, *spool)
 	}
 	return err
@@ -80,7 +81,8 @@ func (s *Spool) Close() (err error) {
 	return err
 }
 
-// Requests gives the requests with their chunks, in the order added. A batch is valid only during the call; what its rows point to stays so.
+// Requests gives the requests with their chunks, in the order added.
+// A batch is valid only during the call; what its rows point to stays so.
 func (s *Spool) Requests(each func([]record.Request) error) error {
 	return table.Join(spooled(s.folder, table.RequestsOf(s.plan)), spooled(s.folder, table.Chunks))(each)
 }

@@ -32,7 +32,9 @@ func observe[R any](t table.Table[R]) observed {
 	}}
 }
 
-func store[R any](f folder, t table.Table[R], attempt *record.Attempt, rows table.Batches[R], files hashes) (err error) {
+func store[R any](
+	f folder, t table.Table[R], attempt *record.Attempt, rows table.Batches[R], files hashes,
+) (err error) {
 	name := tableFile(t.Name, attempt.ID)
 	files[name], err = durable.Write(f.path(name), func(out io.Writer) error {
 		return t.Write(out, table.OriginOf(attempt), rows)

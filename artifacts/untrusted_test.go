@@ -58,7 +58,8 @@ func TestNoPathLeadsOutOfARun(t *testing.T) {
 
 	out := t.TempDir()
 	check(must(Open(f.dir)).writePipeline(filepath.Join(out, "a", "b")))
-	if names := must(folderAt(out).files.List(".")); !slices.Equal(names, []string{"a/b/main.hcl"}) || must(os.Stat(filepath.Join(out, names[0]))).Mode()&0o100 == 0 {
+	if names := must(folderAt(out).files.List(".")); !slices.Equal(names, []string{"a/b/main.hcl"}) ||
+		must(os.Stat(filepath.Join(out, names[0]))).Mode()&0o100 == 0 {
 		t.Errorf("it wrote %v", names)
 	}
 }

@@ -83,11 +83,13 @@ func shortened(text string) string {
 
 // Differ records a mismatch.
 func (v *Verification) Differ(file, where, format string, args ...any) {
-	if v.Verified = false; len(v.Mismatches) == maxListed {
+	v.Verified = false
+	if len(v.Mismatches) == maxListed {
 		v.Unlisted++
 		return
 	}
-	v.Mismatches = append(v.Mismatches, Mismatch{shortened(file), shortened(where), shortened(fmt.Sprintf(format, args...))})
+	v.Mismatches = append(v.Mismatches,
+		Mismatch{shortened(file), shortened(where), shortened(fmt.Sprintf(format, args...))})
 }
 
 // Note records what a reader should know, and is no mismatch.
@@ -98,7 +100,8 @@ func (v *Verification) Note(format string, args ...any) {
 }
 
 var notProved = []string{
-	"That the rows were really observed: whoever made the run could have invented them, or its windows and hardware. Only a rerun tests that.",
+	"That the rows were really observed: whoever made the run could have invented them, or its windows and hardware. " +
+		"Only a rerun tests that.",
 	"That this is the only run that was made, and not the best of many.",
 	"That the method is sound: see assay audit.",
 }

@@ -17,7 +17,8 @@ import (
 	"assay/internal/record"
 )
 
-// verifier goes on past a mismatch wherever it safely can, so that it names the figure that is off and not only the file.
+// verifier goes on past a mismatch wherever it safely can,
+// so that it names the figure that is off and not only the file.
 type verifier struct {
 	*Verification
 	folder        folder
@@ -45,7 +46,8 @@ func Verify(path string, allowedSigners []byte) (*Verification, error) {
 	var allowed sshsig.Allowed
 	if allowedSigners != nil {
 		var err error
-		if allowed, err = sshsig.ParseAllowed(allowedSigners); err != nil {
+		allowed, err = sshsig.ParseAllowed(allowedSigners)
+		if err != nil {
 			return nil, fault.BadInputf("cannot read the allowed signers: %w", err)
 		}
 	}
@@ -57,11 +59,13 @@ func Verify(path string, allowedSigners []byte) (*Verification, error) {
 	} else if err != nil {
 		return nil, err
 	}
-	if v.checkSealed(); v.manifestBytes != nil {
+	v.checkSealed()
+	if v.manifestBytes != nil {
 		v.checkSignatures(allowed)
 	}
 	if !slices.ContainsFunc(v.Signatures, func(s Signature) bool { return s.Signer != "" }) {
-		v.NotProved = append(slices.Clone(notProved), "Who made the run, or that nobody changed it and sealed it again: compare its id with one from its author, or use --signers.")
+		v.NotProved = append(slices.Clone(notProved), "Who made the run, or that nobody changed it and sealed it "+
+			"again: compare its id with one from its author, or use --signers.")
 	}
 	return v.Verification, nil
 }
@@ -100,7 +104,8 @@ func (v *verifier) checkSealed() {
 	v.checkCarried()
 	v.checkEnclosed()
 	if version := v.lock.MetricsVersion; version < 1 || version > metric.Version {
-		v.Differ(lockFile, "metrics_version", "it is %d, and this assay can recompute only versions 1 to %d", version, metric.Version)
+		v.Differ(lockFile, "metrics_version", "it is %d, and this assay can recompute only versions 1 to %d", version,
+			metric.Version)
 		return
 	}
 	v.compare(lockFile, "judged", v.lock.Judged, metric.Judged(v.lock.Plan), "the plan gives")
@@ -152,7 +157,8 @@ func topOf(name string) string {
 	return top
 }
 
-// readSealed decodes a file even if its hash is off. What checkHashes and checkForStrays have said of it is not said again.
+// readSealed decodes a file even if its hash is off.
+// What checkHashes and checkForStrays have said of it is not said again.
 func (v *verifier) readSealed(name string, limit int64, into any) (content []byte) {
 	_, listed := v.manifest.Files[name]
 	content, err := v.folder.read(name, limit)
@@ -178,11 +184,13 @@ func (v *verifier) readLock() bool {
 		v.unreadable(lockFile, err)
 		return false
 	}
-	if digest, err := v.lock.Plan.Digest(); (err != nil || digest != v.lock.PlanSHA256) && digestAsStored(content) != v.lock.PlanSHA256 {
+	if digest, err := v.lock.Plan.Digest(); (err != nil || digest != v.lock.PlanSHA256) &&
+		digestAsStored(content) != v.lock.PlanSHA256 {
 		v.Differ(lockFile, "plan_sha256", "it is not the digest of the plan beside it")
 	}
 	if v.manifest.MetricsVersion != v.lock.MetricsVersion {
-		v.Differ(manifestFile, "metrics_version", "it is %d, and the lock's is %d", v.manifest.MetricsVersion, v.lock.MetricsVersion)
+		v.Differ(manifestFile, "metrics_version", "it is %d, and the lock's is %d", v.manifest.MetricsVersion,
+			v.lock.MetricsVersion)
 	}
 	return true
 }
@@ -206,7 +214,8 @@ func (v *verifier) readResults() bool {
 		return false
 	}
 	if v.results.Status != v.manifest.Status {
-		v.Differ(manifestFile, "status", "it is %q, and that of %s is %q", v.manifest.Status, figuresFile, v.results.Status)
+		v.Differ(manifestFile, "status", "it is %q, and that of %s is %q", v.manifest.Status, figuresFile,
+			v.results.Status)
 	}
 	err := checkResults(v.lock.Plan, v.results, v.results.Status)
 	if err != nil {
@@ -221,7 +230,8 @@ func (v *verifier) checkCarried() {
 	for _, file := range v.lock.Plan.Files {
 		name, carried := run.carriedAs(file)
 		sum, listed := v.manifest.Files[name]
-		switch pinned[name] = true; {
+		pinned[name] = true
+		switch {
 		case !carried && v.folder.has(enclosedAs(file)):
 		case !carried:
 			v.Note("%s is pinned by its hash, and is not in the run.", file.Path)

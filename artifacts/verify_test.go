@@ -26,11 +26,14 @@ type forgery struct {
 func storeGated(dir string) {
 	lock := newLock()
 	lock.Plan.Gates = []plan.Gate{{
-		Name: "quick", Scope: plan.ScopeTrial, Cells: []int{0}, OnFail: plan.OnRetry, Retries: 1, Condition: plan.Expr{Source: "trial.latency_p50_ms < 5"},
+		Name: "quick", Scope: plan.ScopeTrial, Cells: []int{0}, OnFail: plan.OnRetry, Retries: 1,
+		Condition: plan.Expr{Source: "trial.latency_p50_ms < 5"},
 	}}
 	w := must(Create(dir, lock))
 	defer w.Close()
-	for i, attempt := range []record.Attempt{{Repeat: 1, Try: 1, Reasons: []string{"gate quick"}}, {Repeat: 1, Try: 2}, {Repeat: 2, Try: 1}} {
+	for i, attempt := range []record.Attempt{
+		{Repeat: 1, Try: 1, Reasons: []string{"gate quick"}}, {Repeat: 1, Try: 2}, {Repeat: 2, Try: 1},
+	} {
 		draft, took := must(w.Begin(&attempt)), []int64{9e6, 1e6, 2e6}[i]
 		check(draft.AddRequests([]record.Request{{Phase: record.PhaseMeasure, Status: 200, End: took}}))
 		attempt.Window, attempt.Valid, attempt.Final = &record.Window{End: took}, i > 0, i > 0
@@ -113,7 +116,8 @@ func wantMismatches(t *testing.T, path string, wanted ...string) {
 func TestAnHonestRunVerifiesHoweverItWasSealedAgain(t *testing.T) {
 	t.Parallel()
 	f := forger(t)()
-	if v := must(Verify(f.dir, nil)); !v.Verified || v.Checked.Attempts != 3 || v.Checked.Gates != 1 || v.ID != must(Open(f.dir)).ID {
+	if v := must(Verify(f.dir, nil)); !v.Verified || v.Checked.Attempts != 3 || v.Checked.Gates != 1 ||
+		v.ID != must(Open(f.dir)).ID {
 		t.Errorf("%+v", v)
 	}
 	f.retell()
@@ -180,7 +184,8 @@ func TestAForgeryWithMatchingHashesIsNamed(t *testing.T) {
 			f.retell()
 		},
 		"it counts as valid, though a fault is recorded": func(f *forgery) {
-			check(store(f.folder, table.Events, &f.attempts[1], table.Of(record.Event{Kind: record.EventPause}), hashes{}))
+			check(store(f.folder, table.Events, &f.attempts[1],
+				table.Of(record.Event{Kind: record.EventPause}), hashes{}))
 			f.retell()
 		},
 		"it counts as valid, though gate quick rejects it": func(f *forgery) {
@@ -207,10 +212,13 @@ func TestAForgeryWithMatchingHashesIsNamed(t *testing.T) {
 			f.write("requests/000003.arrow", must(os.ReadFile(f.path("requests/000002.arrow"))))
 			f.retell()
 		},
-		"commits/000002.json: attempt, try: it is 7": func(f *forgery) { f.replace(commitFile(2), `"try": 2`, `"try": 7`) },
+		"commits/000002.json: attempt, try: it is 7": func(f *forgery) {
+			f.replace(commitFile(2), `"try": 2`, `"try": 7`)
+		},
 		"attempts/000002.arrow: its row, metrics.latency_p50_ms: it is 0.5": func(f *forgery) {
 			*f.attempts[1].Metrics["latency_p50_ms"].Number = 0.5
-			check(store(f.folder, table.Attempts, &f.attempts[1], table.Of(must((&Writer{lock: f.lock}).attemptRow(&f.attempts[1]))), hashes{}))
+			check(store(f.folder, table.Attempts, &f.attempts[1],
+				table.Of(must((&Writer{lock: f.lock}).attemptRow(&f.attempts[1]))), hashes{}))
 		},
 		`status: it is "passed", and the attempts give "incomplete"`: func(f *forgery) {
 			f.lock.Plan.Measures[0].Repeats = 3
@@ -221,14 +229,27 @@ func TestAForgeryWithMatchingHashesIsNamed(t *testing.T) {
 			results.Gates[0].Verdict = record.Warn
 			check(durable.WriteJSON(f.path(figuresFile), results))
 		},
-		"lock.json: plan_sha256":                          func(f *forgery) { f.replace(lockFile, `"seed": 0`, `"seed": 1`) },
-		"can recompute only version":                      func(f *forgery) { f.lock.MetricsVersion++; f.relock() },
-		"pipeline/main.hcl: it is not the file that the":  func(f *forgery) { f.write("pipeline/main.hcl", []byte("# other")) },
-		"pipeline/main.hcl: it is missing":                func(f *forgery) { check(os.Remove(f.path("pipeline/main.hcl"))) },
-		"pipeline/more.hcl: the lock does not name it":    func(f *forgery) { f.write("pipeline/more.hcl", nil) },
-		`figures.json: it spells the key "median" as "Me`: func(f *forgery) { f.replace(figuresFile, `"median"`, `"median": 99, "Median"`) },
-		"measure 0 has 1000000000000 repeats":             func(f *forgery) { f.lock.Plan.Measures[0].Repeats = 1e12; f.relock() },
-		"events/000001.arrow: it is not valid Arrow data": func(f *forgery) { f.write("events/000001.arrow", []byte("ARROW1, but no more than that")) },
+		"lock.json: plan_sha256": func(f *forgery) {
+			f.replace(lockFile, `"seed": 0`, `"seed": 1`)
+		},
+		"can recompute only version": func(f *forgery) { f.lock.MetricsVersion++; f.relock() },
+		"pipeline/main.hcl: it is not the file that the": func(f *forgery) {
+			f.write("pipeline/main.hcl", []byte("# other"))
+		},
+		"pipeline/main.hcl: it is missing": func(f *forgery) {
+			check(os.Remove(f.path("pipeline/main.hcl")))
+		},
+		"pipeline/more.hcl: the lock does not name it": func(f *forgery) { f.write("pipeline/more.hcl", nil) },
+		`figures.json: it spells the key "median" as "Me`: func(f *forgery) {
+			f.replace(figuresFile, `"median"`, `"median": 99, "Median"`)
+		},
+		"measure 0 has 1000000000000 repeats": func(f *forgery) {
+			f.lock.Plan.Measures[0].Repeats = 1e12
+			f.relock()
+		},
+		"events/000001.arrow: it is not valid Arrow data": func(f *forgery) {
+			f.write("events/000001.arrow", []byte("ARROW1, but no more than that"))
+		},
 	} {
 		f := fresh()
 		forge(f)
@@ -266,7 +287,8 @@ func TestAFigureIsNamedEvenIfItsFileWasNotSealedAgain(t *testing.T) {
 	f := forger(t)()
 	f.replace(figuresFile, `"median": 1.5`, `"median": 1.4`)
 	f.write("requests/000009.arrow", nil)
-	wantMismatches(t, f.dir, "figures.json: its SHA-256", ".median: it is 1.4, and the attempts give 1.5", "000009.arrow: the manifest does not list it")
+	wantMismatches(t, f.dir, "figures.json: its SHA-256", ".median: it is 1.4, and the attempts give 1.5",
+		"000009.arrow: the manifest does not list it")
 }
 
 func TestTheJudgedFiguresMustBeThoseOfThePlan(t *testing.T) {
@@ -287,14 +309,26 @@ func TestARowThatContradictsItselfDoesNotVerify(t *testing.T) {
 		rule *plan.Expr
 		want []string
 	}{
-		"a server error":    {row: record.Request{Status: 500, InputID: 7, End: 1}, want: []string{"000001.arrow: 1 of its rows, such as that of input 7", "not 2xx"}},
-		"by its own rule":   {row: record.Request{Status: 500, End: 1}, rule: &plan.Expr{Source: "reply.status == 500"}},
-		"a bad body":        {row: record.Request{Status: 200, Outcome: record.Failed, Error: "cut short", End: 1}},
-		"ok with an error":  {row: record.Request{Status: 200, Error: "cut short", End: 1}, want: []string{"there is an error"}},
-		"sent early":        {row: record.Request{Status: 200, Due: 2, Sent: 1, End: 3}, want: []string{"not in that order"}},
-		"ended early":       {row: record.Request{Status: 200, Sent: 2, End: 1}, want: []string{"not in that order"}},
-		"ok and never sent": {row: record.Request{Status: 200, Sent: record.Never, End: record.Never}, want: []string{"whether the request was sent"}},
-		"never sent":        {row: record.Request{Outcome: record.NeverSent, Sent: record.Never, End: record.Never}},
+		"a server error": {
+			row:  record.Request{Status: 500, InputID: 7, End: 1},
+			want: []string{"000001.arrow: 1 of its rows, such as that of input 7", "not 2xx"},
+		},
+		"by its own rule": {
+			row: record.Request{Status: 500, End: 1}, rule: &plan.Expr{Source: "reply.status == 500"},
+		},
+		"a bad body": {row: record.Request{Status: 200, Outcome: record.Failed, Error: "cut short", End: 1}},
+		"ok with an error": {
+			row: record.Request{Status: 200, Error: "cut short", End: 1}, want: []string{"there is an error"},
+		},
+		"sent early": {
+			row: record.Request{Status: 200, Due: 2, Sent: 1, End: 3}, want: []string{"not in that order"},
+		},
+		"ended early": {row: record.Request{Status: 200, Sent: 2, End: 1}, want: []string{"not in that order"}},
+		"ok and never sent": {
+			row:  record.Request{Status: 200, Sent: record.Never, End: record.Never},
+			want: []string{"whether the request was sent"},
+		},
+		"never sent": {row: record.Request{Outcome: record.NeverSent, Sent: record.Never, End: record.Never}},
 	} {
 		t.Run(name, func(t *testing.T) {
 			dir, lock := t.TempDir(), newLock()

@@ -68,7 +68,9 @@ func (r *Run) Withhold(parts ...string) error {
 
 // Withheld names the sealed files that the run is without, or will be when it is packed.
 func (r *Run) Withheld() []string {
-	return slices.DeleteFunc(slices.Sorted(maps.Keys(r.withheld)), func(name string) bool { return r.files[name] == "" })
+	return slices.DeleteFunc(slices.Sorted(maps.Keys(r.withheld)), func(name string) bool {
+		return r.files[name] == ""
+	})
 }
 
 // readWithheld gives the sealed files that are absent, are said to be withheld, and may be.

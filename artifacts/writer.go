@@ -48,7 +48,8 @@ func Vacant(dir string) error {
 func Create(dir string, lock *record.Lock) (_ *Writer, err error) {
 	lock.FormatVersion, lock.MetricsVersion = formatVersion, metric.Version
 	lock.Judged = metric.Judged(lock.Plan)
-	if lock.PlanSHA256, err = lock.Plan.Digest(); err != nil {
+	lock.PlanSHA256, err = lock.Plan.Digest()
+	if err != nil {
 		return nil, err
 	}
 	if err := durable.MakeDir(dir); err != nil {
@@ -77,7 +78,8 @@ func hold(dir string) (*Writer, error) {
 	}
 	// A child that a killed writer had just forked keeps its lock for a moment.
 	for range 20 {
-		if err = durable.Lock(held); !errors.Is(err, syscall.EWOULDBLOCK) {
+		err = durable.Lock(held)
+		if !errors.Is(err, syscall.EWOULDBLOCK) {
 			break
 		}
 		time.Sleep(25 * time.Millisecond)
@@ -98,7 +100,8 @@ func (w *Writer) closeOn(err *error) {
 	}
 }
 
-// writePipeline copies the sources and the small inputs. Those that lie outside the pipeline's folder are pinned by hash alone.
+// writePipeline copies the sources and the small inputs.
+// Those that lie outside the pipeline's folder are pinned by hash alone.
 func (w *Writer) writePipeline() error {
 	for _, file := range w.lock.Plan.Files {
 		if file.Content != nil && filepath.IsLocal(file.Path) {
@@ -107,7 +110,8 @@ func (w *Writer) writePipeline() error {
 				return err
 			}
 			if info, err := os.Stat(name); err == nil && file.Executable {
-				// Whoever may read it may execute it. Where a file system has no modes, a rerun takes them from the lock.
+				// Whoever may read it may execute it.
+				// Where a file system has no modes, a rerun takes them from the lock.
 				_ = os.Chmod(name, info.Mode()|info.Mode()&0o444>>2)
 			}
 		}
@@ -143,7 +147,8 @@ func (w *Writer) PinServer(said record.ServerVersion) error {
 
 // PinRoundTrip adds a round trip to the lock, unless it has one for that way.
 func (w *Writer) PinRoundTrip(trip record.RoundTrip) error {
-	if slices.ContainsFunc(w.lock.RoundTrips, func(pinned record.RoundTrip) bool { return pinned.From == trip.From && pinned.To == trip.To }) {
+	if slices.ContainsFunc(w.lock.RoundTrips,
+		func(pinned record.RoundTrip) bool { return pinned.From == trip.From && pinned.To == trip.To }) {
 		return nil
 	}
 	w.lock.RoundTrips = append(w.lock.RoundTrips, trip)
@@ -171,7 +176,8 @@ func (w *Writer) Seal(stoppedBy string) error {
 	if err != nil {
 		return err
 	}
-	return durable.WriteJSON(w.folder.path(manifestFile), manifest{formatVersion, w.lock.MetricsVersion, results.Status, files})
+	return durable.WriteJSON(w.folder.path(manifestFile),
+		manifest{formatVersion, w.lock.MetricsVersion, results.Status, files})
 }
 
 // hashAll takes the tables' hashes from their commits, so that sealing cannot bless a file that changed since.

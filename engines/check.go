@@ -59,9 +59,12 @@ func whileReserved(reserve Reserve, checks ...deviceCheck) deviceCheck {
 }
 
 func check(ctx context.Context, out io.Writer, open func() (cuda.Driver, error), checks ...deviceCheck) error {
-	machine, err := cuda.Guard(ctx, surveyTimeout, func(context.Context) (cuda.Machine, error) { return cuda.Survey(open) })
+	machine, err := cuda.Guard(ctx, surveyTimeout, func(context.Context) (cuda.Machine, error) {
+		return cuda.Survey(open)
+	})
 	if errors.Is(err, cuda.ErrNoGPU) {
-		_, err = fmt.Fprintf(out, "CUDA: %v\n  No kernel was checked. Engines set to auto will use their CPU back end.\n", err)
+		_, err = fmt.Fprintf(out,
+			"CUDA: %v\n  No kernel was checked. Engines set to auto will use their CPU back end.\n", err)
 		return err
 	}
 	if err != nil {
@@ -73,7 +76,8 @@ func check(ctx context.Context, out io.Writer, open func() (cuda.Driver, error),
 		fmt.Fprintf(out, "CUDA device %d: %s, %s, compute capability %s, %d SMs, %d MiB\n",
 			i, device.Name, device.UUID, device.Capability, device.SMs, device.MemoryBytes>>20)
 		if device.KernelTimeLimit {
-			fmt.Fprintln(out, "  warning: this card limits how long a kernel runs, as one with a display does, and may end a resident one")
+			fmt.Fprintln(out, "  warning: this card limits how long a kernel runs, as one with a display does, "+
+				"and may end a resident one")
 		}
 		if err := checkDevice(ctx, machine.Driver, device, out, checks); err != nil {
 			failures = append(failures, fmt.Errorf("CUDA device %d: %w", i, err))
@@ -85,9 +89,12 @@ func check(ctx context.Context, out io.Writer, open func() (cuda.Driver, error),
 	return errors.Join(failures...)
 }
 
-func checkDevice(ctx context.Context, driver cuda.Driver, device cuda.Device, out io.Writer, checks []deviceCheck) error {
+func checkDevice(
+	ctx context.Context, driver cuda.Driver, device cuda.Device, out io.Writer, checks []deviceCheck,
+) error {
 	for _, run := range checks {
-		if _, err := cuda.Guard(ctx, checkTimeout, func(ctx context.Context) (any, error) { return nil, run(ctx, driver, device, out) }); err != nil {
+		if _, err := cuda.Guard(ctx, checkTimeout,
+			func(ctx context.Context) (any, error) { return nil, run(ctx, driver, device, out) }); err != nil {
 			return err
 		}
 	}

@@ -36,7 +36,9 @@ var smallDecoder = settings{"max_batch": "2", "context": "64", "prefill_chunk": 
 func TestTheDecoderGivesTheCPUsTokensOnCUDA(t *testing.T) {
 	const length = 4
 	prompts := promptsOf(16, 3, 20, 35)
-	for _, given := range []settings{{"graphs": "true", "weights": "f16", "streams": "2"}, {"graphs": "false", "weights": "int8", "streams": "1"}} {
+	for _, given := range []settings{
+		{"graphs": "true", "weights": "f16", "streams": "2"}, {"graphs": "false", "weights": "int8", "streams": "1"},
+	} {
 		card := interpretedCard(t)
 		twin := startDecoder(t, noGPU, smallDecoder, given)
 		want := twin.completeTogether(prompts, length)
@@ -44,8 +46,12 @@ func TestTheDecoderGivesTheCPUsTokensOnCUDA(t *testing.T) {
 
 		s := startDecoder(t, card.Open, smallDecoder, given)
 		about := s.get("/about", 200)
-		wantFields(t, about, object{"backend": "cuda", "device": "PTX interpreter", "graphs": given["graphs"], "weights": given["weights"], "kv_tokens": 128})
-		if about[engine.AboutCaveat] != nil || about[engine.AboutCopyRate] != nil || !strings.Contains(fmt.Sprint(about[engine.AboutNoCeilings]), "run assay doctor") {
+		wantFields(t, about, object{
+			"backend": "cuda", "device": "PTX interpreter", "graphs": given["graphs"], "weights": given["weights"],
+			"kv_tokens": 128,
+		})
+		if about[engine.AboutCaveat] != nil || about[engine.AboutCopyRate] != nil ||
+			!strings.Contains(fmt.Sprint(about[engine.AboutNoCeilings]), "run assay doctor") {
 			t.Errorf("a card that doctor has not seen is said to be %v", about)
 		}
 		card.TakeCounts()
@@ -74,12 +80,16 @@ func TestTheDecoderReportsTheCeilingsThatDoctorMeasuredAndTheCacheThatFits(t *te
 		value, _ := strconv.ParseFloat(fmt.Sprint(about[key]), 64)
 		return value
 	}
-	for _, want := range []string{fmt.Sprintf(" %.4g GB/s", number(engine.AboutCopyRate)/1e9), fmt.Sprintf(" %.4g TFLOP/s", number(engine.AboutMatrixRate)/1e12)} {
+	for _, want := range []string{
+		fmt.Sprintf(" %.4g GB/s", number(engine.AboutCopyRate)/1e9),
+		fmt.Sprintf(" %.4g TFLOP/s", number(engine.AboutMatrixRate)/1e12),
+	} {
 		if !strings.Contains(out.String(), want) {
 			t.Errorf("the engine has %q, and doctor printed:\n%s", want, &out)
 		}
 	}
-	if _, err := time.Parse(time.RFC3339, fmt.Sprint(about[engine.AboutCeilingsAt])); err != nil || about[engine.AboutNoCeilings] != nil {
+	if _, err := time.Parse(time.RFC3339, fmt.Sprint(about[engine.AboutCeilingsAt])); err != nil ||
+		about[engine.AboutNoCeilings] != nil {
 		t.Error(about, err)
 	}
 	if tokens := number("kv_tokens"); tokens < 16384 || tokens >= 2*16384 || s.metric("kv_capacity_tokens") != tokens {
@@ -104,7 +114,8 @@ func TestCeilingsThatCannotBeStoredAreStillPrinted(t *testing.T) {
 		t.Setenv(name, file)
 	}
 	var out strings.Builder
-	if err := check(t.Context(), &out, card.Open, measureCeilings); err != nil || !strings.Contains(out.String(), "GB/s") || !strings.Contains(out.String(), "cannot be stored") {
+	if err := check(t.Context(), &out, card.Open, measureCeilings); err != nil ||
+		!strings.Contains(out.String(), "GB/s") || !strings.Contains(out.String(), "cannot be stored") {
 		t.Errorf("%v:\n%s", err, &out)
 	}
 }
@@ -114,12 +125,13 @@ func TestAFailedCheckEndsThoseOfItsDeviceOnly(t *testing.T) {
 	cards.GPUs = append(cards.GPUs, cards.GPUs[0])
 	cards.GPUs[1].Name = "second"
 	var reached []string
-	err := check(t.Context(), io.Discard, cards.Open, func(_ context.Context, _ cuda.Driver, device cuda.Device, _ io.Writer) error {
-		return map[bool]error{true: errors.New("wrong sums")}[device.Name != "second"]
-	}, func(_ context.Context, _ cuda.Driver, device cuda.Device, _ io.Writer) error {
-		reached = append(reached, device.Name)
-		return nil
-	})
+	err := check(t.Context(), io.Discard, cards.Open,
+		func(_ context.Context, _ cuda.Driver, device cuda.Device, _ io.Writer) error {
+			return map[bool]error{true: errors.New("wrong sums")}[device.Name != "second"]
+		}, func(_ context.Context, _ cuda.Driver, device cuda.Device, _ io.Writer) error {
+			reached = append(reached, device.Name)
+			return nil
+		})
 	wantError(t, err, "CUDA device 0: wrong sums")
 	if fmt.Sprint(reached) != "[second]" {
 		t.Errorf("the next check ran on %v", reached)

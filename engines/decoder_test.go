@@ -56,7 +56,8 @@ func (s *served) post(path string, body object, status int) gjson.Result {
 // complete gives the tokens of a reply of that length, as JSON.
 func (s *served) complete(prompt []int, length int) string {
 	s.Helper()
-	tokens := s.post("/v1/completions", object{"prompt": prompt, "max_tokens": length, "return_token_ids": true}, 200).Get("choices.0.token_ids")
+	tokens := s.post("/v1/completions", object{"prompt": prompt, "max_tokens": length, "return_token_ids": true},
+		200).Get("choices.0.token_ids")
 	if got := len(tokens.Array()); got != length {
 		s.Errorf("the reply has %d tokens, not %d", got, length)
 	}
@@ -100,7 +101,8 @@ func (s *served) awaitMetric(name string, want float64) {
 
 // occupy opens a stream that would outlast any test, and returns once it is decoding.
 func (s *served) occupy() (leave func()) {
-	reply := s.send("/v1/completions", object{"prompt": []int{1}, "max_tokens": 32000, "stream": true}) //nolint:bodyclose // leave does
+	reply := s.send("/v1/completions",
+		object{"prompt": []int{1}, "max_tokens": 32000, "stream": true}) //nolint:bodyclose // leave does
 	if _, err := bufio.NewReader(reply.Body).ReadString('\n'); err != nil || reply.StatusCode != http.StatusOK {
 		s.Fatal(reply.Status, err)
 	}
@@ -127,7 +129,8 @@ func TestAPromptsTokensDependOnNothingElse(t *testing.T) {
 		if len(slices.Compact(slices.Sorted(slices.Values(want)))) < len(prompts) {
 			t.Errorf("the replies do not follow the prompts: %v", want)
 		}
-		if alone.metric("batch_size_sum") != alone.metric("batch_size_count") || alone.metric("cached_tokens_total") != 0 {
+		if alone.metric("batch_size_sum") != alone.metric("batch_size_count") ||
+			alone.metric("cached_tokens_total") != 0 {
 			t.Error("max_batch or prefix_cache was not obeyed")
 		}
 		alone.finish()
@@ -142,7 +145,8 @@ func TestAPromptsTokensDependOnNothingElse(t *testing.T) {
 			}
 			leave()
 			s.awaitMetric("requests_running", 0)
-			if s.metric("batch_size_sum") <= s.metric("batch_size_count") || s.metric("cached_tokens_total") < 32+32+48+96+128 {
+			if s.metric("batch_size_sum") <= s.metric("batch_size_count") ||
+				s.metric("cached_tokens_total") < 32+32+48+96+128 {
 				t.Error("nothing was batched, or too little came from the cache")
 			}
 			s.finish()
@@ -159,7 +163,9 @@ func TestARequestWaitsForRoomInTheCacheUntilAnotherLeaves(t *testing.T) {
 	s.awaitMetric("requests_waiting", 1)
 	leave()
 	client.Wait()
-	for name, want := range map[string]float64{"requests_cancelled_total": 1, "requests_finished_total": 1, "kv_used_tokens": 0, "kv_capacity_tokens": 32016} {
+	for name, want := range map[string]float64{
+		"requests_cancelled_total": 1, "requests_finished_total": 1, "kv_used_tokens": 0, "kv_capacity_tokens": 32016,
+	} {
 		s.awaitMetric(name, want)
 	}
 }
@@ -192,15 +198,19 @@ func TestTheDecoderSaysWhatItsFiguresAreNot(t *testing.T) {
 	about := s.get("/about", 200)
 	// Two layers of 36,864 weights in matrices and 192 in norms, a last norm, and a tied embedding of 512 by 64.
 	wantFields(t, about, object{
-		"backend": "cpu", "model": "synthetic:tiny", engine.AboutSynthetic: true, "parameters": 2*(36864+192) + 64 + 512*64,
+		"backend": "cpu", "model": "synthetic:tiny", engine.AboutSynthetic: true,
+		"parameters":          2*(36864+192) + 64 + 512*64,
 		engine.AboutStepBytes: 2*(2*36864+512*64) + 4*(2*192+64), engine.AboutTokenFLOPs: 2 * 2 * 36864,
 		engine.AboutCaveat: "The graphs and streams settings do nothing on the CPU back end.",
 	})
 	if about[engine.AboutCopyRate] != nil || about[engine.AboutMatrixRate] != nil {
 		t.Errorf("the CPU has a card's ceilings: %v", about)
 	}
-	wantFields(t, s.get("/v1/models", 200)["data"].([]any)[0].(object), object{"id": "synthetic:tiny", "synthetic": true})
-	if reply := s.post("/v1/chat/completions", object{"messages": []object{{"role": "user", "content": "Hi"}}, "max_tokens": 1}, 200); reply.Get("model").Str != "synthetic:tiny" {
+	wantFields(t, s.get("/v1/models", 200)["data"].([]any)[0].(object),
+		object{"id": "synthetic:tiny", "synthetic": true})
+	if reply := s.post("/v1/chat/completions",
+		object{"messages": []object{{"role": "user", "content": "Hi"}}, "max_tokens": 1},
+		200); reply.Get("model").Str != "synthetic:tiny" {
 		t.Error(reply)
 	}
 }

@@ -24,7 +24,10 @@ func Serve(ctx context.Context, kind, listen string, settings map[string]string,
 	return serve(ctx, kind, listen, settings, log, cuda.Open)
 }
 
-func serve(ctx context.Context, kind, listen string, settings map[string]string, log io.Writer, open func() (cuda.Driver, error)) error {
+func serve(
+	ctx context.Context, kind, listen string, settings map[string]string, log io.Writer,
+	open func() (cuda.Driver, error),
+) error {
 	described, ok := engine.Lookup(kind)
 	if !ok {
 		return fault.BadInputf("there is no built-in engine %q", kind)
@@ -38,7 +41,9 @@ func serve(ctx context.Context, kind, listen string, settings map[string]string,
 	})
 }
 
-func startEngine(ctx context.Context, kind string, settings engine.Values, open func() (cuda.Driver, error), log io.Writer) (server.Engine, error) {
+func startEngine(
+	ctx context.Context, kind string, settings engine.Values, open func() (cuda.Driver, error), log io.Writer,
+) (server.Engine, error) {
 	switch kind {
 	case "decoder":
 		return decoder.Start(ctx, settings, open, log)
@@ -52,7 +57,8 @@ func startEngine(ctx context.Context, kind string, settings engine.Values, open 
 	return nil, fmt.Errorf("the %s engine is not in this build", kind)
 }
 
-// Check prints what the CUDA driver shows and, on each GPU, checks every kernel against its CPU twin and measures the ceilings.
+// Check prints what the CUDA driver shows and, on each GPU,
+// checks every kernel against its CPU twin and measures the ceilings.
 // A machine without a driver or a GPU is no error.
 func Check(ctx context.Context, out io.Writer, reserve Reserve) error {
 	return check(ctx, out, cuda.Open, whileReserved(reserve, kernelChecks...))

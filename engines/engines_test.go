@@ -165,7 +165,8 @@ func TestBothBackEndsGiveTheSameReplies(t *testing.T) {
 			}
 			s.finish()
 		}
-		if diff := cmp.Diff(replies["cpu"], replies["cuda"]); diff != "" || cmp.Equal(replies["cpu"][0], replies["cpu"][3]) {
+		if diff := cmp.Diff(replies["cpu"], replies["cuda"]); diff != "" ||
+			cmp.Equal(replies["cpu"][0], replies["cpu"][3]) {
 			t.Errorf("%s: %v\n%s", program, replies["cpu"], diff)
 		}
 	}
@@ -209,8 +210,12 @@ func TestTheCPUBackEndShowsNoGPUFigure(t *testing.T) {
 		delete(stats, name)
 	}
 	delete(stats, "missing")
-	want := object{"backend": "cpu", "io_threads": 1.0, "slots": 256.0, "live_slots": 0.0, "queued": 0.0, "requests_total": 0.0, "steps_total": 0.0}
-	if diff := cmp.Diff(want, stats); diff != "" || missing["power_w"] != "the back end is the CPU" || runtime.GOMAXPROCS(0) != 1 {
+	want := object{
+		"backend": "cpu", "io_threads": 1.0, "slots": 256.0, "live_slots": 0.0, "queued": 0.0, "requests_total": 0.0,
+		"steps_total": 0.0,
+	}
+	if diff := cmp.Diff(want, stats); diff != "" || missing["power_w"] != "the back end is the CPU" ||
+		runtime.GOMAXPROCS(0) != 1 {
 		t.Error(diff, missing, runtime.GOMAXPROCS(0))
 	}
 }
@@ -304,7 +309,8 @@ func TestCheckSaysWhatItFound(t *testing.T) {
 		{badDriver, nil, "driver mismatch"},
 		{withDisplay.Open, []string{
 			"supports 12.2", "device 0: PTX interpreter", "warning",
-			"ok      persistent kernel, rule110, 32 x 128", "ok      persistent kernel, counter", "ok      persistent kernel, beaver",
+			"ok      persistent kernel, rule110, 32 x 128", "ok      persistent kernel, counter",
+			"ok      persistent kernel, beaver",
 		}, ""},
 		{wrongCard(t).Open, []string{"FAILED"}, "disagrees"},
 	} {

@@ -46,7 +46,8 @@ func Init(campaign, dir string) (written []string, err error) {
 	if !slices.Contains(names, campaign) {
 		return nil, fault.BadInputf("there is no built-in campaign %q.%s", campaign, diag.Suggest(campaign, names))
 	}
-	if err := os.MkdirAll(dir, 0o777); errors.Is(err, syscall.ENOTDIR) || errors.Is(err, fs.ErrExist) || errors.Is(err, fs.ErrNotExist) {
+	if err := os.MkdirAll(dir, 0o777); errors.Is(err, syscall.ENOTDIR) || errors.Is(err, fs.ErrExist) ||
+		errors.Is(err, fs.ErrNotExist) {
 		return nil, fault.BadInputf("%q cannot be a folder: %w", dir, err)
 	} else if err != nil {
 		return nil, err

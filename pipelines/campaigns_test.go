@@ -61,24 +61,34 @@ func TestEveryCampaignIsTidyAndTheHTTPOnesHaveASmallForm(t *testing.T) {
 
 func TestThePersistentKernelCampaignHasThePublishedMethod(t *testing.T) {
 	p := load(t, initialised(t, "persistent-kernel"), pipelines.Options{})
-	equal(t, "paths", each(p.Cells, func(c plan.Cell) string { return c.Request.Path.Reveal() }), []string{"/health", "/light", "/medium", "/heavy"})
+	equal(t, "paths", each(p.Cells, func(c plan.Cell) string {
+		return c.Request.Path.Reveal()
+	}), []string{"/health", "/light", "/medium", "/heavy"})
 	equal(t, "extracts", each(p.Cells, func(c plan.Cell) int { return len(c.Request.Extract) }), []int{0, 1, 1, 1})
 	for _, cell := range p.Cells {
-		equal(t, "load", []any{cell.Load, cell.Warmup.Duration}, []any{plan.Load{Kind: "closed", Clients: 300, Duration: seconds(20)}, seconds(5)})
+		equal(t, "load", []any{cell.Load, cell.Warmup.Duration}, []any{
+			plan.Load{Kind: "closed", Clients: 300, Duration: seconds(20)}, seconds(5),
+		})
 	}
 	grid := p.Provisions[0].Engine
-	equal(t, "grid", []string{grid["blocks"], grid["threads"], grid["slots_per_block"], grid["io_threads"]}, []string{"32", "128", "8", "30"})
+	equal(t, "grid", []string{grid["blocks"], grid["threads"], grid["slots_per_block"], grid["io_threads"]},
+		[]string{"32", "128", "8", "30"})
 }
 
 func TestTheStarterTurnsToAUsersServerGivenItsURL(t *testing.T) {
 	p := load(t, initialised(t, "http"), pipelines.Options{Vars: []string{"url=http://127.0.0.1:9000/"}})
-	equal(t, "target", []any{len(p.Provisions), p.Provisions[0].Endpoint.URLs, p.Cells[0].Request.Path.Reveal()}, []any{1, []string{"http://127.0.0.1:9000"}, "/"})
+	equal(t, "target", []any{len(p.Provisions), p.Provisions[0].Endpoint.URLs, p.Cells[0].Request.Path.Reveal()},
+		[]any{1, []string{"http://127.0.0.1:9000"}, "/"})
 }
 
 func TestInitNeverOverwrites(t *testing.T) {
 	dir := folder(t, "small.vars.hcl", "mine")
-	for _, c := range [][3]string{{"demo", dir, "there already"}, {"demo", filepath.Join(dir, "small.vars.hcl"), "cannot be a folder"}, {"dmeo", dir, `Did you mean "demo"?`}} {
-		if written, err := pipelines.Init(c[0], c[1]); written != nil || !fault.IsBadInput(err) || !strings.Contains(err.Error(), c[2]) {
+	for _, c := range [][3]string{
+		{"demo", dir, "there already"}, {"demo", filepath.Join(dir, "small.vars.hcl"), "cannot be a folder"},
+		{"dmeo", dir, `Did you mean "demo"?`},
+	} {
+		if written, err := pipelines.Init(c[0], c[1]); written != nil || !fault.IsBadInput(err) ||
+			!strings.Contains(err.Error(), c[2]) {
 			t.Errorf("Init(%s, %s) gave %v, %v", c[0], c[1], written, err)
 		}
 	}

@@ -58,12 +58,15 @@ func TestAVariableThatReachesACredentialsPlaceIsSensitive(t *testing.T) {
 		for _, key := range []string{madeUpKey, "zq7pass"} {
 			dir := folder(t, "main.hcl", source, "a.vars.hcl", fmt.Sprintf("it = %q", key))
 			for _, options := range []pipelines.Options{
-				{Vars: []string{"it=" + key}}, {Environ: []string{"ASSAY_VAR_it=" + key}}, {VarFiles: []string{dir + "/a.vars.hcl"}},
+				{Vars: []string{"it=" + key}}, {Environ: []string{"ASSAY_VAR_it=" + key}},
+				{VarFiles: []string{dir + "/a.vars.hcl"}},
 			} {
 				options.Vars = append(options.Vars, "other=Llama3-70B-Instruct")
 				p := load(t, dir, options)
 				assertHidden(t, place, p, nil)
-				equal(t, place, each(p.Variables, func(v plan.Variable) bool { return v.Sensitive }), []bool{true, false})
+				equal(t, place, each(p.Variables, func(v plan.Variable) bool {
+					return v.Sensitive
+				}), []bool{true, false})
 			}
 		}
 	}
@@ -74,7 +77,8 @@ func TestOnlyTheKeyInAListOfFlagsIsMasked(t *testing.T) {
 	flags := fmt.Sprintf(`flags=["--max-model-len", "131072", "--api-key", %q]`, madeUpKey)
 	p := load(t, folder(t, "main.hcl", source), pipelines.Options{Vars: []string{flags, "hf_token=zq7-unused"}})
 	assertHidden(t, "the plan", p, nil)
-	equal(t, "command", fmt.Sprint(p.Provisions[0].Process.Command), "[serve --max-model-len 131072 --api-key (sensitive: flags)]")
+	equal(t, "command", fmt.Sprint(p.Provisions[0].Process.Command),
+		"[serve --max-model-len 131072 --api-key (sensitive: flags)]")
 	equal(t, "secrets", p.Secrets, []string{madeUpKey, "zq7-unused"})
 }
 
@@ -95,11 +99,13 @@ func TestAKeyInASourceIsRefusedAndMovedToAVariableInARerun(t *testing.T) {
 		equal(t, place, strings.Contains(fmt.Sprint(p.Secrets), madeUpKey), true)
 	}
 	dir := folder(t, "main.hcl", sending("", `headers = { Authorization = "Bearer `+madeUpKey+`" }`))
-	refusal(t, dir, pipelines.Options{}, "variable \"api_key\" { sensitive = true }\n  headers = { Authorization = \"Bearer ${var.api_key}\" }")
+	refusal(t, dir, pipelines.Options{},
+		"variable \"api_key\" { sensitive = true }\n  headers = { Authorization = \"Bearer ${var.api_key}\" }")
 }
 
 func TestARerunKeepsOutAKeyThatWasReadFromAFileOrWrittenToOne(t *testing.T) {
-	source := sending(`files = { "a.yaml" = "master_key: `+madeUpKey+`" }`, `headers = { x-api-key = trimspace(file("it.txt")) }`)
+	source := sending(`files = { "a.yaml" = "master_key: `+madeUpKey+`" }`,
+		`headers = { x-api-key = trimspace(file("it.txt")) }`)
 	dir := folder(t, "main.hcl", source, "it.txt", "zq7pass\n")
 	assertHidden(t, "the refusal", nil, fmt.Errorf("%s", refusal(t, dir, pipelines.Options{}, "2 mistakes")))
 	p := load(t, dir, pipelines.Options{Pinned: &plan.Plan{}})
@@ -116,7 +122,8 @@ func TestPlaceholdersAndPublicValuesStayInView(t *testing.T) {
 			equal(t, place+value, len(p.Secrets)+len(p.Exposed()), 0)
 		}
 	}
-	source := sending(`command = ["serve", "--tokenizer", "meta-llama3-tokenizer", "--max-num-batched-tokens", "1310720"]
+	source := sending(
+		`command = ["serve", "--tokenizer", "meta-llama3-tokenizer", "--max-num-batched-tokens", "1310720"]
   env   = { TOKENIZERS_PARALLELISM = "false", SSH_KEY = "~/.ssh/id_ed25519", HF_TOKEN = var.declared }
   facts = { build = nonsensitive(var.token) }`, `body = { max_tokens = 128, key = "request_rate" }`)
 	dir := folder(t, "main.hcl", source+"variable \"token\" {}\nvariable \"declared\" { sensitive = true }")
@@ -126,24 +133,30 @@ func TestPlaceholdersAndPublicValuesStayInView(t *testing.T) {
 }
 
 func TestAFileThatHoldsAKeyIsNotCarried(t *testing.T) {
-	dir := folder(t, "main.hcl", sending(`command = ["sh", "a.sh", "b.json", "c.py", "clean.py"]`+"\nhash_files = [\"d.yaml\"]", ""))
+	dir := folder(t, "main.hcl",
+		sending(`command = ["sh", "a.sh", "b.json", "c.py", "clean.py"]`+"\nhash_files = [\"d.yaml\"]", ""))
 	for name, content := range map[string]string{
-		"a.sh": "serve --api-key %s", "b.json": `{"api_keys": ["%s"]}`, "c.py": `Client(key="%s")`, "d.yaml": "master_key: %s",
+		"a.sh": "serve --api-key %s", "b.json": `{"api_keys": ["%s"]}`, "c.py": `Client(key="%s")`,
+		"d.yaml":   "master_key: %s",
 		"clean.py": "Client(api_key=args.api_key, max_tokens=128) # %.3s",
 	} {
 		if err := os.WriteFile(filepath.Join(dir, name), fmt.Appendf(nil, content, madeUpKey), 0o666); err != nil {
 			t.Fatal(err)
 		}
 	}
-	carried := each(load(t, dir, pipelines.Options{}).Files, func(file plan.File) string { return fmt.Sprint(file.Path, " ", file.Content != nil) })
+	carried := each(load(t, dir, pipelines.Options{}).Files, func(file plan.File) string {
+		return fmt.Sprint(file.Path, " ", file.Content != nil)
+	})
 	equal(t, "carried", carried, []string{"main.hcl true", "d.yaml false", "clean.py true"})
 }
 
 func TestARandomVariableIsDrawnForEachRunOfOnePlan(t *testing.T) {
-	source := sending("env = { TOKEN = var.token }", "headers = { Authorization = var.token }") + `variable "token" { random = true }`
+	source := sending("env = { TOKEN = var.token }", "headers = { Authorization = var.token }") +
+		`variable "token" { random = true }`
 	dir := folder(t, "main.hcl", source)
 	first, second := load(t, dir, pipelines.Options{}), load(t, dir, pipelines.Options{})
-	equal(t, "the request's token", first.Cells[0].Request.Headers["Authorization"], first.Provisions[0].Process.Env["TOKEN"])
+	equal(t, "the request's token", first.Cells[0].Request.Headers["Authorization"],
+		first.Provisions[0].Process.Env["TOKEN"])
 	equal(t, "drawn anew", first.Secrets[0] != second.Secrets[0], true)
 	equal(t, "digest", digest(t, first), digest(t, second))
 	equal(t, "a given one", load(t, dir, withToken).Secrets, []string{secret})

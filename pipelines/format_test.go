@@ -18,7 +18,8 @@ const (
 func TestFormatRewritesOnlyWhatParsesAndOnlyWhenAsked(t *testing.T) {
 	windows := func(text string) string { return "\ufeff" + strings.ReplaceAll(text, "\n", "\r\n") }
 	const broken = "locals {\n a=\"open\n}\n"
-	dir := folder(t, "a.hcl", untidy, "b.hcl", broken, "c.hcl", tidy, "d.hcl", windows(untidy), "e.vars.hcl", "x=1\n", "f.txt", untidy)
+	dir := folder(t, "a.hcl", untidy, "b.hcl", broken, "c.hcl", tidy, "d.hcl", windows(untidy), "e.vars.hcl", "x=1\n",
+		"f.txt", untidy)
 	contents := func() []string {
 		entries, _ := os.ReadDir(dir)
 		return each(entries, func(e os.DirEntry) string { return read(filepath.Join(dir, e.Name())) })

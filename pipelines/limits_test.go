@@ -28,26 +28,30 @@ func doubling(first, next string) string {
 }
 
 func swept(settings string) string {
-	return "measure \"big\" {\n" + settings + "\nload \"closed\" {\nclients = 1\nrequests = 1\n}\nrequest \"http\" {}\n}\n"
+	return "measure \"big\" {\n" + settings +
+		"\nload \"closed\" {\nclients = 1\nrequests = 1\n}\nrequest \"http\" {}\n}\n"
 }
 
 func TestInputPastALimitIsRefusedInBoundedMemory(t *testing.T) {
 	const many = 20_000
 	for name, c := range map[string]struct{ source, want string }{
-		"file size":         {strings.Repeat("#\n", 1<<18), "limit of 512 KiB"},
-		"brackets":          {local(strings.Repeat("[", many)), "limit of 100"},
-		"blocks in depth":   {strings.Repeat("a {\n", many), "limit of 100"},
-		"templates":         {local(strings.Repeat(`"${`, many)), "limit of 100"},
-		"directives":        {local(`"` + strings.Repeat(`%{if true}`, many) + `"`), "limit of 100"},
-		"sum":               {local("1" + strings.Repeat("+1", many)), "limit of 1000 operators"},
-		"negations":         {local(strings.Repeat("!", many) + "true"), "limit of 1000 operators"},
-		"conditionals":      {local(strings.Repeat("true ? 1 : ", many) + "1"), "limit of 1000 operators"},
-		"strings":           {doubling(`"x"`, `"${X}${X}"`), "limit of 32 MiB"},
-		"lists":             {doubling(`[1]`, `[X, X]`), "limit of 32 MiB"},
-		"concat":            {doubling(`[1]`, `concat(X, X)`), "limit of 32 MiB"},
-		"escapes":           {doubling(`"\\"`, `jsonencode(X)`), "limit of 32 MiB"},
-		"replace":           {doubling(`"xx"`, `replace(X, "x", X)`), "limit of 8 MiB"},
-		"loops":             {"locals { r = range(1000) }\n" + local("[for a in local.r : [for b in local.r : [for c in local.r : 1 if false]]]"), "limit of 32 MiB"},
+		"file size":       {strings.Repeat("#\n", 1<<18), "limit of 512 KiB"},
+		"brackets":        {local(strings.Repeat("[", many)), "limit of 100"},
+		"blocks in depth": {strings.Repeat("a {\n", many), "limit of 100"},
+		"templates":       {local(strings.Repeat(`"${`, many)), "limit of 100"},
+		"directives":      {local(`"` + strings.Repeat(`%{if true}`, many) + `"`), "limit of 100"},
+		"sum":             {local("1" + strings.Repeat("+1", many)), "limit of 1000 operators"},
+		"negations":       {local(strings.Repeat("!", many) + "true"), "limit of 1000 operators"},
+		"conditionals":    {local(strings.Repeat("true ? 1 : ", many) + "1"), "limit of 1000 operators"},
+		"strings":         {doubling(`"x"`, `"${X}${X}"`), "limit of 32 MiB"},
+		"lists":           {doubling(`[1]`, `[X, X]`), "limit of 32 MiB"},
+		"concat":          {doubling(`[1]`, `concat(X, X)`), "limit of 32 MiB"},
+		"escapes":         {doubling(`"\\"`, `jsonencode(X)`), "limit of 32 MiB"},
+		"replace":         {doubling(`"xx"`, `replace(X, "x", X)`), "limit of 8 MiB"},
+		"loops": {
+			"locals { r = range(1000) }\n" +
+				local("[for a in local.r : [for b in local.r : [for c in local.r : 1 if false]]]"), "limit of 32 MiB",
+		},
 		"nested try":        {local(strings.Repeat("try(", 60) + "1" + strings.Repeat(")", 60)), "limit of 32 MiB"},
 		"range":             {local("range(1e15)"), "1024"},
 		"format":            {local(`format("%999999999999d", 1)`), "limit of 8 MiB"},
@@ -58,11 +62,18 @@ func TestInputPastALimitIsRefusedInBoundedMemory(t *testing.T) {
 		"heredoc":           {"locals {\na = <<E\n" + strings.Repeat("x\n", many) + "E\n}", "limit of 10000 lines"},
 		"squares":           {doubling("10", "X * X"), "1e±308"},
 		"value depth":       {doubling("1", "[[X]]"), "limit of 100"},
-		"chain of locals":   {"locals {\n" + repeat(1500, func(i int) string { return fmt.Sprintf("l%d = local.l%d\n", i, i+1) }) + "l1500 = 1\n}", "limit of 1000"},
-		"points":            {swept("sweep = { a = range(1000), b = range(1000), c = range(1000) }"), "limit of 20000 points"},
-		"cells":             {swept("sweep = { a = range(100), b = range(100) }"), "limit of 2000 cells"},
-		"trials":            {swept("sweep = { a = range(21) }\nrepeats = 1000"), "limit of 20000"},
-		"blocks":            {repeat(600, func(i int) string { return fmt.Sprintf("warmup \"w%d\" {}\n", i) }), "limit of 500"},
+		"chain of locals": {
+			"locals {\n" + repeat(1500, func(i int) string {
+				return fmt.Sprintf("l%d = local.l%d\n", i, i+1)
+			}) + "l1500 = 1\n}", "limit of 1000",
+		},
+		"points": {swept("sweep = { a = range(1000), b = range(1000), c = range(1000) }"),
+			"limit of 20000 points"},
+		"cells":  {swept("sweep = { a = range(100), b = range(100) }"), "limit of 2000 cells"},
+		"trials": {swept("sweep = { a = range(21) }\nrepeats = 1000"), "limit of 20000"},
+		"blocks": {repeat(600, func(i int) string {
+			return fmt.Sprintf("warmup \"w%d\" {}\n", i)
+		}), "limit of 500"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			dir := folder(t, "main.hcl", smallest+c.source)
@@ -96,7 +107,8 @@ func TestTooManyFilesAreRefused(t *testing.T) {
 func TestATemplateCannotIncludeItselfOrNestWithoutEnd(t *testing.T) {
 	source := smallest + local(`templatefile("t.tpl")`)
 	refusal(t, folder(t, "main.hcl", source, "t.tpl", `${templatefile("t.tpl")}`), pipelines.Options{}, "t.tpl:1:3")
-	refusal(t, folder(t, "main.hcl", source, "t.tpl", strings.Repeat("%{if true}", 1000)), pipelines.Options{}, "t.tpl:1:", "limit of 100")
+	refusal(t, folder(t, "main.hcl", source, "t.tpl", strings.Repeat("%{if true}", 1000)), pipelines.Options{},
+		"t.tpl:1:", "limit of 100")
 }
 
 func TestPipesAndDevicesAreRefusedUnread(t *testing.T) {

@@ -65,15 +65,22 @@ func gateSummaries(p *plan.Plan) []string {
 
 func TestTheSmallestPipelineGetsEveryDefault(t *testing.T) {
 	p := load(t, "testdata/valid/smallest.hcl", pipelines.Options{})
-	equal(t, "pipeline", []any{p.Name, p.Seed, p.TelemetryInterval.String(), p.Tolerance}, []any{"smallest", int64(1), "250ms", map[string]float64{"default": 0.1}})
-	equal(t, "measures", p.Measures, []plan.Measure{{Name: "only", Repeats: 6, Order: "interleaved", Restart: "change", Inputs: "fresh"}})
+	equal(t, "pipeline", []any{p.Name, p.Seed, p.TelemetryInterval.String(), p.Tolerance}, []any{
+		"smallest", int64(1), "250ms", map[string]float64{"default": 0.1},
+	})
+	equal(t, "measures", p.Measures,
+		[]plan.Measure{{Name: "only", Repeats: 6, Order: "interleaved", Restart: "change", Inputs: "fresh"}})
 	equal(t, "cells", p.Cells, []plan.Cell{{
 		Measure: "only", Target: "engine", Params: map[string]any{}, Provisions: []int{0},
-		Load:    plan.Load{Kind: "closed", Clients: 2, Requests: 10},
-		Request: plan.Request{Kind: "http", HTTPCall: plan.HTTPCall{Method: "GET", Path: plan.NewText("/")}, Timeout: seconds(30)},
+		Load: plan.Load{Kind: "closed", Clients: 2, Requests: 10},
+		Request: plan.Request{
+			Kind: "http", HTTPCall: plan.HTTPCall{Method: "GET", Path: plan.NewText("/")}, Timeout: seconds(30),
+		},
 	}})
 	server := p.Provisions[0]
-	equal(t, "server", []any{server.Ready, server.Replicas, server.Engine["blocks"]}, []any{plan.Ready{Path: "/health", Timeout: seconds(120)}, 1, "32"})
+	equal(t, "server", []any{server.Ready, server.Replicas, server.Engine["blocks"]}, []any{
+		plan.Ready{Path: "/health", Timeout: seconds(120)}, 1, "32",
+	})
 	equal(t, "gates", gateSummaries(p), []string{"errors trial [0] fail/fail 0", "client trial [0] warn/warn 0"})
 	if !filepath.IsAbs(p.Dir) || filepath.Base(p.Dir) != "valid" {
 		t.Errorf("Dir is %s", p.Dir)
@@ -83,7 +90,9 @@ func TestTheSmallestPipelineGetsEveryDefault(t *testing.T) {
 func TestCellsShareTheProvisionsThatEvaluateAlike(t *testing.T) {
 	p := load(t, full, pipelines.Options{})
 	equal(t, "sweep keys", p.Measures[0].SweepKeys, []string{"workers", "clients"})
-	equal(t, "cells", each(p.Cells, func(c plan.Cell) string { return fmt.Sprint(c.Label(), " ", c.Provisions) }), []string{
+	equal(t, "cells", each(p.Cells, func(c plan.Cell) string {
+		return fmt.Sprint(c.Label(), " ", c.Provisions)
+	}), []string{
 		"proxied: proxy, clients=4, workers=1 [0 1 2]",
 		"proxied: proxy, clients=4, workers=2 [0 1 3]",
 		"proxied: proxy, clients=8, workers=2 [0 1 3]",
@@ -91,10 +100,12 @@ func TestCellsShareTheProvisionsThatEvaluateAlike(t *testing.T) {
 	})
 	equal(t, "card", p.Provisions[0].GPU, &plan.GPU{Devices: []string{"1"}, LockSMMHz: 900, Solo: true})
 	equal(t, "proxy", p.Provisions[3], plan.Provision{
-		Kind: "process", Name: "proxy", Needs: []int{1}, Replicas: 1, Ready: plan.Ready{Path: "/health", Timeout: seconds(60)},
+		Kind: "process", Name: "proxy", Needs: []int{1}, Replicas: 1,
+		Ready: plan.Ready{Path: "/health", Timeout: seconds(60)},
 		Process: &plan.Process{
 			Command: texts("nginx", "-c", plan.SelfDir+"/nginx.conf"),
-			Files: map[string]plan.Text{"nginx.conf": plan.NewText("worker_processes 2;\nhttp { server { listen " + plan.SelfPort +
+			Files: map[string]plan.Text{"nginx.conf": plan.NewText("worker_processes 2;\nhttp { server { listen " +
+				plan.SelfPort +
 				"; location / { proxy_pass " + plan.ProvisionURL("engine") + "$request_uri; } } }\n")},
 		},
 	})
@@ -110,16 +121,22 @@ func TestACellHoldsItsOwnEvaluationOfEachBlock(t *testing.T) {
 	equal(t, "warm-up", cell.Warmup, &plan.Warmup{
 		Name: "cooled", CoolBelowC: 70, MaxWait: seconds(900), Requests: 20,
 		Before: &plan.Action{Command: texts("configure", plan.TargetURL, "2"), Timeout: seconds(60)},
-		Reset:  &plan.Action{HTTPCall: plan.HTTPCall{Method: "POST", Path: plan.NewText("/flush"), Body: plan.NewText("all")}, Timeout: seconds(60)},
+		Reset: &plan.Action{
+			HTTPCall: plan.HTTPCall{Method: "POST", Path: plan.NewText("/flush"), Body: plan.NewText("all")},
+			Timeout:  seconds(60),
+		},
 	})
 	equal(t, "call", cell.Request.HTTPCall, plan.HTTPCall{
-		Method: "POST", Path: plan.NewText("/light?q=%C3%A9&seed=" + plan.InputID), Body: plan.NewText(`{"id":"` + plan.InputID + `"}`),
+		Method: "POST", Path: plan.NewText("/light?q=%C3%A9&seed=" + plan.InputID),
+		Body:    plan.NewText(`{"id":"` + plan.InputID + `"}`),
 		Headers: map[string]plan.Text{"Content-Type": plan.NewText("application/json")},
 	})
 	equal(t, "extract", cell.Request.Extract, []plan.Extract{{Name: "work", Path: "workPerReq"}})
-	equal(t, "scrapes", cell.Scrapes, []plan.Scrape{{Kind: "json", Name: "engine", From: "engine", Path: "/gpu-stats", Interval: seconds(1)}})
+	equal(t, "scrapes", cell.Scrapes,
+		[]plan.Scrape{{Kind: "json", Name: "engine", From: "engine", Path: "/gpu-stats", Interval: seconds(1)}})
 	equal(t, "closed load", cell.Load, plan.Load{Kind: "closed", Clients: 8, Duration: seconds(10)})
-	equal(t, "open load", p.Cells[3].Load, plan.Load{Kind: "open", Rate: 100, Requests: 500, Arrivals: "gamma", Burstiness: 0.5, MaxInFlight: 1000})
+	equal(t, "open load", p.Cells[3].Load,
+		plan.Load{Kind: "open", Rate: 100, Requests: 500, Arrivals: "gamma", Burstiness: 0.5, MaxInFlight: 1000})
 }
 
 func TestAGateCoversWhatHasTheNamesThatItReads(t *testing.T) {
@@ -135,7 +152,9 @@ func TestAGateCoversWhatHasTheNamesThatItReads(t *testing.T) {
 		"clock_lock trial [0 1 2] retry/fail 3",
 		"client trial [3] warn/warn 0",
 	})
-	equal(t, "plot", p.Reports[0].Plots, []plan.Plot{{Kind: "line", Name: "steps", Measures: []string{"proxied"}, X: "clients", Y: "steps_per_s", Series: "workers"}})
+	equal(t, "plot", p.Reports[0].Plots, []plan.Plot{{
+		Kind: "line", Name: "steps", Measures: []string{"proxied"}, X: "clients", Y: "steps_per_s", Series: "workers",
+	}})
 }
 
 func TestStoredConditionsJudgeAsWritten(t *testing.T) {
@@ -157,15 +176,18 @@ func TestStoredConditionsJudgeAsWritten(t *testing.T) {
 		{fast, "latency_p99_ms", 19.9, true}, {fast, "latency_p99_ms", 20.0, false},
 		{errors, "error_rate", 0.0, true}, {errors, "error_rate", 1e-9, false},
 		{solo, "gpu_foreign_processes", 0.0, true}, {solo, "gpu_foreign_processes", 1.0, false},
-		{clock, "gpu_sm_mhz_median", 855.0, true}, {clock, "gpu_sm_mhz_median", 210.0, false}, {clock, "gpu_sm_mhz_median", 1400.0, false},
+		{clock, "gpu_sm_mhz_median", 855.0, true}, {clock, "gpu_sm_mhz_median", 210.0, false},
+		{clock, "gpu_sm_mhz_median", 1400.0, false},
 		{closedClient, "host_cpu_mean_pct", nil, true}, {closedClient, "host_cpu_mean_pct", 95.0, false},
 		{closedClient, "clients_reached_share", 0.5, false},
 		{closedClient, "client_cpu_pct", 90.0, false}, {closedClient, "client_turnaround_share", 0.11, false},
-		{openClient, "send_lag_p99_ms", 3.0, true}, {openClient, "send_lag_p99_ms", 3.1, false}, {openClient, "requests_queued", 1.0, false},
+		{openClient, "send_lag_p99_ms", 3.0, true}, {openClient, "send_lag_p99_ms", 3.1, false},
+		{openClient, "requests_queued", 1.0, false},
 	} {
 		trial := map[string]any{
-			"client_cpu_pct": 50.0, "host_cpu_mean_pct": 50.0, "client_turnaround_share": 0.1, "clients_reached_share": 1.0,
-			"requests_queued": 0.0, "send_lag_p99_ms": 0.1, "latency_p99_ms": 30.0,
+			"client_cpu_pct": 50.0, "host_cpu_mean_pct": 50.0, "client_turnaround_share": 0.1,
+			"clients_reached_share": 1.0,
+			"requests_queued":       0.0, "send_lag_p99_ms": 0.1, "latency_p99_ms": 30.0,
 		}
 		trial[c.metric] = c.value
 		program, err := expr.Compile(p.Gates[c.gate].Condition)
@@ -188,8 +210,11 @@ func TestOtherSpellingsMeanTheSame(t *testing.T) {
 	equal(t, "ready", p.Provisions[0].Ready, plan.Ready{Path: "/health", Timeout: seconds(5)})
 	equal(t, "sweep keys", p.Measures[0].SweepKeys, []string{"size", "cached"})
 	equal(t, "load", p.Cells[0].Load, plan.Load{Kind: "closed", Clients: 3, Requests: 3})
-	equal(t, "call", p.Cells[0].Request.HTTPCall, plan.HTTPCall{Method: "PUT", Path: plan.NewText("/"), Body: plan.NewText("one\ntwo\n")})
-	equal(t, "null means unset", each(p.Cells, func(c plan.Cell) [2]bool { return [2]bool{c.Request.OK != nil, c.Warmup.Reset != nil} }), [][2]bool{{}, {true, true}})
+	equal(t, "call", p.Cells[0].Request.HTTPCall,
+		plan.HTTPCall{Method: "PUT", Path: plan.NewText("/"), Body: plan.NewText("one\ntwo\n")})
+	equal(t, "null means unset", each(p.Cells, func(c plan.Cell) [2]bool {
+		return [2]bool{c.Request.OK != nil, c.Warmup.Reset != nil}
+	}), [][2]bool{{}, {true, true}})
 	program, err := expr.Compile(p.Gates[0].Condition)
 	if err != nil {
 		t.Fatal(err)
@@ -200,12 +225,14 @@ func TestOtherSpellingsMeanTheSame(t *testing.T) {
 }
 
 func TestAWarmupServesMeasuresThatSweepOtherKeys(t *testing.T) {
-	const measure = "measure %q {\n%s\nwarmup = warmup.shared\nload \"closed\" {\nclients = 1\nrequests = 1\n}\nrequest \"http\" {}\n}\n"
+	const measure = "measure %q {\n%s\nwarmup = warmup.shared\nload \"closed\" {\nclients = 1\nrequests = 1\n}\n" +
+		"request \"http\" {}\n}\n"
 	source := "provision \"persistent\" \"engine\" {}\nwarmup \"shared\" { requests = try(sweep.users, 1) }\n" +
 		fmt.Sprintf(measure, "swept", "sweep = { users = [8] }") + fmt.Sprintf(measure, "plain", "")
 	p := load(t, folder(t, "main.hcl", source), pipelines.Options{})
 	equal(t, "requests", each(p.Cells, func(c plan.Cell) int64 { return c.Warmup.Requests }), []int64{8, 1})
-	_, err := pipelines.Load(folder(t, "main.hcl", strings.Replace(source, "try(sweep.users, 1)", "sweep.users", 1)), pipelines.Options{})
+	_, err := pipelines.Load(folder(t, "main.hcl", strings.Replace(source, "try(sweep.users, 1)", "sweep.users", 1)),
+		pipelines.Options{})
 	if err == nil || !strings.Contains(err.Error(), `missing in the cell "plain: engine"`) {
 		t.Errorf("without try: %v", err)
 	}
@@ -213,17 +240,24 @@ func TestAWarmupServesMeasuresThatSweepOtherKeys(t *testing.T) {
 
 func TestOnlyLeavesAPlanOfItsMeasures(t *testing.T) {
 	p := load(t, full, pipelines.Options{Only: []string{"direct"}})
-	equal(t, "plan", []any{p.Only, len(p.Measures), len(p.Provisions), p.Cells[0].ID, p.Target(&p.Cells[0]).Name}, []any{[]string{"direct"}, 1, 1, 0, "remote"})
-	equal(t, "gates", gateSummaries(p), []string{"fast trial [0] retry/fail 3", "errors trial [0] fail/fail 0", "client trial [0] warn/warn 0"})
-	equal(t, "report", []any{p.Reports[0].Tables[0].Measures, p.Reports[0].Tables[0].Baseline == nil, len(p.Reports[0].Plots)}, []any{[]string{"direct"}, true, 0})
+	equal(t, "plan", []any{p.Only, len(p.Measures), len(p.Provisions), p.Cells[0].ID, p.Target(&p.Cells[0]).Name},
+		[]any{[]string{"direct"}, 1, 1, 0, "remote"})
+	equal(t, "gates", gateSummaries(p),
+		[]string{"fast trial [0] retry/fail 3", "errors trial [0] fail/fail 0", "client trial [0] warn/warn 0"})
+	equal(t, "report", []any{
+		p.Reports[0].Tables[0].Measures, p.Reports[0].Tables[0].Baseline == nil, len(p.Reports[0].Plots),
+	}, []any{[]string{"direct"}, true, 0})
 	whole := load(t, full, pipelines.Options{})
-	equal(t, "all measures", digest(t, load(t, full, pipelines.Options{Only: []string{"direct", "proxied"}})), digest(t, whole))
+	equal(t, "all measures", digest(t, load(t, full, pipelines.Options{Only: []string{"direct", "proxied"}})),
+		digest(t, whole))
 	equal(t, "provisions", load(t, full, pipelines.Options{Only: []string{"proxied"}}).Provisions, whole.Provisions[:4])
 }
 
 func TestARunsCopyOfThePipelineGivesTheSameDigest(t *testing.T) {
 	odd := folder(t, "my bench.txt", smallest+`gate "g" { condition = true }`)
-	for _, path := range []string{full, "testdata/valid/smallest.hcl", "testdata/valid/spellings.hcl", filepath.Join(odd, "my bench.txt")} {
+	for _, path := range []string{
+		full, "testdata/valid/smallest.hcl", "testdata/valid/spellings.hcl", filepath.Join(odd, "my bench.txt"),
+	} {
 		p := load(t, path, pipelines.Options{})
 		copied := filepath.Join(t.TempDir(), "résultats d'été", "pipeline")
 		for _, file := range p.Files {
@@ -248,11 +282,14 @@ func TestByteOrderMarksAndLineEndingsChangeNothing(t *testing.T) {
 
 func TestInputsAreHashedAndSmallLocalOnesCarried(t *testing.T) {
 	dir := folder(t,
-		"p/main.hcl", smallest+`locals { all = [file("./data/é.txt"), file("data/é.txt"), strlen(file("big.txt")), file("../outside.txt"), false ? file("absent") : ""] }`,
+		"p/main.hcl", smallest+`locals { all = [file("./data/é.txt"), file("data/é.txt"), strlen(file("big.txt")), `+
+			`file("../outside.txt"), false ? file("absent") : ""] }`,
 		"p/data/e\u0301.txt", "abc", "p/big.txt", strings.Repeat("x", 1<<20+1), "outside.txt", "",
 		"p/.#main.hcl", "left by an editor", "p/small.vars.hcl", "not = read")
 	p := load(t, filepath.Join(dir, "p"), pipelines.Options{})
-	equal(t, "inputs", each(p.Files[1:], func(f plan.File) string { return fmt.Sprint(f.Role, " ", f.Path, " ", f.Bytes, " ", f.Content != nil) }),
+	equal(t, "inputs", each(p.Files[1:], func(f plan.File) string {
+		return fmt.Sprint(f.Role, " ", f.Path, " ", f.Bytes, " ", f.Content != nil)
+	}),
 		[]string{"input ../outside.txt 0 false", "input big.txt 1048577 false", "input data/e\u0301.txt 3 true"})
 	equal(t, "hash", p.Files[3].SHA256, "ba7816bf8f01cfea414140de5dae2223b00361a396177a9cb410ff61f20015ad")
 
@@ -266,9 +303,12 @@ func TestAnEndpointsCertificatesAreAnInput(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	source := strings.Replace(smallest, `"persistent" "engine" {}`, "\"endpoint\" \"e\" {\nurl = \"https://127.0.0.1\"\nca_file = \"ca.pem\"\n}", 1)
-	p := load(t, folder(t, "main.hcl", source, "ca.pem", string(pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: certificate}))), pipelines.Options{})
-	equal(t, "file", []string{p.Provisions[0].Endpoint.CAFile, p.Files[1].Path, p.Files[1].Role}, []string{"ca.pem", "ca.pem", "input"})
+	source := strings.Replace(smallest, `"persistent" "engine" {}`,
+		"\"endpoint\" \"e\" {\nurl = \"https://127.0.0.1\"\nca_file = \"ca.pem\"\n}", 1)
+	p := load(t, folder(t, "main.hcl", source, "ca.pem",
+		string(pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: certificate}))), pipelines.Options{})
+	equal(t, "file", []string{p.Provisions[0].Endpoint.CAFile, p.Files[1].Path, p.Files[1].Role},
+		[]string{"ca.pem", "ca.pem", "input"})
 	refusal(t, folder(t, "main.hcl", source, "ca.pem", "text"), pipelines.Options{}, "no certificate")
 }
 
@@ -282,7 +322,9 @@ func TestALaterSourceOfAVariableWins(t *testing.T) {
 		Environ:  []string{"ASSAY_VAR_b=1", "ASSAY_VAR_c=1", "ASSAY_VAR_d=1", "ASSAY_VAR_other=1", "a=9"},
 		VarFiles: []string{filepath.Join(dir, "x.vars.hcl")}, Vars: []string{"d=3"},
 	})
-	equal(t, "values", each(p.Variables, func(v plan.Variable) string { return fmt.Sprint(v.Value, v.Given) }), []string{"0 false", "1 true", "2 true", "3 true"})
+	equal(t, "values", each(p.Variables, func(v plan.Variable) string {
+		return fmt.Sprint(v.Value, v.Given)
+	}), []string{"0 false", "1 true", "2 true", "3 true"})
 }
 
 func TestAnArgumentIsReadByItsVariablesType(t *testing.T) {
@@ -293,30 +335,42 @@ func TestAnArgumentIsReadByItsVariablesType(t *testing.T) {
 		{`default = "x"`, "007", "007"}, {`default = "x"`, `["a"]`, `["a"]`}, {`default = "x"`, "a=b", "a=b"},
 		{`default = "x"`, "null", nil}, {`default = "x"`, `"null"`, "null"}, {`default = "x"`, "", ""},
 		{`default = 1`, " 1e3", 1000.0}, {`default = false`, "true", true},
-		{`type = list(number)`, `[1, "2"]`, []any{1.0, 2.0}}, {`default = {}`, `{"a": [true]}`, map[string]any{"a": []any{true}}},
+		{`type = list(number)`, `[1, "2"]`, []any{1.0, 2.0}}, {
+			`default = {}`, `{"a": [true]}`, map[string]any{"a": []any{true}},
+		},
 		{``, "12", 12.0}, {``, "1.10", "1.10"}, {``, "2024-01-02", "2024-01-02"}, {``, `"12"`, "12"},
 	} {
-		p := load(t, folder(t, "main.hcl", smallest+`variable "v" { `+c.block+` }`), pipelines.Options{Vars: []string{"v=" + c.text}})
+		p := load(t, folder(t, "main.hcl", smallest+`variable "v" { `+c.block+` }`),
+			pipelines.Options{Vars: []string{"v=" + c.text}})
 		equal(t, c.block+" given "+c.text, p.Variables[0].Value, c.want)
 	}
 }
 
 func TestAScrapedServerStartsBeforeTheTarget(t *testing.T) {
-	source := strings.Replace(smallest, `request "http" {}`, "request \"http\" {}\ntargets = [provision.engine]\nscrape \"json\" \"s\" { from = provision.exporter }", 1)
-	p := load(t, folder(t, "main.hcl", source+`provision "process" "exporter" { command = ["e", self.port] }`), pipelines.Options{})
-	equal(t, "order", each(p.Cells[0].Provisions, func(i int) string { return p.Provisions[i].Name }), []string{"exporter", "engine"})
+	source := strings.Replace(smallest, `request "http" {}`,
+		"request \"http\" {}\ntargets = [provision.engine]\nscrape \"json\" \"s\" { from = provision.exporter }", 1)
+	p := load(t, folder(t, "main.hcl", source+`provision "process" "exporter" { command = ["e", self.port] }`),
+		pipelines.Options{})
+	equal(t, "order", each(p.Cells[0].Provisions, func(i int) string {
+		return p.Provisions[i].Name
+	}), []string{"exporter", "engine"})
 }
 
 func TestSkipHidesAPointAtWhichTheServerWouldBeInvalid(t *testing.T) {
 	source := strings.NewReplacer(
 		`"engine" {}`, "\"engine\" {\nblocks = sweep.n\nvars = { most = 2 }\n}",
-		`request "http" {}`, "request \"http\" {}\nsweep = { n = range(4) }\nskip = sweep.n == 0 || sweep.n > target.vars.most").Replace(smallest)
+		`request "http" {}`,
+		"request \"http\" {}\nsweep = { n = range(4) }\nskip = sweep.n == 0 || sweep.n > target.vars.most").
+		Replace(smallest)
 	p := load(t, folder(t, "main.hcl", source), pipelines.Options{})
-	equal(t, "blocks", each(p.Provisions, func(p plan.Provision) string { return p.Engine["blocks"] }), []string{"1", "2"})
+	equal(t, "blocks", each(p.Provisions, func(p plan.Provision) string {
+		return p.Engine["blocks"]
+	}), []string{"1", "2"})
 }
 
 func TestLoadingLeavesTheFolderAsItWas(t *testing.T) {
-	dir := folder(t, "main.hcl", strings.Replace(smallest, `"persistent" "engine" {}`, `"process" "p" { command = ["touch", "started", self.port] }`, 1))
+	dir := folder(t, "main.hcl", strings.Replace(smallest, `"persistent" "engine" {}`,
+		`"process" "p" { command = ["touch", "started", self.port] }`, 1))
 	load(t, dir, pipelines.Options{})
 	if entries, _ := os.ReadDir(dir); !slices.Equal(each(entries, os.DirEntry.Name), []string{"main.hcl"}) {
 		t.Errorf("the folder holds %v", entries)
@@ -325,13 +379,18 @@ func TestLoadingLeavesTheFolderAsItWas(t *testing.T) {
 
 func TestABlockWrittenAsAMapKeepsItsExpressions(t *testing.T) {
 	const path, until = `"/jobs/${reply.json.id}"`, `(reply.json.state == "done") || reply.status == 404`
-	p := load(t, measuring(t, oneRequest+"request \"job\" {\npoll = { path = "+path+", until = "+until+" }\n}"), pipelines.Options{})
+	p := load(t, measuring(t, oneRequest+"request \"job\" {\npoll = { path = "+path+", until = "+until+" }\n}"),
+		pipelines.Options{})
 	poll := p.Cells[0].Request.Poll
 	equal(t, "sources", []string{poll.Path.Source, poll.Until.Source}, []string{path, until})
 }
 
 func TestAnActionWhosePathIsNullIsLeftOutWhateverElseItSets(t *testing.T) {
-	const warmup = "warmup \"w\" {\nreset {\nmethod = \"POST\"\nbody = \"all\"\npath = sweep.flush ? \"/flush\" : null\n}\n}\n"
-	dir := measuring(t, oneRequest+"request \"http\" {}\nwarmup = warmup.w\nsweep = { flush = [true, false] }", "warmup.hcl", warmup)
-	equal(t, "resets", each(load(t, dir, pipelines.Options{}).Cells, func(c plan.Cell) bool { return c.Warmup.Reset != nil }), []bool{true, false})
+	const warmup = "warmup \"w\" {\nreset {\nmethod = \"POST\"\nbody = \"all\"\n" +
+		"path = sweep.flush ? \"/flush\" : null\n}\n}\n"
+	dir := measuring(t, oneRequest+"request \"http\" {}\nwarmup = warmup.w\nsweep = { flush = [true, false] }",
+		"warmup.hcl", warmup)
+	equal(t, "resets", each(load(t, dir, pipelines.Options{}).Cells, func(c plan.Cell) bool {
+		return c.Warmup.Reset != nil
+	}), []bool{true, false})
 }

@@ -43,7 +43,8 @@ func TestTheManualNamesEveryFunctionFieldAndImpliedCondition(t *testing.T) {
 	for _, field := range plan.RequestFields {
 		names = append(names, "request."+field)
 	}
-	for _, gate := range slices.Concat(load(t, full, pipelines.Options{}).Gates, load(t, serving, pipelines.Options{}).Gates) {
+	for _, gate := range slices.Concat(load(t, full, pipelines.Options{}).Gates,
+		load(t, serving, pipelines.Options{}).Gates) {
 		if gate.Implied {
 			names = append(names, gate.Name, gate.Condition.Source)
 		}
@@ -56,7 +57,8 @@ func TestTheManualNamesEveryFunctionFieldAndImpliedCondition(t *testing.T) {
 }
 
 func TestTheManualsExamplesLoad(t *testing.T) {
-	examples := each(regexp.MustCompile("(?s)```hcl\n(.*?)```").FindAllStringSubmatch(read(manualPath), -1), func(match []string) string { return match[1] })
+	examples := each(regexp.MustCompile("(?s)```hcl\n(.*?)```").FindAllStringSubmatch(read(manualPath), -1),
+		func(match []string) string { return match[1] })
 	if len(examples) != 6 {
 		t.Fatalf("the manual has %d examples; give a new one its place here", len(examples))
 	}
@@ -66,5 +68,6 @@ func TestTheManualsExamplesLoad(t *testing.T) {
 		`request "http" {}`, examples[2]+"request \"http\" {\n"+examples[3]+"}").Replace(smallest)
 	equal(t, "cells", len(load(t, folder(t, "main.hcl", joined), withToken).Cells), 3)
 	served := load(t, folder(t, "main.hcl", smallest+examples[4]+examples[5]), pipelines.Options{})
-	equal(t, "cells, tables and waivers", []int{len(served.Cells), len(served.Published), len(served.Waivers)}, []int{2, 1, 1})
+	equal(t, "cells, tables and waivers", []int{len(served.Cells), len(served.Published), len(served.Waivers)},
+		[]int{2, 1, 1})
 }

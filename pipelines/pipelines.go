@@ -42,10 +42,12 @@ func Load(path string, options Options) (*plan.Plan, error) {
 	if err != nil {
 		return nil, err
 	}
-	if paths = slices.DeleteFunc(paths, source.IsVarFile); len(paths) == 0 && isFolder {
+	paths = slices.DeleteFunc(paths, source.IsVarFile)
+	if len(paths) == 0 && isFolder {
 		return nil, fault.BadInputf("%s: this folder holds no pipeline: no .hcl file but variable files", path)
 	} else if len(paths) == 0 {
-		return nil, fault.BadInputf("%s: a *.vars.hcl file holds values of variables, not a pipeline; give it with --var-file", path)
+		return nil, fault.BadInputf(
+			"%s: a *.vars.hcl file holds values of variables, not a pipeline; give it with --var-file", path)
 	}
 	dir, err := filepath.Abs(filepath.Dir(paths[0]))
 	if err != nil {
@@ -61,8 +63,10 @@ func Load(path string, options Options) (*plan.Plan, error) {
 		bytes := 0
 		for _, name := range paths {
 			file := source.Parse(name, false, problems)
-			if bytes += len(file.Content); bytes > source.MaxTotalBytes {
-				return nil, fault.BadInputf("%s: the pipeline's files together are larger than the limit of %d MiB", path, source.MaxTotalBytes>>20)
+			bytes += len(file.Content)
+			if bytes > source.MaxTotalBytes {
+				return nil, fault.BadInputf("%s: the pipeline's files together are larger than the limit of %d MiB",
+					path, source.MaxTotalBytes>>20)
 			}
 			files = append(files, file)
 		}
@@ -76,7 +80,8 @@ func Load(path string, options Options) (*plan.Plan, error) {
 		return nil, err
 	}
 	in.Environ, in.Mend = append(mended.Environ, in.Environ...), false
-	if p, _, err = compile.Plan(in, parse); err != nil {
+	p, _, err = compile.Plan(in, parse)
+	if err != nil {
 		// The caller may try again with other variables, and the keys must then be found again.
 		return nil, errors.Join(err, rewrite(mended.Originals))
 	}

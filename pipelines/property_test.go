@@ -22,12 +22,18 @@ var (
 	word      = regexp.MustCompile(`"[^"\n]*"|[\w.]+|\s+|.`)
 	oneLiner  = regexp.MustCompile(`(?m)= [^{(\[<\n].*[^{(\[\n]$|= [{\[].*[}\]]$`)
 	oddValues = []string{
-		`null`, `true`, `0`, `-1`, `1.5`, `1e30`, `""`, `"x"`, `"1s"`, `[]`, `[null]`, `[[]]`, `[{}]`, `["a", 1]`, `{}`, `{ a = null }`, `{ a = [] }`,
-		`{ " block" = "provision", name = "engine" }`, `tostring(null)`, `var.token`, `[var.token]`, `{ a = var.token }`, `{ (var.token) = 1 }`,
-		`split("-", var.token)`, `var.nope`, `[var.nope]`, `sweep`, `sweep.workers`, `sweep[0]`, `target`, `target.vars`, `target.url`, `self`, `self.port`, `input.id`,
-		`provision`, `provision.card`, `provision.proxy`, `[provision.engine, provision.remote]`, `provision.proxy.url`, `measure.direct`, `warmup.cooled`,
-		`trial`, `trial[*]`, `trial.error_rate`, `cell.error_rate`, `ratio`, `reply.json.a[0]`, `range(3)`, `[for k, v in sweep : v]`, `file("nginx.conf.tpl")`,
-		`row`, `row.id`, `jsonencode(row)`, `request`, `self.output`, `published.theirs`, `"expected"`, `"trace.csv"`, `[1, 2]`, `[[null, {}]]`, `{ min = 1 }`,
+		`null`, `true`, `0`, `-1`, `1.5`, `1e30`, `""`, `"x"`, `"1s"`, `[]`, `[null]`, `[[]]`, `[{}]`, `["a", 1]`, `{}`,
+		`{ a = null }`, `{ a = [] }`,
+		`{ " block" = "provision", name = "engine" }`, `tostring(null)`, `var.token`, `[var.token]`,
+		`{ a = var.token }`, `{ (var.token) = 1 }`,
+		`split("-", var.token)`, `var.nope`, `[var.nope]`, `sweep`, `sweep.workers`, `sweep[0]`, `target`,
+		`target.vars`, `target.url`, `self`, `self.port`, `input.id`,
+		`provision`, `provision.card`, `provision.proxy`, `[provision.engine, provision.remote]`, `provision.proxy.url`,
+		`measure.direct`, `warmup.cooled`,
+		`trial`, `trial[*]`, `trial.error_rate`, `cell.error_rate`, `ratio`, `reply.json.a[0]`, `range(3)`,
+		`[for k, v in sweep : v]`, `file("nginx.conf.tpl")`,
+		`row`, `row.id`, `jsonencode(row)`, `request`, `self.output`, `published.theirs`, `"expected"`, `"trace.csv"`,
+		`[1, 2]`, `[[null, {}]]`, `{ min = 1 }`,
 	}
 )
 
@@ -59,7 +65,10 @@ func TestAMutatedPipelineGivesASoundPlanOrBadInput(t *testing.T) {
 	if more, err := strconv.Atoi(os.Getenv("ASSAY_TEST_ROUNDS")); err == nil {
 		rounds = more
 	}
-	sources := []string{read(full+"/main.hcl") + read(full+"/servers.hcl"), read("testdata/valid/spellings.hcl") + tokenBlock, read(serving+"/main.hcl") + tokenBlock}
+	sources := []string{
+		read(full+"/main.hcl") + read(full+"/servers.hcl"), read("testdata/valid/spellings.hcl") + tokenBlock,
+		read(serving+"/main.hcl") + tokenBlock,
+	}
 	write(t, filepath.Join(dir, "servers.hcl"), "")
 	for seed := range rounds {
 		r := rand.New(rand.NewPCG(uint64(seed), 1))
@@ -100,10 +109,14 @@ func assertSound(t *testing.T, p *plan.Plan) {
 	}
 	for id, cell := range p.Cells {
 		load := cell.Load
-		own, bounded := load.Kind != plan.LoadExternal, load.Requests > 0 || load.Duration > 0 || load.Kind == plan.LoadTrace
-		if cell.ID != id || cell.Params == nil || p.Target(&cell).Name != cell.Target || load.Requests > 0 && load.Duration > 0 || cell.Request.Timeout <= 0 ||
-			own && (!bounded || load.Connections() < 1 && load.Kind != plan.LoadColdStart || !strings.HasPrefix(cell.Request.Path.Reveal(), "/")) ||
-			load.Search != nil && (load.Search.Min <= 0 || load.Search.Max <= load.Search.Min || load.Search.Condition.Source == "") {
+		own, bounded := load.Kind != plan.LoadExternal, load.Requests > 0 || load.Duration > 0 ||
+			load.Kind == plan.LoadTrace
+		if cell.ID != id || cell.Params == nil || p.Target(&cell).Name != cell.Target ||
+			load.Requests > 0 && load.Duration > 0 || cell.Request.Timeout <= 0 ||
+			own && (!bounded || load.Connections() < 1 && load.Kind != plan.LoadColdStart ||
+				!strings.HasPrefix(cell.Request.Path.Reveal(), "/")) ||
+			load.Search != nil &&
+				(load.Search.Min <= 0 || load.Search.Max <= load.Search.Min || load.Search.Condition.Source == "") {
 			t.Errorf("unsound cell: %+v", cell)
 		}
 		for i, index := range cell.Provisions {
@@ -130,7 +143,8 @@ func randomValue(r *rand.Rand, depth int) any {
 	case kind == 2:
 		return pick(r, []any{nil, true, 0.1, -3.0, 1e-7, 1e21, r.NormFloat64()})
 	}
-	return pick(r, []string{"", "null", `"`, "1", "true", "[", " ", "é", "\n", `\`, "=", "{", "$"}) + pick(r, []string{"", "", `"`, `null"`, "{a}", "0"})
+	return pick(r, []string{"", "null", `"`, "1", "true", "[", " ", "é", "\n", `\`, "=", "{", "$"}) +
+		pick(r, []string{"", "", `"`, `null"`, "{a}", "0"})
 }
 
 func TestAVariablesArgumentGivesItsValueAgain(t *testing.T) {
@@ -148,7 +162,9 @@ func TestAVariablesArgumentGivesItsValueAgain(t *testing.T) {
 	}
 	dir := folder(t, "main.hcl", source, "a.vars.hcl", values)
 	first := load(t, dir, pipelines.Options{VarFiles: []string{filepath.Join(dir, "a.vars.hcl")}})
-	again := load(t, dir, pipelines.Options{Vars: each(first.Variables, func(v plan.Variable) string { return v.Name + "=" + v.Argument })})
+	again := load(t, dir, pipelines.Options{
+		Vars: each(first.Variables, func(v plan.Variable) string { return v.Name + "=" + v.Argument }),
+	})
 	equal(t, "variables", again.Variables, first.Variables)
 }
 
@@ -158,7 +174,8 @@ func TestACallWithNullsNeverLeavesASettingAtItsDefault(t *testing.T) {
 		for _, last := range []string{"null", "[null]"} {
 			for _, other := range []string{"[1]", `"%v"`} {
 				call := name + "(" + strings.Repeat(other+", ", max(0, len(f.Params())-1)) + last + ")"
-				write(t, filepath.Join(dir, "main.hcl"), smallest+"pipeline { seed = jsonencode("+call+`) == "" ? 2 : 2 }`)
+				write(t, filepath.Join(dir, "main.hcl"),
+					smallest+"pipeline { seed = jsonencode("+call+`) == "" ? 2 : 2 }`)
 				if p, err := pipelines.Load(dir, pipelines.Options{}); err == nil && p.Seed != 2 {
 					t.Errorf("%s left the seed at %d", call, p.Seed)
 				}

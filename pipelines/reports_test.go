@@ -36,6 +36,8 @@ func TestProseKeepsItsPlaceAndNamesWholeCells(t *testing.T) {
 		Name: "said", Body: "A " + string(plan.QuoteMark(0)) + " B",
 		Quotes: []plan.Quote{{Kind: "ratio", Metric: "requests_per_s", Cell: cell(2), Baseline: cell(1), Short: true}},
 	}})
-	equal(t, "order", each(report.Order, func(p plan.Placed) string { return p.Name }), []string{"frontier", "said", "unsaid", "all"})
+	equal(t, "order", each(report.Order, func(p plan.Placed) string {
+		return p.Name
+	}), []string{"frontier", "said", "unsaid", "all"})
 	equal(t, "axes", []string{report.Plots[0].X, report.Plots[0].Y}, []string{"requests_per_s", "latency_p99_ms"})
 }

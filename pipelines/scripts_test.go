@@ -43,7 +43,8 @@ func TestScriptsThatCommandsNameAreCarriedAndSecretsAndOutputsAreNot(t *testing.
 		must(os.MkdirAll(filepath.Dir(name), 0o777))
 		must(os.WriteFile(name, []byte(content), map[bool]os.FileMode{false: 0o666, true: 0o777}[executable]))
 	}
-	for name := range strings.FieldsSeq(`srv.py conf/app.yaml tokenizer.json before.py reset.sh post.lua version.sh .hidden/a.py secrets.py auth.json
+	for name := range strings.FieldsSeq(
+		`srv.py conf/app.yaml tokenizer.json before.py reset.sh post.lua version.sh .hidden/a.py secrets.py auth.json
 		results.json last.json k.json seen.json notes.txt ../outside.py`) {
 		write("p/"+name, "max_tokens = 123456", false)
 	}
@@ -51,8 +52,10 @@ func TestScriptsThatCommandsNameAreCarriedAndSecretsAndOutputsAreNot(t *testing.
 		write("p/"+name, "x", true)
 	}
 	for name, content := range map[string]string{
-		"main.hcl": namingScripts, "shebang": "#!/bin/sh", "holds.py": "print('hunter2')", "literal.py": `API_KEY = "abcdef123"`,
-		"login.yaml": "password: swordfish", "inline.conf": "-----BEGIN EC PRIVATE KEY-----", "large.py": strings.Repeat("#", 1<<20+1),
+		"main.hcl": namingScripts, "shebang": "#!/bin/sh", "holds.py": "print('hunter2')",
+		"literal.py": `API_KEY = "abcdef123"`,
+		"login.yaml": "password: swordfish", "inline.conf": "-----BEGIN EC PRIVATE KEY-----",
+		"large.py": strings.Repeat("#", 1<<20+1),
 	} {
 		write("p/"+name, content, false)
 	}

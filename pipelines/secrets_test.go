@@ -55,14 +55,20 @@ measure "m" {
     body    = templatefile("t.tpl", { key = var.token })
   }
 }`)
-	options := pipelines.Options{Environ: []string{"ASSAY_VAR_token=" + secret}, Vars: []string{`extra={X-Key = "zq7-other"}`}}
+	options := pipelines.Options{
+		Environ: []string{"ASSAY_VAR_token=" + secret}, Vars: []string{`extra={X-Key = "zq7-other"}`},
+	}
 	p := load(t, dir, options)
 	assertHidden(t, "the plan", p, nil)
 	basic := "Basic " + base64.StdEncoding.EncodeToString([]byte("me:"+secret))
-	equal(t, "headers", p.Cells[0].Request.Headers, map[string]plan.Text{"Authorization": plan.NewText(basic, "token"), "X-Key": plan.NewText("zq7-other", "extra")})
+	equal(t, "headers", p.Cells[0].Request.Headers, map[string]plan.Text{
+		"Authorization": plan.NewText(basic, "token"), "X-Key": plan.NewText("zq7-other", "extra"),
+	})
 	equal(t, "body", p.Cells[0].Request.Body, plan.NewText("key "+secret, "token"))
-	equal(t, "env", p.Provisions[0].Process.Env, map[string]plan.Text{"KEY": plan.NewText(secret, "token"), "PLAIN": plan.NewText("x")})
-	equal(t, "a server that differs only in a sensitive text", p.Target(&p.Cells[1]).Process.Command[2], plan.NewText("--key=2-"+secret, "token"))
+	equal(t, "env", p.Provisions[0].Process.Env,
+		map[string]plan.Text{"KEY": plan.NewText(secret, "token"), "PLAIN": plan.NewText("x")})
+	equal(t, "a server that differs only in a sensitive text", p.Target(&p.Cells[1]).Process.Command[2],
+		plan.NewText("--key=2-"+secret, "token"))
 	equal(t, "secrets", p.Secrets, []string{basic, secret, "zq7-other"})
 
 	options.Environ = []string{"ASSAY_VAR_token=another"}
@@ -88,7 +94,8 @@ func TestASecretIsRefusedWhereARunWouldStoreIt(t *testing.T) {
 		`locals { a = [for part in split("-", var.token) : templatefile("t.tpl", { n = part })] }`,
 	} {
 		source := strings.Replace(smallest, `request "http" {}`, "request \"http\" {}\ntargets = provision.engine", 1)
-		text := refusal(t, folder(t, "main.hcl", source+tokenBlock+block, "t.tpl", "${tonumber(n)}"), withToken, "sensitive")
+		text := refusal(t, folder(t, "main.hcl", source+tokenBlock+block, "t.tpl", "${tonumber(n)}"),
+			withToken, "sensitive")
 		assertHidden(t, block, nil, fmt.Errorf("%s", text))
 	}
 }
@@ -102,7 +109,8 @@ func TestNoFunctionDropsTheMarkOfASecret(t *testing.T) {
 		var calls []string
 		var build func(args []string)
 		build = func(args []string) {
-			if len(args) >= len(f.Params()) && slices.ContainsFunc(args, func(arg string) bool { return strings.Contains(arg, "token") }) {
+			if len(args) >= len(f.Params()) &&
+				slices.ContainsFunc(args, func(arg string) bool { return strings.Contains(arg, "token") }) {
 				calls = append(calls, name+"("+strings.Join(args, ", ")+")")
 			}
 			if len(args) < len(f.Params()) || f.VarParam() != nil && len(args) < 2 {
@@ -127,18 +135,22 @@ func TestNoFunctionDropsTheMarkOfASecret(t *testing.T) {
 
 func TestNoExcerptShowsASecret(t *testing.T) {
 	for name, c := range map[string]struct{ source, vars, want string }{
-		"default":            {"variable \"token\" {\n  sensitive = true\n  default = \"zq7\"\n}", "", "must be empty"},
-		"misspelt default":   {"variable \"token\" {\n  sensitive = true\n  dfault = \"zq7\"\n}", "", `Did you mean "default"?`},
-		"misspelt sensitive": {"variable \"token\" {\n  default = zq7\n  sensitve = true\n}", "", `Did you mean "sensitive"?`},
-		"unclosed default":   {"variable \"token\" {\n  sensitive = true\n  default = \"zq7\n}", "", "main.hcl:12:"},
-		"indented":           {"  variable token {\n  sensitive = true\n  default = [\n\"zq7\"]\n}", "", "must be empty"},
-		"on one line":        {`variable "token" { default = "zq7", sensitive = true }`, "", "main.hcl:10:"},
-		"misspelt name":      {tokenBlock, `tokn = "zq7"`, `Did you mean "token"?`},
-		"no quotes":          {tokenBlock, `token = zq7`, "needs quotes"},
-		"no name":            {tokenBlock, "zq7zq7==\n", "a.vars.hcl:1:"},
-		"wrong type":         {"variable \"token\" {\n  sensitive = true\n  type = number\n}", `token = "zq7"`, "a number is required"},
-		"bad escape":         {tokenBlock, `token = "zq7\zq7"`, "a.vars.hcl:1:"},
-		"a template":         {tokenBlock, `token = "a${zq7(1)}%{zq7}"`, "a.vars.hcl:1:"},
+		"default": {"variable \"token\" {\n  sensitive = true\n  default = \"zq7\"\n}", "", "must be empty"},
+		"misspelt default": {"variable \"token\" {\n  sensitive = true\n  dfault = \"zq7\"\n}", "",
+			`Did you mean "default"?`},
+		"misspelt sensitive": {"variable \"token\" {\n  default = zq7\n  sensitve = true\n}", "",
+			`Did you mean "sensitive"?`},
+		"unclosed default": {"variable \"token\" {\n  sensitive = true\n  default = \"zq7\n}", "", "main.hcl:12:"},
+		"indented": {"  variable token {\n  sensitive = true\n  default = [\n\"zq7\"]\n}", "",
+			"must be empty"},
+		"on one line":   {`variable "token" { default = "zq7", sensitive = true }`, "", "main.hcl:10:"},
+		"misspelt name": {tokenBlock, `tokn = "zq7"`, `Did you mean "token"?`},
+		"no quotes":     {tokenBlock, `token = zq7`, "needs quotes"},
+		"no name":       {tokenBlock, "zq7zq7==\n", "a.vars.hcl:1:"},
+		"wrong type": {"variable \"token\" {\n  sensitive = true\n  type = number\n}", `token = "zq7"`,
+			"a number is required"},
+		"bad escape": {tokenBlock, `token = "zq7\zq7"`, "a.vars.hcl:1:"},
+		"a template": {tokenBlock, `token = "a${zq7(1)}%{zq7}"`, "a.vars.hcl:1:"},
 	} {
 		dir := folder(t, "main.hcl", smallest+c.source, "a.vars.hcl", c.vars)
 		text := refusal(t, dir, pipelines.Options{VarFiles: []string{filepath.Join(dir, "a.vars.hcl")}}, c.want)
@@ -147,15 +159,19 @@ func TestNoExcerptShowsASecret(t *testing.T) {
 		assertHidden(t, name+", when formatting,", nil, err)
 	}
 	for _, argument := range []string{secret, secret + "==", "tokn=" + secret, "token=[" + secret} {
-		p, err := pipelines.Load(folder(t, "main.hcl", smallest+tokenBlock), pipelines.Options{Vars: []string{argument}})
+		p, err := pipelines.Load(folder(t, "main.hcl", smallest+tokenBlock),
+			pipelines.Options{Vars: []string{argument}})
 		assertHidden(t, "--var", p, err)
 	}
 }
 
 func TestEnginesThatDifferOnlyInASecretAreNotShared(t *testing.T) {
 	source := strings.NewReplacer(
-		`"persistent" "engine" {}`, "\"gateway\" \"g\" {\nencoder = \"http://127.0.0.1:1\"\ntoken = \"${var.token}${sweep.n}\"\n}",
+		`"persistent" "engine" {}`,
+		"\"gateway\" \"g\" {\nencoder = \"http://127.0.0.1:1\"\ntoken = \"${var.token}${sweep.n}\"\n}",
 		`request "http" {}`, "request \"http\" {}\nsweep = { n = [1, 2] }").Replace(smallest)
 	p := load(t, folder(t, "main.hcl", source+tokenBlock), withToken)
-	equal(t, "tokens", each(p.Cells, func(c plan.Cell) string { return p.Target(&c).Secrets["token"].Reveal() }), []string{secret + "1", secret + "2"})
+	equal(t, "tokens", each(p.Cells, func(c plan.Cell) string {
+		return p.Target(&c).Secrets["token"].Reveal()
+	}), []string{secret + "1", secret + "2"})
 }

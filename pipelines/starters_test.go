@@ -28,17 +28,25 @@ func started(t *testing.T, name, variable string) string {
 }
 
 func TestAServersStarterStatesTheCacheThatItsFlagsSet(t *testing.T) {
-	for name, off := range map[string]string{"llama-server": "--no-cache-prompt", "vllm": "--no-enable-prefix-caching", "sglang": "--disable-radix-cache"} {
+	for name, off := range map[string]string{
+		"llama-server": "--no-cache-prompt", "vllm": "--no-enable-prefix-caching", "sglang": "--disable-radix-cache",
+	} {
 		dir := started(t, name, "model")
 		for cache, options := range map[string]pipelines.Options{
 			"off": {Vars: []string{"model=m"}},
-			"on":  {Vars: []string{"model=m", "prefix_cache=true"}, VarFiles: []string{filepath.Join(dir, "small.vars.hcl")}},
+			"on": {
+				Vars:     []string{"model=m", "prefix_cache=true"},
+				VarFiles: []string{filepath.Join(dir, "small.vars.hcl")},
+			},
 		} {
 			p := load(t, dir, options)
 			assertSound(t, p)
 			server := p.Target(&p.Cells[0])
 			equal(t, name+" with its cache "+cache,
-				[]any{server.Facts["cache"], slices.Contains(each(server.Process.Command, plan.Text.Reveal), off), server.Ready.Completion, p.ServerStarts(), p.Gates[0].Name},
+				[]any{
+					server.Facts["cache"], slices.Contains(each(server.Process.Command, plan.Text.Reveal), off),
+					server.Ready.Completion, p.ServerStarts(), p.Gates[0].Name,
+				},
 				[]any{cache, cache == "off", true, 1, "same_tokens"})
 		}
 	}
@@ -52,7 +60,8 @@ func TestTheEndpointStarterIsShortAndSendsAKeyOnlyIfGivenOne(t *testing.T) {
 	options := pipelines.Options{Vars: []string{"url=http://127.0.0.1:8000"}}
 	equal(t, "headers", len(load(t, dir, options).Provisions[0].Endpoint.Headers), 0)
 	options.Environ = []string{"ASSAY_VAR_key=sk-planted"}
-	equal(t, "headers", load(t, dir, options).Provisions[0].Endpoint.Headers, map[string]plan.Text{"Authorization": plan.NewText("Bearer sk-planted", "key")})
+	equal(t, "headers", load(t, dir, options).Provisions[0].Endpoint.Headers,
+		map[string]plan.Text{"Authorization": plan.NewText("Bearer sk-planted", "key")})
 }
 
 func startersCommand(t *testing.T, dir string, vars ...string) (*plan.Plan, string) {
@@ -64,7 +73,9 @@ func startersCommand(t *testing.T, dir string, vars ...string) (*plan.Plan, stri
 
 func TestAServersStarterWatchesTheCardsThatShareTheModel(t *testing.T) {
 	// llama-server takes every card that it is shown.
-	for name, flag := range map[string]string{"llama-server": "", "vllm": " --tensor-parallel-size 4 ", "sglang": " --tp-size 4 "} {
+	for name, flag := range map[string]string{
+		"llama-server": "", "vllm": " --tensor-parallel-size 4 ", "sglang": " --tp-size 4 ",
+	} {
 		p, command := startersCommand(t, started(t, name, "model"), "cards=4")
 		cards := p.Provisions[p.Target(&p.Cells[0]).Needs[0]].GPU
 		equal(t, name, []any{cards.Devices, strings.Contains(command, flag)}, []any{[]string{"0", "1", "2", "3"}, true})
@@ -86,7 +97,8 @@ func TestAServersStarterMakesRoomForADataSet(t *testing.T) {
 		{"llama-server", "--ctx-size", []string{"dataset=prompts.jsonl", "context=9000"}, "72000"},
 	} {
 		dir := started(t, c.starter, "model")
-		if err := os.WriteFile(filepath.Join(dir, "prompts.jsonl"), []byte(`{"prompt": "Name a river."}`), 0o666); err != nil {
+		if err := os.WriteFile(filepath.Join(dir, "prompts.jsonl"), []byte(`{"prompt": "Name a river."}`),
+			0o666); err != nil {
 			t.Fatal(err)
 		}
 		p, command := startersCommand(t, dir, c.vars...)

@@ -9,11 +9,13 @@ import (
 
 func tracing(t *testing.T, settings, request, rows string) string {
 	t.Helper()
-	return measuring(t, "load \"trace\" {\nfile = \"t.jsonl\"\n"+settings+"\n}\nrequest \"openai\" {\n"+request+"\n}", "t.jsonl", rows)
+	return measuring(t, "load \"trace\" {\nfile = \"t.jsonl\"\n"+settings+"\n}\nrequest \"openai\" {\n"+request+"\n}",
+		"t.jsonl", rows)
 }
 
 func TestATraceIsCheckedWithItsUnitAndItsRequest(t *testing.T) {
-	const rows = `{"timestamp":0,"text_input":"A","top_k":1}{"timestamp":0.5,"payload":{"messages":[{"role":"user","content":"B"}]}}`
+	const rows = `{"timestamp":0,"text_input":"A","top_k":1}{"timestamp":0.5,"payload":{"messages":[{"role":"user",` +
+		`"content":"B"}]}}`
 	refusal(t, tracing(t, "", "", rows), pipelines.Options{}, "time_unit")
 	refusal(t, tracing(t, `time_unit = "s"`, `api = "completions"`, rows), pipelines.Options{}, "chat API")
 	p := load(t, tracing(t, `time_unit = "s"`, "", rows), pipelines.Options{})

@@ -21,7 +21,8 @@ func AuditPlan(p *plan.Plan) Audit { return Audit{p.Name, audit.Plan(p)} }
 // AuditRun reviews a run or an import and, apart from that, the published tables that it quotes.
 func AuditRun(run *artifacts.Run) Audit { return Audit{run.Lock.Plan.Name, audit.Run(run)} }
 
-// Errors counts the findings that are errors and are not waived. Those of the tables that a run quotes are not the run's.
+// Errors counts the findings that are errors and are not waived.
+// Those of the tables that a run quotes are not the run's.
 func (a Audit) Errors() int { return a.result.Count(audit.Error) }
 
 // Show sets out every finding with its evidence, why it matters and the fix.

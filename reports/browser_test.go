@@ -56,7 +56,8 @@ fetch("/found", {method: "POST", body: JSON.stringify({found, ...seen})});
 </script>`
 
 // faulty shows that the inspector sees each kind of fault.
-const faulty = `<img src="/elsewhere.png"><a href="#none"></a><a href="/index.html.svg"></a><svg width="900"><text x="890" y="20">label</text></svg>`
+const faulty = `<img src="/elsewhere.png"><a href="#none"></a><a href="/index.html.svg"></a><svg width="900"><text ` +
+	`x="890" y="20">label</text></svg>`
 
 // The pages are served without their policy, so that it cannot hide a request that they would make.
 var policy = regexp.MustCompile(`<meta http-equiv="Content-Security-Policy"[^>]*>`)
@@ -98,8 +99,10 @@ func TestPeerChromiumFindsEveryLinkAndImageAndLoadsNothingElse(t *testing.T) {
 	ctx, cancel := context.WithTimeout(t.Context(), 8*time.Minute)
 	defer cancel()
 	var log strings.Builder
-	browser := exec.CommandContext(ctx, "chromium", "--headless", "--no-sandbox", "--disable-gpu", "--hide-scrollbars", "--no-proxy-server", "--disable-background-networking",
-		"--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1", "--user-data-dir="+t.TempDir(), server.URL+"/inspector.html")
+	browser := exec.CommandContext(ctx, "chromium", "--headless", "--no-sandbox", "--disable-gpu", "--hide-scrollbars",
+		"--no-proxy-server", "--disable-background-networking",
+		"--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1", "--user-data-dir="+t.TempDir(),
+		server.URL+"/inspector.html")
 	browser.SysProcAttr, browser.Stderr = &syscall.SysProcAttr{Setpgid: true}, &log
 	browser.Cancel = func() error { return syscall.Kill(-browser.Process.Pid, syscall.SIGKILL) }
 	check(t, browser.Start())
@@ -112,8 +115,12 @@ func TestPeerChromiumFindsEveryLinkAndImageAndLoadsNothingElse(t *testing.T) {
 		cancel()
 		<-ended
 		slices.Sort(got.Found)
-		want := []string{"cannot show /index.html.svg", "cuts off label", "leads nowhere with /faulty.html#none", "loads /elsewhere.png", "scrolls sideways at 360"}
-		if strings.Join(got.Found, "\n") != "/faulty.html: "+strings.Join(want, "\n/faulty.html: ") || min(got.Links, got.Images, got.Drawings) < 20 {
+		want := []string{
+			"cannot show /index.html.svg", "cuts off label", "leads nowhere with /faulty.html#none",
+			"loads /elsewhere.png", "scrolls sideways at 360",
+		}
+		if strings.Join(got.Found, "\n") != "/faulty.html: "+strings.Join(want, "\n/faulty.html: ") ||
+			min(got.Links, got.Images, got.Drawings) < 20 {
 			t.Errorf("got %+v, want only the faults of /faulty.html", got)
 		}
 	}

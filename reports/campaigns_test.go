@@ -18,17 +18,24 @@ func newPlan(repeats int, keys []string, points ...map[string]any) *plan.Plan {
 			Kind: "persistent", Name: "ours", Replicas: 1, Engine: map[string]string{"backend": "auto", "blocks": "32"},
 		}},
 		Measures: []plan.Measure{{
-			Name: "serve", SweepKeys: keys, Repeats: repeats, Order: plan.OrderInterleaved, Restart: plan.RestartOnChange, Inputs: plan.InputsFresh,
+			Name: "serve", SweepKeys: keys, Repeats: repeats, Order: plan.OrderInterleaved,
+			Restart: plan.RestartOnChange, Inputs: plan.InputsFresh,
 		}},
 	}
 	for id, point := range points {
 		p.Cells = append(p.Cells, plan.Cell{
 			ID: id, Measure: "serve", Target: "ours", Params: point, Provisions: []int{0},
-			Load:    plan.Load{Kind: plan.LoadClosed, Clients: 2, Duration: seconds(3)},
-			Request: plan.Request{Kind: plan.RequestHTTP, HTTPCall: plan.HTTPCall{Method: "GET", Path: plan.NewText("/light")}, Timeout: seconds(0.2)},
+			Load: plan.Load{Kind: plan.LoadClosed, Clients: 2, Duration: seconds(3)},
+			Request: plan.Request{
+				Kind: plan.RequestHTTP, HTTPCall: plan.HTTPCall{Method: "GET", Path: plan.NewText("/light")},
+				Timeout: seconds(0.2),
+			},
 		})
 	}
-	addGate(p, plan.Gate{Name: "errors", Condition: plan.Expr{Source: "trial.requests_failed == 0"}, Message: "requests failed", Implied: true})
+	addGate(p, plan.Gate{
+		Name: "errors", Condition: plan.Expr{Source: "trial.requests_failed == 0"}, Message: "requests failed",
+		Implied: true,
+	})
 	return p
 }
 
@@ -69,11 +76,15 @@ func sweep(points []map[string]any, key string, values ...any) []map[string]any 
 // healthyCPU has no report block, so it gets the default page.
 func healthyCPU() *campaign {
 	p := newPlan(6, []string{"endpoint"}, sweep(nil, "endpoint", "light", "medium", "heavy")...)
-	p.Name, p.Question = "persistent-kernel", "How many requests a second does a resident kernel serve, and what is the limit?"
-	p.Variables = []plan.Variable{{Name: "clients", Value: 2.0, Argument: "2", Given: true}, {Name: "window", Value: "3s", Argument: "3s"}}
+	p.Name, p.Question = "persistent-kernel",
+		"How many requests a second does a resident kernel serve, and what is the limit?"
+	p.Variables = []plan.Variable{
+		{Name: "clients", Value: 2.0, Argument: "2", Given: true}, {Name: "window", Value: "3s", Argument: "3s"},
+	}
 	p.Measures[0].Metrics = []plan.UserMetric{{
-		Name: "steps_per_s", Label: "Work done", Unit: "steps/s", Better: "higher", Description: "Turing machine steps a second",
-		Value: plan.Expr{Source: "trial.requests_per_s * extract.work.mean"},
+		Name: "steps_per_s", Label: "Work done", Unit: "steps/s", Better: "higher",
+		Description: "Turing machine steps a second",
+		Value:       plan.Expr{Source: "trial.requests_per_s * extract.work.mean"},
 	}}
 	for i := range p.Cells {
 		cell := &p.Cells[i]
@@ -90,7 +101,8 @@ func healthyCPU() *campaign {
 func hotGPU() *campaign {
 	p := newPlan(6, []string{"graphs", "users"}, sweep(sweep(nil, "graphs", false, true), "users", 1.0, 4.0, 16.0)...)
 	p.Question = "Do CUDA graphs lower the time per request?"
-	p.Provisions = append(p.Provisions, plan.Provision{Kind: plan.KindGPU, Name: "card", GPU: &plan.GPU{LockSMMHz: 900, Solo: true}})
+	p.Provisions = append(p.Provisions,
+		plan.Provision{Kind: plan.KindGPU, Name: "card", GPU: &plan.GPU{LockSMMHz: 900, Solo: true}})
 	p.Provisions[0].Needs = []int{1}
 	p.Measures[0].Trim = seconds(0.5)
 	for i := range p.Cells {
@@ -98,7 +110,9 @@ func hotGPU() *campaign {
 		cell.Provisions, cell.Load.Clients = []int{1, 0}, int(cell.Params["users"].(float64))
 		cell.Warmup = &plan.Warmup{Name: "cooled", CoolBelowC: 72, MaxWait: seconds(900), Duration: seconds(0.5)}
 	}
-	addGate(p, plan.Gate{Name: "clock", Condition: plan.Expr{Source: "trial.gpu_sm_mhz_median >= 800"}, OnFail: plan.OnRetry, Retries: 3})
+	addGate(p, plan.Gate{
+		Name: "clock", Condition: plan.Expr{Source: "trial.gpu_sm_mhz_median >= 800"}, OnFail: plan.OnRetry, Retries: 3,
+	})
 	addGate(p, plan.Gate{
 		Name: "faster", Scope: plan.ScopeRatio, Baseline: plan.Selector{"graphs": false}, OnFail: plan.OnWarn,
 		Condition: plan.Expr{Source: "ratio.requests_per_s.low > 1"}, Message: "graphs did not raise throughput",
@@ -107,15 +121,25 @@ func hotGPU() *campaign {
 	p.Reports = []plan.Report{{
 		Name: "graphs", Title: "CUDA graphs on a cooled card",
 		Tables: []plan.Table{{
-			Name: "main", Measures: measures, Metrics: []string{"requests_per_s", "latency_p50_ms", "gpu_power_mean_w"}, Baseline: plan.Selector{"graphs": false},
+			Name: "main", Measures: measures, Metrics: []string{"requests_per_s", "latency_p50_ms", "gpu_power_mean_w"},
+			Baseline: plan.Selector{"graphs": false},
 		}},
 		Plots: []plan.Plot{
-			{Kind: plan.PlotLine, Name: "scaling", Measures: measures, X: "users", Y: "requests_per_s", Series: "graphs"},
-			{Kind: plan.PlotBar, Name: "latency", Measures: measures, X: "users", Y: "latency_p50_ms", Series: "graphs"},
+			{
+				Kind: plan.PlotLine, Name: "scaling", Measures: measures, X: "users", Y: "requests_per_s",
+				Series: "graphs",
+			},
+			{
+				Kind: plan.PlotBar, Name: "latency", Measures: measures, X: "users", Y: "latency_p50_ms",
+				Series: "graphs",
+			},
 		},
 	}, {
 		Name: "frontier", Title: "Latency against throughput",
-		Plots: []plan.Plot{{Kind: plan.PlotLine, Name: "frontier", Measures: measures, X: "requests_per_s", Y: "latency_p99_ms", Series: "graphs"}},
+		Plots: []plan.Plot{{
+			Kind: plan.PlotLine, Name: "frontier", Measures: measures, X: "requests_per_s", Y: "latency_p99_ms",
+			Series: "graphs",
+		}},
 	}}
 	return &campaign{plan: p, gpu: true, behave: func(cell *plan.Cell, repeat, try int) (behaviour, bool) {
 		b := behaviour{backend: "cuda", mhz: 900, service: []time.Duration{24e6, 29e6, 61e6, 17e6, 24e6, 61e6}[cell.ID]}
@@ -136,13 +160,16 @@ func hotGPU() *campaign {
 func sick() *campaign {
 	cases := []any{"good", "refusing", "dead", "stalling", "once", "skipped"}
 	p := newPlan(3, []string{"case"}, sweep(nil, "case", cases...)...)
-	addGate(p, plan.Gate{Name: "power", Condition: plan.Expr{Source: "trial.gpu_power_mean_w < 70"}, OnNoData: plan.OnFail})
+	addGate(p, plan.Gate{
+		Name: "power", Condition: plan.Expr{Source: "trial.gpu_power_mean_w < 70"}, OnNoData: plan.OnFail,
+	})
 	p.Gates[1].Cells = []int{0}
 	measures := []string{"serve"}
 	p.Reports = []plan.Report{{
 		Name: "sick", Title: "A bad day",
 		Tables: []plan.Table{{
-			Name: "main", Measures: measures, Metrics: []string{"requests_per_s", "latency_p50_ms", "latency_p99_ms"}, Baseline: plan.Selector{"case": "good"},
+			Name: "main", Measures: measures, Metrics: []string{"requests_per_s", "latency_p50_ms", "latency_p99_ms"},
+			Baseline: plan.Selector{"case": "good"},
 		}},
 		Plots: []plan.Plot{
 			{Kind: plan.PlotBar, Name: "bars", Measures: measures, X: "case", Y: "requests_per_s"},

@@ -32,7 +32,9 @@ func compared(run *artifacts.Run) compare.Run {
 	if err != nil {
 		return compare.Run{ID: run.ID, Lock: concealed(run.Lock), Results: run.Results, Uncorrected: err}
 	}
-	return compare.Run{ID: run.ID, Lock: concealed(current.Lock), Results: current.Results, StoredVersion: run.Lock.MetricsVersion}
+	return compare.Run{
+		ID: run.ID, Lock: concealed(current.Lock), Results: current.Results, StoredVersion: run.Lock.MetricsVersion,
+	}
 }
 
 // concealed keeps a key that an earlier release stored out of the comparison, which a new run will hold.
@@ -54,14 +56,17 @@ func (c Comparison) Show(w io.Writer) error { return writeText(w, c.result.Summa
 // ShowJSON is Show for programs.
 func (c Comparison) ShowJSON(w io.Writer) error { return writeJSON(w, c.result) }
 
-// Render writes the comparison's page, plots and JSON into dir, beside whatever else is there, and gives the Markdown's path.
+// Render writes the comparison's page, plots and JSON into dir, beside whatever else is there,
+// and gives the Markdown's path.
 func (c Comparison) Render(dir string) (path string, err error) {
 	var data strings.Builder
 	if err := c.ShowJSON(&data); err != nil {
 		return "", err
 	}
 	page, name := c.result.Page(), compare.FileName
-	files := map[string]string{name + ".md": page.Markdown(), name + ".html": page.HTML(), name + ".json": data.String()}
+	files := map[string]string{
+		name + ".md": page.Markdown(), name + ".html": page.HTML(), name + ".json": data.String(),
+	}
 	addPictures(files, page)
 	if err := addFiles(dir, files); err != nil {
 		return "", fmt.Errorf("write the comparison to %s: %w", dir, err)
@@ -70,7 +75,8 @@ func (c Comparison) Render(dir string) (path string, err error) {
 }
 
 // comparisonFile matches what Render writes to a report's folder, or to one of its own in there.
-var comparisonFile = regexp.MustCompile(fmt.Sprintf(`^%s/((?:%s/)?%[2]s(?:\.md|\.html|\.json|-\d+\.svg))$`, reportFolder, compare.FileName))
+var comparisonFile = regexp.MustCompile(fmt.Sprintf(`^%s/((?:%s/)?%[2]s(?:\.md|\.html|\.json|-\d+\.svg))$`,
+	reportFolder, compare.FileName))
 
 const mostComparisonBytes = 256 << 20
 

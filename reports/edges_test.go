@@ -58,9 +58,14 @@ func TestACardBesideACPUBackEndIsNotShownAsItsHardware(t *testing.T) {
 	matches(t, results.at(t, "cuda", "SM clock"), "^900")
 	matches(t, files["serve-requests_per_s.svg"], ">cpu back end<", ">cuda back end<")
 
-	c = brief(newPlan(2, nil, map[string]any{}), func(*plan.Cell) behaviour { return behaviour{backend: "cpu", mhz: 210} })
+	c = brief(newPlan(2, nil, map[string]any{}), func(*plan.Cell) behaviour {
+		return behaviour{backend: "cpu", mhz: 210}
+	})
 	c.gpu = true
-	c.plan.Reports = []plan.Report{{Name: "r", Tables: []plan.Table{{Name: "t", Measures: []string{"serve"}, Metrics: []string{"gpu_power_mean_w"}}}}}
+	c.plan.Reports = []plan.Report{{
+		Name:   "r",
+		Tables: []plan.Table{{Name: "t", Measures: []string{"serve"}, Metrics: []string{"gpu_power_mean_w"}}},
+	}}
 	files = render(t, c.run(t))
 	lacks(t, files["telemetry.svg"], "SM clock", "Invented GPU")
 	matches(t, tablesOf(t, files["index.html"])[0].at(t, "ours", "GPU power"), "The engine ran on the CPU")
@@ -68,12 +73,20 @@ func TestACardBesideACPUBackEndIsNotShownAsItsHardware(t *testing.T) {
 
 func TestAWarningOnEveryRowIsOneNoteInTheHeading(t *testing.T) {
 	p := newPlan(2, []string{"k"}, sweep(nil, "k", "a", "b", "c")...)
-	addGate(p, plan.Gate{Name: "client", Implied: true, OnFail: plan.OnWarn, Message: "the generator was the limit", Condition: plan.Expr{Source: "trial.client_cpu_pct < 1"}})
-	addGate(p, plan.Gate{Name: "steady", Scope: plan.ScopeCell, OnFail: plan.OnWarn, Condition: plan.Expr{Source: "cell.latency_p50_ms.spread < 0"}})
+	addGate(p, plan.Gate{
+		Name: "client", Implied: true, OnFail: plan.OnWarn, Message: "the generator was the limit",
+		Condition: plan.Expr{Source: "trial.client_cpu_pct < 1"},
+	})
+	addGate(p, plan.Gate{
+		Name: "steady", Scope: plan.ScopeCell, OnFail: plan.OnWarn,
+		Condition: plan.Expr{Source: "cell.latency_p50_ms.spread < 0"},
+	})
 	files := render(t, brief(p, func(*plan.Cell) behaviour { return behaviour{backend: "cpu"} }).run(t))
 	results := tablesOf(t, files["index.html"])[0]
-	matches(t, results.at(t, "k", "Throughput"), `^Throughput \(req/s\)\{Gate “client” warned: the generator was the limit\.\} range`)
-	matches(t, results.at(t, "k", "Latency p50"), "Gate “client”", "Gate “steady” warned: it requires cell.latency_p50_ms.spread < 0")
+	matches(t, results.at(t, "k", "Throughput"),
+		`^Throughput \(req/s\)\{Gate “client” warned: the generator was the limit\.\} range`)
+	matches(t, results.at(t, "k", "Latency p50"), "Gate “client”",
+		"Gate “steady” warned: it requires cell.latency_p50_ms.spread < 0")
 	matches(t, files["report.md"], `Passed, with warnings`)
 	if n := strings.Count(files["report.md"], "Gate “client” warned"); n != 1 {
 		t.Errorf("the note is listed %d times", n)
@@ -83,8 +96,12 @@ func TestAWarningOnEveryRowIsOneNoteInTheHeading(t *testing.T) {
 func TestAMetricThatOnlySomeCellsHaveIsShownForThem(t *testing.T) {
 	p := newPlan(2, []string{"k"}, sweep(nil, "k", "bare", "read")...)
 	p.Cells[1].Request.Extract = []plan.Extract{{Name: "work", Path: "work"}}
-	p.Reports = []plan.Report{{Name: "r", Tables: []plan.Table{{Name: "t", Measures: []string{"serve"}, Metrics: []string{"extract.work.mean"}}}}}
-	results := tablesOf(t, render(t, brief(p, func(*plan.Cell) behaviour { return behaviour{backend: "cpu"} }).run(t))["index.html"])[0]
+	p.Reports = []plan.Report{{
+		Name:   "r",
+		Tables: []plan.Table{{Name: "t", Measures: []string{"serve"}, Metrics: []string{"extract.work.mean"}}},
+	}}
+	results := tablesOf(t,
+		render(t, brief(p, func(*plan.Cell) behaviour { return behaviour{backend: "cpu"} }).run(t))["index.html"])[0]
 	matches(t, results.at(t, "bare", "extract"), `^—\{No value`)
 	matches(t, results.at(t, "read", "extract"), `^64,000 all equal$`)
 }
@@ -93,9 +110,16 @@ func TestUsersTextStaysText(t *testing.T) {
 	const odd = "<script>x</script> [a](b) | *b* \x1b[2J\u009b\n# h"
 	p := newPlan(2, []string{odd}, sweep(nil, odd, odd, "plain")...)
 	p.Name, p.Question = odd, odd
-	p.Measures[0].Metrics = []plan.UserMetric{{Name: "mine", Unit: odd, Description: odd, Value: plan.Expr{Source: "1"}}}
-	plots := []plan.Plot{{Kind: plan.PlotBar, Name: "../up", Title: odd, Measures: []string{"serve"}, X: odd, Y: "mine"}}
-	p.Reports = []plan.Report{{Name: "a", Title: odd, Plots: plots}, {Name: "../up", Title: odd, Plots: plots}, {Name: "Index"}, {Name: "report"}}
+	p.Measures[0].Metrics = []plan.UserMetric{{
+		Name: "mine", Unit: odd, Description: odd, Value: plan.Expr{Source: "1"},
+	}}
+	plots := []plan.Plot{{
+		Kind: plan.PlotBar, Name: "../up", Title: odd, Measures: []string{"serve"}, X: odd, Y: "mine",
+	}}
+	p.Reports = []plan.Report{
+		{Name: "a", Title: odd, Plots: plots}, {Name: "../up", Title: odd, Plots: plots}, {Name: "Index"},
+		{Name: "report"},
+	}
 	run := brief(p, func(*plan.Cell) behaviour { return behaviour{backend: "cpu", notes: []string{odd}} }).run(t)
 
 	files := render(t, run)
@@ -105,7 +129,8 @@ func TestUsersTextStaysText(t *testing.T) {
 		}
 	}
 	for name, content := range textual(files) {
-		if lacks(t, content, "\x1b", "\u009b", "\n# h"); filepath.Ext(name) != ".md" {
+		lacks(t, content, "\x1b", "\u009b", "\n# h")
+		if filepath.Ext(name) != ".md" {
 			lacks(t, content, "<script")
 		}
 	}
@@ -123,7 +148,8 @@ func TestTheRerunCommandIsQuotedAndHoldsNoSecret(t *testing.T) {
 	}
 	c.plan.Cells[0].Request.Headers = map[string]plan.Text{"Authorization": plan.NewText("hunter2", "token")}
 	page := render(t, c.run(t))["report.md"]
-	if want := "\n" + `assay rerun RUN --var 'path=it'\''s here' --var 'token=<secret>'` + "\n"; !strings.Contains(page, want) {
+	if want := "\n" + `assay rerun RUN --var 'path=it'\''s here' --var 'token=<secret>'` +
+		"\n"; !strings.Contains(page, want) {
 		t.Errorf("no %s in %s", want, page)
 	}
 	lacks(t, page, "hunter2")
@@ -209,12 +235,15 @@ func manyCells(count int) page.Source {
 	for i := range count / 20 {
 		sizes = append(sizes, float64(i+1))
 	}
-	points := sweep(sweep(sweep(nil, "on", false, true), "shape", 0.0, 1.0, 2.0, 3.0, 4.0, 5.0, 6.0, 7.0, 8.0, 9.0), "size", sizes...)
+	points := sweep(sweep(sweep(nil, "on", false, true), "shape", 0.0, 1.0, 2.0, 3.0, 4.0, 5.0, 6.0, 7.0, 8.0, 9.0),
+		"size", sizes...)
 	p := newPlan(2, []string{"on", "shape", "size"}, points...)
 	measures := []string{"serve"}
 	p.Reports = []plan.Report{{
-		Name:   "many",
-		Tables: []plan.Table{{Name: "all", Measures: measures, Metrics: []string{"requests_per_s"}, Baseline: plan.Selector{"on": false}}},
+		Name: "many",
+		Tables: []plan.Table{{
+			Name: "all", Measures: measures, Metrics: []string{"requests_per_s"}, Baseline: plan.Selector{"on": false},
+		}},
 		Plots: []plan.Plot{
 			{Kind: plan.PlotLine, Name: "line", Measures: measures, X: "size", Y: "requests_per_s"},
 			{Kind: plan.PlotBar, Name: "bar", Measures: measures, X: "size", Y: "requests_per_s"},
@@ -225,11 +254,14 @@ func manyCells(count int) page.Source {
 		low, high := float64(100+id), float64(102+id)
 		for repeat, value := range []*float64{&low, &high} {
 			results.Attempts = append(results.Attempts, record.Attempt{
-				ID: len(results.Attempts) + 1, Cell: id, Repeat: repeat + 1, Valid: true, Metrics: map[string]record.Value{"requests_per_s": {Number: value}},
+				ID: len(results.Attempts) + 1, Cell: id, Repeat: repeat + 1, Valid: true,
+				Metrics: map[string]record.Value{"requests_per_s": {Number: value}},
 			})
 		}
 		figure := record.Figure{Median: new(low + 1), Low: &low, High: &high, N: 2, Interval: record.IntervalRange}
-		results.Cells = append(results.Cells, record.CellResult{Cell: id, Trials: 2, Backend: "cpu", Metrics: map[string]record.Figure{"requests_per_s": figure}})
+		results.Cells = append(results.Cells, record.CellResult{
+			Cell: id, Trials: 2, Backend: "cpu", Metrics: map[string]record.Figure{"requests_per_s": figure},
+		})
 	}
 	return page.Source{Lock: (&campaign{plan: p}).lock(), Results: results, Rows: noRows{results}}
 }

@@ -14,7 +14,8 @@ import (
 )
 
 const (
-	// stagingPrefix must be nobody else's, since what has it is removed. Verification passes over all that starts with ".report-".
+	// stagingPrefix must be nobody else's, since what has it is removed.
+	// Verification passes over all that starts with ".report-".
 	stagingPrefix = ".report-by-assay-"
 	// abandonedAfter is far longer than writing a folder takes.
 	abandonedAfter = 10 * time.Minute
@@ -30,7 +31,8 @@ func prepareFolder(folder string) error {
 		return fault.BadInputf("cannot write a report to %s: %w", folder, err)
 	}
 	if base := filepath.Base(folder); base == "." || base == ".." {
-		return fault.BadInputf("a report takes the place of its folder, so give one such as %s", filepath.Join(folder, reportFolder))
+		return fault.BadInputf("a report takes the place of its folder, so give one such as %s",
+			filepath.Join(folder, reportFolder))
 	}
 	if len(entries) > 0 {
 		return fault.BadInputf("%s is not empty; a report needs a new or empty folder", folder)
@@ -114,7 +116,8 @@ func addFiles(dir string, files map[string]string) error {
 func writeFiles(dir string, files map[string]string) error {
 	for name, content := range files {
 		path := filepath.Join(dir, name)
-		if err := errors.Join(os.MkdirAll(filepath.Dir(path), 0o777), os.WriteFile(path, []byte(content), 0o666)); err != nil {
+		if err := errors.Join(os.MkdirAll(filepath.Dir(path), 0o777),
+			os.WriteFile(path, []byte(content), 0o666)); err != nil {
 			return err
 		}
 	}
@@ -125,7 +128,8 @@ func writeFiles(dir string, files map[string]string) error {
 func removeAbandoned(dir string) {
 	entries, _ := os.ReadDir(dir)
 	for _, entry := range entries {
-		if info, err := entry.Info(); err == nil && strings.HasPrefix(entry.Name(), stagingPrefix) && time.Since(info.ModTime()) > abandonedAfter {
+		if info, err := entry.Info(); err == nil && strings.HasPrefix(entry.Name(), stagingPrefix) &&
+			time.Since(info.ModTime()) > abandonedAfter {
 			os.RemoveAll(filepath.Join(dir, entry.Name()))
 		}
 	}

@@ -42,13 +42,15 @@ func wellMade(t *testing.T, run *artifacts.Run) map[string]string {
 		t.Error("a second rendering differs")
 	}
 	for name, content := range textual(files) {
-		lacks(t, content, regexp.QuoteMeta(filepath.Dir(run.Dir)), `NaN|\bInf\b|<nil>|%!|<script|<img|<link|@import|url\(`)
+		lacks(t, content, regexp.QuoteMeta(filepath.Dir(run.Dir)),
+			`NaN|\bInf\b|<nil>|%!|<script|<img|<link|@import|url\(`)
 		for _, link := range regexp.MustCompile(`(?:href="|[^\\]\]\()([^")]*)`).FindAllStringSubmatch(content, -1) {
 			file, id, _ := strings.Cut(link[1], "#")
 			if file == "" {
 				file = name
 			}
-			if !strings.HasPrefix(file, "https://") && (files[file] == "" || id != "" && strings.Count(files[file], `id="`+id+`"`) != 1) {
+			if !strings.HasPrefix(file, "https://") &&
+				(files[file] == "" || id != "" && strings.Count(files[file], `id="`+id+`"`) != 1) {
 				t.Errorf("%s links to %s, which is not there", name, link[1])
 			}
 		}
@@ -98,8 +100,9 @@ func TestPageOfAHotGPU(t *testing.T) {
 	files := wellMade(t, run)
 	golden(t, "gpu.md", files["report.md"])
 	golden(t, "gpu.txt", show(t, run))
-	want := strings.Fields("frontier.html frontier.md frontier.png frontier.svg index.html latency.png latency.svg report.md " +
-		"scaling.png scaling.svg telemetry.png telemetry.svg trials.html trials.md")
+	want := strings.Fields(
+		"frontier.html frontier.md frontier.png frontier.svg index.html latency.png latency.svg report.md " +
+			"scaling.png scaling.svg telemetry.png telemetry.svg trials.html trials.md")
 	if got := slices.Sorted(maps.Keys(files)); !slices.Equal(got, want) {
 		t.Errorf("the folder holds %v", got)
 	}
@@ -121,7 +124,8 @@ func TestPageOfAHotGPU(t *testing.T) {
 		matches(t, ratios.at(t, "true 1 ", "Latency p50"), `^0\.\d+× .* better$`)
 		matches(t, ratios.at(t, "true 4", "Throughput"), `SM clocks that differ`)
 		matches(t, ratios.at(t, "true 4", "SM clock"), `^840 vs 900$`)
-		matches(t, ratios.at(t, "true 16", "Throughput"), `^no difference found`, `Gate “faster” warned`, `had not cooled`)
+		matches(t, ratios.at(t, "true 16", "Throughput"), `^no difference found`, `Gate “faster” warned`,
+			`had not cooled`)
 		lacks(t, ratios.at(t, "true 16", "Latency p50"), "faster", "better", "worse")
 	})
 	t.Run("every attempt set aside is listed", func(t *testing.T) {
@@ -133,8 +137,10 @@ func TestPageOfAHotGPU(t *testing.T) {
 		matches(t, setAside.at(t, "8 ", "Reason"), `gate clock .*360`)
 	})
 	t.Run("pictures", func(t *testing.T) {
-		matches(t, files["scaling.svg"], "users, log scale", "cuda back end on Invented GPU L4, SM clock 840–900 MHz", "graphs=true")
-		matches(t, files["telemetry.svg"], "SM clock", "temperature", "power", "load generator", "attempt set aside", "thermal slowdown", ">8<")
+		matches(t, files["scaling.svg"], "users, log scale", "cuda back end on Invented GPU L4, SM clock 840–900 MHz",
+			"graphs=true")
+		matches(t, files["telemetry.svg"], "SM clock", "temperature", "power", "load generator", "attempt set aside",
+			"thermal slowdown", ">8<")
 		matches(t, files["index.html"], `stroke:var\(--blue\)`)
 		lacks(t, files["scaling.svg"], `var\(`)
 	})
@@ -147,7 +153,8 @@ func TestPageOfASickRun(t *testing.T) {
 	golden(t, "sick.md", files["report.md"])
 	tables := tablesOf(t, files["index.html"])
 	results, ratios, causes := tables[0], tables[1], tables[2]
-	matches(t, files["report.md"], `\*\*Incomplete\.\*\*`, "Gate `errors` failed for 3 of 6 cells", "Gate `power` had no data")
+	matches(t, files["report.md"], `\*\*Incomplete\.\*\*`, "Gate `errors` failed for 3 of 6 cells",
+		"Gate `power` had no data")
 
 	t.Run("a server that refuses work does not look faster", func(t *testing.T) {
 		matches(t, results.at(t, "refusing", "Failed"), `^50(\.0)?% [\d,]+ of [\d,]+$`)
@@ -179,8 +186,10 @@ func TestPageOfASickRun(t *testing.T) {
 	})
 	t.Run("JSON", func(t *testing.T) {
 		data := showJSON(t, run)
-		matches(t, data, `^\{"status":"incomplete"`, `"at_least":\{"latency_max_ms":200,`, `"verdict":"no_data","fails":true`, `"failures":\{"status 503":`,
-			`"latency_p50_ms":\{"median":null,"low":null,"high":null,"interval":"range","n":0,[^}]*"missing":"no request succeeded","caveats":\[\],`,
+		matches(t, data, `^\{"status":"incomplete"`, `"at_least":\{"latency_max_ms":200,`,
+			`"verdict":"no_data","fails":true`, `"failures":\{"status 503":`,
+			`"latency_p50_ms":\{"median":null,"low":null,"high":null,"interval":"range","n":0,[^}]*"missing":"no `+
+				`request succeeded","caveats":\[\],`,
 			`"params":\{"case":"once"\},"baseline":0,"metric":"requests_per_s","value":null`)
 	})
 }
@@ -192,6 +201,7 @@ func showJSON(t *testing.T, run *artifacts.Run) string {
 	check(t, reports.ShowJSON(&out, run))
 	compact, err := json.Marshal(json.RawMessage(out.String()))
 	check(t, err)
-	lacks(t, string(compact), `"(problems|attempts|cells|ratios|gates|params|reasons|notes|metrics|failures|caveats)":null`)
+	lacks(t, string(compact),
+		`"(problems|attempts|cells|ratios|gates|params|reasons|notes|metrics|failures|caveats)":null`)
 	return string(compact)
 }

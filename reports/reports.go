@@ -21,7 +21,8 @@ func Render(run *artifacts.Run) (path string, err error) { return renderOwn(run,
 
 func renderOwn(run *artifacts.Run, revision *page.Revision) (path string, err error) {
 	if run.Packed {
-		return "", fault.BadInputf("%s is an archive, which is never changed; name a folder for its report with --out", run.Dir)
+		return "", fault.BadInputf("%s is an archive, which is never changed; name a folder for its report with --out",
+			run.Dir)
 	}
 	return renderIn(filepath.Join(run.Dir, reportFolder), run, revision, updateReport)
 }
@@ -82,7 +83,8 @@ func addPictures(files map[string]string, p *doc.Page) {
 	for _, block := range p.Blocks {
 		figures, _ := block.(doc.Figures)
 		for _, figure := range figures {
-			if files[figure.File] = figure.SVG; figure.PNG != nil {
+			files[figure.File] = figure.SVG
+			if figure.PNG != nil {
 				files[figure.PNGFile()] = string(figure.PNG())
 			}
 		}
@@ -108,7 +110,9 @@ func ShowJSON(w io.Writer, run *artifacts.Run) error {
 }
 
 func source(run *artifacts.Run) page.Source {
-	s := page.Source{ID: run.ID, Lock: run.Lock, Results: run.Results, Audit: audit.Run(run), Uncarried: run.Uncarried(), Rows: run}
+	s := page.Source{
+		ID: run.ID, Lock: run.Lock, Results: run.Results, Audit: audit.Run(run), Uncarried: run.Uncarried(), Rows: run,
+	}
 	s.Corrections, s.Uncorrected = run.Corrections()
 	return s
 }

@@ -28,7 +28,9 @@ func Revise(folder string, run *artifacts.Run, changed *plan.Plan) (path string,
 	if same(changed.Reports, run.Lock.Plan.Reports) {
 		revision = nil
 	} else if err := checkRevision(run, revision); err != nil {
-		return "", fault.BadInputf("the report blocks do not fit the run: %w. Only report blocks are applied, and nothing is measured again", err)
+		return "", fault.BadInputf(
+			"the report blocks do not fit the run: %w. Only report blocks are applied, and nothing is measured again",
+			err)
 	}
 	if folder == "" {
 		return renderOwn(run, revision)
@@ -73,7 +75,8 @@ func withoutPlaces(part any) (data any) {
 func checkRevision(run *artifacts.Run, revision *page.Revision) error {
 	p, blocks := run.Lock.Plan, 0
 	for _, report := range revision.Reports {
-		if blocks += 1 + len(report.Tables) + len(report.Plots) + len(report.Texts) + len(report.Order); blocks > mostRevisedBlocks {
+		blocks += 1 + len(report.Tables) + len(report.Plots) + len(report.Texts) + len(report.Order)
+		if blocks > mostRevisedBlocks {
 			return fmt.Errorf("there are more than %d", mostRevisedBlocks)
 		}
 		for _, table := range report.Tables {
@@ -93,7 +96,8 @@ func checkRevision(run *artifacts.Run, revision *page.Revision) error {
 					continue // the page says that the run left the measure out
 				}
 				if p.CellWith(keys) == nil {
-					return fmt.Errorf("a text quotes the cell %s, which the run does not have", plan.FormatValue(map[string]any(keys)))
+					return fmt.Errorf("a text quotes the cell %s, which the run does not have",
+						plan.FormatValue(map[string]any(keys)))
 				}
 				if err := checkMeasured(run, []string{measure}, []string{quote.Metric}); err != nil {
 					return fmt.Errorf("a text %w", err)
@@ -158,7 +162,8 @@ func revisedSource(run *artifacts.Run, revision *page.Revision) page.Source {
 	s.Revised, s.Audit = revision, audit.Run(&audited)
 	// Where the lock has no block, the first one takes the place of the default figures.
 	for _, finding := range own {
-		if !slices.ContainsFunc(s.Audit.Findings, func(f audit.Finding) bool { return f.Rule == finding.Rule && f.Severity == finding.Severity }) {
+		if !slices.ContainsFunc(s.Audit.Findings,
+			func(f audit.Finding) bool { return f.Rule == finding.Rule && f.Severity == finding.Severity }) {
 			s.Audit.Findings = append(s.Audit.Findings, finding)
 		}
 	}

@@ -28,9 +28,12 @@ func serving() *campaign {
 		cell.Load = plan.Load{Kind: plan.LoadClosed, Clients: int(cell.Params["users"].(float64)), Duration: seconds(1)}
 		cell.SLO, cell.PricePerHour = &plan.Expr{Source: "request.ttft_ms < 30"}, 0.8
 		cell.Request = plan.Request{
-			Kind: plan.RequestOpenAI, HTTPCall: plan.HTTPCall{Method: "POST", Path: plan.NewText("/v1/chat/completions")}, Timeout: seconds(60),
+			Kind: plan.RequestOpenAI, HTTPCall: plan.HTTPCall{
+				Method: "POST", Path: plan.NewText("/v1/chat/completions"),
+			}, Timeout: seconds(60),
 			OpenAI: &plan.OpenAI{
-				API: plan.APIChat, InputTokens: plan.Length{Min: 100, Max: 100}, SharedPrefixTokens: 20, OutputTokens: plan.Length{Min: 8, Max: 8}, IgnoreEOS: true,
+				API: plan.APIChat, InputTokens: plan.Length{Min: 100, Max: 100}, SharedPrefixTokens: 20,
+				OutputTokens: plan.Length{Min: 8, Max: 8}, IgnoreEOS: true,
 			},
 		}
 	}
@@ -63,7 +66,8 @@ func TestDefaultPageOfAnLLMServer(t *testing.T) {
 	html := files["index.html"]
 
 	results := tablesOf(t, html)[0]
-	matches(t, strings.Join(results[0], "|"), `^users\|n\|Output throughput [^|]*\|TTFT p50 [^|]*\|TTFT p99 [^|]*\|TPOT p50 [^|]*\|Goodput [^|]*\|Cost [^|]*$`)
+	matches(t, strings.Join(results[0], "|"), `^users\|n\|Output throughput [^|]*\|TTFT p50 [^|]*\|TTFT p99 `+
+		`[^|]*\|TPOT p50 [^|]*\|Goodput [^|]*\|Cost [^|]*$`)
 	matches(t, results.at(t, "4", "Goodput"), "^0") // its first tokens take 40 ms
 	lengths := tableWith(t, html, "Reply length")
 	matches(t, lengths.at(t, "1", "Prompt length"), "^100 asked 100 · exact$")
@@ -72,20 +76,28 @@ func TestDefaultPageOfAnLLMServer(t *testing.T) {
 	dialects := tableWith(t, html, "Definitions of")
 	matches(t, dialects.at(t, "assay", "TTFT"), `^(3[6-9]|4\d)\.\d$`)
 	matches(t, dialects.at(t, "vLLM", "TTFT"), `^(3[6-9]|4\d)\.\d$`) // it passes over the opening event
-	matches(t, html, "busiest cell, users=4", "vLLM 0.9.9", "The server was warm already", `Audit: <span`, "has generated a token")
+	matches(t, html, "busiest cell, users=4", "vLLM 0.9.9", "The server was warm already", `Audit: <span`,
+		"has generated a token")
 }
 
 func TestTheWorkloadCountsRowsAndRepeats(t *testing.T) {
 	c := serving()
-	c.workload = &record.Workload{File: "chats.json", Format: "sharegpt", Read: 1200, Used: 1190, Skipped: map[string]int64{"no prompt": 3, "empty": 7}, Repeated: true}
+	c.workload = &record.Workload{
+		File: "chats.json", Format: "sharegpt", Read: 1200, Used: 1190,
+		Skipped: map[string]int64{"no prompt": 3, "empty": 7}, Repeated: true,
+	}
 	run := c.run(t)
-	matches(t, show(t, run), "chats.json, read as sharegpt: 1,200 rows read, 1,190 used; skipped 7 × empty; 3 × no prompt", "Inputs repeat in 4 of 4 attempts")
+	matches(t, show(t, run),
+		"chats.json, read as sharegpt: 1,200 rows read, 1,190 used; skipped 7 × empty; 3 × no prompt",
+		"Inputs repeat in 4 of 4 attempts")
 	matches(t, showJSON(t, run), `"rows_skipped":\{"empty":7,"no prompt":3\}`)
 }
 
 func TestDifferingRepliesAreShownWithBothTexts(t *testing.T) {
 	c, opening := serving(), strings.Repeat("é", 100)
-	c.plan.Measures[0].Match, c.plan.Measures[0].Inputs = &plan.Match{Cell: plan.Selector{"users": 1.0}}, plan.InputsSame
+	c.plan.Measures[0].Match, c.plan.Measures[0].Inputs = &plan.Match{
+		Cell: plan.Selector{"users": 1.0},
+	}, plan.InputsSame
 	c.behave = func(cell *plan.Cell, repeat, _ int) (behaviour, bool) {
 		return behaviour{service: 100e6, reply: func(input int) string {
 			if cell.ID == 1 && repeat == 2 && input == 3 {
@@ -110,11 +122,15 @@ func TestDifferingRepliesAreShownWithBothTexts(t *testing.T) {
 func TestProbesAreShownAndAreNotSetAside(t *testing.T) {
 	p := newPlan(2, nil, map[string]any{})
 	p.Cells[0].Load = plan.Load{Kind: plan.LoadSearch, Duration: seconds(0.6), Search: &plan.Search{
-		Over: plan.OverClients, Min: 1, Max: 8, Precision: 0.5, Condition: plan.Expr{Source: "trial.latency_p50_ms < 30"},
+		Over: plan.OverClients, Min: 1, Max: 8, Precision: 0.5,
+		Condition: plan.Expr{Source: "trial.latency_p50_ms < 30"},
 	}}
 	run := (&campaign{plan: p, gpu: true, behave: func(_ *plan.Cell, _, try int) (behaviour, bool) {
 		clients := []time.Duration{1, 2, 4, 2}[try-1]
-		return behaviour{backend: "cuda", mhz: 900, service: clients * 10e6, probe: &record.Probe{Value: float64(clients), Confirms: try == 4}}, true
+		return behaviour{
+			backend: "cuda", mhz: 900, service: clients * 10e6,
+			probe: &record.Probe{Value: float64(clients), Confirms: try == 4},
+		}, true
 	}}).run(t)
 	files, data := wellMade(t, run), showJSON(t, run)
 	matches(t, tablesOf(t, files["index.html"])[0].at(t, "ours", "Most clients"), "^2 all equal$")
@@ -139,9 +155,12 @@ func TestPublishedRowsAreQuotedBesideTheRunsOwn(t *testing.T) {
 	}
 	table := plan.Published{
 		Name: "blog", Source: "A post", Measure: "serve", Keys: []string{"users"},
-		Metrics: []plan.Column{{Name: "ttft_p50_ms", Unit: "ms", Better: "lower"}}, Rows: []plan.PublishedRow{row(4, "~507"), row(64, "520..730")},
+		Metrics: []plan.Column{{Name: "ttft_p50_ms", Unit: "ms", Better: "lower"}},
+		Rows:    []plan.PublishedRow{row(4, "~507"), row(64, "520..730")},
 	}
-	c.plan.Published = []plan.Published{table, {Name: "untied", Source: "Another post", Metrics: table.Metrics, Rows: table.Rows}}
+	c.plan.Published = []plan.Published{
+		table, {Name: "untied", Source: "Another post", Metrics: table.Metrics, Rows: table.Rows},
+	}
 	html := render(t, c.run(t))["index.html"]
 	quoted := tableWith(t, html, "Figures of")
 	if len(quoted) != 4 {
@@ -149,7 +168,8 @@ func TestPublishedRowsAreQuotedBesideTheRunsOwn(t *testing.T) {
 	}
 	matches(t, quoted.at(t, "the source 4", "TTFT"), "^~507$")
 	matches(t, quoted.at(t, "the source 64", "TTFT"), `^520\.\.730$`)
-	matches(t, strings.Join(quoted[2], "|"), `^this run\{Not comparable: load is open in the source and closed here\.\}\|4\|(3[6-9]|4\d)\.\d range`)
+	matches(t, strings.Join(quoted[2], "|"),
+		`^this run\{Not comparable: load is open in the source and closed here\.\}\|4\|(3[6-9]|4\d)\.\d range`)
 	matches(t, html, "were not measured here", "about the source, and not about this run")
 	lacks(t, html, "Another post")
 }
@@ -181,7 +201,8 @@ Transfer/sec:    100.00KB
 	matches(t, results.at(t, "imported", "Throughput"), "^1,000")
 	matches(t, results.at(t, "imported", "Latency mean"), "^10")
 	matches(t, results.at(t, "imported", "Failed"), "^25% 2,500 of 10,000$")
-	matches(t, files["report.md"], "Imported, not measured", "hardware that they do not state", "cannot be rerun", "threads = 2")
+	matches(t, files["report.md"], "Imported, not measured", "hardware that they do not state", "cannot be rerun",
+		"threads = 2")
 	lacks(t, files["report.md"], "Passed", "assay rerun", "load generator", "Machine")
 	matches(t, showJSON(t, run), `"imported":true`, `"reported_by":"wrk"`, `"wrk_requests_per_s":"wrk"`)
 	var text strings.Builder
@@ -190,9 +211,12 @@ Transfer/sec:    100.00KB
 }
 
 func TestFailuresThatAToolDoesNotCountAreNotCalledNone(t *testing.T) {
-	page := show(t, imported(t, `{"backend": "sglang", "dataset_name": "sharegpt", "request_rate": 4.0, "duration": 25.0, "completed": 100, `+
-		`"total_input_tokens": 1000, "total_output_tokens": 2000, "total_output_tokens_retokenized": 2000, "request_throughput": 4.0, `+
-		`"output_throughput": 80.0, "median_e2e_latency_ms": 300.0, "median_ttft_ms": 20.0, "median_itl_ms": 9.0}`+"\n"))
+	page := show(t, imported(t,
+		`{"backend": "sglang", "dataset_name": "sharegpt", "request_rate": 4.0, "duration": 25.0, "completed": 100, `+
+			`"total_input_tokens": 1000, "total_output_tokens": 2000, "total_output_tokens_retokenized": `+
+			`2000, "request_throughput": 4.0, `+
+			`"output_throughput": 80.0, "median_e2e_latency_ms": 300.0, "median_ttft_ms": 20.0, "median_itl_ms": 9.0}`+
+			"\n"))
 	matches(t, page, "100 requests succeeded, and how many failed is not known", "reported by SGLang")
 	lacks(t, page, "none failed")
 }
@@ -200,7 +224,9 @@ func TestFailuresThatAToolDoesNotCountAreNotCalledNone(t *testing.T) {
 func TestAnEngineIsHeldAgainstItsCardsCeilings(t *testing.T) {
 	page := func(about map[string]string) (*artifacts.Run, string) {
 		c := serving()
-		c.gpu, c.plan.Provisions[0] = true, plan.Provision{Kind: "decoder", Name: "ours", Replicas: 1, Engine: map[string]string{}}
+		c.gpu, c.plan.Provisions[0] = true, plan.Provision{
+			Kind: "decoder", Name: "ours", Replicas: 1, Engine: map[string]string{},
+		}
 		c.behave = func(*plan.Cell, int, int) (behaviour, bool) {
 			return behaviour{backend: "cuda", mhz: 900, service: 100e6, about: about}, true
 		}
@@ -214,14 +240,17 @@ func TestAnEngineIsHeldAgainstItsCardsCeilings(t *testing.T) {
 	near := tableWith(t, html, "Decode, share")
 	share, err := strconv.ParseFloat(strings.Fields(near.at(t, "1", "Decode"))[0], 64)
 	// A gigabyte at 200 GB/s takes 5 ms.
-	if want := 100 * 5 / *run.Results.Cells[0].Metrics["tpot_p50_ms"].Median; err != nil || math.Abs(share-want) > 0.1 || len(near) != 2 {
+	if want := 100 * 5 / *run.Results.Cells[0].Metrics["tpot_p50_ms"].Median; err != nil ||
+		math.Abs(share-want) > 0.1 || len(near) != 2 {
 		t.Errorf("got %q, want one row with %.1f%%: %v", near, want, err)
 	}
 	matches(t, html, "For every figure:</span> A kernel was replaced")
 	lacks(t, html, `\] ?</span> A kernel`)
 	matches(t, html, "on this card on 3 February 2026", "The weights are synthetic")
 
-	_, html = page(map[string]string{engine.AboutStepBytes: "1e9", engine.AboutNoCeilings: "doctor has not measured this card"})
+	_, html = page(map[string]string{
+		engine.AboutStepBytes: "1e9", engine.AboutNoCeilings: "doctor has not measured this card",
+	})
 	matches(t, html, "is not known: doctor has not measured this card")
 	lacks(t, html, "Decode, share", "weights are synthetic")
 }

@@ -61,10 +61,13 @@ func (c *campaign) lock() *record.Lock {
 	}
 	if c.gpu {
 		machine.NoGPU, machine.Driver = "", "550.54"
-		machine.GPUs = []record.Card{{UUID: cardID, Name: "Invented GPU L4", MemoryMiB: 23034, MaxSMMHz: 2040, PowerLimitW: 72}}
+		machine.GPUs = []record.Card{{
+			UUID: cardID, Name: "Invented GPU L4", MemoryMiB: 23034, MaxSMMHz: 2040, PowerLimitW: 72,
+		}}
 	}
 	lock := &record.Lock{
-		Created: time.Date(2026, 3, 4, 5, 6, 7, 0, time.UTC), Tool: record.Tool{Version: "0.1.0", Go: "go1.26", SHA256: fakeHash(1)},
+		Created:  time.Date(2026, 3, 4, 5, 6, 7, 0, time.UTC),
+		Tool:     record.Tool{Version: "0.1.0", Go: "go1.26", SHA256: fakeHash(1)},
 		Machines: []record.Machine{machine}, Plan: c.plan, Servers: c.servers,
 	}
 	if c.amend != nil {
@@ -103,13 +106,16 @@ func (c *campaign) run(t testing.TB) *artifacts.Run {
 	return run
 }
 
-func (c *campaign) attempt(t testing.TB, writer *artifacts.Writer, trial plan.Trial, try int, b behaviour) (final bool) {
+func (c *campaign) attempt(
+	t testing.TB, writer *artifacts.Writer, trial plan.Trial, try int, b behaviour,
+) (final bool) {
 	if b.resumed {
 		c.clock, c.now = c.clock+1, 0
 	}
 	cell := &c.plan.Cells[trial.Cell]
 	a := &record.Attempt{
-		Cell: cell.ID, Repeat: trial.Repeat, Try: try, Host: record.LocalHost, Clock: fmt.Sprint("clock", c.clock), Started: c.now, Notes: b.notes,
+		Cell: cell.ID, Repeat: trial.Repeat, Try: try, Host: record.LocalHost, Clock: fmt.Sprint("clock", c.clock),
+		Started: c.now, Notes: b.notes,
 		Probe: b.probe, Workload: c.workload,
 		Servers: []record.Server{{Provision: cmp.Or(c.worker, cell.Target)}},
 	}
@@ -170,17 +176,22 @@ func (c *campaign) requests(cell *plan.Cell, window record.Window, b behaviour) 
 	}
 	for client := range clients {
 		for due := window.Start; due < window.End; due = rows[len(rows)-1].End {
-			row := record.Request{Due: due, Sent: due, FirstByte: record.Never, Client: int32(client), Phase: record.PhaseMeasure, Status: 200}
+			row := record.Request{
+				Due: due, Sent: due, FirstByte: record.Never, Client: int32(client),
+				Phase: record.PhaseMeasure, Status: 200,
+			}
 			row.End = due + typical*9/10 + c.random.Int64N(1+c.random.Int64N(typical/2))
 			switch n := len(rows) + 1; {
 			case b.refuseEvery > 0 && n%b.refuseEvery == 0:
 				row.Outcome, row.Status, row.Error = record.Failed, 503, "status 503"
 			case b.stallEvery > 0 && n%b.stallEvery == 0:
-				row.Outcome, row.Status, row.Error, row.End = record.TimedOut, 0, "timed out", due+int64(cell.Request.Timeout)
+				row.Outcome, row.Status, row.Error, row.End = record.TimedOut, 0, "timed out", due+
+					int64(cell.Request.Timeout)
 			case len(cell.Request.Extract) > 0:
 				row.Extracted = []record.Named{{Name: "work", Value: 64000}}
 			}
-			if row.InputID = int64(len(rows)); cell.Request.OpenAI != nil {
+			row.InputID = int64(len(rows))
+			if cell.Request.OpenAI != nil {
 				stream(&row, b)
 			}
 			rows = append(rows, row)

@@ -92,14 +92,19 @@ func admit(dir string) (*member, error) {
 	VerifyPages(v)
 	m := &member{stored: v.Run}
 	if !v.Verified {
-		// A public page must not give away the paths of this machine. A bare name tells nothing, and may be a word or a number of the reason.
-		typed := slices.DeleteFunc([]string{dir, filepath.Clean(dir)}, func(path string) bool { return path == filepath.Base(path) })
-		m.Unverified = format.Shorten(hider(append(absolutePaths(dir), typed...))(v.Mismatches[0].String()), longestReason)
+		// A public page must not give away the paths of this machine.
+		// A bare name tells nothing, and may be a word or a number of the reason.
+		typed := slices.DeleteFunc([]string{dir, filepath.Clean(dir)}, func(path string) bool {
+			return path == filepath.Base(path)
+		})
+		m.Unverified = format.Shorten(hider(append(absolutePaths(dir), typed...))(v.Mismatches[0].String()),
+			longestReason)
 	}
 	if m.stored == nil {
 		m.stored, _ = artifacts.Open(dir) // the verification has said what is wrong
 	}
-	if m.Name = filepath.Base(dir); m.stored == nil {
+	m.Name = filepath.Base(dir)
+	if m.stored == nil {
 		return m, nil
 	}
 	m.Run.Run = compared(m.stored)
@@ -117,7 +122,8 @@ func repeats(run *artifacts.Run) (id string, noWorse bool) {
 		Old, New compare.Origin
 		NoWorse  bool `json:"no_worse"`
 	}
-	if json.Unmarshal([]byte(cmp.Or(files[name], files[compare.FileName+"/"+name])), &stored) != nil || stored.New.ID != run.ID {
+	if json.Unmarshal([]byte(cmp.Or(files[name], files[compare.FileName+"/"+name])), &stored) != nil ||
+		stored.New.ID != run.ID {
 		return "", false
 	}
 	return stored.Old.ID, stored.NoWorse
@@ -165,12 +171,14 @@ func (m *member) publish(out *siteFolder, s *site.Site) error {
 		return nil
 	}
 	for _, p := range m.pages {
-		if p.Trail = s.Trail(&m.Run, ""); m.Unverified != "" {
+		p.Trail = s.Trail(&m.Run, "")
+		if m.Unverified != "" {
 			p.Blocks = slices.Insert(p.Blocks, 0, m.Warning())
 		}
 	}
 	files, err := filesOf(m.stored, m.pages, m.revision)
-	if m.pages = nil; err != nil {
+	m.pages = nil
+	if err != nil {
 		return err
 	}
 	for name, content := range files {

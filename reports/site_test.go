@@ -60,10 +60,14 @@ func site(t *testing.T, folder string, runs ...string) (files map[string]string,
 
 func TestASiteJoinsOnlyRunsThatCanBeCompared(t *testing.T) {
 	slow(t)
-	runs := []string{dated(t, "lab", 1, 10e6, "A"), dated(t, "lab", 2, 20e6, "A"), dated(t, "lab", 3, 10e6, "B"), dated(t, "../index", 4, 10e6, "A")}
+	runs := []string{
+		dated(t, "lab", 1, 10e6, "A"), dated(t, "lab", 2, 20e6, "A"), dated(t, "lab", 3, 10e6, "B"),
+		dated(t, "../index", 4, 10e6, "A"),
+	}
 	folder := t.TempDir()
 	files, warnings := site(t, folder, runs...)
-	if again, _ := site(t, folder, runs[3], runs[1], runs[2], runs[0], runs[1]); warnings != "" || !maps.Equal(files, again) {
+	if again, _ := site(t, folder, runs[3], runs[1], runs[2], runs[0], runs[1]); warnings != "" ||
+		!maps.Equal(files, again) {
 		t.Errorf("another order of the runs, with one twice, gives another site; warnings: %q", warnings)
 	}
 	matches(t, files["index.html"], "4 runs of 2 campaigns", "CPU only", `href="index-2.html"`)
@@ -103,7 +107,9 @@ func TestARunOfFewerCellsDoesNotBridgeTwoMethods(t *testing.T) {
 func TestASiteMarksFiguresThatAnotherToolGave(t *testing.T) {
 	c := oneCell()
 	cell := &c.plan.Cells[0]
-	c.plan.Files, cell.Load, cell.Request = nil, plan.Load{Kind: plan.LoadExternal}, plan.Request{Kind: plan.RequestCommand, Tool: "wrk"}
+	c.plan.Files, cell.Load, cell.Request = nil, plan.Load{Kind: plan.LoadExternal}, plan.Request{
+		Kind: plan.RequestCommand, Tool: "wrk",
+	}
 	files, _ := site(t, t.TempDir(), c.run(t).Dir)
 	matches(t, tablesOf(t, files["lab.html"])[0].at(t, "Run 1", "Hardware"), "reported by another tool")
 }
@@ -147,9 +153,11 @@ func TestASiteReplacesOnlyItsOwnFiles(t *testing.T) {
 		check(t, os.WriteFile(filepath.Join(folder, name), []byte("mine"), 0o666))
 	}
 	for _, refused := range []struct{ folder, why string }{
-		{folder, "second.html is in the way"}, {filepath.Dir(first), "assay site did not make it"}, {filepath.Join(second, "site"), "inside a run"},
+		{folder, "second.html is in the way"}, {filepath.Dir(first), "assay site did not make it"},
+		{filepath.Join(second, "site"), "inside a run"},
 	} {
-		if _, err := reports.Site(refused.folder, []string{second}, reports.SiteOptions{}); !fault.IsBadInput(err) || !strings.Contains(err.Error(), refused.why) {
+		if _, err := reports.Site(refused.folder, []string{second}, reports.SiteOptions{}); !fault.IsBadInput(err) ||
+			!strings.Contains(err.Error(), refused.why) {
 			t.Errorf("got %v, want %s", err, refused.why)
 		}
 	}
@@ -157,7 +165,8 @@ func TestASiteReplacesOnlyItsOwnFiles(t *testing.T) {
 	_, err := reports.Site(folder, []string{second}, reports.SiteOptions{Prune: true})
 	check(t, err)
 	files, _ := site(t, folder, second)
-	if runs, _ := os.ReadDir(filepath.Join(folder, "runs")); files["CNAME"] != "mine" || files["first.html"] != "" || len(runs) != 1 {
+	if runs, _ := os.ReadDir(filepath.Join(folder, "runs")); files["CNAME"] != "mine" || files["first.html"] != "" ||
+		len(runs) != 1 {
 		t.Errorf("CNAME holds %q, and the runs are %v", files["CNAME"], runs)
 	}
 }

@@ -37,27 +37,33 @@ func openSiteFolder(dir string, runs []string) (*siteFolder, error) {
 		return nil, err
 	}
 	for _, run := range runs {
-		if run, err := filepath.Abs(run); err == nil && strings.HasPrefix(absolute+string(filepath.Separator), run+string(filepath.Separator)) {
+		if run, err := filepath.Abs(run); err == nil &&
+			strings.HasPrefix(absolute+string(filepath.Separator), run+string(filepath.Separator)) {
 			return nil, fault.BadInputf("%s is inside a run, which would then no longer verify", dir)
 		}
 	}
 	f := &siteFolder{dir: dir, outdated: map[string]bool{}, kept: map[string]bool{}}
 	removeAbandoned(dir)
 	entries, err := os.ReadDir(dir)
-	if f.made = errors.Is(err, fs.ErrNotExist); f.made {
+	f.made = errors.Is(err, fs.ErrNotExist)
+	if f.made {
 		err = os.MkdirAll(dir, 0o777)
 	}
 	if err != nil {
 		return nil, fault.BadInputf("cannot write a site to %s: %w", dir, err)
 	}
-	if slices.ContainsFunc(entries, func(entry fs.DirEntry) bool { return !strings.HasPrefix(entry.Name(), stagingPrefix) }) {
+	if slices.ContainsFunc(entries,
+		func(entry fs.DirEntry) bool { return !strings.HasPrefix(entry.Name(), stagingPrefix) }) {
 		list, _ := os.ReadFile(filepath.Join(dir, siteList))
 		lines := strings.Split(strings.TrimSpace(strings.ReplaceAll(string(list), "\r\n", "\n")), "\n")
-		if f.earlier = lines[1:]; lines[0] != siteListHeading {
-			return nil, fault.BadInputf("%s is not empty, and assay site did not make it; give a new or empty folder", dir)
+		f.earlier = lines[1:]
+		if lines[0] != siteListHeading {
+			return nil, fault.BadInputf("%s is not empty, and assay site did not make it; give a new or empty folder",
+				dir)
 		}
 	}
-	if f.staging, err = os.MkdirTemp(dir, stagingPrefix); err != nil {
+	f.staging, err = os.MkdirTemp(dir, stagingPrefix)
+	if err != nil {
 		return nil, fault.BadInputf("cannot write a site to %s: %w", dir, err)
 	}
 	return f, nil
@@ -113,7 +119,8 @@ func (f *siteFolder) commit(prune bool) error {
 		return err
 	}
 	for _, name := range names {
-		if err := errors.Join(root.MkdirAll(filepath.Dir(name), 0o777), root.Rename(filepath.Join(filepath.Base(f.staging), name), name)); err != nil {
+		if err := errors.Join(root.MkdirAll(filepath.Dir(name), 0o777),
+			root.Rename(filepath.Join(filepath.Base(f.staging), name), name)); err != nil {
 			return err
 		}
 	}

@@ -37,7 +37,8 @@ func VerifyPages(v *artifacts.Verification) {
 		v.Differ(revisionPath, "", "%v", err)
 		return
 	} else if revision != nil {
-		v.Note("The pages were revised after the run, from %s, which no hash or signature covers. Their figures were checked; their words and their choice of figures cannot be.", revisionPath)
+		v.Note("The pages were revised after the run, from %s, which no hash or signature covers. "+
+			"Their figures were checked; their words and their choice of figures cannot be.", revisionPath)
 	}
 	fresh, err := render(v.Run, revision)
 	if err != nil {
@@ -73,19 +74,24 @@ func verifyFile(v *artifacts.Verification, file, fresh string) {
 		return
 	}
 	differences, tables := pagediff.Compare(file, string(stored), fresh)
-	if v.Checked.Tables += tables; path.Ext(file) == ".md" || path.Ext(file) == ".html" {
+	v.Checked.Tables += tables
+	if path.Ext(file) == ".md" || path.Ext(file) == ".html" {
 		v.Checked.Pages++
 	}
 	lock := v.Run.Lock
 	if len(differences) > 0 && lock.Tool.Version != version.Number {
-		v.Note("%s is not word for word what this assay renders, as one from assay %s may not be. Only its numbers and decisions were checked: "+
+		v.Note("%s is not word for word what this assay renders, as one from assay %s may not be. "+
+			"Only its numbers and decisions were checked: "+
 			"read a new one from assay report.", file, lock.Tool.Version)
 		differences = pagediff.CompareValues(file, string(stored), fresh, labelsOf(lock.Plan))
 	}
-	otherProcessor := slices.ContainsFunc(lock.Machines, func(m record.Machine) bool { return m.Name == record.LocalHost && m.Arch != runtime.GOARCH })
+	otherProcessor := slices.ContainsFunc(lock.Machines, func(m record.Machine) bool {
+		return m.Name == record.LocalHost && m.Arch != runtime.GOARCH
+	})
 	for _, d := range differences {
 		if d.Kind == pagediff.InMarkup && otherProcessor {
-			v.Note("%s differs in its markup or drawing, as one rendered on another kind of processor may. Read a new one from assay report.", file)
+			v.Note("%s differs in its markup or drawing, as one rendered on another kind of processor may. "+
+				"Read a new one from assay report.", file)
 		} else {
 			v.Differ(file, d.Where, "%s", d.Message)
 		}
@@ -140,25 +146,32 @@ func ShowVerification(w io.Writer, v *artifacts.Verification) error {
 		line("VERIFIED: run %s, whose status is %s", v.ID, v.Status)
 		checked := []string{
 			"the SHA-256 of " + format.Count(c.Files, "file"),
-			fmt.Sprintf("%s of %s, computed again from the stored rows", format.Count(c.Metrics, "metric"), format.Count(c.Attempts, "attempt")),
-			fmt.Sprintf("%s, %s, which attempts count, and the status", format.Count(c.Figures, "figure"), format.Count(c.Gates, "gate verdict")),
+			fmt.Sprintf("%s of %s, computed again from the stored rows", format.Count(c.Metrics, "metric"),
+				format.Count(c.Attempts, "attempt")),
+			fmt.Sprintf("%s, %s, which attempts count, and the status", format.Count(c.Figures, "figure"),
+				format.Count(c.Gates, "gate verdict")),
 		}
 		if c.Pages > 0 {
-			checked = append(checked, fmt.Sprintf("%s on %s", format.Count(c.Tables, "table"), format.Count(c.Pages, "page")))
+			checked = append(checked,
+				fmt.Sprintf("%s on %s", format.Count(c.Tables, "table"), format.Count(c.Pages, "page")))
 		}
 		list("Checked", checked, 0)
 	} else {
 		line("NOT VERIFIED: run %s", cmp.Or(v.ID, "with no id"))
 		list("Mismatches", format.Map(v.Mismatches, artifacts.Mismatch.String), v.Unlisted)
 	}
-	list("Only reported: another tool gave these figures, and the run has no requests behind them", format.Map(v.OnlyReported, func(r artifacts.OnlyReported) string {
-		return fmt.Sprintf("%s, by %s: %s", r.Cell, r.Tool, strings.Join(r.Metrics, ", "))
-	}), 0)
-	list("Corrected since the run: the stored value, and what the same rows give today", format.Map(v.Corrected, func(c artifacts.Corrected) string {
-		return fmt.Sprintf("%s, %s: %s, today %s", c.Cell, c.Metric, numberOr(c.Stored, "no value"), numberOr(c.Today, "no value ("+c.Missing+")"))
-	}), 0)
+	list("Only reported: another tool gave these figures, and the run has no requests behind them",
+		format.Map(v.OnlyReported, func(r artifacts.OnlyReported) string {
+			return fmt.Sprintf("%s, by %s: %s", r.Cell, r.Tool, strings.Join(r.Metrics, ", "))
+		}), 0)
+	list("Corrected since the run: the stored value, and what the same rows give today",
+		format.Map(v.Corrected, func(c artifacts.Corrected) string {
+			return fmt.Sprintf("%s, %s: %s, today %s", c.Cell, c.Metric, numberOr(c.Stored, "no value"),
+				numberOr(c.Today, "no value ("+c.Missing+")"))
+		}), 0)
 	list("Signed by", format.Map(v.Signatures, func(s artifacts.Signature) string {
-		return fmt.Sprintf("%s %s (%s)", s.KeyType, s.Fingerprint, cmp.Or(s.Signer, "whose key this is was not established"))
+		return fmt.Sprintf("%s %s (%s)", s.KeyType, s.Fingerprint,
+			cmp.Or(s.Signer, "whose key this is was not established"))
 	}), 0)
 	list("Withheld: sealed with the run, and left out of this copy. No figure is computed from them", v.Withheld, 0)
 	list("Notes", v.Notes, 0)

@@ -22,7 +22,8 @@ type lane struct {
 	tainted bool
 }
 
-// stretches cuts the schedule into stretches that follow one another: a parallel measure with its lanes, or other measures in one.
+// stretches cuts the schedule into stretches that follow one another:
+// a parallel measure with its lanes, or other measures in one.
 func (r *runner) stretches(schedule []plan.Trial) (stretches [][]*lane) {
 	laneOf := r.plan.Lanes()
 	measureOf := func(i int) string { return r.plan.Cells[schedule[i].Cell].Measure }
@@ -96,7 +97,8 @@ func (r *runner) measureLane(ctx context.Context, l *lane, schedule []plan.Trial
 			if ctx.Err() != nil {
 				return context.Cause(ctx)
 			}
-			task := fmt.Sprintf("[%d/%d] %s, round %d", i+1, len(schedule), r.plan.Cells[trial.Cell].Label(), trial.Repeat)
+			task := fmt.Sprintf("[%d/%d] %s, round %d", i+1, len(schedule), r.plan.Cells[trial.Cell].Label(),
+				trial.Repeat)
 			r.reporter.Task(task)
 			if err := r.attempt(ctx, l, trial, task); err != nil {
 				return err

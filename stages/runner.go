@@ -45,8 +45,10 @@ type runner struct {
 
 func newRunner(fleet *hosts.Fleet, own clock.Clock, writer *artifacts.Writer, reporter *progress.Reporter) *runner {
 	r := &runner{
-		plan: fleet.Plan, reporter: reporter, scrubber: secret.For(fleet.Plan), writer: writer, earlier: map[plan.Trial][]record.Attempt{},
-		clockName: "monotonic-" + strings.ToLower(rand.Text()[:8]), textSeed: writer.TextSeed(), abandoned: map[int]bool{},
+		plan: fleet.Plan, reporter: reporter, scrubber: secret.For(fleet.Plan), writer: writer,
+		earlier:   map[plan.Trial][]record.Attempt{},
+		clockName: "monotonic-" + strings.ToLower(rand.Text()[:8]), textSeed: writer.TextSeed(),
+		abandoned: map[int]bool{},
 	}
 	r.Run = measure.Run{
 		Fleet: fleet, Clock: own, Progress: reporter, OpenLog: writer.Log, NotStarted: &sync.Map{},
@@ -141,8 +143,11 @@ func (r *runner) attempt(ctx context.Context, l *lane, trial plan.Trial, task st
 	defer func() { failure = cmp.Or(failure, l.CollectLogs(&attempt, begunAs)) }()
 
 	faults, stopped := l.Observe(ctx, &attempt, draft)
-	attempt.Ended, l.tainted = r.Clock.Now(), slices.ContainsFunc(faults, func(e record.Event) bool { return e.Kind == record.EventXID })
-	if i := slices.IndexFunc(faults, func(e record.Event) bool { return e.Kind == record.EventGPULost }); i >= 0 && stopped == nil {
+	attempt.Ended, l.tainted = r.Clock.Now(), slices.ContainsFunc(faults, func(e record.Event) bool {
+		return e.Kind == record.EventXID
+	})
+	if i := slices.IndexFunc(faults, func(e record.Event) bool { return e.Kind == record.EventGPULost }); i >= 0 &&
+		stopped == nil {
 		stopped = fmt.Errorf("the GPU %s is lost", faults[i].Subject)
 	}
 	if stopped != nil {
@@ -153,7 +158,8 @@ func (r *runner) attempt(ctx context.Context, l *lane, trial plan.Trial, task st
 	r.reporter.Step("storing")
 	r.mutex.Lock()
 	defer r.mutex.Unlock()
-	if err = draft.Finish(&attempt); err == nil {
+	err = draft.Finish(&attempt)
+	if err == nil {
 		gate.Settle(&attempt, earlier, r.plan.TrialGates(trial.Cell), faults)
 		if attempt.Probe != nil {
 			search.Settle(cell.Load.Search, &attempt)

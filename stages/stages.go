@@ -82,7 +82,8 @@ func Run(ctx context.Context, p *plan.Plan, options Options) (dir string, err er
 // checkOptions refuses what can be refused before anything starts, and fills in the default folder.
 func checkOptions(p *plan.Plan, options *Options) (resume bool, err error) {
 	if len(p.Cells) == 0 {
-		return false, fault.BadInputf("the pipeline has no measure to run; its published tables can be audited, or compared with a run")
+		return false, fault.BadInputf(
+			"the pipeline has no measure to run; its published tables can be audited, or compared with a run")
 	}
 	if seed := options.TextSeed; seed != nil && (*seed < 0 || *seed > maxTextSeed) {
 		return false, fault.BadInputf("--seed must be from 0 to %d", maxTextSeed)
@@ -120,7 +121,8 @@ func checkResumedSeed(options Options) error {
 	}
 	// Resuming will say why a run does not open.
 	if run, err := artifacts.Open(options.Out); err == nil && run.Lock.TextSeed != *options.TextSeed {
-		return fault.BadInputf("%s was begun with --seed=%d, and a resumed run keeps its seed", options.Out, run.Lock.TextSeed)
+		return fault.BadInputf("%s was begun with --seed=%d, and a resumed run keeps its seed", options.Out,
+			run.Lock.TextSeed)
 	}
 	return nil
 }
@@ -130,7 +132,10 @@ func agentConfig() (agent.Config, error) {
 	if err != nil {
 		return agent.Config{}, fmt.Errorf("find this program, to start servers with: %w", err)
 	}
-	return agent.Config{Executable: executable, Supervisor: []string{executable, superviseCommand}, Guard: []string{executable, guardCommand}}, nil
+	return agent.Config{
+		Executable: executable, Supervisor: []string{executable, superviseCommand},
+		Guard: []string{executable, guardCommand},
+	}, nil
 }
 
 // keepCommits has a resumed run serve the models that it began with, though their branches have moved on.
@@ -149,12 +154,15 @@ func keepCommits(p *plan.Plan, dir string) {
 
 // pin reaches every machine, and records the method and all that it will run on. What the runner's own machine
 // can refuse is refused before any other is waited for.
-func pin(ctx context.Context, fleet *hosts.Fleet, config agent.Config, lose func(error)) (lock *record.Lock, err error) {
+func pin(
+	ctx context.Context, fleet *hosts.Fleet, config agent.Config, lose func(error),
+) (lock *record.Lock, err error) {
 	if err := hosts.Open(ctx, fleet.Machines[:1]); err != nil {
 		return nil, err
 	}
 	lock = &record.Lock{Plan: fleet.Plan, Tool: record.Tool{Version: version.Number, Go: runtime.Version()}}
-	if lock.Tool.SHA256, err = provision.HashFile(ctx, config.Executable); err != nil {
+	lock.Tool.SHA256, err = provision.HashFile(ctx, config.Executable)
+	if err != nil {
 		return nil, err
 	}
 	if err := fleet.Connect(ctx, hosts.Options{

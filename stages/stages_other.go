@@ -12,7 +12,8 @@ import (
 	"assay/internal/version"
 )
 
-var errNeedsLinux = fmt.Errorf("running a pipeline needs Linux, and this is %s; here assay can check pipelines, and show, verify, audit, compare and publish runs", runtime.GOOS)
+var errNeedsLinux = fmt.Errorf("running a pipeline needs Linux, and this is %s; "+
+	"here assay can check pipelines, and show, verify, audit, compare and publish runs", runtime.GOOS)
 
 // Run says that it needs Linux.
 func Run(context.Context, *plan.Plan, Options) (dir string, err error) { return "", errNeedsLinux }

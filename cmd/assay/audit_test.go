@@ -53,13 +53,17 @@ func planOfText(t *testing.T, text string) *plan.Plan {
 	return p
 }
 
-// inventedTrials gives values by metric, for every cell or, as "TARGET METRIC", for one target's. Trials take them in turn.
+// inventedTrials gives values by metric, for every cell or, as "TARGET METRIC", for one target's.
+// Trials take them in turn.
 type inventedTrials map[string][]float64
 
 var healthyTrials = inventedTrials{
-	"a output_tokens_per_s": {1000, 1010, 990}, "b output_tokens_per_s": {1205, 1190, 1200}, "ttft_p99_ms": {50, 90, 60},
-	"requests_ok": {400}, "requests_failed": {0}, "input_tokens_mean": {1000}, "output_tokens_mean": {100}, "client_cpu_pct": {20},
-	"gpu_sm_mhz_median": {1400}, "gpu_temp_max_c": {60}, "gpu_thermal_share": {0}, "gpu_foreign_processes": {0}, "gpu_util_mean_pct": {95},
+	"a output_tokens_per_s": {1000, 1010, 990}, "b output_tokens_per_s": {1205, 1190, 1200},
+	"ttft_p99_ms": {50, 90, 60},
+	"requests_ok": {400}, "requests_failed": {0}, "input_tokens_mean": {1000}, "output_tokens_mean": {100},
+	"client_cpu_pct":    {20},
+	"gpu_sm_mhz_median": {1400}, "gpu_temp_max_c": {60}, "gpu_thermal_share": {0}, "gpu_foreign_processes": {0},
+	"gpu_util_mean_pct": {95},
 }
 
 // inventedRun has healthy trials but for the changes, and every gate passed.
@@ -77,9 +81,14 @@ func inventedRun(p *plan.Plan, changes inventedTrials) *artifacts.Run {
 		maps.DeleteFunc(series, func(_ string, values []float64) bool { return values == nil })
 		repeats, all := p.Measure(cell.Measure).Repeats, inventedTrials{}
 		for i := range repeats {
-			attempt := record.Attempt{ID: len(results.Attempts) + 1, Cell: cell.ID, Repeat: i + 1, Valid: true, Final: true, Metrics: map[string]record.Value{}}
+			attempt := record.Attempt{
+				ID: len(results.Attempts) + 1, Cell: cell.ID, Repeat: i + 1, Valid: true, Final: true,
+				Metrics: map[string]record.Value{},
+			}
 			for name, values := range series {
-				attempt.Metrics[name], all[name] = record.Value{Number: &values[i%len(values)]}, append(all[name], values[i%len(values)])
+				attempt.Metrics[name], all[name] = record.Value{
+					Number: &values[i%len(values)],
+				}, append(all[name], values[i%len(values)])
 			}
 			results.Attempts = append(results.Attempts, attempt)
 		}
@@ -108,17 +117,23 @@ func TestTheCampaignsAuditAsTheirSourcesDeserve(t *testing.T) {
 	for campaign, want := range map[string][]string{
 		"demo": nil, "http": nil,
 		"persistent-kernel": {"connections warning: 288 and not 300"},
-		"fleet-capacity":    {"no-clock warning: published.capacity", "single-run warning: published.capacity", "within-noise warning: 1.4%"},
+		"fleet-capacity": {"no-clock warning: published.capacity", "single-run warning: published.capacity",
+			"within-noise warning: 1.4%"},
 		"batching-delay": {
 			"no-clock warning: published.delays", "single-run warning: published.delays",
-			"within-noise warning: (delay_ms=5 against delay_ms=1): requests_per_s differs by 0.85% (3,904 against 3,871), on a single trial. published.delays (delay_ms=5 against delay_ms=0)",
+			"within-noise warning: (delay_ms=5 against delay_ms=1): requests_per_s differs by 0.85% (3,904 against " +
+				"3,871), on a single trial. published.delays (delay_ms=5 against delay_ms=0)",
 		},
-		"thermal": {"throttled error: 360 MHz of 2040 and 87 °C", "no-clock warning: rate=8", "throttled warning: 49%", "spread warning: 10.0 to 14.9"},
+		"thermal": {"throttled error: 360 MHz of 2040 and 87 °C", "no-clock warning: rate=8", "throttled warning: 49%",
+			"spread warning: 10.0 to 14.9"},
 		"llm-serving": {
-			"timing-point error: published.c50_ttft", "load-mismatch error: 1 against 50", "load-mismatch error: batch against closed",
+			"timing-point error: published.c50_ttft", "load-mismatch error: 1 against 50",
+			"load-mismatch error: batch against closed",
 			"omitted-arm error: 781.3, but vllm in published.c50_batch has 1,032.0",
-			"no-clock warning: L4", "spread warning: 520 to 730", "within-noise warning: 617.6 against 594.7", "precision-mismatch warning: f16 against q8_0",
-			"external-figure warning: max", "load-label warning: published.c50_ttft", "arithmetic warning: 6.13 and not 6.2",
+			"no-clock warning: L4", "spread warning: 520 to 730", "within-noise warning: 617.6 against 594.7",
+			"precision-mismatch warning: f16 against q8_0",
+			"external-figure warning: max", "load-label warning: published.c50_ttft",
+			"arithmetic warning: 6.13 and not 6.2",
 		},
 	} {
 		dir := t.TempDir()
@@ -132,7 +147,9 @@ func TestTheCampaignsAuditAsTheirSourcesDeserve(t *testing.T) {
 		if err != nil {
 			t.Fatal(err)
 		}
-		got := slices.DeleteFunc(auditFindings(t, reports.AuditPlan(p)), func(f auditFinding) bool { return f.Severity == "note" && f.Rule != "arithmetic" })
+		got := slices.DeleteFunc(auditFindings(t, reports.AuditPlan(p)), func(f auditFinding) bool {
+			return f.Severity == "note" && f.Rule != "arithmetic"
+		})
 		if !slices.EqualFunc(got, want, auditFinding.is) {
 			t.Errorf("%s has\n%+v\nwant\n%q", campaign, got, want)
 		}

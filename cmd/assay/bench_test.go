@@ -73,7 +73,8 @@ func newBench(t *testing.T) bench {
 	l.check(listener.Close())
 	b.url = "http://" + listener.Addr().String()
 	l.env = append(l.env, "ASSAY_VAR_url="+b.url)
-	l.write("nginx.conf", fmt.Sprintf(`daemon off; master_process off; pid nginx.pid; events { worker_connections 4096; }
+	l.write("nginx.conf",
+		fmt.Sprintf(`daemon off; master_process off; pid nginx.pid; events { worker_connections 4096; }
 		http { access_log off; keepalive_requests 100000000; client_body_temp_path t; proxy_temp_path t; fastcgi_temp_path t; uwsgi_temp_path t; scgi_temp_path t;
 		server { listen %s; location / { return 200 "hello\n"; } } }`, listener.Addr()))
 	nginx := l.start("taskset", "-c", serverCore, "nginx", "-p", l.dir, "-c", "nginx.conf", "-e", "stderr")
@@ -94,7 +95,8 @@ func (b bench) run(measure string, vars ...string) (map[string]*float64, float64
 	runner := b.start("taskset", args...)
 	runner.exits(0)
 	defer os.RemoveAll(b.path("run"))
-	return b.show("run").Attempts[0].Metrics, float64(runner.ProcessState.SysUsage().(*syscall.Rusage).Maxrss) * 1024 / 1e6
+	return b.show("run").Attempts[0].Metrics, float64(runner.ProcessState.SysUsage().(*syscall.Rusage).Maxrss) *
+		1024 / 1e6
 }
 
 // wrk gives its requests a second, and the share of its core that it used.
@@ -147,7 +149,8 @@ func TestBenchThroughputAgainstWrk(t *testing.T) {
 			rate, cpuPct := b.wrk(clients)
 			theirs, theirCost = append(theirs, rate), append(theirCost, 1e4*cpuPct/rate)
 		})
-		printRatio(fmt.Sprintf("%d connections, requests/s, assay and wrk", clients), ours, theirs, "; target: at least 0.9")
+		printRatio(fmt.Sprintf("%d connections, requests/s, assay and wrk", clients), ours, theirs,
+			"; target: at least 0.9")
 		printRatio(fmt.Sprintf("%d connections, µs of CPU a request", clients), ourCost, theirCost, "")
 	}
 }
@@ -196,6 +199,7 @@ func TestBenchTelemetryCost(t *testing.T) {
 	}
 	alternate(measure("250ms", &sampled, &idleSampled), measure("1h", &unsampled, &idleUnsampled))
 	printRatio("requests/s with telemetry every 250 ms and with none", sampled, unsampled, "")
-	fmt.Printf("telemetry every 250 ms, with the NVML double, takes %.2f%% of the generator's core; target: under 2%%\n",
+	fmt.Printf(
+		"telemetry every 250 ms, with the NVML double, takes %.2f%% of the generator's core; target: under 2%%\n",
 		stats.Median(idleSampled)-stats.Median(idleUnsampled))
 }

@@ -15,10 +15,14 @@ func TestTheDefaultBodyFitsItselfToTheServerOnce(t *testing.T) {
 		members string
 		probes  int
 	}{
-		"usual": {llmtest.Config{StopAfter: 2}, "max_tokens temperature include_usage continuous_usage_stats ignore_eos", 1},
+		"usual": {
+			llmtest.Config{StopAfter: 2}, "max_tokens temperature include_usage continuous_usage_stats ignore_eos", 1,
+		},
 		"deaf": {llmtest.Config{StopAfter: 2, NeedsMinTokens: true},
 			"max_tokens temperature include_usage continuous_usage_stats ignore_eos min_tokens", 2},
-		"hosted": {llmtest.Config{Refuses: []string{"max_tokens", "temperature", "ignore_eos", "stream_options.continuous_usage_stats"}},
+		"hosted": {llmtest.Config{
+			Refuses: []string{"max_tokens", "temperature", "ignore_eos", "stream_options.continuous_usage_stats"},
+		},
 			"max_completion_tokens include_usage", 7},
 	} {
 		l, server := newLab(t, scrapedLLM), llmtest.New(c.config)

@@ -28,7 +28,9 @@ func writeCacheInputs(l *lab) {
 		own := strings.Repeat(fmt.Sprintf("word%02d ", i), 30)
 		fmt.Fprintf(&plain, "{\"prompt\": %q}\n", own)
 		fmt.Fprintf(&chats, "{\"system\": %q, \"turns\": [%q, \"and then?\"]}\n", strings.Repeat("rule ", 100), own)
-		fmt.Fprintf(&trace, "{\"timestamp\": %d, \"input_length\": 64, \"output_length\": 2, \"hash_ids\": [1, %d, %d, %d]}\n", i, 10+i/2, 100+i, 200+i)
+		fmt.Fprintf(&trace,
+			"{\"timestamp\": %d, \"input_length\": 64, \"output_length\": 2, \"hash_ids\": [1, %d, %d, %d]}\n", i,
+			10+i/2, 100+i, 200+i)
 	}
 	l.write("plain.jsonl", plain.String())
 	l.write("chats.jsonl", chats.String())
@@ -39,7 +41,8 @@ func (l *lab) seedOf(run string) string { return fmt.Sprint("--seed=", l.open(ru
 
 func TestASecondRunMeetsNothingOfTheFirstUnlessItsSeedIsGiven(t *testing.T) {
 	t.Parallel()
-	const synthetic = sixRequests + "request \"openai\" {\ninput_tokens = 100\nshared_prefix_tokens = 60\noutput_tokens = 2\n}"
+	const synthetic = sixRequests +
+		"request \"openai\" {\ninput_tokens = 100\nshared_prefix_tokens = 60\noutput_tokens = 2\n}"
 	rows := func(file string) string {
 		return sixRequests + "request \"openai\" {\ndataset = \"" + file + "\"\noutput_tokens = 2\n}"
 	}
@@ -49,11 +52,14 @@ func TestASecondRunMeetsNothingOfTheFirstUnlessItsSeedIsGiven(t *testing.T) {
 		replay int // the exit code of a run with the first one's seed
 	}{
 		"a shared prefix, by vLLM's counters": {synthetic, llmtest.Config{QuietCache: true}, 1},
-		"conversations, by SGLang's counters": {rows("chats.jsonl"), llmtest.Config{Dialect: llmtest.SGLang, QuietCache: true}, 1},
-		"a trace, by usage":                   {"load \"trace\" { file = \"trace.jsonl\" }\nrequest \"openai\" {}", llmtest.Config{}, 1},
-		"a data set on llama-server":          {rows("plain.jsonl"), llmtest.Config{Dialect: llmtest.Llama}, 0},
-		"the same inputs":                     {"inputs = \"same\"\n" + synthetic, llmtest.Config{}, 0},
-		"a fixed prompt":                      {sixRequests + "request \"openai\" { prompt = \"a b c d e f g h i j\" }", llmtest.Config{}, 1},
+		"conversations, by SGLang's counters": {rows("chats.jsonl"),
+			llmtest.Config{Dialect: llmtest.SGLang, QuietCache: true}, 1},
+		"a trace, by usage": {"load \"trace\" { file = \"trace.jsonl\" }\nrequest \"openai\" {}",
+			llmtest.Config{}, 1},
+		"a data set on llama-server": {rows("plain.jsonl"), llmtest.Config{Dialect: llmtest.Llama}, 0},
+		"the same inputs":            {"inputs = \"same\"\n" + synthetic, llmtest.Config{}, 0},
+		"a fixed prompt": {sixRequests + "request \"openai\" { prompt = \"a b c d e f g h i j\" }",
+			llmtest.Config{}, 1},
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
@@ -65,10 +71,12 @@ func TestASecondRunMeetsNothingOfTheFirstUnlessItsSeedIsGiven(t *testing.T) {
 			sent := len(server.Requests())
 			l.startRun("second").exits(0)
 			l.contains(l.show("second").verdict("cache"), "pass")
-			l.equal("hits are counted", strings.Contains(fmt.Sprint(l.show("second").values("cached_token_share")), "null"), false)
+			l.equal("hits are counted",
+				strings.Contains(fmt.Sprint(l.show("second").values("cached_token_share")), "null"), false)
 			// Prompts may start with a word or two in common.
 			l.equal("the second run begins with a cold cache", server.Requests()[sent].CachedTokens <= 4, true)
-			l.equal("input tokens", l.show("second").values("input_tokens_total"), l.show("first").values("input_tokens_total"))
+			l.equal("input tokens", l.show("second").values("input_tokens_total"),
+				l.show("first").values("input_tokens_total"))
 
 			output := l.startRun("again", l.seedOf("first")).exits(c.replay)
 			l.equal("the gate fails", strings.Contains(output, "gate cache"), c.replay == 1)
@@ -121,7 +129,8 @@ func TestAPromptThatIsSentAgainIsNotServedFromTheCache(t *testing.T) {
 
 func TestTwoTargetsThatAreOneServerDoNotFeedEachOther(t *testing.T) {
 	t.Parallel()
-	l := newLab(t, cachedLLM("targets = [provision.it, provision.too]\n"+sixRequests+`request "openai" { output_tokens = 2 }`)+`
+	l := newLab(t,
+		cachedLLM("targets = [provision.it, provision.too]\n"+sixRequests+`request "openai" { output_tokens = 2 }`)+`
 provision "endpoint" "too" { url = var.url }`)
 	l.serveLLM(llmtest.Config{PrefixCache: true})
 	l.startRun("run").exits(0)

@@ -194,7 +194,8 @@ func TestAScriptThatMovesItsServerGetsNoOtherCardsReadings(t *testing.T) {
 	t.Parallel()
 	driver := twoClocks(t)
 	for list, want := range map[string]string{"0": "300 n=1", "1": "it is on " + driver.Cards[1].UUID()} {
-		l := newLab(t, `provision "process" "it" { command = ["sh", "serve.sh", self.port] }`+oneRequest, driver.Env()...)
+		l := newLab(t, `provision "process" "it" { command = ["sh", "serve.sh", self.port] }`+oneRequest,
+			driver.Env()...)
 		l.write("serve.sh", "CUDA_VISIBLE_DEVICES="+list+` mock "$1"`)
 		l.contains(l.clockOf("run"), want)
 	}

@@ -62,7 +62,8 @@ func (l *lab) startSSH(addresses ...string) int {
 		l.start("ssh-keygen", "-q", "-t", "ed25519", "-N", "", "-f", key).exits(0)
 	}
 	port := l.freePort()
-	config := fmt.Sprintf("Port %d\nHostKey %s\nAuthorizedKeysFile %s\nPidFile none\nStrictModes no\nPasswordAuthentication no\nKbdInteractiveAuthentication no\n",
+	config := fmt.Sprintf("Port %d\nHostKey %s\nAuthorizedKeysFile %s\nPidFile none\nStrictModes no\n"+
+		"PasswordAuthentication no\nKbdInteractiveAuthentication no\n",
 		port, l.path("host_key"), l.path("user_key.pub"))
 	for _, address := range addresses {
 		config += "ListenAddress " + address + "\n"
@@ -76,7 +77,8 @@ func (l *lab) startSSH(addresses ...string) int {
 	}
 	l.write("sshd_config", config+"\n")
 	l.write("known_hosts", "lab "+l.read("host_key.pub"))
-	l.write("ssh_config", fmt.Sprintf("IdentityFile %s\nIdentitiesOnly yes\nIdentityAgent none\nUserKnownHostsFile %s\nHostKeyAlias lab\nKexAlgorithms curve25519-sha256\nCiphers aes128-gcm@openssh.com\n",
+	l.write("ssh_config", fmt.Sprintf("IdentityFile %s\nIdentitiesOnly yes\nIdentityAgent none\n"+
+		"UserKnownHostsFile %s\nHostKeyAlias lab\nKexAlgorithms curve25519-sha256\nCiphers aes128-gcm@openssh.com\n",
 		l.path("user_key"), l.path("known_hosts")))
 	l.daemon("sshd", "-D", "-e", "-f", l.path("sshd_config"))
 	l.awaitPort(fmt.Sprint(addresses[0], ":", port))
@@ -183,7 +185,8 @@ func (l *lab) startSlurm() {
 	l.check(err)
 	name, _, _ = strings.Cut(name, ".")
 	l.start("mungekey", "--create", "--keyfile", dir+"/munge.key").exits(0)
-	l.daemon("munged", "--foreground", "--force", "--socket", dir+"/munge.socket", "--key-file", dir+"/munge.key", "--pid-file", dir+"/munge.pid", "--seed-file", dir+"/munge.seed")
+	l.daemon("munged", "--foreground", "--force", "--socket", dir+"/munge.socket", "--key-file", dir+"/munge.key",
+		"--pid-file", dir+"/munge.pid", "--seed-file", dir+"/munge.seed")
 	l.await("munged listens", func() bool {
 		_, err := os.Stat(dir + "/munge.socket")
 		return err == nil

@@ -14,7 +14,8 @@ func compareCommand() *cobra.Command {
 	command := &cobra.Command{
 		Use:   "compare OLD NEW",
 		Short: "Judge whether a run reproduces an older run, an import or published figures",
-		Long: "compare judges the run NEW, figure by figure, against OLD: a run, an import, or a pipeline with published blocks.\n" +
+		Long: "compare judges the run NEW, figure by figure, against OLD: " +
+			"a run, an import, or a pipeline with published blocks.\n" +
 			"The verdict is reproduced, differs, inconclusive or not_comparable. Only reproduced exits 0.",
 		Example: "  assay compare runs/first runs/second\n" +
 			"  assay compare runs/main runs/branch --no-worse --out comparison\n" +
@@ -54,7 +55,8 @@ func comparisonOf(oldPath, newPath string, pipeline *pipelineFlags, noWorse bool
 		return none, err
 	}
 	if len(p.Published) == 0 {
-		return none, fault.BadInputf("%s has no published block, so it holds no figures to compare with; give a run of it", oldPath)
+		return none, fault.BadInputf(
+			"%s has no published block, so it holds no figures to compare with; give a run of it", oldPath)
 	}
 	return reports.ComparePublished(p, run, noWorse), nil
 }

@@ -65,7 +65,9 @@ func TestTheRunnerCanBeKilledAtAnyMoment(t *testing.T) {
 		for {
 			runner := l.startRun(out, "--resume")
 			if kills > 0 {
-				defer time.AfterFunc(time.Duration(random.Float64()*float64(span)), func() { _ = runner.Process.Kill() }).Stop()
+				defer time.AfterFunc(time.Duration(random.Float64()*float64(span)), func() {
+					_ = runner.Process.Kill()
+				}).Stop()
 			}
 			code := exitCode(runner.Wait())
 			if code > 0 {
@@ -103,7 +105,9 @@ func (l *lab) checkNothingIsLost(out string, before []record.Attempt) (valid []r
 			valid = append(valid, attempt)
 		}
 	}
-	if len(valid) < len(before) || !slices.EqualFunc(before, valid[:len(before)], func(a, b record.Attempt) bool { return a.ID == b.ID && *a.Window == *b.Window }) {
+	if len(valid) < len(before) ||
+		!slices.EqualFunc(before, valid[:len(before)],
+			func(a, b record.Attempt) bool { return a.ID == b.ID && *a.Window == *b.Window }) {
 		l.Errorf("%d attempts were finished, and now there are %d, or others", len(before), len(valid))
 	}
 	return valid
@@ -168,7 +172,10 @@ func TestAnInterruptedRunRendersWhatItHasAndResumesWithWhatItLacks(t *testing.T)
 	run := l.show("run")
 	l.equal("after Ctrl-C", run.Status+run.validity(), "incomplete++-")
 	var outcomes []record.Outcome
-	l.check(l.open("run").Requests(3, func(r *record.Request) error { outcomes = append(outcomes, r.Outcome); return nil }))
+	l.check(l.open("run").Requests(3, func(r *record.Request) error {
+		outcomes = append(outcomes, r.Outcome)
+		return nil
+	}))
 	l.equal("the interrupted attempt's rows", outcomes, "[ok ok cancelled]")
 
 	runner = l.startRun("run", "--resume")
@@ -192,7 +199,8 @@ func TestAFullDiskLosesNoFinishedAttempt(t *testing.T) {
 	l := newLab(t, fiveCells, "ASSAY_VAR_requests=8000")
 	l.serve(func(http.ResponseWriter, *http.Request) {})
 	// A limit on the size of a file fails writes as a full disk does, and needs no privilege.
-	l.contains(l.start("sh", "-c", "ulimit -f 400; exec assay run main.hcl --out run").exits(3), "file too large", "--resume")
+	l.contains(l.start("sh", "-c", "ulimit -f 400; exec assay run main.hcl --out run").exits(3),
+		"file too large", "--resume")
 	run := l.show("run")
 	l.equal("with the disk full", run.Status+run.validity(), "incomplete++-")
 	l.startRun("run", "--resume").exits(0)

@@ -103,7 +103,8 @@ exec mock $1`)
 	l.write("a.sh", "serve --api-key "+marker("script"))
 	l.write("b.json", fmt.Sprintf(`{"api_keys": [%q]}`, marker("list")))
 	l.write("c.py", fmt.Sprintf(`Client(key="sk-%s")`, marker("argument")))
-	l.write("my.vars.hcl", fmt.Sprintf("query = %q\nproxy = %q\nbody = %q\n", marker("query"), marker("proxy"), marker("body")))
+	l.write("my.vars.hcl",
+		fmt.Sprintf("query = %q\nproxy = %q\nbody = %q\n", marker("query"), marker("proxy"), marker("body")))
 	given := " --var-file my.vars.hcl --var header=" + marker("header") + " --var flag=" + marker("flag")
 	l.check(os.Mkdir(l.path("out"), 0o777))
 	var printed string
@@ -115,7 +116,8 @@ exec mock $1`)
 		printed += l.start("assay", strings.Fields(line)...).exits(0)
 	}
 	l.contains(l.read("out/run/logs/000001-server.log"), "--api-key (sensitive) (sensitive) https://me:(sensitive)@")
-	l.lacksMarkers("out", printed, strings.Fields("header flag env query proxy body name inherited slash script list argument")...)
+	l.lacksMarkers("out", printed,
+		strings.Fields("header flag env query proxy body name inherited slash script list argument")...)
 }
 
 func TestAFileWithAKeyCannotBeShared(t *testing.T) {
@@ -127,7 +129,8 @@ func TestAFileWithAKeyCannotBeShared(t *testing.T) {
 		t.Error(err)
 	}
 	said := fmt.Sprint(run.CheckShareable("logs/1.log", strings.NewReader(filler+"HF_TOKEN="+marker("log"))))
-	if !strings.Contains(said, "logs/1.log, line 65536, holds a credential (HF_TOKEN)") || strings.Contains(said, marker("log")) {
+	if !strings.Contains(said, "logs/1.log, line 65536, holds a credential (HF_TOKEN)") ||
+		strings.Contains(said, marker("log")) {
 		t.Error(said)
 	}
 }

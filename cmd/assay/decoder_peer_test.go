@@ -19,12 +19,14 @@ func TestPeerOpenAIsClientAndGuideLLMWorkWithTheDecoder(t *testing.T) {
 	client := l.start(cmp.Or(os.Getenv("TORCH_PYTHON"), "python3"), script, url)
 	l.start(cmp.Or(os.Getenv("GUIDELLM"), "guidellm"), "run", "--backend", "kind=openai_http,target="+url,
 		"--data", "kind=synthetic_text,prompt_tokens=20,output_tokens=6", "--profile", "kind=concurrent,streams=2",
-		"--constraint", "kind=max_requests,count=4", "--output", "kind=json,path=guidellm.json", "--disable-console-interactive").exits(0)
+		"--constraint", "kind=max_requests,count=4", "--output", "kind=json,path=guidellm.json",
+		"--disable-console-interactive").exits(0)
 	client.exits(0)
 	// GuideLLM can lose its last request, if that ends just as one of its polls times out.
 	figures := gjson.Get(l.read("guidellm.json"), "benchmarks.0.metrics")
 	l.equal("GuideLLM had replies", figures.Get("request_totals.successful").Int() >= 3, true)
-	l.equal("its errors, and its tokens a reply", figures.Get("[request_totals.errored,output_token_count.successful.mean]").Value(), []float64{0, 6})
+	l.equal("its errors, and its tokens a reply",
+		figures.Get("[request_totals.errored,output_token_count.successful.mean]").Value(), []float64{0, 6})
 }
 
 func TestPeerTheDecoderGivesExactLengthsAndTheSameRepliesWithARealModel(t *testing.T) {

@@ -49,7 +49,8 @@ func runDecoder(l *lab, args ...string) (report string) {
 	}
 	for _, attempt := range run.Attempts {
 		for name, want := range map[string]float64{
-			"requests_ok": 6, "input_tokens_total": 6 * 96, "output_tokens_total": 6 * 12, "generated": 6 * 12, "first_tokens": 6,
+			"requests_ok": 6, "input_tokens_total": 6 * 96, "output_tokens_total": 6 * 12, "generated": 6 * 12,
+			"first_tokens": 6,
 		} {
 			if got := attempt.Metrics[name]; got == nil || *got != want {
 				l.Errorf("%v: %s is not %v:\n%s", attempt.Params, name, want, report)

@@ -23,12 +23,15 @@ import (
 func TestBenchEncoderAgainstPyTorch(t *testing.T) {
 	const threads, tokens = "2", 256
 	l := newLab(t, "")
-	source := engine.ModelSource{Repository: "distilbert/distilbert-base-uncased-finetuned-sst-2-english", Revision: "main"}
+	source := engine.ModelSource{
+		Repository: "distilbert/distilbert-base-uncased-finetuned-sst-2-english", Revision: "main",
+	}
 	model, err := hub.Resolve(t.Context(), source, io.Discard)
 	l.check(err)
 	encoder, _ := l.listen("encoder", "--backend=cpu", "--model="+model.Folder, "--threads="+threads, "--max-delay=0s")
 
-	torch := exec.Command(cmp.Or(os.Getenv("TORCH_PYTHON"), "python3"), "testdata/time_classifier.py", model.Folder, threads)
+	torch := exec.Command(cmp.Or(os.Getenv("TORCH_PYTHON"), "python3"), "testdata/time_classifier.py",
+		model.Folder, threads)
 	torch.Stderr = os.Stderr
 	in, inErr := torch.StdinPipe()
 	out, outErr := torch.StdoutPipe()
@@ -58,7 +61,8 @@ func TestBenchEncoderAgainstPyTorch(t *testing.T) {
 		l.logitsAgree(ourLogits, reply[1:])
 		ours, theirs = nil, nil
 		alternate(runOurs, runTheirs)
-		what := fmt.Sprintf("DistilBERT, batches of %d x %d tokens, %s threads, rows/s, assay and PyTorch", batch, tokens, threads)
+		what := fmt.Sprintf("DistilBERT, batches of %d x %d tokens, %s threads, rows/s, assay and PyTorch", batch,
+			tokens, threads)
 		printRatio(what, ours, theirs, "; target: at least 0.5")
 	}
 }

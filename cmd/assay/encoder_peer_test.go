@@ -35,15 +35,19 @@ func TestPeerEncoderAndGatewayAgreeWithTransformers(t *testing.T) {
 		encoder, _ := l.listen("encoder", "--backend=cpu", "--model="+theirs.Folder)
 		l.logitsAgree(l.logits(encoder, 2*len(texts), theirs.IDs, theirs.Mask), theirs.Logits)
 
-		gateway, _ := l.listen("gateway", "--encoder="+encoder, "--model="+theirs.Folder, "--promote=1", "--encoder-timeout=1m")
+		gateway, _ := l.listen("gateway", "--encoder="+encoder, "--model="+theirs.Folder, "--promote=1",
+			"--encoder-timeout=1m")
 		for i, text := range texts {
 			job := l.classify(gateway, "", text)
 			score, _ := job["score"].(float64)
-			if job["label"] != theirs.Labels[i] || job["tokens"] != theirs.Tokens[i] || math.Abs(score-theirs.Scores[i]) > 0.002 {
-				t.Errorf("%q gives %v, want %s at %v from %v tokens", text, job, theirs.Labels[i], theirs.Scores[i], theirs.Tokens[i])
+			if job["label"] != theirs.Labels[i] || job["tokens"] != theirs.Tokens[i] ||
+				math.Abs(score-theirs.Scores[i]) > 0.002 {
+				t.Errorf("%q gives %v, want %s at %v from %v tokens", text, job, theirs.Labels[i], theirs.Scores[i],
+					theirs.Tokens[i])
 			}
 		}
-		l.contains(l.start("assay", "serve", "gateway", "--listen=127.0.0.1:0", "--encoder="+encoder).exits(2), "give both the same model")
+		l.contains(l.start("assay", "serve", "gateway", "--listen=127.0.0.1:0", "--encoder="+encoder).exits(2),
+			"give both the same model")
 	}
 }
 
@@ -52,7 +56,8 @@ func TestPeerTritonsClientInfersAndReadsStatistics(t *testing.T) {
 	encoder, _ := l.listen("encoder", "--backend=cpu")
 	script, err := os.ReadFile("testdata/triton_client.py")
 	l.check(err)
-	l.contains(l.start(cmp.Or(os.Getenv("TORCH_PYTHON"), "python3"), "-c", string(script), encoder).exits(0), `ready True True True False
+	l.contains(l.start(cmp.Or(os.Getenv("TORCH_PYTHON"), "python3"), "-c", string(script), encoder).exits(0),
+		`ready True True True False
 extensions binary_tensor_data model_configuration statistics
 inputs input_ids attention_mask
 config 16 5000

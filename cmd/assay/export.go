@@ -28,11 +28,14 @@ func exportCommand() *cobra.Command {
 			"  assay export runs/first --format junit",
 		Args: cobra.ExactArgs(1),
 	}
-	format := command.Flags().String("format", "", "csv, json, parquet, benchstat or junit (default: by the ending of --out, or else csv)")
-	table := command.Flags().String("table", "", "figures (the default), trials, gates, or a stored table such as requests or telemetry")
+	format := command.Flags().String("format", "",
+		"csv, json, parquet, benchstat or junit (default: by the ending of --out, or else csv)")
+	table := command.Flags().String("table", "",
+		"figures (the default), trials, gates, or a stored table such as requests or telemetry")
 	out := command.Flags().String("out", "", "a new `file` to write (default: standard output)")
 	offer(command, "format", "csv", "json", "parquet", "benchstat", "junit")
-	offer(command, "table", "figures", "trials", "gates", "attempts", "requests", "chunks", "telemetry", "counters", "events", "reported")
+	offer(command, "table", "figures", "trials", "gates", "attempts", "requests", "chunks", "telemetry", "counters",
+		"events", "reported")
 	command.RunE = func(command *cobra.Command, args []string) error {
 		run, err := artifacts.Open(args[0])
 		if err != nil {
@@ -49,7 +52,8 @@ func exportCommand() *cobra.Command {
 			err = write(command.OutOrStdout())
 		}
 		if err == nil && run.Results.Status != record.StatusPassed {
-			fmt.Fprintf(command.ErrOrStderr(), "note: this run's status is %s; assay show says why\n", run.Results.Status)
+			fmt.Fprintf(command.ErrOrStderr(), "note: this run's status is %s; assay show says why\n",
+				run.Results.Status)
 		}
 		return err
 	}
@@ -64,7 +68,8 @@ func writeNew(name string, write func(io.Writer) error) error {
 	} else if err != nil {
 		return fault.BadInputf("%w", err)
 	}
-	if err = errors.Join(write(file), file.Close()); err != nil {
+	err = errors.Join(write(file), file.Close())
+	if err != nil {
 		os.Remove(name)
 	}
 	return err

@@ -38,5 +38,6 @@ measure "m" {
 	var median float64
 	_, err := fmt.Sscanf(row, "%g,", &median)
 	l.check(err)
-	l.equal("benchstat's median", fmt.Sprintf("%.9g", median), fmt.Sprintf("%.9g", *l.show("run").Cells[0].Metrics["requests_per_s"].Median))
+	l.equal("benchstat's median", fmt.Sprintf("%.9g", median),
+		fmt.Sprintf("%.9g", *l.show("run").Cells[0].Metrics["requests_per_s"].Median))
 }

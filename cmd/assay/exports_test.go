@@ -12,7 +12,8 @@ import (
 func TestNoAreaExportsATypeOfTheLibrariesThatItHides(t *testing.T) {
 	t.Parallel()
 	skipIfShort(t)
-	areas, err := packages.Load(&packages.Config{Mode: packages.NeedName | packages.NeedTypes}, "assay/pipelines", "assay/stages", "assay/engines", "assay/artifacts", "assay/reports")
+	areas, err := packages.Load(&packages.Config{Mode: packages.NeedName | packages.NeedTypes}, "assay/pipelines",
+		"assay/stages", "assay/engines", "assay/artifacts", "assay/reports")
 	if err != nil || packages.PrintErrors(areas) > 0 {
 		t.Fatal(err)
 	}
@@ -31,7 +32,8 @@ func TestNoAreaExportsATypeOfTheLibrariesThatItHides(t *testing.T) {
 		switch reached := types.Unalias(reached).(type) {
 		case *types.Named:
 			if from := reached.Obj().Pkg(); from == nil || area(from.Path()) == "" {
-				if from != nil && regexp.MustCompile(`apache/arrow|hashicorp/hcl|go-cty|go-nvml`).MatchString(from.Path()) {
+				if from != nil &&
+					regexp.MustCompile(`apache/arrow|hashicorp/hcl|go-cty|go-nvml`).MatchString(from.Path()) {
 					t.Errorf("%s is in an exported signature", reached)
 				}
 				return
@@ -45,7 +47,8 @@ func TestNoAreaExportsATypeOfTheLibrariesThatItHides(t *testing.T) {
 				}
 			}
 		case *types.Signature:
-			for _, v := range slices.Concat(slices.Collect(reached.Params().Variables()), slices.Collect(reached.Results().Variables())) {
+			for _, v := range slices.Concat(slices.Collect(reached.Params().Variables()),
+				slices.Collect(reached.Results().Variables())) {
 				reach(v.Type())
 			}
 		case interface{ Elem() types.Type }:

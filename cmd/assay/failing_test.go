@@ -50,7 +50,8 @@ measure "warm" {
 	l.serve(func(w http.ResponseWriter, r *http.Request) {
 		if r.URL.Path == "/refused" {
 			refused.Add(1)
-			http.Error(w, fmt.Sprintf(`{"error": {"message": "Wrong key: %s."}}`, r.Header.Get("Key")), http.StatusUnauthorized)
+			http.Error(w, fmt.Sprintf(`{"error": {"message": "Wrong key: %s."}}`, r.Header.Get("Key")),
+				http.StatusUnauthorized)
 		}
 	})
 	printed := l.startRun("run").exits(1)
@@ -60,7 +61,8 @@ measure "warm" {
 	l.equal("few requests are refused", refused.Load() < 10000, true)
 	l.contains(run.verdict("errors"), record.Fail)
 	for _, text := range []string{printed, page} {
-		l.contains(text, "each of the first 16 requests got status 401", "Wrong key: (sensitive).", "in the warm-up, the target refused")
+		l.contains(text, "each of the first 16 requests got status 401", "Wrong key: (sensitive).",
+			"in the warm-up, the target refused")
 	}
 	l.start("grep", "-r", "hunter2", "run").exits(1)
 }

@@ -41,7 +41,9 @@ repeats = 1
 
 func (l *lab) runFleet(code int, args ...string) shown {
 	l.Helper()
-	l.start("assay", append([]string{"run", "c", "--var-file", "c/small.vars.hcl", "--var-file", "tiny.vars.hcl", "--out", "run"}, args...)...).exits(code)
+	l.start("assay",
+		append([]string{"run", "c", "--var-file", "c/small.vars.hcl", "--var-file", "tiny.vars.hcl", "--out", "run"},
+			args...)...).exits(code)
 	return l.show("run")
 }
 
@@ -62,20 +64,24 @@ func TestClientsBeyondTheWorkersOnlyWaitForAdmission(t *testing.T) {
 	run := l.runFleet(0)
 	few, many := run.Attempts[0], run.Attempts[1]
 	for _, attempt := range run.Attempts {
-		l.equal("counts", attempt.of("requests_ok", "input_tokens_total", "triton_foreign_requests", "extract.cache_hits.max"), []int{72, 990, 0, 0})
-		l.equal("the six workers bound what the encoder holds", *attempt.Metrics["triton_concurrency_inferred"] <= 6, true)
+		l.equal("counts", attempt.of("requests_ok", "input_tokens_total", "triton_foreign_requests",
+			"extract.cache_hits.max"), []int{72, 990, 0, 0})
+		l.equal("the six workers bound what the encoder holds",
+			*attempt.Metrics["triton_concurrency_inferred"] <= 6, true)
 	}
 	l.equal("chunks", few.of("encoder_chunks"), many.of("encoder_chunks"))
 	l.equal("the wait grows", *many.Metrics["admission_wait_mean_ms"] > *few.Metrics["admission_wait_mean_ms"], true)
 	for _, gate := range []string{"errors", "inference_failures", "cache_hits", "canary", "credentials", "delay"} {
 		l.contains(run.verdict(gate), "pass")
 	}
-	l.equal("drift from itself", strings.Contains(l.start("assay", "compare", "run", "run").exits(1), "encoder.name"), false)
+	l.equal("drift from itself",
+		strings.Contains(l.start("assay", "compare", "run", "run").exits(1), "encoder.name"), false)
 }
 
 func TestBatchesGrowWithTheDelay(t *testing.T) {
 	t.Parallel()
-	l := newFleetLab(t, "batching-delay", "delays_ms = [50, 0]\nclients = 12\nconfirmation_clients = 12\ndirect = { clients = 4, warmup = 4, requests = 16 }")
+	l := newFleetLab(t, "batching-delay", "delays_ms = [50, 0]\nclients = 12\nconfirmation_clients = 12\n"+
+		"direct = { clients = 4, warmup = 4, requests = 16 }")
 	run := l.runFleet(0)
 	slow, eager := run.Attempts[0], run.Attempts[1]
 	l.equal("larger batches", *slow.Metrics["batch_mean"] > *eager.Metrics["batch_mean"], true)
@@ -89,8 +95,8 @@ func TestBatchesGrowWithTheDelay(t *testing.T) {
 	l.contains(l.read("run/report/report.md"), "time is spent", "Little's law")
 }
 
-// deployment starts an encoder and two gateways, and gives the variables that aim a campaign at them. The second gateway
-// calls onJob before its n-th job: the canary, the anonymous probe and two of the warm-up come first.
+// deployment starts an encoder and two gateways, and gives the variables that aim a campaign at them. The second
+// gateway calls onJob before its n-th job: the canary, the anonymous probe and two of the warm-up come first.
 func (l *lab) deployment(onJob func(n int64, encoder string, killEncoder, killGateway func())) []string {
 	encoder, killEncoder := l.listen("encoder", "--backend=cpu", "--max-delay=5ms", "--tokens=16")
 	l.env = append(l.env, "ASSAY_SERVE_TOKEN=hush-hush", "ASSAY_VAR_token=hush-hush")
@@ -123,7 +129,8 @@ func TestAReplicaThatDiesInAWindowFailsItsRequestsAndTheRun(t *testing.T) {
 		}
 	})...)
 	ok, failed := *run.Attempts[0].Metrics["requests_ok"], *run.Attempts[0].Metrics["requests_failed"]
-	l.equal("every request is a row, and some of each kind", []any{ok + failed, ok > 0, failed > 0}, []any{72, true, true})
+	l.equal("every request is a row, and some of each kind", []any{ok + failed, ok > 0, failed > 0},
+		[]any{72, true, true})
 	l.contains(run.verdict("errors"), "fail")
 	l.contains(fmt.Sprint(run.Gates), "canary capacity pass", "canary capacity fail")
 }
@@ -146,7 +153,8 @@ func TestForeignTrafficAndWorkersThatWereNotRestartedAreFound(t *testing.T) {
 	l := newFleetLab(t, "fleet-capacity", "clients = [4, 6]")
 	run := l.runFleet(1, l.deployment(func(n int64, encoder string, _, _ func()) {
 		if n == inWindow {
-			l.askGateway(http.MethodPost, encoder+"/v2/models/encoder/infer", "", `{"inputs": [{"name": "input_ids", "datatype": "INT64", "shape": [1, 2], "data": [1, 2]}]}`)
+			l.askGateway(http.MethodPost, encoder+"/v2/models/encoder/infer", "",
+				`{"inputs": [{"name": "input_ids", "datatype": "INT64", "shape": [1, 2], "data": [1, 2]}]}`)
 		}
 	})...)
 	l.equal("figures", run.Attempts[0].of("requests_failed", "triton_foreign_requests", "batch_mean"), []any{0, 1, nil})

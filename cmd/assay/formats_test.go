@@ -9,7 +9,8 @@ import (
 	"testing"
 )
 
-// testdata/formats holds a run of each format version as that release wrote it, and what show --json gave then. Neither is ever rewritten.
+// testdata/formats holds a run of each format version as that release wrote it, and what show --json gave then.
+// Neither is ever rewritten.
 func TestARunOfEachFormatOpensWholeVerifiesAndRenders(t *testing.T) {
 	t.Parallel()
 	skipIfShort(t)

@@ -19,10 +19,13 @@ func streamsAfter(perToken time.Duration, context int) http.HandlerFunc {
 			http.NotFound(w, r)
 			return
 		}
-		tokens, words := gjson.GetBytes(body, "max_tokens").Int(), len(strings.Fields(gjson.GetBytes(body, "messages.0.content").Str))
+		tokens, words := gjson.GetBytes(body, "max_tokens").Int(),
+			len(strings.Fields(gjson.GetBytes(body, "messages.0.content").Str))
 		time.Sleep(time.Duration(tokens) * perToken)
 		for i := range tokens {
-			fmt.Fprintf(w, `data: {"choices":[{"delta":{"content":" a"}}],"usage":{"prompt_tokens":%d,"completion_tokens":%d}}`+"\n\n", min(words, context), i+1)
+			fmt.Fprintf(w,
+				`data: {"choices":[{"delta":{"content":" a"}}],"usage":{"prompt_tokens":%d,"completion_tokens":%d}}`+
+					"\n\n", min(words, context), i+1)
 			_ = http.NewResponseController(w).Flush()
 		}
 		fmt.Fprint(w, "data: [DONE]\n\n")
@@ -53,7 +56,9 @@ func TestAReplayedStreamHasNoPace(t *testing.T) {
 	l.serve(streamsAfter(25*time.Millisecond, 4096))
 	l.startRun("run").exits(0)
 	figures := l.show("run").Cells[0].Metrics
-	for _, name := range []string{"tpot_p50_ms", "chunk_gap_p99_ms", "output_tokens_per_user_per_s", "prefill_tokens_per_s"} {
+	for _, name := range []string{
+		"tpot_p50_ms", "chunk_gap_p99_ms", "output_tokens_per_user_per_s", "prefill_tokens_per_s",
+	} {
 		l.contains(figures[name].Missing, "holds each reply back")
 	}
 	l.equal("the share that met a limit on TPOT", *figures["slo_share"].Median, 0)

@@ -57,7 +57,8 @@ func TestBenchAGeneratorOverSSHAgainstALocalOne(t *testing.T) {
 
 var peakMemory = regexp.MustCompile(`VmHWM:\s+(\d+) kB`)
 
-// peakMB follows a program to its end. The kernel's account after it would also cover the test's own memory before the exec.
+// peakMB follows a program to its end.
+// The kernel's account after it would also cover the test's own memory before the exec.
 func (r *running) peakMB() (peak float64) {
 	for ; ; time.Sleep(5 * time.Millisecond) {
 		status, _ := os.ReadFile(fmt.Sprintf("/proc/%d/status", r.Process.Pid))
@@ -77,11 +78,14 @@ func TestBenchTheRunnersMemoryFromTwoToTwentyFourHosts(t *testing.T) {
 	for _, count := range []int{2, 24} {
 		out := fmt.Sprint("run", count)
 		runner := b.start(b.assay, "run", "main.hcl", "--out", out, "--var", sshOptions,
-			"--var", "ssh="+hclList(slices.Repeat([]string{"127.0.0.1"}, count)...), "--var", fmt.Sprint("requests=", requests))
+			"--var", "ssh="+hclList(slices.Repeat([]string{"127.0.0.1"}, count)...), "--var",
+			fmt.Sprint("requests=", requests))
 		peaks = append(peaks, runner.peakMB())
 		runner.exits(0)
 		b.equal("rows", int(*b.show(out).Attempts[0].Metrics["requests_ok"]), requests)
 		b.equal("generators", strings.Count(fmt.Sprint(b.roles(out)), "generator"), count)
 	}
-	fmt.Printf("the runner's peak memory for %d requests: %.0f MB with 2 hosts, %.0f MB with 24, ratio %.2f; target: flat\n", requests, peaks[0], peaks[1], peaks[1]/peaks[0])
+	fmt.Printf(
+		"the runner's peak memory for %d requests: %.0f MB with 2 hosts, %.0f MB with 24, ratio %.2f; target: flat\n",
+		requests, peaks[0], peaks[1], peaks[1]/peaks[0])
 }

@@ -28,7 +28,8 @@ func (l *lab) runsAndReruns(method []string, site ...string) {
 		}
 		return args
 	}
-	l.start("assay", append([]string{"run", "c", "--out", "run", "--var-file", "c/small.vars.hcl"}, flags(append(method, site...))...)...).exits(0)
+	l.start("assay", append([]string{"run", "c", "--out", "run", "--var-file", "c/small.vars.hcl"},
+		flags(append(method, site...))...)...).exits(0)
 	l.equal("status", l.show("run").Status, "passed")
 	// Such short trials settle nothing, so any verdict will do but that they cannot be compared.
 	again := l.start("assay", append([]string{"rerun", "run", "--out", "again", "--yes"}, flags(site)...)...)
@@ -45,7 +46,8 @@ func TestPeerPersistentKernelWithItsServerOnSlurmAndItsLoadOverSSH(t *testing.T)
 	l := newCampaignOnHosts(t, "persistent-kernel")
 	port := l.startSSH("127.0.0.1")
 	l.startSlurm()
-	l.runsAndReruns([]string{"repeats=1", "warmup=20ms", "window=200ms"}, "server_partition=lab", "server_gpus=0", "client_ssh=127.0.0.1", l.sshOptions(port))
+	l.runsAndReruns([]string{"repeats=1", "warmup=20ms", "window=200ms"}, "server_partition=lab", "server_gpus=0",
+		"client_ssh=127.0.0.1", l.sshOptions(port))
 	l.equal("machines", l.roles("run"), "[local:runner server:server client:load generator]")
 	lock := l.open("run").Lock
 	l.equal("reach", []string{lock.Machines[1].Reach, lock.Machines[1].Node, lock.Machines[2].Reach}, "[slurm n1 ssh]")
@@ -67,14 +69,17 @@ func TestPeerFleetCapacityWithTwelveGatewayHosts(t *testing.T) {
 	gateways := loopbacks(12)
 	port := l.startSSH(gateways...)
 	l.runsAndReruns([]string{"gateways=12", "clients=[36]", "repeats=1"},
-		"gateway_ssh="+hclList(gateways...), "gpu_ssh=127.0.0.1", "client_ssh="+hclList(gateways[:2]...), l.sshOptions(port))
+		"gateway_ssh="+hclList(gateways...), "gpu_ssh=127.0.0.1", "client_ssh="+hclList(gateways[:2]...),
+		l.sshOptions(port))
 	run := l.open("run")
 	l.equal("machines", len(run.Lock.Machines), 1+12+1+2)
 	l.equal("round trips", len(run.Lock.RoundTrips), 2*12)
 	for _, m := range run.Lock.Machines {
-		l.equal("whether "+m.Name+" puts its lack of a card down to serving nothing", strings.Contains(m.NoGPU, "another machine"), m.Provisions == nil)
+		l.equal("whether "+m.Name+" puts its lack of a card down to serving nothing",
+			strings.Contains(m.NoGPU, "another machine"), m.Provisions == nil)
 	}
-	l.contains(l.read("run/report/report.md"), "“gateways.1” to “gateways.12”", "over 24 pairs of machines", "How busy each machine was", "(path.svg)")
+	l.contains(l.read("run/report/report.md"), "“gateways.1” to “gateways.12”", "over 24 pairs of machines",
+		"How busy each machine was", "(path.svg)")
 	for _, attempt := range run.Results.Attempts {
 		fleet := attempt.Servers[len(attempt.Servers)-1]
 		l.equal("gateways", len(fleet.URLs), 12)
@@ -242,7 +247,8 @@ func TestPeerCellsRunAtOnceOnSlurmNodesAfterTheQueueOrInAnAllocation(t *testing.
 	for out, want := range map[string]string{"queued": "2 true", "inside": "3 false"} {
 		l.equal("attempts", l.show(out).validity(), "++++++++")
 		run := l.open(out)
-		l.equal("the job, and whether it waited", fmt.Sprint(run.Lock.Machines[1].Job, " ", run.Lock.Machines[1].Queued != nil), want)
+		l.equal("the job, and whether it waited",
+			fmt.Sprint(run.Lock.Machines[1].Job, " ", run.Lock.Machines[1].Queued != nil), want)
 		places, overlap := map[string]int{}, false
 		for _, a := range run.Results.Attempts {
 			places[fmt.Sprint(run.Lock.Plan.Cells[a.Cell].Params["clients"], "@", a.Hosts[0].Node, "/", len(a.Hosts))]++

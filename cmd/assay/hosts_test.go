@@ -106,7 +106,8 @@ func TestServersCardsAndLoadWorkOnHostsAsTheyDoHere(t *testing.T) {
 	t.Parallel()
 	driver := nvmltest.New(t, nvmltest.Options{})
 	l := newLab(t, spreadPipeline, append(driver.Env(), "ASSAY_VAR_token=hunter2-on-a-host")...).withStandInSSH()
-	l.contains(strings.Join(strings.Fields(l.start("assay", "plan").exits(0)), " "), "local (this machine), servers.1, servers.2, client",
+	l.contains(strings.Join(strings.Fields(l.start("assay", "plan").exits(0)), " "),
+		"local (this machine), servers.1, servers.2, client",
 		"b@127.0.0.1 by SSH, which gets a copy of assay. Has card, server.", "Sends the load of m.", "4 server starts",
 		"StrictHostKeyChecking=yes", "goes to the memory of assay on host.client")
 	l.startRun("run").exits(0)
@@ -121,18 +122,26 @@ func TestServersCardsAndLoadWorkOnHostsAsTheyDoHere(t *testing.T) {
 	}
 	l.equal("round trips", ways, "[client>servers.1 true client>servers.2 true]")
 	for _, attempt := range l.show("run").Attempts {
-		for name, want := range map[string]float64{"requests_ok": 20, "served": 20, "refusing": 2, "gpu_sm_mhz_median": 900} {
+		for name, want := range map[string]float64{
+			"requests_ok": 20, "served": 20, "refusing": 2, "gpu_sm_mhz_median": 900,
+		} {
 			if got := attempt.Metrics[name]; got == nil || *got != want {
-				t.Errorf("attempt %d: %s is %v, want %v", attempt.ID, name, run.Results.Attempts[attempt.ID-1].Metrics[name], want)
+				t.Errorf("attempt %d: %s is %v, want %v", attempt.ID, name,
+					run.Results.Attempts[attempt.ID-1].Metrics[name], want)
 			}
 		}
 	}
-	l.equal("restarts", l.eventsOf("run", 2, record.EventServerStart), "[rolling restart of replica 0 rolling restart of replica 1]")
-	for _, name := range []string{"000001-server-0@servers.1", "000001-server-1@servers.2", "000002-server-0@servers.1", "000002-server-1@servers.2"} {
+	l.equal("restarts", l.eventsOf("run", 2, record.EventServerStart),
+		"[rolling restart of replica 0 rolling restart of replica 1]")
+	for _, name := range []string{
+		"000001-server-0@servers.1", "000001-server-1@servers.2", "000002-server-0@servers.1",
+		"000002-server-1@servers.2",
+	} {
 		l.contains(l.read("run/logs/"+name+".log"), "cards=0 token=")
 	}
 	l.check(fs.WalkDir(os.DirFS(l.dir), ".", func(name string, entry fs.DirEntry, err error) error {
-		if err == nil && !entry.IsDir() && !strings.HasPrefix(name, "cache/") && strings.Contains(l.read(name), "hunter2-on-a-host") {
+		if err == nil && !entry.IsDir() && !strings.HasPrefix(name, "cache/") &&
+			strings.Contains(l.read(name), "hunter2-on-a-host") {
 			t.Errorf("the secret is in %s", name)
 		}
 		return err
@@ -199,13 +208,15 @@ func (l *lab) sharesExactly(args ...string) {
 		l.equal("attempts", l.show(out).validity(), "++")
 		run := l.open(out)
 		l.check(run.Requests(2, func(r *record.Request) error {
-			arrivals, senders = append(arrivals, fmt.Sprint(r.InputID, "@", r.Due-run.Results.Attempts[1].Window.Start)), append(senders, r.Host)
+			arrivals, senders = append(arrivals,
+				fmt.Sprint(r.InputID, "@", r.Due-run.Results.Attempts[1].Window.Start)), append(senders, r.Host)
 			return nil
 		}))
 		mutex.Lock()
 		defer mutex.Unlock()
 		requests, received = received, nil
-		return slices.Sorted(slices.Values(requests)), slices.Sorted(slices.Values(arrivals)), slices.Compact(slices.Sorted(slices.Values(senders)))
+		return slices.Sorted(slices.Values(requests)), slices.Sorted(slices.Values(arrivals)), slices.Compact(
+			slices.Sorted(slices.Values(senders)))
 	}
 	wantRequests, wantArrivals, _ := observe("one")
 	requests, arrivals, senders := observe("two", args...)
@@ -225,7 +236,8 @@ func TestAnUnreachableHostIsNamedAndNoRunIsMade(t *testing.T) {
 	t.Parallel()
 	l := newLab(t, sharedPipeline, "ASSAY_VAR_url=http://127.0.0.1:1").withStandInSSH()
 	l.write("words.csv", "word\none\n")
-	l.contains(l.startRun("run", "--var", "ssh=down@127.0.0.1").exits(3), "host there cannot be reached", "Connection refused")
+	l.contains(l.startRun("run", "--var", "ssh=down@127.0.0.1").exits(3), "host there cannot be reached",
+		"Connection refused")
 	l.lacksFile("run")
 }
 
@@ -254,12 +266,14 @@ measure "m" {
 func TestTheCardOfAServerThatIsAlreadyUpBehindTheTargetIsWatchedAndSoIsAPauseOfItsHost(t *testing.T) {
 	t.Parallel()
 	driver := nvmltest.New(t, nvmltest.Options{})
-	l := newLab(t, behindPipeline, append(driver.Env(), "CUDA_VISIBLE_DEVICES=", "CARDS_ON_HOSTS=0")...).withStandInSSH()
+	l := newLab(t, behindPipeline,
+		append(driver.Env(), "CUDA_VISIBLE_DEVICES=", "CARDS_ON_HOSTS=0")...).withStandInSSH()
 	suspend := sync.OnceFunc(func() {
 		for _, path := range l.processes() {
 			if words, _ := os.ReadFile(path + "/cmdline"); strings.Contains(string(words), "\x00internal-agent\x00") {
 				pid, _ := strconv.Atoi(filepath.Base(path))
-				l.equal("signals", errors.Join(syscall.Kill(pid, syscall.SIGSTOP), syscall.Kill(pid, syscall.SIGCONT)), nil)
+				l.equal("signals",
+					errors.Join(syscall.Kill(pid, syscall.SIGSTOP), syscall.Kill(pid, syscall.SIGCONT)), nil)
 			}
 		}
 		time.Sleep(100 * time.Millisecond) // for the kernel to deliver the signal
@@ -270,7 +284,9 @@ func TestTheCardOfAServerThatIsAlreadyUpBehindTheTargetIsWatchedAndSoIsAPauseOfI
 	l.contains(l.read("run/report/report.md"), "a pause of the host gpu")
 	samples, err := l.open("run").Samples(1)
 	l.check(err)
-	l.equal("its host sampled it", slices.ContainsFunc(samples, func(s record.Sample) bool { return s.Host == "gpu" && s.Device == driver.Cards[0].UUID() }), true)
+	l.equal("its host sampled it", slices.ContainsFunc(samples, func(s record.Sample) bool {
+		return s.Host == "gpu" && s.Device == driver.Cards[0].UUID()
+	}), true)
 }
 
 const lanesPipeline = `

@@ -23,8 +23,10 @@ func importCommand() *cobra.Command {
 	}
 	var options artifacts.ImportOptions
 	out := command.Flags().String("out", "", "the run's `folder`, new or empty")
-	command.Flags().StringSliceVar(&options.Columns, "columns", nil, "the `names` of the columns of an nvidia-smi log with no header, as --query-gpu spells them")
-	command.Flags().IntVar(&options.GPUs, "gpus", 0, "the `number` of cards that take turns in an nvidia-smi log with no index or uuid")
+	command.Flags().StringSliceVar(&options.Columns, "columns", nil,
+		"the `names` of the columns of an nvidia-smi log with no header, as --query-gpu spells them")
+	command.Flags().IntVar(&options.GPUs, "gpus", 0,
+		"the `number` of cards that take turns in an nvidia-smi log with no index or uuid")
 	command.RunE = func(command *cobra.Command, args []string) error {
 		if *out == "" {
 			return fault.BadInputf("name the run's folder with --out")

@@ -35,7 +35,8 @@ func TestImportKeepsTheFiguresAndNoKey(t *testing.T) {
 	t.Parallel()
 	skipIfShort(t)
 	l := newImportLab(t, "")
-	printed := l.importFiles(0, "run", "in/sglang.jsonl", "in/wrk.txt", "in/smi.csv", "in/vllm.json", "in/aiperf.json", "in/guidellm.json", "in/guidellm_2025.json", "in/llama.json")
+	printed := l.importFiles(0, "run", "in/sglang.jsonl", "in/wrk.txt", "in/smi.csv", "in/vllm.json", "in/aiperf.json",
+		"in/guidellm.json", "in/guidellm_2025.json", "in/llama.json")
 	printed += l.start("assay", "verify", "run").exits(0)
 	l.check(filepath.WalkDir(l.path("run"), func(path string, entry fs.DirEntry, err error) error {
 		if content, _ := os.ReadFile(path); err == nil && !entry.IsDir() && bytes.Contains(content, []byte("PLANTED")) {
@@ -81,8 +82,10 @@ func TestImportKeepsNamedTargetsApartAndRefusesFalseRepeats(t *testing.T) {
 	l.contains(l.importFiles(2, "apart", "in/wrk.txt"), "already holds a run")
 	l.equal("the run that was there", l.open("apart").ID, id)
 
-	l.contains(l.importFiles(2, "none", "in/vllm.json", "./in/vllm.json", "summary.json", "bad.txt", "absent.txt", "in"),
-		"./in/vllm.json: it has the same content as in/vllm.json", "summary.json: line 1: the result is also in in/vllm.json",
+	l.contains(l.importFiles(2, "none", "in/vllm.json", "./in/vllm.json", "summary.json", "bad.txt",
+		"absent.txt", "in"),
+		"./in/vllm.json: it has the same content as in/vllm.json",
+		"summary.json: line 1: the result is also in in/vllm.json",
 		"bad.txt: it is not a result", "absent.txt: no such file", "in: it is a folder")
 	l.lacksFile("none")
 }
@@ -128,10 +131,14 @@ const (
 func TestACommandIsTheLoad(t *testing.T) {
 	t.Parallel()
 	for name, c := range map[string]struct{ script, settings, metric, want string }{
-		"prints":          {`case $1 in http://127.0.0.1:*) cat in/wrk2.txt; esac`, printsResult, "wrk2_latency_p99_ms", "20 n=2 by wrk2"},
-		"prints two":      {`echo loading >&2; cat in/llama.json`, printsResult, "llama_bench_tg_tokens_per_s", "210.25 n=2 by llama-bench"},
-		"writes a file":   {`cat in/wrk.txt; cp in/guidellm.json "$1"`, writesResult, "guidellm_e2e_p50_ms", "125 n=2 by guidellm"},
-		"writes a folder": {`mkdir -p "$1/c4"; echo '{}' >"$1/inputs.json"; cp in/guidellm.json "$1/c4"`, writesResult, "requests_ok", "18 n=2 by guidellm"},
+		"prints": {`case $1 in http://127.0.0.1:*) cat in/wrk2.txt; esac`, printsResult, "wrk2_latency_p99_ms",
+			"20 n=2 by wrk2"},
+		"prints two": {`echo loading >&2; cat in/llama.json`, printsResult, "llama_bench_tg_tokens_per_s",
+			"210.25 n=2 by llama-bench"},
+		"writes a file": {`cat in/wrk.txt; cp in/guidellm.json "$1"`, writesResult, "guidellm_e2e_p50_ms",
+			"125 n=2 by guidellm"},
+		"writes a folder": {`mkdir -p "$1/c4"; echo '{}' >"$1/inputs.json"; cp in/guidellm.json "$1/c4"`, writesResult,
+			"requests_ok", "18 n=2 by guidellm"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
@@ -156,12 +163,21 @@ func TestACommandWithoutOneResultSaysWhy(t *testing.T) {
 		script, settings string
 		want             []string
 	}{
-		"fails":          {"cat in/wrk2.txt; echo out of memory; exit 4", printsResult, []string{"exit status 4", "out of memory"}},
-		"hangs":          {"exec sleep 600", printsResult + "\ntimeout = \"200ms\"", []string{"did not end within 200ms"}},
-		"prints usage":   {"echo 'Usage: tool URL'", printsResult, []string{"cannot read a result in what it printed", "Usage: tool URL"}},
+		"fails": {
+			"cat in/wrk2.txt; echo out of memory; exit 4", printsResult, []string{"exit status 4", "out of memory"},
+		},
+		"hangs": {
+			"exec sleep 600", printsResult + "\ntimeout = \"200ms\"", []string{"did not end within 200ms"},
+		},
+		"prints usage": {
+			"echo 'Usage: tool URL'", printsResult,
+			[]string{"cannot read a result in what it printed", "Usage: tool URL"},
+		},
 		"writes nothing": {"true", writesResult, []string{"wrote nothing to self.output"}},
 		"sweeps":         {`cp in/sglang.jsonl "$1"`, writesResult, []string{"holds 3 results"}},
-		"writes two":     {`mkdir "$1"; cp in/vllm.json in/aiperf.json "$1"`, writesResult, []string{"both aiperf.json and vllm.json"}},
+		"writes two": {
+			`mkdir "$1"; cp in/vllm.json in/aiperf.json "$1"`, writesResult, []string{"both aiperf.json and vllm.json"},
+		},
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()

@@ -24,9 +24,12 @@ func initCommand() *cobra.Command {
 		Example: "  assay init bench\n" +
 			"  assay init llm-serving bench",
 		Long: "Write a built-in campaign into a folder. No file is ever overwritten.\n" +
-			"With no CAMPAIGN, it is the one that DIR is named after, or else " + starterCampaign + ".\n\nCampaigns:" + list.String(),
+			"With no CAMPAIGN, it is the one that DIR is named after, or else " + starterCampaign + ".\n\nCampaigns:" +
+			list.String(),
 		Args: cobra.RangeArgs(1, 2),
-		ValidArgsFunction: func(_ *cobra.Command, args []string, _ string) ([]cobra.Completion, cobra.ShellCompDirective) {
+		ValidArgsFunction: func(
+			_ *cobra.Command, args []string, _ string,
+		) ([]cobra.Completion, cobra.ShellCompDirective) {
 			if len(args) > 0 {
 				return nil, cobra.ShellCompDirectiveFilterDirs
 			}

@@ -28,8 +28,9 @@ func area(path string) string {
 func TestAreasImportOnlyWhatTheDataFlowAllows(t *testing.T) {
 	t.Parallel()
 	allowed := map[string][]string{
-		"internal": {}, "pipelines": {}, "engines": {}, "artifacts": {}, "stages": {"artifacts"}, "reports": {"artifacts"},
-		"cmd": {"pipelines", "engines", "artifacts", "stages", "reports"},
+		"internal": {}, "pipelines": {}, "engines": {}, "artifacts": {}, "stages": {"artifacts"},
+		"reports": {"artifacts"},
+		"cmd":     {"pipelines", "engines", "artifacts", "stages", "reports"},
 	}
 	for line := range strings.Lines(goList(t, "-f", `{{.ImportPath}} {{join .Imports " "}}`, "assay/...")) {
 		paths := strings.Fields(line)
@@ -57,7 +58,8 @@ func TestNoTestDoubleIsInTheBinary(t *testing.T) {
 	// Package testing itself is there, since Parquet's Thrift library imports it.
 	for line := range strings.Lines(goList(t, "-deps", "-f", `{{.ImportPath}} {{join .Imports " "}}`, ".")) {
 		names := strings.Fields(line)
-		if area(names[0]) != "" && (strings.Contains(names[0], "test") || slices.Contains(names, "testing") || slices.Contains(names, "net/http/httptest")) {
+		if area(names[0]) != "" && (strings.Contains(names[0], "test") || slices.Contains(names, "testing") ||
+			slices.Contains(names, "net/http/httptest")) {
 			t.Errorf("the binary holds %s", names[0])
 		}
 	}

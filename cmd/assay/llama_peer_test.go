@@ -25,11 +25,14 @@ func TestPeerLlamaServerCountsTheSameTokens(t *testing.T) {
 	for _, attempt := range run.Attempts {
 		switch metrics := attempt.Metrics; attempt.Measure {
 		case "closed":
-			l.equal("tokens", []float64{*metrics["input_tokens_total"], *metrics["output_tokens_total"]}, []float64{16 * 120, 16 * 24})
+			l.equal("tokens", []float64{*metrics["input_tokens_total"], *metrics["output_tokens_total"]},
+				[]float64{16 * 120, 16 * 24})
 		case "open":
-			l.equal("gaps in length", []float64{*metrics["input_length_gap"], *metrics["output_length_gap"]}, []float64{0, 0})
+			l.equal("gaps in length", []float64{*metrics["input_length_gap"], *metrics["output_length_gap"]},
+				[]float64{0, 0})
 		case "cold":
-			l.equal("a cold start takes longer than its request", *metrics["cold_start_ms"] > *metrics["ttft_max_ms"], true)
+			l.equal("a cold start takes longer than its request",
+				*metrics["cold_start_ms"] > *metrics["ttft_max_ms"], true)
 		}
 	}
 	if said := l.open("run").Lock.Servers; len(said) != 1 || said[0].Software != "llama.cpp" || said[0].Version == "" {
@@ -42,13 +45,16 @@ func TestPeerLlamaServerTakesTheServingCampaignsFlags(t *testing.T) {
 	l := newLab(t, "")
 	l.python("tiny_gguf.py", "tiny.gguf")
 	l.start("assay", "init", "llm-serving", "serving").exits(0)
-	printed := l.start("assay", "run", "serving", "--var-file", "serving/small.vars.hcl", "--out", "run", "--only", "prefill,sonnet_single",
-		"--var", `arms=["decoder", "llama-server"]`, "--var", "gguf="+l.path("tiny.gguf"), "--var", "large_gguf="+l.path("tiny.gguf"),
+	printed := l.start("assay", "run", "serving", "--var-file", "serving/small.vars.hcl", "--out", "run", "--only",
+		"prefill,sonnet_single",
+		"--var", `arms=["decoder", "llama-server"]`, "--var", "gguf="+l.path("tiny.gguf"), "--var",
+		"large_gguf="+l.path("tiny.gguf"),
 		"--var", "runs=1", "--var", "repeats=1").exits(0)
 	run := l.show("run")
 	l.equal("attempts", run.validity(), "++++")
 	for _, attempt := range run.Attempts {
-		l.equal(attempt.Target+"'s gap in length, and cached share", []float64{*attempt.Metrics["input_length_gap"], *attempt.Metrics["cached_token_share"]}, []float64{0, 0})
+		l.equal(attempt.Target+"'s gap in length, and cached share",
+			[]float64{*attempt.Metrics["input_length_gap"], *attempt.Metrics["cached_token_share"]}, []float64{0, 0})
 	}
 	l.contains(printed, "load-mismatch (warning)") // the two arms serve different models
 }

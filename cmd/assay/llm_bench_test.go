@@ -44,7 +44,8 @@ func TestBenchStreamsAgainstAIPerfAndGuideLLM(t *testing.T) {
 	if err := exec.Command("go", "build", "-o", binary, ".").Run(); err != nil {
 		t.Fatal(err)
 	}
-	// The peers lose requests or take minutes well before 1,000 streams on a small machine. STREAMS sets another number.
+	// The peers lose requests or take minutes well before 1,000 streams on a small machine.
+	// STREAMS sets another number.
 	const most = 1000
 	streams, err := strconv.Atoi(cmp.Or(os.Getenv("STREAMS"), strconv.Itoa(min(most, 50*runtime.NumCPU()))))
 	if err != nil {
@@ -59,8 +60,12 @@ func TestBenchStreamsAgainstAIPerfAndGuideLLM(t *testing.T) {
 	c := newContest(t, streams, 250)
 	fmt.Printf("Streams of 50 tokens/s; CPU time and error in µs\n%-9s %12s %22s %22s %12s %12s\n",
 		"", "read whole", "CPU a token, streaming", "with start and report", "error p50", "error p99")
-	a := c.score(contender{"AIPerf", c.aiperf, func(r llmtest.Request) string { return r.Header.Get("X-Request-ID") }, c.aiperfSightings})
-	g := c.score(contender{"GuideLLM", c.guidellm, func(r llmtest.Request) string { return r.ID() }, c.guidellmSightings})
+	a := c.score(contender{"AIPerf", c.aiperf, func(r llmtest.Request) string {
+		return r.Header.Get("X-Request-ID")
+	}, c.aiperfSightings})
+	g := c.score(contender{"GuideLLM", c.guidellm, func(r llmtest.Request) string {
+		return r.ID()
+	}, c.guidellmSightings})
 	for _, streams := range slices.Compact([]int{streams, max(streams, most)}) {
 		ours := assay(newContest(t, streams, c.tokens))
 		c.equal("replies that assay read whole", ours.whole, streams)
@@ -79,7 +84,8 @@ func (c contest) score(tool contender) score {
 	truth := server.Requests()
 	// assay's gates may fail it on a crowded machine; what it read is counted below.
 	if ended < 0 || ended > 1 || len(truth) == 0 {
-		c.Fatalf("%s: exit code %d after %d requests\n%s%s", tool.name, ended, len(truth), &program.stdout, &program.stderr)
+		c.Fatalf("%s: exit code %d after %d requests\n%s%s", tool.name, ended, len(truth), &program.stdout,
+			&program.stderr)
 	}
 
 	var errors []float64
@@ -101,9 +107,14 @@ func (c contest) score(tool contender) score {
 	}
 	slices.Sort(errors)
 	perToken := 1e6 / float64(len(truth)*c.tokens)
-	inAll := max(used[len(used)-1].seconds, (program.ProcessState.UserTime() + program.ProcessState.SystemTime()).Seconds())
-	s := score{len(errors) / 2, used.between(truth[0].Received, done) * perToken, inAll * perToken, stats.Quantile(errors, 0.5), stats.Quantile(errors, 0.99)}
-	fmt.Printf("%-9s %4d of %4d %22.1f %22.1f %12.1f %12.1f\n", tool.name, s.whole, c.streams, s.cpuStreaming, s.cpuInAll, s.errorP50, s.errorP99)
+	inAll := max(used[len(used)-1].seconds,
+		(program.ProcessState.UserTime() + program.ProcessState.SystemTime()).Seconds())
+	s := score{
+		len(errors) / 2, used.between(truth[0].Received, done) * perToken, inAll * perToken,
+		stats.Quantile(errors, 0.5), stats.Quantile(errors, 0.99),
+	}
+	fmt.Printf("%-9s %4d of %4d %22.1f %22.1f %12.1f %12.1f\n", tool.name, s.whole, c.streams, s.cpuStreaming,
+		s.cpuInAll, s.errorP50, s.errorP99)
 	return s
 }
 
@@ -159,7 +170,9 @@ func (c contest) guidellmSightings() map[string]sighting {
 	c.decode(c.read("guidellm.json"), &report)
 	all := map[string]sighting{}
 	for _, r := range report.Benchmarks[0].Requests.Successful {
-		all[r.ID] = sighting{time.Unix(0, int64(r.Info.Timings.First*1e9)), time.Unix(0, int64(r.Info.Timings.Last*1e9))}
+		all[r.ID] = sighting{
+			time.Unix(0, int64(r.Info.Timings.First*1e9)), time.Unix(0, int64(r.Info.Timings.Last*1e9)),
+		}
 	}
 	return all
 }

@@ -20,7 +20,8 @@ import (
 func TestPeerAIPerfAndGuideLLMAgreeWithTheirDialects(t *testing.T) {
 	c := newContest(t, 7, 100)
 	server := llmtest.Start(t, llmtest.Config{
-		EarlyRole: true, FirstToken: 8 * time.Second, Gap: 500 * time.Millisecond, Tail: 500 * time.Millisecond, TokensPerEvent: 2, ReasoningTokens: 2,
+		EarlyRole: true, FirstToken: 8 * time.Second, Gap: 500 * time.Millisecond, Tail: 500 * time.Millisecond,
+		TokensPerEvent: 2, ReasoningTokens: 2,
 		Answer: func(r *llmtest.Request) []string {
 			n, _ := strconv.Atoi(strings.TrimPrefix(r.Messages[0].Content, "prompt "))
 			return llmtest.Text(r.Prompt, 12+2*n)
@@ -40,16 +41,20 @@ func TestPeerAIPerfAndGuideLLMAgreeWithTheirDialects(t *testing.T) {
 			t.Fatalf("%s is missing: assay has %v, and the peer %v", name, figures[name], theirs)
 		}
 		off := math.Abs(*figures[name]/(theirs.Num*scale) - 1)
-		if worst = max(worst, off); !(off <= 0.03) {
+		worst = max(worst, off)
+		if !(off <= 0.03) {
 			t.Errorf("%s: assay has %.5g, and the peer %.5g", name, *figures[name], theirs.Num*scale)
 		}
 	}
 
 	aiperf := gjson.Parse(c.read("aiperf/profile_export_aiperf.json"))
-	for timing, field := range map[string]string{"ttft": "time_to_first_token", "e2e": "request_latency", "itl": "inter_token_latency"} {
+	for timing, field := range map[string]string{
+		"ttft": "time_to_first_token", "e2e": "request_latency", "itl": "inter_token_latency",
+	} {
 		c.equal("unit of "+field, aiperf.Get(field+".unit").Str, "ms")
 		for _, stat := range metric.Stats {
-			agree(metric.Timing("aiperf_"+timing, stat), aiperf.Get(field+"."+strings.Replace(stat.Name, "mean", "avg", 1)), 1)
+			agree(metric.Timing("aiperf_"+timing, stat),
+				aiperf.Get(field+"."+strings.Replace(stat.Name, "mean", "avg", 1)), 1)
 		}
 	}
 	agree("aiperf_output_tokens_per_s", aiperf.Get("output_token_throughput.avg"), 1)
@@ -58,7 +63,8 @@ func TestPeerAIPerfAndGuideLLMAgreeWithTheirDialects(t *testing.T) {
 	guidellm := gjson.Get(c.read("guidellm.json"), "benchmarks.0.metrics")
 	c.equal("requests in GuideLLM's report", guidellm.Get("request_totals.successful").Int(), c.streams)
 	for timing, field := range map[string]string{
-		"ttft": "time_to_first_token_ms", "e2e": "request_latency", "tpot": "time_per_output_token_ms", "itl": "inter_token_latency_ms",
+		"ttft": "time_to_first_token_ms", "e2e": "request_latency", "tpot": "time_per_output_token_ms",
+		"itl": "inter_token_latency_ms",
 	} {
 		scale := 1000.0
 		if strings.HasSuffix(field, "_ms") {

@@ -44,7 +44,8 @@ type contest struct {
 }
 
 func newContest(t *testing.T, streams, tokens int) contest {
-	l := newLab(t, contestPipeline, "HF_HUB_OFFLINE=1", fmt.Sprint("ASSAY_VAR_streams=", streams), fmt.Sprint("ASSAY_VAR_tokens=", tokens))
+	l := newLab(t, contestPipeline, "HF_HUB_OFFLINE=1", fmt.Sprint("ASSAY_VAR_streams=", streams),
+		fmt.Sprint("ASSAY_VAR_tokens=", tokens))
 	var forGuideLLM, forAIPerf strings.Builder
 	for n := range streams {
 		fmt.Fprintf(&forGuideLLM, `{"text": "prompt %d", "output_tokens_count": %d}`+"\n", n, tokens)
@@ -59,7 +60,8 @@ func newContest(t *testing.T, streams, tokens int) contest {
 	for name, content := range map[string]string{
 		"refs/main": revision,
 		"snapshots/" + revision + "/tokenizer_config.json": `{"tokenizer_class": "PreTrainedTokenizerFast"}`,
-		"snapshots/" + revision + "/tokenizer.json": `{"version": "1.0", "added_tokens": [], "pre_tokenizer": {"type": "WhitespaceSplit"},
+		"snapshots/" + revision +
+			"/tokenizer.json": `{"version": "1.0", "added_tokens": [], "pre_tokenizer": {"type": "WhitespaceSplit"},
 			"model": {"type": "WordLevel", "vocab": {"?": 0, "a": 1}, "unk_token": "?"}}`,
 	} {
 		l.check(os.MkdirAll(filepath.Dir(l.path(model+"/"+name)), 0o777))
@@ -75,7 +77,8 @@ func (contest) assay(url string) []string {
 
 func (c contest) aiperf(url string) []string {
 	return []string{
-		cmp.Or(os.Getenv("AIPERF"), "aiperf"), "profile", "--url", url, "--model", llmtest.Model, "--endpoint-type", "chat", "--streaming",
+		cmp.Or(os.Getenv("AIPERF"), "aiperf"), "profile", "--url", url, "--model", llmtest.Model, "--endpoint-type",
+		"chat", "--streaming",
 		"--use-server-token-count", "--input-file", "aiperf.jsonl", "--custom-dataset-type", "single_turn",
 		"--concurrency", strconv.Itoa(c.streams), "--request-count", strconv.Itoa(c.streams),
 		"--ui", "none", "--no-gpu-telemetry", "--no-server-metrics", "--artifact-dir", "aiperf",
@@ -84,9 +87,11 @@ func (c contest) aiperf(url string) []string {
 
 func (c contest) guidellm(url string) []string {
 	return []string{
-		cmp.Or(os.Getenv("GUIDELLM"), "guidellm"), "run", "--backend", "kind=openai_http,model=" + llmtest.Model + ",target=" + url,
+		cmp.Or(os.Getenv("GUIDELLM"), "guidellm"), "run", "--backend",
+		"kind=openai_http,model=" + llmtest.Model + ",target=" + url,
 		"--tokenizer", "kind=hf_auto,model=" + c.path("tokenizer"), "--data", "kind=json_file,path=prompts.jsonl",
-		"--profile", fmt.Sprint("kind=concurrent,streams=", c.streams), "--constraint", fmt.Sprint("kind=max_requests,count=", c.streams),
+		"--profile", fmt.Sprint("kind=concurrent,streams=", c.streams), "--constraint",
+		fmt.Sprint("kind=max_requests,count=", c.streams),
 		"--output", "kind=json,path=guidellm.json", "--disable-console-interactive",
 	}
 }

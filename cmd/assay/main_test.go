@@ -17,7 +17,9 @@ func TestMain(m *testing.M) {
 
 // isolated keeps a test's runs away from the machine's own GPUs and reservations.
 func isolated(dir string) []string {
-	return []string{"CUDA_VISIBLE_DEVICES=", "ASSAY_STATE_DIR=" + filepath.Join(dir, ".state"), "GORACE=atexit_sleep_ms=0"}
+	return []string{
+		"CUDA_VISIBLE_DEVICES=", "ASSAY_STATE_DIR=" + filepath.Join(dir, ".state"), "GORACE=atexit_sleep_ms=0",
+	}
 }
 
 // skipIfShort spares the race detector a slow test whose goroutines other tests start too.
@@ -57,7 +59,8 @@ func exitCode(err error) int {
 
 func TestAnInterruptedCheckIsNotAFailedOne(t *testing.T) {
 	t.Parallel()
-	if code := exitCodeFor(failure{errors.Join(errors.New("a kernel was not checked"), errInterrupted)}); code != exitInterrupted {
+	if code := exitCodeFor(
+		failure{errors.Join(errors.New("a kernel was not checked"), errInterrupted)}); code != exitInterrupted {
 		t.Errorf("exit code %d", code)
 	}
 }

@@ -51,7 +51,9 @@ func TestPeerTheManualsCommandsRun(t *testing.T) {
 
 	// The later pages read the run of the first, and its signature.
 	pages, first := readManual(t), []string{"docs/first-campaign.md", "docs/verify.md"}
-	rest := slices.DeleteFunc(slices.Sorted(maps.Keys(pages)), func(path string) bool { return slices.Contains(first, path) })
+	rest := slices.DeleteFunc(slices.Sorted(maps.Keys(pages)), func(path string) bool {
+		return slices.Contains(first, path)
+	})
 	for _, path := range slices.Concat(first, rest) {
 		for _, block := range pages[path].blocks {
 			code := onHosts.ReplaceAllString(here.Replace(block.code), "assay plan $1")
@@ -98,7 +100,8 @@ func (l *lab) typeIn(code string) {
 				return err == nil && reply.Body.Close() == nil && reply.StatusCode == http.StatusOK
 			})
 		case line != "":
-			shell := l.start("bash", "-eo", "pipefail", "-c", strings.Replace(line, "curl ", "curl --fail --silent ", 1))
+			shell := l.start("bash", "-eo", "pipefail", "-c",
+				strings.Replace(line, "curl ", "curl --fail --silent ", 1))
 			printed = shell.exits(strings.Count(line, "# exits with 1"))
 			l.shortenStarters()
 		}

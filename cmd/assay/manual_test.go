@@ -137,7 +137,11 @@ func TestTheManualsPipelinesAreValid(t *testing.T) {
 	examples, _ := filepath.Glob(projectRoot + "/docs/examples/*.hcl")
 	prompts, _ := filepath.Abs(projectRoot + "/pipelines/campaigns/llm-serving/prompts.jsonl")
 	for _, path := range examples {
-		if _, err := pipelines.Load(path, pipelines.Options{Environ: []string{"ASSAY_VAR_model=model.gguf", "ASSAY_VAR_draft=draft", "ASSAY_VAR_prompts=" + prompts}}); err != nil {
+		if _, err := pipelines.Load(path,
+			pipelines.Options{
+				Environ: []string{"ASSAY_VAR_model=model.gguf", "ASSAY_VAR_draft=draft", "ASSAY_VAR_prompts=" +
+					prompts},
+			}); err != nil {
 			t.Errorf("%s: %v", path, err)
 		}
 	}
@@ -158,11 +162,14 @@ func TestTheManualsPipelinesAreValid(t *testing.T) {
 func completed(fragment string) string {
 	const load, request = "load \"closed\" {\nclients = 1\nrequests = 1\n}\n", "request \"openai\" {}\n"
 	measures := 0
-	fragment = regexp.MustCompile(`(?ms)^(load|request|probe) .*?^}\n`).ReplaceAllStringFunc(fragment, func(block string) string {
-		measures++
-		other := map[string]string{"load": request, "request": load, "probe": load + request}[strings.Fields(block)[0]]
-		return fmt.Sprintf("measure \"m%d\" {\n%s%s}\n", measures, block, other)
-	})
+	fragment = regexp.MustCompile(`(?ms)^(load|request|probe) .*?^}\n`).ReplaceAllStringFunc(fragment,
+		func(block string) string {
+			measures++
+			other := map[string]string{
+				"load": request, "request": load, "probe": load + request,
+			}[strings.Fields(block)[0]]
+			return fmt.Sprintf("measure \"m%d\" {\n%s%s}\n", measures, block, other)
+		})
 	if !regexp.MustCompile(`(?m)^measure `).MatchString(fragment) {
 		fragment += "measure \"smoke\" {\nsweep = { graphs = [true, false] }\n" + load + request + "}\n"
 	}

@@ -38,9 +38,15 @@ func mockMain() {
 		return
 	}
 	var served atomic.Int64
-	http.HandleFunc("/", func(w http.ResponseWriter, _ *http.Request) { fmt.Fprintf(w, `{"count": %d}`, served.Add(1)) })
-	http.HandleFunc("/stats", func(w http.ResponseWriter, _ *http.Request) { fmt.Fprintf(w, `{"served": %d}`, served.Load()) })
-	http.HandleFunc("/refuse", func(w http.ResponseWriter, _ *http.Request) { w.WriteHeader(http.StatusServiceUnavailable) })
+	http.HandleFunc("/", func(w http.ResponseWriter, _ *http.Request) {
+		fmt.Fprintf(w, `{"count": %d}`, served.Add(1))
+	})
+	http.HandleFunc("/stats", func(w http.ResponseWriter, _ *http.Request) {
+		fmt.Fprintf(w, `{"served": %d}`, served.Load())
+	})
+	http.HandleFunc("/refuse", func(w http.ResponseWriter, _ *http.Request) {
+		w.WriteHeader(http.StatusServiceUnavailable)
+	})
 	http.HandleFunc("/silent", func(_ http.ResponseWriter, r *http.Request) { <-r.Context().Done() })
 	http.HandleFunc("/stall-without", func(_ http.ResponseWriter, r *http.Request) {
 		if _, err := os.Stat(r.URL.RawQuery); err != nil {

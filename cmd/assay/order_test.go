@@ -86,7 +86,9 @@ measure "m" {
 func TestThePlanCountsTheServerStartsThatHappen(t *testing.T) {
 	t.Parallel()
 	skipIfShort(t)
-	for setting, starts := range map[string]int{`order = "interleaved"`: 3, `order = "grouped"`: 2, `restart = "trial"`: 8} {
+	for setting, starts := range map[string]int{
+		`order = "interleaved"`: 3, `order = "grouped"`: 2, `restart = "trial"`: 8,
+	} {
 		l := newLab(t, `
 provision "process" "server" {
   command = ["mock", self.port]

@@ -44,7 +44,8 @@ func packCommand() *cobra.Command {
 		if *out == "" {
 			dir := filepath.Clean(run.Dir)
 			if base := filepath.Base(dir); base == "." || base == ".." {
-				if dir, err = filepath.Abs(dir); err != nil {
+				dir, err = filepath.Abs(dir)
+				if err != nil {
 					return err
 				}
 			}

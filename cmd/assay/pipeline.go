@@ -36,7 +36,8 @@ func (f *pipelineFlags) load(path string) (*plan.Plan, error) {
 // openPinned opens a run that was given in place of a pipeline.
 func (f *pipelineFlags) openPinned(path string) (*artifacts.Run, error) {
 	if f.given() {
-		return nil, fault.BadInputf("%s is a run, whose plan is pinned; --var, --var-file and --only are for a pipeline, such as the folder pipeline/ of a run", path)
+		return nil, fault.BadInputf("%s is a run, whose plan is pinned; "+
+			"--var, --var-file and --only are for a pipeline, such as the folder pipeline/ of a run", path)
 	}
 	return artifacts.Open(path)
 }

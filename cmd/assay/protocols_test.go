@@ -83,7 +83,8 @@ measure "m" {
 			return nil
 		}))
 		l.equal("rows", strings.Join(rows, ", "), "warmup failed, warmup failed, measure ok")
-		l.equal("it covers the window", math.Abs(*attempt.Metrics["cold_start_ms"]-1000**attempt.Metrics["window_s"]) < 1e-6, true)
+		l.equal("it covers the window",
+			math.Abs(*attempt.Metrics["cold_start_ms"]-1000**attempt.Metrics["window_s"]) < 1e-6, true)
 		l.equal("it covers the launch", *attempt.Metrics["cold_start_ms"] > *attempt.Metrics["latency_max_ms"], true)
 	}
 	l.contains(l.read("run/logs/000002-warmup.before.log"), "dropping caches")
@@ -113,7 +114,8 @@ gate "same" { condition = trial.output_match_share == 1 }`)
 	l.equal("shares, the reference first", l.show("run").values("output_match_share"), "[null 0.75]")
 	l.contains(l.show("run").verdict("same"), "fail")
 	differing, err := l.open("run").Mismatches(2, 10)
-	if err != nil || len(differing) != 1 || differing[0].Got != " odd one" || len(strings.Fields(differing[0].Want)) != 2 {
+	if err != nil || len(differing) != 1 || differing[0].Got != " odd one" ||
+		len(strings.Fields(differing[0].Want)) != 2 {
 		t.Errorf("%+v, %v", differing, err)
 	}
 }
@@ -211,7 +213,8 @@ func TestAServerThatRestartsInAWindowSetsItAside(t *testing.T) {
 			posts.Add(1)
 		}
 		if r.URL.Path == "/metrics" {
-			fmt.Fprintf(w, "process_start_time_seconds %d\nvllm:generation_tokens_total %d\n", 1+min(posts.Load()/10, 1), 3*posts.Load())
+			fmt.Fprintf(w, "process_start_time_seconds %d\nvllm:generation_tokens_total %d\n",
+				1+min(posts.Load()/10, 1), 3*posts.Load())
 			return
 		}
 		server.ServeHTTP(w, r)
@@ -232,16 +235,19 @@ func TestNoCellMeetsACachedPromptAndASecondRunThatDoesIsFlagged(t *testing.T) {
 		for _, attempt := range l.show(run).Attempts {
 			l.equal(run+" run was cached", *attempt.Metrics["cached_token_share"] > 0.05, cached)
 		}
-		l.equal(run+" run is flagged", strings.Contains(l.read(run+"/report/report.md"), "prompt tokens from its cache"), cached)
+		l.equal(run+" run is flagged",
+			strings.Contains(l.read(run+"/report/report.md"), "prompt tokens from its cache"), cached)
 	}
 }
 
 func TestAServerIsReadyOnlyOnceItCompletes(t *testing.T) {
 	t.Parallel()
-	l := newLab(t, strings.Replace(scrapedLLM, "{ url = var.url }", "{\nurl = var.url\nready {\npath = \"/health\"\ncompletion = true\n}\n}", 1))
+	l := newLab(t, strings.Replace(scrapedLLM, "{ url = var.url }",
+		"{\nurl = var.url\nready {\npath = \"/health\"\ncompletion = true\n}\n}", 1))
 	l.serveLLM(llmtest.Config{Fault: func(r *llmtest.Request) llmtest.Fault {
 		return llmtest.Fault{Status: map[bool]int{true: http.StatusServiceUnavailable}[r.Number < 8]}
 	}})
 	l.startRun("run").exits(0)
-	l.equal("the warm-up met a server that was not ready", strings.Contains(l.read("run/report/report.md"), "failed in the warm-up"), false)
+	l.equal("the warm-up met a server that was not ready",
+		strings.Contains(l.read("run/report/report.md"), "failed in the warm-up"), false)
 }

@@ -54,7 +54,9 @@ func TestEveryRunOfEveryReleaseVerifiesAndRenders(t *testing.T) {
 func TestTheFirstReleasesRunsAreRerunAndJudged(t *testing.T) {
 	t.Parallel()
 	skipIfShort(t)
-	plain := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) { fmt.Fprint(w, `{"n": 3}`) }))
+	plain := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
+		fmt.Fprint(w, `{"n": 3}`)
+	}))
 	defer plain.Close()
 	for _, name := range []string{"http", "failed", "streamed"} {
 		l := withKeptRun(t, firstRelease+name+".zip")
@@ -108,7 +110,8 @@ func TestAnOlderRunKeepsItsFiguresAndGetsTodaysBesideThem(t *testing.T) {
 
 	l.start("assay", "report", "run").exits(0)
 	page := l.read("run/report/report.md")
-	l.contains(page, "Definitions have been corrected since this run", "## By today’s definitions", "over its tokens less one")
+	l.contains(page, "Definitions have been corrected since this run", "## By today’s definitions",
+		"over its tokens less one")
 	if !regexp.MustCompile(`tpot_p50_ms \(ms\) \| 10\.\d \| (19|20)\.\d \|`).MatchString(page) {
 		t.Errorf("the page lacks today's TPOT:\n%s", page)
 	}
@@ -151,26 +154,35 @@ func (l *lab) alter(pattern, with string, files ...string) {
 		if at == nil {
 			l.Fatalf("%s lacks %s", file, pattern)
 		}
-		l.write(file, content[:at[0]]+string(regexp.MustCompile(pattern).ExpandString(nil, with, content, at))+content[at[1]:])
+		l.write(file,
+			content[:at[0]]+string(regexp.MustCompile(pattern).ExpandString(nil, with, content, at))+content[at[1]:])
 	}
 }
 
 func TestAnAlteredOlderRunFailsWhicheverVersionItClaims(t *testing.T) {
 	t.Parallel()
 	skipIfShort(t)
-	figures, versioned := []string{"run/figures.json", "run/commits/000001.json"}, []string{"run/lock.json", "run/manifest.json"}
+	figures, versioned := []string{"run/figures.json", "run/commits/000001.json"}, []string{
+		"run/lock.json", "run/manifest.json",
+	}
 	const tpot = `("tpot_p50_ms": \{\s*"value": )`
 	for want, alter := range map[string]func(*lab){
 		"tpot_p50_ms.value: it is 110.": func(l *lab) { l.alter(tpot, "${1}1", figures...) },
 		"tpot_p50_ms: it is nothing":    func(l *lab) { l.alter(`"tpot_p50_ms": \{`, `"mine": {`, figures...) },
-		"can recompute only versions 1": func(l *lab) { l.alter(`"metrics_version": 1`, `"metrics_version": 0`, versioned...) },
-		"and the rows give 20":          func(l *lab) { l.alter(`"metrics_version": 1`, `"metrics_version": 2`, versioned...) },
+		"can recompute only versions 1": func(l *lab) {
+			l.alter(`"metrics_version": 1`, `"metrics_version": 0`, versioned...)
+		},
+		"and the rows give 20": func(l *lab) {
+			l.alter(`"metrics_version": 1`, `"metrics_version": 2`, versioned...)
+		},
 		"and the rows give 10.": func(l *lab) {
 			l.alter(tpot, "${1}1", figures...)
 			l.alter(`"version": "0.1.0"`, `"version": "0.0.1"`, "run/lock.json")
 		},
-		`column "TPOT p50`:  func(l *lab) { l.alter(`\| \[\*\*10\.`, "| [**1.", "run/report/report.md") },
-		"or the verdict":    func(l *lab) { l.alter(`6 requests, none`, "600 requests, none", "run/report/index.html") },
+		`column "TPOT p50`: func(l *lab) { l.alter(`\| \[\*\*10\.`, "| [**1.", "run/report/report.md") },
+		"or the verdict": func(l *lab) {
+			l.alter(`6 requests, none`, "600 requests, none", "run/report/index.html")
+		},
 		"with 64 client":    func(l *lab) { l.alter(`with 1 client`, "with 64 client", "run/report/report.md") },
 		"its drawing is no": func(l *lab) { l.alter(`d="M`, `d="M1`, "run/report/telemetry.svg") },
 	} {

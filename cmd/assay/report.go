@@ -16,7 +16,8 @@ func reportCommand() *cobra.Command {
 	command := &cobra.Command{
 		Use:   "report RUN",
 		Short: "Render a run's pages and plots again, and print the report's path",
-		Long: "report measures nothing. With --pipeline it takes the report blocks from there, and the pages say that they were revised.\n" +
+		Long: "report measures nothing. " +
+			"With --pipeline it takes the report blocks from there, and the pages say that they were revised.\n" +
 			"Without it, the pages are those that the run's own pipeline asked for.",
 		Example: "  assay report runs/first\n" +
 			"  assay report runs/first --pipeline my-campaign\n" +
@@ -24,9 +25,11 @@ func reportCommand() *cobra.Command {
 		Args: cobra.ExactArgs(1),
 	}
 	flags := command.Flags()
-	out := flags.String("out", "", "a new or empty `folder` for the report (default: report/ in the run, unless that is an archive)")
+	out := flags.String("out", "",
+		"a new or empty `folder` for the report (default: report/ in the run, unless that is an archive)")
 	pipeline := flags.String("pipeline", "", "apply the report blocks of the pipeline at this `path`")
-	vars := flags.StringArray("var", nil, "with --pipeline, set a variable that the run's lock does not give, as `name=value`; may be repeated")
+	vars := flags.StringArray("var", nil,
+		"with --pipeline, set a variable that the run's lock does not give, as `name=value`; may be repeated")
 	command.RunE = func(command *cobra.Command, args []string) error {
 		if len(*vars) > 0 && !flags.Changed("pipeline") {
 			return fault.BadInputf("--var needs --pipeline: the run's own variables are in its lock")
@@ -53,7 +56,9 @@ func reportCommand() *cobra.Command {
 }
 
 // revise reads a pipeline with the values that the run had, so that its words and selectors are about that run.
-func revise(command *cobra.Command, run *artifacts.Run, path string, vars []string, out string) (page string, err error) {
+func revise(
+	command *cobra.Command, run *artifacts.Run, path string, vars []string, out string,
+) (page string, err error) {
 	options := pipelines.Options{Vars: vars, Only: run.Lock.Plan.Only, FlagsOnly: true}
 	for _, v := range run.Lock.Plan.Variables {
 		value := v.Argument
@@ -68,8 +73,10 @@ func revise(command *cobra.Command, run *artifacts.Run, path string, vars []stri
 	if err != nil {
 		return "", err
 	}
-	if page, err = reports.Revise(out, run, changed); err == nil && reports.MeasuresOtherwise(run, changed) {
-		fmt.Fprintf(command.ErrOrStderr(), "%s would measure otherwise than the run did. Only its report blocks were applied.\n", path)
+	page, err = reports.Revise(out, run, changed)
+	if err == nil && reports.MeasuresOtherwise(run, changed) {
+		fmt.Fprintf(command.ErrOrStderr(),
+			"%s would measure otherwise than the run did. Only its report blocks were applied.\n", path)
 	}
 	return page, err
 }

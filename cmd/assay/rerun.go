@@ -39,7 +39,8 @@ func rerunCommand() *cobra.Command {
 	r := &rerun{Command: &cobra.Command{
 		Use:   "rerun RUN",
 		Short: "Execute a run's pinned campaign again, and judge whether it reproduces",
-		Long: "rerun needs only the run's folder or archive. It shows what it will execute, read and contact, and asks first.\n" +
+		Long: "rerun needs only the run's folder or archive. " +
+			"It shows what it will execute, read and contact, and asks first.\n" +
 			"Site and sensitive variables are given anew, by flags only. It ends with the verdict of compare.",
 		Example: "  assay rerun runs/first\n" +
 			"  assay rerun theirs/ --var url=http://localhost:8000 --input ~/models --yes",
@@ -50,17 +51,20 @@ func rerunCommand() *cobra.Command {
 	addSeedFlag(r.Command, &r.options)
 	flags.StringArrayVar(&r.vars, "var", nil, "set a variable, as `name=value`; may be repeated")
 	flags.StringArrayVar(&r.varFiles, "var-file", nil, "set variables from a `file`; may be repeated")
-	flags.StringArrayVar(&r.inputs, "input", nil, "look for inputs and models, by hash, in this file or folder (a `path`); may be repeated")
+	flags.StringArrayVar(&r.inputs, "input", nil,
+		"look for inputs and models, by hash, in this file or folder (a `path`); may be repeated")
 	flags.StringArrayVar(&r.replacements, "replace", nil,
 		"use another path or address than the pipeline has, as `OLD=NEW`; may be repeated")
 	flags.BoolVar(&r.yes, "yes", false, "do not ask")
 	noWorse := addNoWorseFlag(r.Command)
 	r.RunE = func(_ *cobra.Command, args []string) (err error) {
-		if r.old, err = artifacts.Open(args[0]); err != nil {
+		r.old, err = artifacts.Open(args[0])
+		if err != nil {
 			return err
 		}
 		if r.old.Lock.Imported {
-			return fault.BadInputf("%[1]s cannot be rerun: it is an import of another tool's results, and holds no pipeline, commands or requests. "+
+			return fault.BadInputf("%[1]s cannot be rerun: "+
+				"it is an import of another tool's results, and holds no pipeline, commands or requests. "+
 				"Measure the same server with a pipeline, then: assay compare %[1]s NEW", args[0])
 		}
 		if term.IsTerminal(int(os.Stdin.Fd())) {
@@ -115,7 +119,8 @@ func (r *rerun) execute(ctx context.Context) (*artifacts.Run, error) {
 	return run, errors.Join(stopped, err)
 }
 
-// load makes the plan from the run's sources. The lock's values stand where the environment's would, so that flags override them.
+// load makes the plan from the run's sources.
+// The lock's values stand where the environment's would, so that flags override them.
 func (r *rerun) load(ctx context.Context, dir string) (*plan.Plan, error) {
 	var values []string
 	for _, argument := range r.vars {
@@ -127,8 +132,9 @@ func (r *rerun) load(ctx context.Context, dir string) (*plan.Plan, error) {
 		return nil, err
 	}
 	options := pipelines.Options{
-		Vars: r.vars, VarFiles: r.varFiles, FlagsOnly: true, Only: r.old.Lock.Plan.Only, Moved: restored.Moved(), CheckEngineFile: engines.CheckFile,
-		Pinned: r.old.Lock.Plan,
+		Vars: r.vars, VarFiles: r.varFiles, FlagsOnly: true, Only: r.old.Lock.Plan.Only, Moved: restored.Moved(),
+		CheckEngineFile: engines.CheckFile,
+		Pinned:          r.old.Lock.Plan,
 	}
 	var anew []plan.Variable
 	for _, v := range r.old.Lock.Plan.Variables {
@@ -136,14 +142,18 @@ func (r *rerun) load(ctx context.Context, dir string) (*plan.Plan, error) {
 		case !v.Given:
 		case !v.Site && !v.Sensitive:
 			options.Environ = append(options.Environ, "ASSAY_VAR_"+v.Name+"="+v.Argument)
-		case !slices.ContainsFunc(r.vars, func(argument string) bool { return strings.HasPrefix(argument, v.Name+"=") }):
+		case !slices.ContainsFunc(r.vars, func(argument string) bool {
+			return strings.HasPrefix(argument, v.Name+"=")
+		}):
 			anew = append(anew, v)
 		}
 	}
 	p, err := pipelines.Load(dir, options)
-	if err != nil && r.answers != nil && !r.yes && len(r.varFiles) == 0 && !slices.ContainsFunc(anew, func(v plan.Variable) bool { return v.Sensitive }) {
+	if err != nil && r.answers != nil && !r.yes && len(r.varFiles) == 0 &&
+		!slices.ContainsFunc(anew, func(v plan.Variable) bool { return v.Sensitive }) {
 		for _, v := range anew {
-			answer, err := r.ask(ctx, fmt.Sprintf("The site variable %q was %q. Its value here (Enter keeps it): ", v.Name, v.Argument))
+			answer, err := r.ask(ctx,
+				fmt.Sprintf("The site variable %q was %q. Its value here (Enter keeps it): ", v.Name, v.Argument))
 			if err != nil {
 				return nil, err
 			}
@@ -178,7 +188,8 @@ func notCarriedOver(variables []plan.Variable) error {
 			fmt.Fprintf(&lines, "\n  %q is a site variable, and was %q", v.Name, v.Argument)
 		}
 	}
-	return fault.BadInputf("a rerun takes these anew, from --var or --var-file and never from the environment:%s", &lines)
+	return fault.BadInputf("a rerun takes these anew, from --var or --var-file and never from the environment:%s",
+		&lines)
 }
 
 func (r *rerun) confirm(ctx context.Context, p *plan.Plan) error {
@@ -188,11 +199,13 @@ func (r *rerun) confirm(ctx context.Context, p *plan.Plan) error {
 	case err != nil:
 		return err
 	case misstated && (r.yes || r.answers == nil):
-		return fault.BadInputf("nothing was started: the run's sources would execute or send something that its lock does not show. To go on all the same, rerun it in a terminal, without --yes")
+		return fault.BadInputf("nothing was started: the run's sources would execute or send something that its lock " +
+			"does not show. To go on all the same, rerun it in a terminal, without --yes")
 	case r.yes:
 		return nil
 	case r.answers == nil:
-		return fault.BadInputf("nothing was started: there is no terminal to ask in. To execute the plan above, add --yes")
+		return fault.BadInputf(
+			"nothing was started: there is no terminal to ask in. To execute the plan above, add --yes")
 	}
 	answer, err := r.ask(ctx, "Execute this, with your rights on this machine? [y/N] ")
 	if err == nil && !strings.EqualFold(answer, "y") && !strings.EqualFold(answer, "yes") {

@@ -41,7 +41,8 @@ measure "m" {
 	l.check(os.Chmod(l.path("before"), 0o777))
 	l.write("reset.sh", "true")
 	l.write("tool.sh", "cat <<'END'\n"+l.read("in/wrk2.txt")+"\nEND\n")
-	l.contains(strings.Join(strings.Fields(l.start("assay", "plan", "main.hcl").exits(0)), " "), "Carries main.hcl, before, reset.sh, srv.sh")
+	l.contains(strings.Join(strings.Fields(l.start("assay", "plan", "main.hcl").exits(0)), " "),
+		"Carries main.hcl, before, reset.sh, srv.sh")
 	l.startRun("run").exits(0)
 	l.contains(l.start("assay", "plan", "run/pipeline", "--json").exits(0), l.open("run").Lock.PlanSHA256)
 
@@ -110,7 +111,8 @@ func TestStreamsDataSetsAndTracesRerunWithTheSameRequests(t *testing.T) {
 	const prompts = "{\"prompt\": \"a\"}\n{\"prompt\": \"b\"}\n{\"prompt\": \"c\"}\n{\"prompt\": \"d\"}\n"
 	l := newLab(t, streamedKinds)
 	l.write("data.jsonl", prompts)
-	l.write("trace.jsonl", `{"timestamp": 0, "input_length": 30, "output_length": 2}`+"\n"+`{"timestamp": 5, "input_length": 40, "output_length": 3}`+"\n")
+	l.write("trace.jsonl", `{"timestamp": 0, "input_length": 30, "output_length": 2}`+"\n"+
+		`{"timestamp": 5, "input_length": 40, "output_length": 3}`+"\n")
 	first, _ := serve(l)
 	l.startRun("run", "--var=data=data.jsonl", "--var=token=theirs").exits(0)
 
@@ -123,10 +125,12 @@ func TestStreamsDataSetsAndTracesRerunWithTheSameRequests(t *testing.T) {
 	changed := strings.Replace(prompts, `"a"`, `"z"`, 1)
 	other.write("changed.jsonl", changed)
 	output = other.rerun(2, "theirs", url, "--var=data=changed.jsonl", "--var=token=mine", "--yes")
-	l.contains(output, `"changed.jsonl", whose content the run did not pin`, fmt.Sprintf("%x", sha256.Sum256([]byte(changed))), fmt.Sprintf("%x", sha256.Sum256([]byte(prompts))))
+	l.contains(output, `"changed.jsonl", whose content the run did not pin`,
+		fmt.Sprintf("%x", sha256.Sum256([]byte(changed))), fmt.Sprintf("%x", sha256.Sum256([]byte(prompts))))
 
 	other.write("renamed.jsonl", prompts)
-	l.contains(other.rerun(0, "theirs", url, "--var=data=renamed.jsonl", "--var=token=mine", l.seedOf("run"), "--yes", "--out=new"), "This is the pinned plan", "Verdict: reproduced. 3 figures")
+	l.contains(other.rerun(0, "theirs", url, "--var=data=renamed.jsonl", "--var=token=mine", l.seedOf("run"), "--yes",
+		"--out=new"), "This is the pinned plan", "Verdict: reproduced. 3 figures")
 	l.equal("requests", bodies(second), bodies(first))
 	l.equal("there are requests", len(bodies(first)) >= 12, true)
 	other.verify(0, "new")

@@ -99,13 +99,16 @@ func TestACopiedRunRerunsWithTheSameRequestsAndDiffersOnASlowerServer(t *testing
 		l.check(os.RemoveAll(author.path(name)))
 	}
 	same := l.stating(100)
-	l.contains(l.rerun(2, "theirs", "--yes"), `"url" is a site variable, and was "http://127.0.0.1:`, `"key" is sensitive`)
-	l.contains(l.rerun(2, "theirs", same.flag, "--out=new"), "--yes", strings.TrimPrefix(same.flag, "--var=url="), "This is the pinned plan", "this one has none")
+	l.contains(l.rerun(2, "theirs", "--yes"), `"url" is a site variable, and was "http://127.0.0.1:`,
+		`"key" is sensitive`)
+	l.contains(l.rerun(2, "theirs", same.flag, "--out=new"), "--yes", strings.TrimPrefix(same.flag, "--var=url="),
+		"This is the pinned plan", "this one has none")
 	seen, _ := same.requests()
 	l.equal("requests before consent", len(seen), 0)
 	l.lacksFile("new")
 
-	l.contains(l.rerun(0, "theirs", same.flag, l.seedOf("theirs"), "--out=new", "--yes"), "Verdict: reproduced. 2 figures", "site variable url")
+	l.contains(l.rerun(0, "theirs", same.flag, l.seedOf("theirs"), "--out=new", "--yes"),
+		"Verdict: reproduced. 2 figures", "site variable url")
 	want, _ := first.requests()
 	seen, keys := same.requests()
 	l.equal("requests", len(seen), 2*3*4)
@@ -133,11 +136,13 @@ func TestACopiedRunRerunsWithTheSameRequestsAndDiffersOnASlowerServer(t *testing
 	compare := l.start("assay", "compare", "slow", "theirs", "--no-worse", "--json", "--out", "page")
 	compare.exits(0)
 	l.check(json.Unmarshal(compare.stdout.Bytes(), &verdict))
-	l.equal("the verdict", fmt.Sprint(verdict.Verdict, verdict.Figures), "reproduced[{stated_ms reproduced} {stated_ms reproduced}]")
+	l.equal("the verdict", fmt.Sprint(verdict.Verdict, verdict.Figures),
+		"reproduced[{stated_ms reproduced} {stated_ms reproduced}]")
 	l.contains(fmt.Sprint(verdict.Drift), "it.urls[0]")
 	l.contains(l.read("page/comparison.md"), "comparison-1.svg")
 
-	l.contains(l.rerun(1, "theirs", same.flag, "--var=size=2", "--out=other", "--yes"), "It was 4, and is 2", "will not be comparable", "Verdict: not_comparable")
+	l.contains(l.rerun(1, "theirs", same.flag, "--var=size=2", "--out=other", "--yes"), "It was 4, and is 2",
+		"will not be comparable", "Verdict: not_comparable")
 }
 
 func TestACPURunAgainstPublishedGPUFiguresIsNotComparable(t *testing.T) {
@@ -154,8 +159,10 @@ published "theirs" {
 }`)
 	l.stating(100)
 	l.startRun("run").exits(0)
-	l.contains(l.start("assay", "compare", "main.hcl", "run").exits(1), "Verdict: not_comparable", "101.7", "99.4", " 101 ", "H100", "CPU")
-	l.contains(l.start("assay", "compare", "main.hcl", "run", "--var=device=cpu").exits(0), "Verdict: reproduced", "borrows")
+	l.contains(l.start("assay", "compare", "main.hcl", "run").exits(1), "Verdict: not_comparable", "101.7", "99.4",
+		" 101 ", "H100", "CPU")
+	l.contains(l.start("assay", "compare", "main.hcl", "run", "--var=device=cpu").exits(0),
+		"Verdict: reproduced", "borrows")
 	l.write("plain.hcl", statedPipeline+`locals { body = "" }`)
 	l.contains(l.start("assay", "compare", "plain.hcl", "run").exits(2), "no published block")
 	l.contains(l.start("assay", "compare", "run", "main.hcl").exits(2), "is not a run")
@@ -209,7 +216,8 @@ func TestInputsAndModelsAreFoundByHashWhereverTheyLie(t *testing.T) {
 	l.write("data/body.txt", "a private file that lies where theirs did")
 	weights := "--var=weights=mine/deep/5"
 	output := l.rerun(2, "old", weights, "--yes")
-	l.contains(output, fmt.Sprintf("%q: 13 bytes, SHA-256 %x", l.path("data/body.txt"), sha256.Sum256([]byte("data/body.txt"))), "model.bin", "shards/2", "big.bin", "--input")
+	l.contains(output, fmt.Sprintf("%q: 13 bytes, SHA-256 %x", l.path("data/body.txt"),
+		sha256.Sum256([]byte("data/body.txt"))), "model.bin", "shards/2", "big.bin", "--input")
 	l.equal("the private file is shown", strings.Contains(output, "a private file"), false)
 	l.contains(l.rerun(2, "old", weights, "--input=nowhere"), "nowhere")
 
@@ -220,7 +228,8 @@ func TestInputsAndModelsAreFoundByHashWhereverTheyLie(t *testing.T) {
 		l.contains(outside, l.path(fmt.Sprint("mine/deep/", i)))
 	}
 	l.contains(output, "This is the pinned plan", "Verdict: reproduced")
-	l.contains(l.rerun(0, "new", weights, "--input=mine", "--out=newer", "--yes"), "This is the pinned plan", "Verdict: reproduced")
+	l.contains(l.rerun(0, "new", weights, "--input=mine", "--out=newer", "--yes"), "This is the pinned plan",
+		"Verdict: reproduced")
 }
 
 func TestRerunShowsWhatTheSourcesExecuteAndNotWhatTheLockSays(t *testing.T) {

@@ -33,7 +33,9 @@ func runCommand() *cobra.Command {
 	command.Flags().BoolVar(&options.Resume, "resume", false, "measure only what the run in --out lacks")
 	command.RunE = func(command *cobra.Command, args []string) error {
 		if artifacts.IsRun(args[0]) {
-			return fault.BadInputf("%[1]s is a run, not a pipeline; to measure it again use assay rerun, and to finish it give its pipeline, with --out %[1]s --resume", args[0])
+			return fault.BadInputf("%[1]s is a run, not a pipeline; "+
+				"to measure it again use assay rerun, and to finish it give its pipeline, with --out %[1]s --resume",
+				args[0])
 		}
 		p, err := pipeline.load(args[0])
 		if err != nil {
@@ -45,7 +47,8 @@ func runCommand() *cobra.Command {
 }
 
 func addOutFlag(command *cobra.Command, options *stages.Options) {
-	command.Flags().StringVar(&options.Out, "out", "", "the run's `folder`, new or empty (default: a new one under runs/)")
+	command.Flags().StringVar(&options.Out, "out", "",
+		"the run's `folder`, new or empty (default: a new one under runs/)")
 }
 
 func addSeedFlag(command *cobra.Command, options *stages.Options) {
@@ -73,7 +76,8 @@ func runAndReport(command *cobra.Command, p *plan.Plan, options stages.Options) 
 	}
 	if stopped != nil {
 		if run != nil && !fault.IsBadInput(stopped) {
-			stopped = fmt.Errorf("%w\nFinished attempts are kept. To go on, run the same pipeline with: --out %s --resume", stopped, dir)
+			stopped = fmt.Errorf(
+				"%w\nFinished attempts are kept. To go on, run the same pipeline with: --out %s --resume", stopped, dir)
 		}
 		return errors.Join(stopped, err)
 	}

@@ -49,16 +49,23 @@ func TestTheFirstReleasesRunOpensFromEveryKindOfArchive(t *testing.T) {
 	id := l.open("run").ID
 	l.zipped("flat.zip", "run", under(""))
 	l.zipped("deep.zip", "run", under("runs/first/"))
-	l.zipped("mac.zip", "run", func(name string) []string { return []string{"my run/" + name, "__MACOSX/my run/" + name} })
-	l.zipped("windows.zip", "run", func(name string) []string { return []string{strings.ReplaceAll("run/"+name, "/", `\`)} })
+	l.zipped("mac.zip", "run", func(name string) []string {
+		return []string{"my run/" + name, "__MACOSX/my run/" + name}
+	})
+	l.zipped("windows.zip", "run", func(name string) []string {
+		return []string{strings.ReplaceAll("run/"+name, "/", `\`)}
+	})
 	l.shell(`tar czf top.tar.gz run; tar czf dot.tgz -C run .; tar cf plain.tar run
 		mkdir packed tarred; cp run.zip packed; echo hello > packed/README; cp top.tar.gz tarred`)
 	l.zipped("ci.zip", "packed", under(""))
 	l.zipped("ci-tar.zip", "tarred", under("artifact/"))
-	for _, archive := range strings.Fields("flat.zip deep.zip mac.zip windows.zip top.tar.gz dot.tgz plain.tar ci.zip ci-tar.zip") {
+	for _, archive := range strings.Fields(
+		"flat.zip deep.zip mac.zip windows.zip top.tar.gz dot.tgz plain.tar ci.zip ci-tar.zip") {
 		l.contains(l.verify(0, archive), id)
 	}
-	for _, command := range []string{"show", "plan", "report --out pages", "site --out public", "pack --out again.zip"} {
+	for _, command := range []string{
+		"show", "plan", "report --out pages", "site --out public", "pack --out again.zip",
+	} {
 		l.start("assay", append(strings.Fields(command), "top.tar.gz")...).exits(0)
 	}
 	l.equal("the archive packed again", l.read("again.zip") == l.read("run.zip"), true)
@@ -129,7 +136,9 @@ func TestARunSurvivesGitAndAnOlderOneNamesItsLineEndings(t *testing.T) {
 
 	l.shell(`cd run; git init -q; touch README.md Thumbs.db report/desktop.ini requests/000001.arrow:Zone.Identifier`)
 	l.contains(l.verify(0, "run"), "were not read: .git, README.md, Thumbs.db, requests/000001.arrow:Zone.Identifier.")
-	for _, stray := range []string{"requests/Thumbs.db", "requests/README.md", "requests/000001 (1).arrow", "inputs/more"} {
+	for _, stray := range []string{
+		"requests/Thumbs.db", "requests/README.md", "requests/000001 (1).arrow", "inputs/more",
+	} {
 		l.shell(fmt.Sprintf("mkdir -p run/inputs; cp run/requests/000001.arrow 'run/%s'", stray))
 		l.contains(l.verify(1, "run"), stray+": ")
 		l.check(os.Remove(l.path("run/" + stray)))
@@ -149,7 +158,8 @@ func TestACopyWithoutLogsAndInputsIsTheSameSignedRun(t *testing.T) {
 	l.start("assay", "pack", "run.zip", "--out", "again.zip").exits(0)
 	l.shell("cp public/runs/*/*.zip site.zip; cp whole/runs/*/*.zip whole.zip")
 	for _, archive := range []string{"run.zip", "site.zip", "again.zip"} {
-		l.contains(l.verify(0, archive, "--signers", "ada.signers"), l.open("run").ID, "Withheld", "  logs/", "  pipeline/rows.csv")
+		l.contains(l.verify(0, archive, "--signers", "ada.signers"), l.open("run").ID, "Withheld", "  logs/",
+			"  pipeline/rows.csv")
 		l.equal("a row in "+archive, strings.Contains(l.read(archive), "private-word"), false)
 	}
 	whole, err := artifacts.Verify(l.path("whole.zip"), nil)
@@ -165,7 +175,8 @@ func TestACopyWithoutLogsAndInputsIsTheSameSignedRun(t *testing.T) {
 	l.check(os.Remove(logs[0]))
 	l.shell("cd run; rm requests/000001.arrow pipeline/main.hcl; echo more >> pipeline/rows.csv")
 	l.write("run/withheld.json", `{"files": ["requests/000001.arrow", "pipeline/main.hcl", "pipeline/rows.csv"]}`)
-	l.contains(l.verify(1, "run"), ".log: it is missing", "000001.arrow: it is missing", "main.hcl: it is missing", "rows.csv: its SHA-256")
+	l.contains(l.verify(1, "run"), ".log: it is missing", "000001.arrow: it is missing", "main.hcl: it is missing",
+		"rows.csv: its SHA-256")
 }
 
 func TestALargeDataSetTravelsWithItsRun(t *testing.T) {
@@ -192,7 +203,8 @@ func TestARerunReplacesAPathAndAnAddressAsDrift(t *testing.T) {
 	ours := httptest.NewServer(theirs.Config.Handler)
 	defer ours.Close()
 	tools := t.TempDir()
-	l := newLab(t, strings.NewReplacer("var.url", `"`+theirs.URL+`"`, `variable "url" {}`, "", `"echo"`, `"`+tools+`/prepare"`).Replace(sentPipeline))
+	l := newLab(t, strings.NewReplacer("var.url", `"`+theirs.URL+`"`, `variable "url" {}`, "", `"echo"`,
+		`"`+tools+`/prepare"`).Replace(sentPipeline))
 	l.write("rows.csv", "word\na\nb\n")
 	l.shell(fmt.Sprintf("printf '#!/bin/sh\n' > %s/prepare; chmod +x %[1]s/prepare", tools))
 	l.startRun("run").exits(0)
@@ -209,7 +221,8 @@ func TestARerunReplacesAPathAndAnAddressAsDrift(t *testing.T) {
 	} {
 		l.contains(l.rerun(2, "run", "--yes", "--replace", argument), want)
 	}
-	l.contains(l.rerunsSomehow("run", "--out=new", address, "--replace", tools+"/prepare="+tools+"/mine"), "This is the pinned plan")
+	l.contains(l.rerunsSomehow("run", "--out=new", address, "--replace", tools+"/prepare="+tools+"/mine"),
+		"This is the pinned plan")
 	l.contains(l.read("new/report/comparison.json"), "replacement of "+tools+"/prepare")
 	l.verify(0, "new")
 	// The sources of the new run still have the author's.

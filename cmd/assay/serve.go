@@ -42,7 +42,8 @@ func engineCommand(kind engine.Kind) *cobra.Command {
 	flags := map[string]*string{}
 	for _, setting := range kind.Settings {
 		if setting.Type == engine.Secret {
-			command.Long = cmp.Or(command.Long, command.Short+".\n") + fmt.Sprintf("\n%s, in the environment, is %s.", setting.Env(), setting.Doc)
+			command.Long = cmp.Or(command.Long, command.Short+".\n") +
+				fmt.Sprintf("\n%s, in the environment, is %s.", setting.Env(), setting.Doc)
 			flags[setting.Name] = new(os.Getenv(setting.Env()))
 			continue
 		}

@@ -25,7 +25,8 @@ func signCommand() *cobra.Command {
 		Example: "  assay sign runs/first --key ~/.ssh/id_ed25519",
 		Args:    cobra.ExactArgs(1),
 	}
-	key := command.Flags().String("key", "", "the `file` of a private key, or of a public one whose private key ssh-agent holds")
+	key := command.Flags().String("key", "",
+		"the `file` of a private key, or of a public one whose private key ssh-agent holds")
 	command.RunE = func(command *cobra.Command, args []string) error {
 		if *key == "" {
 			return fault.BadInputf("name the key to sign with, as in --key ~/.ssh/id_ed25519")
@@ -64,12 +65,15 @@ func signerOf(command *cobra.Command, path string) (ssh.Signer, error) {
 	}
 	public, _, _, _, publicErr := ssh.ParseAuthorizedKey(content)
 	if publicErr != nil {
-		return nil, fault.BadInputf("cannot use %s as a key (%w); for one on a security token, add it to ssh-agent and give its .pub file", path, err)
+		return nil, fault.BadInputf(
+			"cannot use %s as a key (%w); for one on a security token, add it to ssh-agent and give its .pub file",
+			path, err)
 	}
 	if held := agentSigner(public); held != nil {
 		return held, nil
 	}
-	return nil, fault.BadInputf("%s is a public key, and no ssh-agent holds its private key; give that, or add it with ssh-add", path)
+	return nil, fault.BadInputf(
+		"%s is a public key, and no ssh-agent holds its private key; give that, or add it with ssh-add", path)
 }
 
 // agentPatience leaves time to touch a security token, and to check the run before that.
@@ -102,7 +106,8 @@ func unlock(command *cobra.Command, path string, content []byte) (ssh.Signer, er
 	input := int(os.Stdin.Fd())
 	state, err := term.GetState(input)
 	if err != nil {
-		return nil, fault.BadInputf("%s needs a passphrase, and there is no terminal to ask at; add the key to ssh-agent with ssh-add", path)
+		return nil, fault.BadInputf(
+			"%s needs a passphrase, and there is no terminal to ask at; add the key to ssh-agent with ssh-add", path)
 	}
 	fmt.Fprintf(command.ErrOrStderr(), "Passphrase for %s: ", path)
 	defer fmt.Fprintln(command.ErrOrStderr())

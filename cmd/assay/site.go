@@ -21,7 +21,8 @@ func siteCommand() *cobra.Command {
 	title := command.Flags().String("title", "Benchmarks", "the `heading` of the index")
 	prune := command.Flags().Bool("prune", false, "remove the site's other runs, with their pages and downloads")
 	withLogs := command.Flags().Bool("with-logs", false, "keep the runs' logs in their downloads")
-	withInputs := command.Flags().Bool("with-inputs", false, "keep the data sets that the runs carry in their downloads")
+	withInputs := command.Flags().Bool("with-inputs", false,
+		"keep the data sets that the runs carry in their downloads")
 	command.RunE = func(command *cobra.Command, args []string) error {
 		index, err := reports.Site(*out, args, reports.SiteOptions{
 			Title: *title, Prune: *prune, Warnings: command.ErrOrStderr(), WithLogs: *withLogs, WithInputs: *withInputs,

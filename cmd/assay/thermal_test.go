@@ -139,7 +139,8 @@ func TestCoolingAndAClockGateSetHotAttemptsAsideAndFindTheDifference(t *testing.
 		}
 	})
 	card.SetTemperature(87)
-	l.contains(l.startRun("run", "--var", "cool=true", "--var", "floor=850").exits(0), "cooling the GPU from", "set aside")
+	l.contains(l.startRun("run", "--var", "cool=true", "--var", "floor=850").exits(0),
+		"cooling the GPU from", "set aside")
 	run := l.show("run")
 	l.equal("attempts", run.validity(), "++--++++-++++++")
 	l.contains(run.Attempts[2].Reasons[0], "gate clock", "= 360")

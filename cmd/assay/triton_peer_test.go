@@ -39,10 +39,13 @@ func (l *lab) startTriton() (url string) {
 	l.check(os.MkdirAll(l.path("models/encoder/1"), 0o777))
 	l.write("models/encoder/1/model.py", tritonModel)
 	port := l.freePort()
-	server := exec.Command(root+"/bin/tritonserver", "--model-repository", l.path("models"), "--backend-directory", root+"/backends",
-		"--model-control-mode=explicit", "--disable-auto-complete-config", "--allow-grpc=false", "--allow-metrics=false",
+	server := exec.Command(root+"/bin/tritonserver", "--model-repository", l.path("models"), "--backend-directory",
+		root+"/backends",
+		"--model-control-mode=explicit", "--disable-auto-complete-config", "--allow-grpc=false",
+		"--allow-metrics=false",
 		"--http-address=127.0.0.1", fmt.Sprint("--http-port=", port))
-	server.Env, server.Stderr = slices.Concat(l.env, []string{"PYTHONHOME=" + home, "LD_LIBRARY_PATH=" + home + "/lib"}), l.Output()
+	server.Env, server.Stderr = slices.Concat(l.env,
+		[]string{"PYTHONHOME=" + home, "LD_LIBRARY_PATH=" + home + "/lib"}), l.Output()
 	l.check(server.Start())
 	l.Cleanup(func() {
 		http.DefaultClient.CloseIdleConnections()
@@ -58,9 +61,11 @@ func (l *lab) startTriton() (url string) {
 }
 
 func TestPeerTritonIsMeasuredBehindGatewaysAndDirectly(t *testing.T) {
-	l := newSettlingFleetLab(t, "batching-delay", "delays_ms = [50, 0]\nclients = 12\ndirect = { clients = 4, warmup = 0, requests = 20 }")
+	l := newSettlingFleetLab(t, "batching-delay",
+		"delays_ms = [50, 0]\nclients = 12\ndirect = { clients = 4, warmup = 0, requests = 20 }")
 	url := l.startTriton()
-	l.start("curl", "-sS", "--fail-with-body", "-d", fmt.Sprintf(`{"parameters": {"config": %q}}`, tritonConfig), url+"/v2/repository/models/encoder/load").exits(0)
+	l.start("curl", "-sS", "--fail-with-body", "-d", fmt.Sprintf(`{"parameters": {"config": %q}}`, tritonConfig),
+		url+"/v2/repository/models/encoder/load").exits(0)
 	manual, err := os.ReadFile("../../docs/campaigns.md")
 	l.check(err)
 	l.write("delay.sh", regexp.MustCompile("curl -fsS \"\\$TRITON[^`]*").FindString(string(manual)))
@@ -71,17 +76,22 @@ func TestPeerTritonIsMeasuredBehindGatewaysAndDirectly(t *testing.T) {
 	l.contains(fmt.Sprint(run.Gates), "delay direct fail", "delay direct pass")
 	executions := 0.0
 	for _, attempt := range run.Attempts {
-		l.equal("counts", attempt.of("requests_ok", "triton_requests", "triton_inferences", "triton_foreign_requests"), []int{20, 20, 20, 0})
-		l.equal("Triton's time is part of the client's", *attempt.Metrics["triton_queue_mean_ms"] < *attempt.Metrics["latency_mean_ms"], true)
+		l.equal("counts", attempt.of("requests_ok", "triton_requests", "triton_inferences", "triton_foreign_requests"),
+			[]int{20, 20, 20, 0})
+		l.equal("Triton's time is part of the client's",
+			*attempt.Metrics["triton_queue_mean_ms"] < *attempt.Metrics["latency_mean_ms"], true)
 		executions += *attempt.Metrics["triton_executions"]
 	}
 	l.equal("batches in the model's own log", strings.Count(l.read("batches.log"), "\n"), executions)
 
 	l.check(os.RemoveAll(l.path("run")))
-	run = l.runFleet(0, "--var", "triton_url="+url, "--var", fmt.Sprintf(`delay_command=["sh", %q]`, l.path("delay.sh")), "--only", "fleet")
-	l.equal("larger batches with the delay", *run.Attempts[0].Metrics["batch_mean"] > *run.Attempts[1].Metrics["batch_mean"], true)
+	run = l.runFleet(0, "--var", "triton_url="+url, "--var",
+		fmt.Sprintf(`delay_command=["sh", %q]`, l.path("delay.sh")), "--only", "fleet")
+	l.equal("larger batches with the delay",
+		*run.Attempts[0].Metrics["batch_mean"] > *run.Attempts[1].Metrics["batch_mean"], true)
 	for _, attempt := range run.Attempts {
-		l.Log(attempt.Params, attempt.of("batch_mean", "triton_queue_mean_ms", "triton_compute_mean_ms", "triton_busy_s"))
+		l.Log(attempt.Params,
+			attempt.of("batch_mean", "triton_queue_mean_ms", "triton_compute_mean_ms", "triton_busy_s"))
 		l.equal("counts", attempt.of("requests_ok", "triton_foreign_requests"), []int{72, 0})
 	}
 }

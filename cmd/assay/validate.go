@@ -17,7 +17,8 @@ func validateCommand() *cobra.Command {
 	command.RunE = func(command *cobra.Command, args []string) error {
 		p, err := pipeline.load(pathOrHere(args))
 		if err == nil {
-			_, err = fmt.Fprintf(command.OutOrStdout(), "%s is valid (cells: %d, trials: %d)\n", pathOrHere(args), len(p.Cells), len(p.Schedule()))
+			_, err = fmt.Fprintf(command.OutOrStdout(), "%s is valid (cells: %d, trials: %d)\n", pathOrHere(args),
+				len(p.Cells), len(p.Schedule()))
 		}
 		return err
 	}

@@ -21,12 +21,14 @@ func verifyCommand() *cobra.Command {
 		Args: cobra.ExactArgs(1),
 	}
 	asJSON := addJSONFlag(command)
-	signers := command.Flags().String("signers", "", "require a signature by a key in this `file`, in the format of OpenSSH's allowed signers")
+	signers := command.Flags().String("signers", "",
+		"require a signature by a key in this `file`, in the format of OpenSSH's allowed signers")
 	command.RunE = func(command *cobra.Command, args []string) (err error) {
 		var allowed []byte
 		// An empty name, as from an unset shell variable, must not drop the requirement.
 		if command.Flags().Changed("signers") {
-			if allowed, err = readKeyFile(*signers); err != nil {
+			allowed, err = readKeyFile(*signers)
+			if err != nil {
 				return err
 			}
 		}

@@ -26,7 +26,8 @@ func (l *lab) storeOpenLoad(dir string, requests int) {
 		Name: "large", Provisions: []plan.Provision{{Kind: plan.KindEndpoint, Name: "it", Endpoint: &plan.Endpoint{}}},
 		Measures: []plan.Measure{{Name: "m", Repeats: 1}},
 		Cells: []plan.Cell{{
-			Measure: "m", Target: "it", Provisions: []int{0}, Load: plan.Load{Kind: plan.LoadOpen, Rate: 1e5}, Request: plan.Request{Kind: plan.RequestHTTP},
+			Measure: "m", Target: "it", Provisions: []int{0}, Load: plan.Load{Kind: plan.LoadOpen, Rate: 1e5},
+			Request: plan.Request{Kind: plan.RequestHTTP},
 		}},
 	}})
 	l.check(err)
@@ -99,7 +100,8 @@ func TestBenchVerifyAgainstPyarrowAndNumPy(t *testing.T) {
 			t.Errorf("%s is %v, and NumPy's is %v", name, got, want)
 		}
 	}
-	printRatio("seconds to verify 10 million requests, against pyarrow and NumPy", ours.seconds, theirs.seconds, "; target: at most 2")
+	printRatio("seconds to verify 10 million requests, against pyarrow and NumPy", ours.seconds, theirs.seconds,
+		"; target: at most 2")
 	printRatio("  CPU seconds", ours.cpuSeconds, theirs.cpuSeconds, "")
 	printRatio("  peak MB", ours.megabytes, theirs.megabytes, "; target: under 500 MB")
 }

@@ -94,7 +94,8 @@ func TestAnEditedPageIsNamedWithItsTableRowAndColumn(t *testing.T) {
 	for _, edit := range []struct{ file, old, with, want string }{
 		{"report.md", "is [**74", "is [**75", "report/report.md: a quoted figure"},
 		{"report.md", "| [**74", "| [**75", `report/report.md: table 1 (Counts), row 1 (1), column "twice`},
-		{"index.html", `cell-0"><strong>74`, `cell-0"><strong>75`, `report/index.html: table 1 (Counts), row 1 (1), column "twice`},
+		{"index.html", `cell-0"><strong>74`, `cell-0"><strong>75`,
+			`report/index.html: table 1 (Counts), row 1 (1), column "twice`},
 		{"report.md", "| [**74", "| [**75", `it shows "75`},
 		{"report.md", "\n| 2 ", "\n2 ", "table 1 (Counts): its rows or columns are not those"},
 		{"index.html", ">Methodology</h2>", ">Proof</h2>", `it says "Proof", and the run gives "Methodology"`},
@@ -206,7 +207,8 @@ func absurd(like any, random *rand.Rand) any {
 	case float64:
 		choices = append(choices, 0, -1, 1<<31, int64(1)<<62, 1e308, -1e308, 5e-324)
 	case string:
-		choices = append(choices, "", "search", "openai", "process", "external", "command", "a.b", "\x1b[2J", "1ns", "2000000h", strings.Repeat("(", 5000),
+		choices = append(choices, "", "search", "openai", "process", "external", "command", "a.b", "\x1b[2J", "1ns",
+			"2000000h", strings.Repeat("(", 5000),
 			"[for a in range(1000): [for b in range(1000): [for c in range(1000): 1]]]")
 	case bool:
 		choices = append(choices, !like)
@@ -247,7 +249,9 @@ func TestNoCommandBreaksOnAbsurdValuesWithMatchingHashes(t *testing.T) {
 			sealed["files"].(map[string]any)[name] = store(name, document)
 		}
 		store("manifest.json", sealed)
-		for _, args := range [][]string{{"verify", run}, {"show", run}, {"plan", run}, {"audit", run}, {"compare", run, run}} {
+		for _, args := range [][]string{
+			{"verify", run}, {"show", run}, {"plan", run}, {"audit", run}, {"compare", run, run},
+		} {
 			if complaint := misbehaviour(args); complaint != "" {
 				t.Errorf("%s, with %s as %.60q: %s", args[0], path, fmt.Sprint(changed), complaint)
 			}

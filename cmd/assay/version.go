@@ -24,7 +24,8 @@ func versionCommand() *cobra.Command {
 					built[setting.Key] = setting.Value
 				}
 			}
-			text := fmt.Sprintf("assay %s\nbuilt with %s for %s/%s", version.Number, runtime.Version(), runtime.GOOS, runtime.GOARCH)
+			text := fmt.Sprintf("assay %s\nbuilt with %s for %s/%s", version.Number, runtime.Version(), runtime.GOOS,
+				runtime.GOARCH)
 			if commit := built["vcs.revision"]; commit != "" {
 				text += fmt.Sprintf(" from commit %.12s", commit)
 			}
@@ -34,9 +35,11 @@ func versionCommand() *cobra.Command {
 			text += fmt.Sprintf("\nmetrics version %d\n", metric.Version)
 			switch {
 			case runtime.GOOS != "linux":
-				text += "Campaigns run only on Linux. This build validates, verifies, audits, compares, exports and renders.\n"
+				text += "Campaigns run only on Linux. " +
+					"This build validates, verifies, audits, compares, exports and renders.\n"
 			case built["CGO_ENABLED"] == "0":
-				text += "Built without cgo: it can neither use nor watch a GPU, and its CPU engines have no vector kernels.\n"
+				text += "Built without cgo: it can neither use nor watch a GPU, " +
+					"and its CPU engines have no vector kernels.\n"
 			}
 			_, err := fmt.Fprint(command.OutOrStdout(), text)
 			return err

@@ -46,7 +46,8 @@ func TestNamesOfCredentialsAreToldFromTheWordsOfTheField(t *testing.T) {
 }
 
 func TestPlaceholdersPathsAndReferencesAreNoCredentials(t *testing.T) {
-	for value := range strings.FieldsSeq(`EMPTY 1 none None 131072 token-abc123 sk-1234 sk-no-key-required not-needed lm-studio
+	for value := range strings.FieldsSeq(
+		`EMPTY 1 none None 131072 token-abc123 sk-1234 sk-no-key-required not-needed lm-studio
 		ollama YOUR_API_KEY <your-key> $HF_TOKEN ${input.id} ~/.ssh/id_ed25519 /run/secrets/hf certs/tls.key sk-xxxxxxxx <|eot_id|>`) {
 		if found := InValue("api_key", value, InText); found != nil {
 			t.Errorf("%s is taken for %v", value, found)
@@ -59,11 +60,14 @@ func TestAKeyIsFoundInEveryPlace(t *testing.T) {
 		random := rand.New(rand.NewPCG(seed, 0))
 		for _, key := range []string{draw(random, hex, 32), draw(random, letters+hex, 24)} {
 			for _, place := range []string{
-				"vllm serve m --api-key %s --port 1", "--api-key=%s", `["--api-key", "%s"]`, `{"api_keys": ["%s"]}`, `key="%s"`,
+				"vllm serve m --api-key %s --port 1", "--api-key=%s", `["--api-key", "%s"]`,
+				`{"api_keys": ["%s"]}`, `key="%s"`,
 				"curl --user=me:%s", "curl -u 'me:%s' x", "SSHPASS=%s",
-				"export HF_TOKEN=%s", "--env=HF_TOKEN=%s", `os.environ["HF_TOKEN"] = '%s'`, "/v1?a=1&api_key=%s&b=2", "/v1?key=%s",
+				"export HF_TOKEN=%s", "--env=HF_TOKEN=%s", `os.environ["HF_TOKEN"] = '%s'`, "/v1?a=1&api_key=%s&b=2",
+				"/v1?key=%s",
 				"-H 'Authorization: Bearer %s'", "redis://:%s@host", "https://%s@host/repo", `"{\"password\":\"%s\"}"`,
-				"token: %s\n", "Cookie: a=b; id=%s", "ServerArgs(port=1, api_key='%s', x=None)", "args: {'api_key': ['%s']}",
+				"token: %s\n", "Cookie: a=b; id=%s", "ServerArgs(port=1, api_key='%s', x=None)",
+				"args: {'api_key': ['%s']}",
 			} {
 				if text := fmt.Sprintf(place, key); !has(Keys(text), key) || !has(InText(text), key) {
 					t.Errorf("seed %d: nothing found in %s", seed, text)
@@ -76,7 +80,8 @@ func TestAKeyIsFoundInEveryPlace(t *testing.T) {
 func TestAKeyOfAKnownShapeIsFoundAnywhere(t *testing.T) {
 	random := rand.New(rand.NewPCG(1, 0))
 	for _, key := range []string{
-		"hf" + "_" + draw(random, letters, 34), "ghp" + "_" + draw(random, letters+hex, 36), "sk" + "-" + draw(random, hex, 32),
+		"hf" + "_" + draw(random, letters, 34), "ghp" + "_" + draw(random, letters+hex, 36),
+		"sk" + "-" + draw(random, hex, 32),
 		"AK" + "IA" + draw(random, "ABCDEFGHJKLMNP234567", 16), "AI" + "za" + draw(random, letters+hex, 35),
 	} {
 		if !has(Keys("logged in with "+key+" at noon"), key) {
@@ -91,11 +96,14 @@ func TestAKeyOfAKnownShapeIsFoundAnywhere(t *testing.T) {
 func TestOrdinaryTextHoldsNoCredential(t *testing.T) {
 	random := rand.New(rand.NewPCG(1, 0))
 	for _, text := range []string{
-		"client = OpenAI(api_key=args.api_key)", "token = tokenizer.decode(ids)", `headers = {"Authorization": f"Bearer {key}"}`,
+		"client = OpenAI(api_key=args.api_key)", "token = tokenizer.decode(ids)",
+		`headers = {"Authorization": f"Bearer {key}"}`,
 		"Pass --api-key whenever the server wants a Bearer token.", `--api-key "$KEY" --max-num-batched-tokens 131072`,
-		"ssh://deploy@gpu-1", `{"eos_token": "endoftext", "key": "request_rate"}`, "/get?key=user1234", "--revision " + draw(random, hex, 40),
+		"ssh://deploy@gpu-1", `{"eos_token": "endoftext", "key": "request_rate"}`, "/get?key=user1234",
+		"--revision " + draw(random, hex, 40),
 		"Received request cmpl-" + draw(random, hex, 32) + ": max_tokens=128", "--tokenizer Qwen/Qwen2.5-7B-Instruct",
-		"Authorization: Basic " + base64.StdEncoding.EncodeToString([]byte("user:test")), "models/sk-learn-Llama3-70B-Instruct",
+		"Authorization: Basic " + base64.StdEncoding.EncodeToString([]byte("user:test")),
+		"models/sk-learn-Llama3-70B-Instruct",
 	} {
 		if found := InText(text); found != nil {
 			t.Errorf("%s holds %v", text, found)

@@ -31,8 +31,9 @@ func among(words string) func(string) bool {
 }
 
 var (
-	alwaysSecret = regexp.MustCompile(`(passw(or)?ds?|passphrase|sshpass|secrets?|credentials?|authorization|cookie|bearer|` +
-		`(api|access|secret)keys?|(api|auth|access)token)$`)
+	alwaysSecret = regexp.MustCompile(
+		`(passw(or)?ds?|passphrase|sshpass|secrets?|credentials?|authorization|cookie|bearer|` +
+			`(api|access|secret)keys?|(api|auth|access)token)$`)
 	perhapsSecret = among("auth pass pwd pat creds sig signature")
 	grantsAccess  = among("api access secret private auth master admin subscription license account bearer")
 	// These tokens are a model's, and these keys look something up.

@@ -9,7 +9,8 @@ import (
 )
 
 // timeOfDay finds what follows the date: a time with seconds, perhaps a half of the day, perhaps a zone.
-var timeOfDay = regexp.MustCompile(`(?i)^(.*?),?[ T_]+(\d{1,2})(:\d\d:\d\d(?:[.,]\d+)?)\s*([AP]M)?\s*(Z|UTC|GMT|[-+]\d\d(?::?\d\d)?)?$`)
+var timeOfDay = regexp.MustCompile(
+	`(?i)^(.*?),?[ T_]+(\d{1,2})(:\d\d:\d\d(?:[.,]\d+)?)\s*([AP]M)?\s*(Z|UTC|GMT|[-+]\d\d(?::?\d\d)?)?$`)
 
 // elapsedDays finds the start of a duration as pandas writes it.
 var elapsedDays = regexp.MustCompile(`^(\d{1,4}) days?$`)
@@ -21,7 +22,8 @@ const (
 
 var dateLayouts = []string{
 	"2006-1-2", "2006/1/2", "2006.1.2", "20060102", "2.1.2006", "2.1.06",
-	"2 Jan 2006", "2 January 2006", "2-Jan-2006", "2-Jan-06", "Jan 2, 2006", "January 2, 2006", "Jan 2 2006", "Mon, 2 Jan 2006",
+	"2 Jan 2006", "2 January 2006", "2-Jan-2006", "2-Jan-06", "Jan 2, 2006", "January 2, 2006", "Jan 2 2006",
+	"Mon, 2 Jan 2006",
 }
 
 // The layouts of a date such as 3/4/2024, month first and day first.
@@ -72,7 +74,8 @@ func (c *clock) number(row Row, text string) (int64, error) {
 	plain := text
 	if last := strings.LastIndexAny(text, ".,"); last >= 0 {
 		mark := strings.IndexByte(".,", text[last])
-		switch plain = ungroup(text); {
+		plain = ungroup(text)
+		switch {
 		case !eitherWay.MatchString(text):
 			c.markIsProved[mark] = c.markIsProved[mark] || strings.Contains(plain, ".")
 		case c.markDoubt[mark] == nil && (text[last] == ',' || row.table.decimalCommas()):
@@ -129,7 +132,8 @@ func (c *clock) checkPace(requests []Request) error {
 func isDigits(text string) bool { return strings.Trim(text, "0123456789") == "" }
 
 func errNotADate(text string) error {
-	return fmt.Errorf("%.40q is not a date and a time with seconds, such as 2024-05-10 14:30:00.125 (a spreadsheet may have cut it short)", text)
+	return fmt.Errorf("%.40q is not a date and a time with seconds, "+
+		"such as 2024-05-10 14:30:00.125 (a spreadsheet may have cut it short)", text)
 }
 
 func (c *clock) date(row Row, text string, index int) (at int64, kind string, err error) {
@@ -149,7 +153,8 @@ func (c *clock) date(row Row, text string, index int) (at int64, kind string, er
 	if half != "" {
 		layout = "3:04:05PM"
 	}
-	if kind = zoned; zone == "" {
+	kind = zoned
+	if zone == "" {
 		kind = naive
 	}
 	if !strings.ContainsAny(zone, "+-") {

@@ -69,7 +69,8 @@ func conversationOf(list gjson.Result) (messages []Message, format string, err e
 			return nil, "", err
 		}
 		if entry.IsObject() && message.Role == roleUser {
-			if message.OutputTokens, err = turnLength(entry); err != nil {
+			message.OutputTokens, err = turnLength(entry)
+			if err != nil {
 				return nil, "", err
 			}
 		}

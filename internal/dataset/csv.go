@@ -23,7 +23,8 @@ func (r *records) next() (fields []string, start int, err error) {
 			return nil, 0, err
 		}
 		start = r.number
-		if fields, err = r.split(line); err != nil {
+		fields, err = r.split(line)
+		if err != nil {
 			return nil, start, err
 		}
 	}
@@ -40,19 +41,23 @@ func (r *records) split(rest string) ([]string, error) {
 		var field string
 		inner, quoted := strings.CutPrefix(strings.TrimLeft(rest, " "), `"`)
 		if !quoted {
-			if field, rest, more = strings.Cut(rest, string(r.delimiter)); r.padded {
+			field, rest, more = strings.Cut(rest, string(r.delimiter))
+			if r.padded {
 				field = strings.Trim(field, " ")
 			}
 			fields = append(fields, field)
 			continue
 		}
 		var err error
-		if field, rest, err = r.unquote(inner, start, &budget); err != nil {
+		field, rest, err = r.unquote(inner, start, &budget)
+		if err != nil {
 			return nil, err
 		}
 		var stray string
-		if stray, rest, more = strings.Cut(rest, string(r.delimiter)); !blank(stray) {
-			return nil, errorAt(start, "text follows a closing quote (%.20q): quote the whole field and double the quotes inside it", stray)
+		stray, rest, more = strings.Cut(rest, string(r.delimiter))
+		if !blank(stray) {
+			return nil, errorAt(start,
+				"text follows a closing quote (%.20q): quote the whole field and double the quotes inside it", stray)
 		}
 		fields = append(fields, field)
 	}
@@ -74,7 +79,8 @@ func (r *records) unquote(rest string, start int, budget *int) (field, after str
 		default:
 			text.WriteByte('\n')
 			rest, err = r.lines.next()
-			if *budget -= len(rest) + 1; errors.Is(err, io.EOF) || *budget < 0 {
+			*budget -= len(rest) + 1
+			if errors.Is(err, io.EOF) || *budget < 0 {
 				return "", "", errorAt(start, "a quote opens here and is not closed")
 			} else if err != nil {
 				return "", "", err
@@ -114,7 +120,8 @@ func readCSV(lines *lines, header header, table *columns, emit func(Row) error) 
 		return err
 	}
 	names = names[:width(names)]
-	reader.padded = len(names) > 1 && !slices.ContainsFunc(names[1:], func(name string) bool { return !strings.HasPrefix(name, " ") })
+	reader.padded = len(names) > 1 &&
+		!slices.ContainsFunc(names[1:], func(name string) bool { return !strings.HasPrefix(name, " ") })
 	named, err := nameColumns(table, names)
 	if err != nil {
 		return lineError{line, err}
@@ -127,7 +134,8 @@ func readCSV(lines *lines, header header, table *columns, emit func(Row) error) 
 		case err != nil:
 			return err
 		case width(fields) > len(names):
-			return errorAt(line, "%d fields under a header of %d: put quotes around a value that holds %q", width(fields), len(names), header.delimiter)
+			return errorAt(line, "%d fields under a header of %d: put quotes around a value that holds %q",
+				width(fields), len(names), header.delimiter)
 		case len(fields) < len(names):
 			return errorAt(line, "only %d of the header's %d fields", len(fields), len(names))
 		case len(names) > 1 && slices.EqualFunc(fields[:len(names)], names, sameText):

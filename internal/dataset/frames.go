@@ -78,7 +78,8 @@ func splitRows(object gjson.Result) (rows [][]field, err error) {
 			values = data.Array()
 		}
 		if len(values) != len(names) {
-			return nil, fmt.Errorf("row %d of \"data\" has %d values for %d columns", len(rows)+1, len(values), len(names))
+			return nil, fmt.Errorf("row %d of \"data\" has %d values for %d columns", len(rows)+1,
+				len(values), len(names))
 		}
 		row := unnamed(values)
 		for i, name := range names {
@@ -99,7 +100,9 @@ func nestedRows(outer []field) (rows [][]field) {
 		inner[i] = fieldsOf(f.value)
 	}
 	outerNames, innerNames := namesOf(outer), namesOf(inner[0])
-	aligned := !slices.ContainsFunc(inner, func(fields []field) bool { return !slices.Equal(namesOf(fields), innerNames) })
+	aligned := !slices.ContainsFunc(inner, func(fields []field) bool {
+		return !slices.Equal(namesOf(fields), innerNames)
+	})
 	labelled := aligned && len(outer) > 1 && anyKnown(outerNames) != anyKnown(innerNames)
 	if aligned && areNumbers(innerNames) || labelled && anyKnown(outerNames) {
 		rows = make([][]field, len(innerNames))

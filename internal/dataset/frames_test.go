@@ -19,13 +19,14 @@ func TestEveryLayoutOfADataFrameGivesItsRows(t *testing.T) {
 		"split":             `{"columns":["prompt","max_tokens"],"index":[0,1],"data":[["a\/b",3.0],["c",null]]}`,
 		"split, no index":   `{"columns":["prompt","max_tokens"],"data":[["a\/b",3.0],["c",null]]}`,
 		"records":           `[{"prompt":"a\/b","max_tokens":3.0},{"prompt":"c","max_tokens":null}]`,
-		"table":             `{"schema":{"fields":[]},"data":[{"index":0,"prompt":"a\/b","max_tokens":3.0},{"index":1,"prompt":"c"}]}`,
-		"csv":               ",prompt,max_tokens\n0,a/b,3.0\n1,c,\n",
-		"series":            `{"0":"a\/b","1":"c"}`,
-		"series, split":     `{"name":"prompt","index":[0,1],"data":["a\/b","c"]}`,
-		"series, no name":   `{"name":null,"index":[0,1],"data":["a\/b","c"]}`,
-		"series, values":    `[["a\/b"],["c"]]`,
-		"series, csv":       ",prompt\n0,a/b\n1,c\n",
+		"table": `{"schema":{"fields":[]},"data":[{"index":0,"prompt":"a\/b","max_tokens":3.0},` +
+			`{"index":1,"prompt":"c"}]}`,
+		"csv":             ",prompt,max_tokens\n0,a/b,3.0\n1,c,\n",
+		"series":          `{"0":"a\/b","1":"c"}`,
+		"series, split":   `{"name":"prompt","index":[0,1],"data":["a\/b","c"]}`,
+		"series, no name": `{"name":null,"index":[0,1],"data":["a\/b","c"]}`,
+		"series, values":  `[["a\/b"],["c"]]`,
+		"series, csv":     ",prompt\n0,a/b\n1,c\n",
 	} {
 		name, length := "a.json", 3
 		if strings.HasSuffix(layout, "csv") {
@@ -76,7 +77,8 @@ func TestAnyTableSurvivesEachLayout(t *testing.T) {
 			byIndex[i] = map[string]string{"a": row[0], "b": row[1]}
 		}
 		for _, frame := range []any{byColumn, byIndex, map[string]any{"columns": []string{"a", "b"}, "data": rows}} {
-			if got, err := pick(save(t, "a.json", string(encode(frame))), "a", "b"); err != nil || !cmp.Equal(got, rows) {
+			if got, err := pick(save(t, "a.json", string(encode(frame))), "a", "b"); err != nil ||
+				!cmp.Equal(got, rows) {
 				r.Fatalf("%s gives %q, %v", encode(frame), got, err)
 			}
 		}
@@ -85,8 +87,9 @@ func TestAnyTableSurvivesEachLayout(t *testing.T) {
 
 func TestACellIsReadAsPythonPrintedIt(t *testing.T) {
 	for cell, want := range map[string]string{
-		`[{'a': 'it\'s "x"\n\xe9', 'b': None, 'c': [True, -1.5e-3]}]`: `[{"a":"it's \"x\"\né","b":null,"c":[true,-1.5e-3]}]`,
-		"[{'a': 'f(x)'}\n {'a': array(['x', 'y'], dtype=object)}]":    `[{"a":"f(x)"},{"a":["x","y"]}]`,
+		`[{'a': 'it\'s "x"\n\xe9', 'b': None, 'c': [True, -1.5e-3]}]`: `[{"a":"it's ` +
+			`\"x\"\né","b":null,"c":[true,-1.5e-3]}]`,
+		"[{'a': 'f(x)'}\n {'a': array(['x', 'y'], dtype=object)}]": `[{"a":"f(x)"},{"a":["x","y"]}]`,
 		`[INST] Hello [/INST]`: "",
 		`['a' ... 'z']`:        "",
 		`[1] See the note [2]`: "",

@@ -49,9 +49,12 @@ func findHeader(head []byte) header {
 	if len(found) == 0 {
 		return header{line: 1, delimiter: ',', width: 1}
 	}
-	slices.SortStableFunc(found, func(a, b header) int { return cmp.Or(a.line-b.line, b.known-a.known, b.width-a.width) })
+	slices.SortStableFunc(found, func(a, b header) int {
+		return cmp.Or(a.line-b.line, b.known-a.known, b.width-a.width)
+	})
 	// A title may look like a header, but not like one with several known names.
-	if better := slices.IndexFunc(found, func(h header) bool { return h.known > 1 }); better >= 0 && (found[0].known == 0 || found[0].width == 1) {
+	if better := slices.IndexFunc(found, func(h header) bool { return h.known > 1 }); better >= 0 &&
+		(found[0].known == 0 || found[0].width == 1) {
 		return found[better]
 	}
 	return found[0]
@@ -92,10 +95,12 @@ func candidates(head []byte, delimiter byte) (found []header) {
 	return found
 }
 
-// nameColumns gives the table its columns, and returns their positions. One with no name, such as a data frame's index, is left out.
+// nameColumns gives the table its columns, and returns their positions.
+// One with no name, such as a data frame's index, is left out.
 func nameColumns(table *columns, names []string) (positions []int, err error) {
 	for position, name := range names {
-		switch name = strings.TrimSpace(name); {
+		name = strings.TrimSpace(name)
+		switch {
 		case name == "":
 			continue
 		case numeric.MatchString(name):

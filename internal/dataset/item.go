@@ -37,7 +37,8 @@ func (r *itemReader) read(row Row) (item Item, err error) {
 	if r.want.Turns {
 		body = bodyOf(row)
 		var format string
-		if item.Turns, format, err = r.want.turnsIn(row, body); err != nil {
+		item.Turns, format, err = r.want.turnsIn(row, body)
+		if err != nil {
 			return item, err
 		}
 		r.format = cmp.Or(r.format, format)
@@ -46,7 +47,8 @@ func (r *itemReader) read(row Row) (item Item, err error) {
 		return item, errNotText(row, r.want.Text)
 	}
 	if r.want.API != "" {
-		if item.Members, err = r.want.membersOf(row, body); err != nil {
+		item.Members, err = r.want.membersOf(row, body)
+		if err != nil {
 			return item, err
 		}
 		if err := r.checkTarget(item); err != nil {
@@ -54,17 +56,20 @@ func (r *itemReader) read(row Row) (item Item, err error) {
 		}
 	}
 	if r.want.Length {
-		if item.OutputTokens, err = outputLength(row, item.Members); err != nil {
+		item.OutputTokens, err = outputLength(row, item.Members)
+		if err != nil {
 			return item, err
 		}
 	}
 	if r.want.Expected {
-		if _, item.Expected = row.first(expectedColumns); item.Expected == "" {
+		_, item.Expected = row.first(expectedColumns)
+		if item.Expected == "" {
 			return item, unusable("no expected reply")
 		}
 	}
 	if name := r.want.Count; name != "" {
-		if item.Count, err = parseCount(row.text(name), row.table.decimalCommas()); err != nil {
+		item.Count, err = parseCount(row.text(name), row.table.decimalCommas())
+		if err != nil {
 			return item, fmt.Errorf("%s: %w", name, err)
 		}
 	}

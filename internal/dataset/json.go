@@ -74,7 +74,8 @@ func (v *values) next(limit int) (string, error) {
 		v.buffer = append(v.buffer, chunk[:length]...)
 		_, _ = v.text.Discard(length)
 		if state.depth > maxDepth || len(v.buffer) > limit {
-			return "", errorAt(v.line, "the row that starts here is not closed within %d MiB and %d levels", limit>>20, maxDepth)
+			return "", errorAt(v.line, "the row that starts here is not closed within %d MiB and %d levels",
+				limit>>20, maxDepth)
 		}
 	}
 	text := string(v.buffer)
@@ -102,7 +103,8 @@ type nesting struct {
 	inString, escaped bool
 }
 
-// scan says how much of a chunk belongs to the value, and whether that ends it. So does a line break in a string, which is a fault.
+// scan says how much of a chunk belongs to the value, and whether that ends it.
+// So does a line break in a string, which is a fault.
 func (n *nesting) scan(chunk []byte) (length int, done bool) {
 	for i, b := range chunk {
 		switch {

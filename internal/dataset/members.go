@@ -20,7 +20,8 @@ var memberColumns = []struct {
 }{
 	{"a list of tools", spellTools, []string{"tools"}},
 	{"a list or an object", spellStructure, []string{
-		"functions", "response_format", "structured_outputs", "guided_choice", "guided_json", "logit_bias", "stop_token_ids",
+		"functions", "response_format", "structured_outputs", "guided_choice", "guided_json", "logit_bias",
+		"stop_token_ids",
 		"bad_words", "allowed_token_ids", "chat_template_kwargs", "mm_processor_kwargs", "prediction",
 	}},
 	{"a number", spellNumber, []string{
@@ -102,7 +103,8 @@ func (w Want) membersOf(row Row, body gjson.Result) (map[string]json.RawMessage,
 			if value, ok := group.spell(text); ok {
 				members[name] = json.RawMessage(value)
 			} else if !slices.Contains(labelColumns, name) && !blank(text) {
-				return nil, fmt.Errorf("%s: %.40q is not %s. To leave it out of the request, set extra_body = { %[1]s = null }",
+				return nil, fmt.Errorf(
+					"%s: %.40q is not %s. To leave it out of the request, set extra_body = { %[1]s = null }",
 					name, text, group.kind)
 			}
 		}
@@ -130,7 +132,8 @@ func (w Want) membersOf(row Row, body gjson.Result) (map[string]json.RawMessage,
 		delete(members, name)
 	}
 	if n := gjson.ParseBytes(members["n"]).Int(); n > 1 {
-		return nil, fmt.Errorf("n is %d, and assay times one reply a request. To ask for one, set extra_body = { n = null }",
+		return nil, fmt.Errorf(
+			"n is %d, and assay times one reply a request. To ask for one, set extra_body = { n = null }",
 			n)
 	}
 	return members, nil

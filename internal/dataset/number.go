@@ -15,13 +15,15 @@ var (
 	plainDecimal = regexp.MustCompile(`^[-+]?(\d{1,30}(\.\d{0,30})?|\.\d{1,30})([eE][-+]?\d{1,2})?$`)
 	// eitherWay has one mark, which could be decimal or part thousands.
 	eitherWay = regexp.MustCompile(`^[-+]?[1-9]\d{0,2}[.,]\d{3}$`)
-	grouped   = regexp.MustCompile(`^([-+]?[1-9]\d{0,2}(?:(?:,\d{3})+|(?:\.\d{3})+|(?:[ '’\x{a0}\x{202f}]\d{3})+))([.,]\d+)?$`)
+	grouped   = regexp.MustCompile(
+		`^([-+]?[1-9]\d{0,2}(?:(?:,\d{3})+|(?:\.\d{3})+|(?:[ '’\x{a0}\x{202f}]\d{3})+))([.,]\d+)?$`)
 )
 
 // decimalCommas reports whether the file may have been saved where the comma is the decimal mark.
 func (t *Table) decimalCommas() bool { return t.Syntax == SyntaxCSV && t.Delimiter != ',' }
 
-// ungroup spells a number with a decimal point and nothing between thousands. It takes the mark of an eitherWay number as decimal.
+// ungroup spells a number with a decimal point and nothing between thousands.
+// It takes the mark of an eitherWay number as decimal.
 func ungroup(text string) string {
 	if parts := grouped.FindStringSubmatch(text); parts != nil && !eitherWay.MatchString(text) {
 		text = strings.Map(func(r rune) rune {
@@ -48,14 +50,16 @@ func parseCount(text string, decimalCommas bool) (int, error) {
 		plain = strings.Replace(plain, ".", "", 1) // a count has no fraction
 	}
 	count, err := strconv.ParseFloat(plain, 64)
-	if err != nil || !plainDecimal.MatchString(plain) || count < 0 || count > maxTokens || count != float64(int(count)) {
+	if err != nil || !plainDecimal.MatchString(plain) || count < 0 || count > maxTokens ||
+		count != float64(int(count)) {
 		return 0, fmt.Errorf("%.40q is not a whole number of tokens from 0 to %d", text, maxTokens)
 	}
 	return int(count), nil
 }
 
 func errEitherWay(text string) error {
-	return fmt.Errorf("the mark in %q could be decimal or part thousands: save the file with no thousands separators, and commas between its fields", text)
+	return fmt.Errorf("the mark in %q could be decimal or part thousands: "+
+		"save the file with no thousands separators, and commas between its fields", text)
 }
 
 // scale multiplies a plainDecimal by a unit with no step through floating point, and drops what is left below 1.

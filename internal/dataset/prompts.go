@@ -20,8 +20,10 @@ var (
 	promptColumns       = []string{
 		"prompt", "text_input", "input_text", "question", "instruction", "query", "problem", "input", "text", "texts",
 	}
-	systemColumns   = []string{"system", "system_prompt"}
-	outputColumns   = []string{"output_tokens", "output_length", "output_len", "output_tokens_count", "max_tokens", "max_completion_tokens"}
+	systemColumns = []string{"system", "system_prompt"}
+	outputColumns = []string{
+		"output_tokens", "output_length", "output_len", "output_tokens_count", "max_tokens", "max_completion_tokens",
+	}
 	expectedColumns = []string{"expected", "expected_output", "expected_answer", "answer"}
 	contextColumns  = []string{"context", "contexts", "passage"}
 	bodyColumns     = []string{"body", "payload"}

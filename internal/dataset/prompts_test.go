@@ -37,9 +37,12 @@ func TestEachShapeOfPromptIsRecognised(t *testing.T) {
 		{"a.json", `{"instruction":"I","input":"X","output":"Y"}`, "prompts", "u:I\n\nX"},
 		{"a.json", `{"turns":["Q1","Q2"]}`, "messages", "u:Q1 | u:Q2"},
 		{"a.json", `{"prompt":[{"role":"user","content":"Q"}]}`, "messages", "u:Q"},
-		{"a.json", `{"messages":[{"Role":"User","content":[{"type":"text","text":"A"},{"type":"text","value":"B"}]}]}`, "messages", "u:A\nB"},
-		{"a.json", `{"conversations":[{"from":"gpt","value":"hello"},{"from":"human","value":"Q"}]}`, "sharegpt", "u:Q"},
-		{"a.json", `{"conversations":[{"from":"system","value":"S"},{"from":"human","value":"1"},{"from":"gpt","value":"a"},
+		{"a.json", `{"messages":[{"Role":"User","content":[{"type":"text","text":"A"},{"type":"text","value":"B"}]}]}`,
+			"messages", "u:A\nB"},
+		{"a.json", `{"conversations":[{"from":"gpt","value":"hello"},{"from":"human","value":"Q"}]}`,
+			"sharegpt", "u:Q"},
+		{"a.json",
+			`{"conversations":[{"from":"system","value":"S"},{"from":"human","value":"1"},{"from":"gpt","value":"a"},
 			{"from":"human","value":"2"},{"from":"gpt","value":"b"},{"from":"human","value":"3"},{"from":"gpt","value":"c"}]}`, "sharegpt", "s:S u:1 | u:2 | u:3"},
 	} {
 		set, err := Prompts(save(t, c.name, c.content), Want{Turns: true})
@@ -70,7 +73,8 @@ func TestSkippedRowsAreCountedByReason(t *testing.T) {
 	set.Items = set.Items[:1]
 	if diff := cmp.Diff(&Set{
 		Counts: Counts{"prompts", 18, 9, map[string]int64{
-			"no user turn": 2, "empty user turn": 1, "unknown role": 1, string(errForeignTools): 1, string(errForeignContent): 1,
+			"no user turn": 2, "empty user turn": 1, "unknown role": 1, string(errForeignTools): 1,
+			string(errForeignContent):         1,
 			"conversation is not a JSON list": 1, "no prompt": 1, "no output tokens": 1,
 		}},
 		Requests: 9,
@@ -85,7 +89,8 @@ func TestSkippedRowsAreCountedByReason(t *testing.T) {
 }
 
 func TestAnExpectedReplyFollowsTheFilesOwnHistory(t *testing.T) {
-	set, err := Prompts(save(t, "a.jsonl", `{"expected":4,"messages":[{"role":"user","content":"1+1"},{"role":"assistant","content":"2"},
+	set, err := Prompts(save(t, "a.jsonl",
+		`{"expected":4,"messages":[{"role":"user","content":"1+1"},{"role":"assistant","content":"2"},
 		{"role":"user","content":"2+2"},{"role":"assistant","content":"4"}]}`), Want{Turns: true, Expected: true})
 	if err != nil || sketch(set.Items[0].Turns) != "u:1+1 a:2 u:2+2" || set.Items[0].Expected != "4" {
 		t.Errorf("%+v, %v", set, err)
@@ -101,7 +106,8 @@ func TestWhatADataSetLacksIsNamed(t *testing.T) {
 		{`{"id":1}`, Want{Turns: true}, `no column holds a prompt: its columns are ["id"]`},
 		{`{"id":1}`, Want{Expected: true}, `no column is named "expected"`},
 		{"{\"id\":1}\n{\"other\":2}", Want{Columns: []string{"id"}}, `a.json:2: the row has no "id"`},
-		{`{"prompt":"Q","output_tokens":1.5}`, Want{Length: true}, `a.json:1: output_tokens: "1.5" is not a whole number`},
+		{`{"prompt":"Q","output_tokens":1.5}`, Want{Length: true},
+			`a.json:1: output_tokens: "1.5" is not a whole number`},
 		{`[]`, Want{Turns: true}, "the file has no rows"},
 	} {
 		_, err := Prompts(save(t, "a.json", c.content), c.want)
@@ -110,10 +116,13 @@ func TestWhatADataSetLacksIsNamed(t *testing.T) {
 }
 
 func TestWhatIsKeptIsBounded(t *testing.T) {
-	defer func(set, requests, blocks int) { maxSetBytes, maxRequests, maxBlocks = set, requests, blocks }(maxSetBytes, maxRequests, maxBlocks)
+	defer func(set, requests, blocks int) {
+		maxSetBytes, maxRequests, maxBlocks = set, requests, blocks
+	}(maxSetBytes, maxRequests, maxBlocks)
 	maxSetBytes, maxRequests, maxBlocks = 1<<20, 3, 4
 	long := strings.Repeat("x", 100<<10)
-	if _, err := Prompts(save(t, "a.json", strings.Repeat(`{"turns":["Q"],"unused":"`+long+`"}`, 20)), Want{Turns: true}); err != nil {
+	if _, err := Prompts(save(t, "a.json", strings.Repeat(`{"turns":["Q"],"unused":"`+long+`"}`, 20)),
+		Want{Turns: true}); err != nil {
 		t.Errorf("text that is not kept counts: %v", err)
 	}
 	defer func(held int) { MaxHeldBytes = held }(MaxHeldBytes)
@@ -127,7 +136,8 @@ func TestWhatIsKeptIsBounded(t *testing.T) {
 		t.Error(err)
 	}
 	set.spill.file.Close()
-	if item := set.Item(19); item.Turns != nil || set.Err() == nil || !strings.Contains(set.Err().Error(), "temporary file") {
+	if item := set.Item(19); item.Turns != nil || set.Err() == nil ||
+		!strings.Contains(set.Err().Error(), "temporary file") {
 		t.Errorf("a row that cannot be read back gives the error %v", set.Err())
 	}
 	timed := `{"timestamp":0,"output_length":1,"text_input":"` + strings.Repeat(long, 4) + `"}` + "\n"
@@ -135,7 +145,8 @@ func TestWhatIsKeptIsBounded(t *testing.T) {
 	refused(t, err, "a.jsonl:3: the rows up to here take more than 1 MiB")
 	_, err = Trace(save(t, "a.csv", burstHeader+strings.Repeat("1;2;3\n", 4)), 0, Want{})
 	refused(t, err, "a.csv:5: more than 3 rows")
-	_, err = Trace(save(t, "a.json", `{"timestamp":0,"input_length":5,"output_length":1,"hash_ids":[1,2,3,4,5]}`), 0, Want{})
+	_, err = Trace(save(t, "a.json", `{"timestamp":0,"input_length":5,"output_length":1,"hash_ids":[1,2,3,4,5]}`), 0,
+		Want{})
 	refused(t, err, "hash_ids: more than 4")
 }
 
@@ -145,7 +156,8 @@ func TestEveryUserTurnIsKeptInOrder(t *testing.T) {
 		var said, kept []string
 		for _, role := range rapid.SliceOf(rapid.SampledFrom([]string{"human", "gpt", "system"})).Draw(r, "roles") {
 			text := "x" + rapid.String().Draw(r, "text")
-			if entries = append(entries, map[string]string{"from": role, "value": text}); role == "human" {
+			entries = append(entries, map[string]string{"from": role, "value": text})
+			if role == "human" {
 				said = append(said, text)
 			}
 		}

@@ -89,7 +89,8 @@ func (r Row) first(names []string) (name, value string) {
 	return "", ""
 }
 
-// Find gives the index of a column, or -1. Failing an exact match, it ignores letter case, spaces, hyphens and underscores.
+// Find gives the index of a column, or -1.
+// Failing an exact match, it ignores letter case, spaces, hyphens and underscores.
 func Find(columns []string, name string) int {
 	if exact := slices.Index(columns, name); exact >= 0 {
 		return exact

@@ -91,11 +91,14 @@ func TestATableReadsTheSameHoweverItWasSaved(t *testing.T) {
 		"padded.csv":    "city, user_note\nZürich, \"a, \"\"b\"\"\"\nOslo, 7\n",
 		"joined.csv":    "city;user_note\nZürich;a, \"b\"\n\ufeffcity;user_note\nOslo;7\n",
 		"lines.jsonl":   `{"city":"Z\u00fcrich","user_note":"a, \"b\""}` + "\n" + `{"UserNote":7,"City":"Oslo"}` + "\n",
-		"array.txt":     "[\n" + `{"city":"Zürich",` + "\n" + `"user_note":"a, \"b\""},{"city":"Oslo","user_note":7}` + "\n]\n",
-		"wrapped.json":  `{"version":1,"data":[{"city":"Zürich","user_note":"a, \"b\""},{"city":"Oslo","user_note":7}]}`,
+		"array.txt": "[\n" + `{"city":"Zürich",` + "\n" +
+			`"user_note":"a, \"b\""},{"city":"Oslo","user_note":7}` + "\n]\n",
+		"wrapped.json": `{"version":1,"data":[{"city":"Zürich","user_note":"a, ` +
+			`\"b\""},{"city":"Oslo","user_note":7}]}`,
 	} {
 		for saving, change := range savings {
-			if got, err := pick(save(t, name, change(content)), "city", "user_note"); err != nil || !cmp.Equal(got, want) {
+			if got, err := pick(save(t, name, change(content)), "city", "user_note"); err != nil ||
+				!cmp.Equal(got, want) {
 				t.Errorf("%s, %s: %q, %v", name, saving, got, err)
 			}
 		}
@@ -146,7 +149,8 @@ func TestColumnsNeedsOnlyTheStartOfAFile(t *testing.T) {
 
 func TestAVisitorsErrorComesBackAsItIs(t *testing.T) {
 	enough := errors.New("enough")
-	if _, err := Read(save(t, "a.txt", "a\n"), func(Row) error { return enough }); !errors.Is(err, enough) || fault.IsBadInput(err) {
+	if _, err := Read(save(t, "a.txt", "a\n"), func(Row) error { return enough }); !errors.Is(err, enough) ||
+		fault.IsBadInput(err) {
 		t.Error(err)
 	}
 }
@@ -157,7 +161,8 @@ func TestWhatAWriterWroteIsReadBack(t *testing.T) {
 		rows := rapid.SliceOfN(rapid.SliceOfN(cell, 2, 2), 1, 8).Draw(r, "rows")
 		var table, lines strings.Builder
 		writer := csv.NewWriter(&table)
-		writer.Comma, writer.UseCRLF = rapid.SampledFrom([]rune(",;\t")).Draw(r, "delimiter"), rapid.Bool().Draw(r, "crlf")
+		writer.Comma, writer.UseCRLF = rapid.SampledFrom([]rune(",;\t")).Draw(r,
+			"delimiter"), rapid.Bool().Draw(r, "crlf")
 		_ = writer.Write([]string{"left", "right"})
 		for _, row := range rows {
 			row[0] = "x" + row[0]
@@ -180,7 +185,8 @@ func fuzz(f *testing.F, read func(t *testing.T, path string) error, seeds ...str
 	}
 	f.Fuzz(func(t *testing.T, content string, kind uint8) {
 		name := []string{"a.csv", "a.json", "a.txt"}[kind%3]
-		if err := read(t, save(t, name, content)); err != nil && (!fault.IsBadInput(err) || !strings.Contains(err.Error(), name)) {
+		if err := read(t, save(t, name, content)); err != nil &&
+			(!fault.IsBadInput(err) || !strings.Contains(err.Error(), name)) {
 			t.Fatal(err)
 		}
 	})

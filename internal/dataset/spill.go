@@ -82,7 +82,8 @@ func (s *spill) item(i int) *Item {
 	defer s.mutex.Unlock()
 	s.record.Reset(record)
 	if err := cmp.Or(err, s.decoder.Decode(item)); err != nil {
-		s.failure = fmt.Errorf("read a data set's row back from its temporary file (TMPDIR chooses the folder): %w", err)
+		s.failure = fmt.Errorf("read a data set's row back from its temporary file (TMPDIR chooses the folder): %w",
+			err)
 		return &Item{Row: s.places[i].row, Values: make([]string, s.values)}
 	}
 	return item

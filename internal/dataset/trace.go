@@ -92,7 +92,9 @@ func Trace(path string, unit time.Duration, want Want) (*Arrivals, error) {
 	if err := reader.clock.settle(requests); err != nil {
 		return nil, inFile(path, err)
 	}
-	slices.SortFunc(requests, func(a, b Request) int { return cmp.Or(cmp.Compare(a.At, b.At), cmp.Compare(a.Row, b.Row)) })
+	slices.SortFunc(requests, func(a, b Request) int {
+		return cmp.Or(cmp.Compare(a.At, b.At), cmp.Compare(a.Row, b.Row))
+	})
 	first := requests[0].At
 	for i := range requests {
 		requests[i].At -= first
@@ -101,7 +103,8 @@ func Trace(path string, unit time.Duration, want Want) (*Arrivals, error) {
 		return nil, inFile(path, err)
 	}
 	if len(reader.blocks) > 1 {
-		if reader.BlockTokens = mooncakeBlock; reader.blockSizes&mooncakeBlock == 0 {
+		reader.BlockTokens = mooncakeBlock
+		if reader.blockSizes&mooncakeBlock == 0 {
 			reader.BlockTokens = 1 << (bits.Len(reader.blockSizes) - 1)
 		}
 	}

@@ -43,7 +43,8 @@ func (r *traceReader) recognise(row Row) error {
 func (r *traceReader) add(row Row) (err error) {
 	captured := row.text(captureColumn) != ""
 	if captured {
-		if row, err = fromCapture(row); err != nil {
+		row, err = fromCapture(row)
+		if err != nil {
 			return err
 		}
 	}
@@ -70,11 +71,13 @@ func (r *traceReader) add(row Row) (err error) {
 		return fmt.Errorf("the row has no %q, which every row of a trace needs. "+
 			"Prompts with no times go in a request's dataset, and lengths in its input_tokens", timeColumn)
 	}
-	if request.At, err = r.clock.read(row, text, len(r.Requests)); err != nil {
+	request.At, err = r.clock.read(row, text, len(r.Requests))
+	if err != nil {
 		return fmt.Errorf("%s: %w", timeColumn, err)
 	}
 	if list := row.text(blocksColumn); !blank(list) && request.InputTokens > 0 {
-		if request.blocks, err = r.addBlocks(list, int(request.InputTokens)); err != nil {
+		request.blocks, err = r.addBlocks(list, int(request.InputTokens))
+		if err != nil {
 			return fmt.Errorf("%s: %w", blocksColumn, err)
 		}
 	}
@@ -97,12 +100,14 @@ func (r *traceReader) requestOf(row Row) (Request, error) {
 	var err error
 	if r.format != mooncake || !blank(row.text(r.format.output)) {
 		// BurstGPT marks a request that failed by a reply of no tokens.
-		if request.OutputTokens, err = lengthIn(row, r.format.output, skipNoOutput); err != nil {
+		request.OutputTokens, err = lengthIn(row, r.format.output, skipNoOutput)
+		if err != nil {
 			return request, err
 		}
 	}
 	if prompt == "" {
-		if request.InputTokens, err = lengthIn(row, r.format.input, "no input tokens"); err != nil {
+		request.InputTokens, err = lengthIn(row, r.format.input, "no input tokens")
+		if err != nil {
 			return request, err
 		}
 	}
@@ -145,8 +150,11 @@ func lengthIn(row Row, column string, ifZero unusable) (int32, error) {
 func (r *traceReader) addBlocks(list string, tokens int) (start int32, err error) {
 	start = int32(len(r.blocks))
 	r.blocks = append(r.blocks, 0)
-	for id := range strings.FieldsFuncSeq(list, func(r rune) bool { return strings.ContainsRune("[],; \t\r\n\"'", r) }) {
-		if id = strings.TrimSuffix(id, ".0"); strings.Trim(id, "-0123456789abcdefABCDEFx") != "" {
+	for id := range strings.FieldsFuncSeq(list, func(r rune) bool {
+		return strings.ContainsRune("[],; \t\r\n\"'", r)
+	}) {
+		id = strings.TrimSuffix(id, ".0")
+		if strings.Trim(id, "-0123456789abcdefABCDEFx") != "" {
 			return 0, fmt.Errorf("%.40q is not a whole number", id)
 		}
 		if len(r.blocks) > maxBlocks {
@@ -168,7 +176,8 @@ func (r *traceReader) addBlocks(list string, tokens int) (start int32, err error
 		}
 	}
 	if r.blockSizes == 0 {
-		return 0, errors.New("no size of block fits the numbers of ids and of tokens in the rows up to here (Mooncake has an id for each 512 tokens)")
+		return 0, errors.New("no size of block fits the numbers of ids and of tokens in the rows up to here " +
+			"(Mooncake has an id for each 512 tokens)")
 	}
 	return start, nil
 }

@@ -84,7 +84,8 @@ func TestATracesRowMayHaveItsOwnPromptAndNoOutputLength(t *testing.T) {
 	for _, request := range trace.Requests {
 		lengths = append(lengths, request.InputTokens, request.OutputTokens)
 	}
-	if !slices.Equal(lengths, []int32{0, 3, 0, 0, 0, 0, 0, 5, 100, 0, 600, 0}) || string(trace.Items[5].Members["top_k"]) != "1" {
+	if !slices.Equal(lengths, []int32{0, 3, 0, 0, 0, 0, 0, 5, 100, 0, 600, 0}) ||
+		string(trace.Items[5].Members["top_k"]) != "1" {
 		t.Errorf("lengths %v, and members %s", lengths, trace.Items[5].Members)
 	}
 }
@@ -92,13 +93,15 @@ func TestATracesRowMayHaveItsOwnPromptAndNoOutputLength(t *testing.T) {
 func TestWhatATraceCannotPlayIsNamed(t *testing.T) {
 	const first = `{"timestamp":0,"session_id":"a","input_length":9,"output_length":1}` + "\n"
 	for content, want := range map[string]string{
-		first + `{"session_id":"a","delay":2000,"input_length":9}`:          `a.jsonl:2: "delay" is 2000`,
-		first + `{"session_id":"a","timestamp":2000,"input_length":9}`:      `a.jsonl:2: the row goes on with the session "a"`,
+		first + `{"session_id":"a","delay":2000,"input_length":9}`: `a.jsonl:2: "delay" is 2000`,
+		first +
+			`{"session_id":"a","timestamp":2000,"input_length":9}`: `a.jsonl:2: the row goes on with the session "a"`,
 		first + `{"timestamp":100,"text":"Q","image":"cat.png"}`:            `"image" would be left out`,
 		first + `{"timestamp":9,"text_input":null}`:                         `the row has no "input_length"`,
 		`{"captureData":{"endpointInput":{"data":"1,2","encoding":"CSV"}}}`: "neither JSON nor Base64",
 		`{"input_length":9,"output_length":1}`:                              `the row has no "timestamp"`,
-		first + strings.Repeat(`{"timestamp":9,"input_length":0}`, 2):       "only 1 of its 3 rows can be used (no input tokens: 2)",
+		first + strings.Repeat(`{"timestamp":9,"input_length":0}`,
+			2): "only 1 of its 3 rows can be used (no input tokens: 2)",
 	} {
 		_, err := Trace(save(t, "a.jsonl", content), 0, chat)
 		refused(t, err, want)
@@ -107,8 +110,10 @@ func TestWhatATraceCannotPlayIsNamed(t *testing.T) {
 
 func TestACapturedRequestIsPlayedAtItsTime(t *testing.T) {
 	const body = `{"messages":[` + hello + `],"max_tokens":5}`
-	const record = `{"captureData":{"endpointInput":{"data":%q,"encoding":%q}},"eventMetadata":{"inferenceTime":"2026-04-29T00:03:%dZ"}}`
-	content := fmt.Sprintf(record, body, "JSON", 20) + fmt.Sprintf(record, base64.StdEncoding.EncodeToString([]byte(body)), "BASE64", 18)
+	const record = `{"captureData":{"endpointInput":{"data":%q,"encoding":%q}},` +
+		`"eventMetadata":{"inferenceTime":"2026-04-29T00:03:%dZ"}}`
+	content := fmt.Sprintf(record, body, "JSON", 20) +
+		fmt.Sprintf(record, base64.StdEncoding.EncodeToString([]byte(body)), "BASE64", 18)
 	trace, err := Trace(save(t, "a.jsonl", content), 0, chat)
 	if err != nil || trace.Format != "sagemaker" || offsets(trace)[1] != 2*time.Second || len(trace.Items) != 2 {
 		t.Fatalf("%+v, %v", trace, err)

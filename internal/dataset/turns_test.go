@@ -53,24 +53,41 @@ func TestWhatShapesARequestIsKept(t *testing.T) {
 	const developer = `{"role":"developer","content":"D","own":1}`
 	says := func(text string) string { return `{"messages":[{"role":"user","content":"` + text + `"}]}` }
 	for name, c := range map[string]struct{ row, want string }{
-		"tools":             {`{"prompt":"Q","tools":` + tools + `,"tool_choice":"required"}`, `{"messages":[` + hello + `],"tools":` + tools + `,"tool_choice":"required"}`},
-		"bare tools":        {`{"prompt":"Q","tools":"[{\"name\":\"f\"}]"}`, `{"messages":[` + hello + `],"tools":` + tools + `}`},
-		"empty columns":     {`{"prompt":"Q","tools":[],"images":[],"stop":null,"delay":0,"context":""}`, says("Q")},
-		"labels":            {`{"prompt":"Q","seed":"a topic","n":5,"model":"x","body":{"a":1}}`, says("Q")},
-		"sampling":          {`{"prompt":"Q","top_k":5.0,"stop":"\n","response_format":{"type":"json_object"}}`, `{"messages":[` + hello + `],"top_k":5,"stop":"\n","response_format":{"type":"json_object"}}`},
-		"extras":            {`{"text":"Q","output_length":3,"extra":{"nvext":{"a":1},"max_tokens":"4","stream":false}}`, `{"messages":[` + hello + `],"nvext":{"a":1},"length":4}`},
-		"an image":          {`{"messages":[` + image + `]}`, `{"messages":[` + image + `]}`},
-		"a name":            {`{"messages":[{"role":"user","content":"Q","name":"Ann","country":"NO","tool_calls":null}]}`, `{"messages":[{"role":"user","content":"Q","name":"Ann"}]}`},
-		"a call's result":   {`{"messages":[` + hello + `,` + call + `,` + reply + `,{"role":"assistant","content":"A"}]}`, `{"messages":[` + hello + `,` + call + `,` + reply + `]}`},
+		"tools": {`{"prompt":"Q","tools":` + tools + `,"tool_choice":"required"}`,
+			`{"messages":[` + hello + `],"tools":` + tools + `,"tool_choice":"required"}`},
+		"bare tools": {`{"prompt":"Q","tools":"[{\"name\":\"f\"}]"}`,
+			`{"messages":[` + hello + `],"tools":` + tools + `}`},
+		"empty columns": {`{"prompt":"Q","tools":[],"images":[],"stop":null,"delay":0,"context":""}`, says("Q")},
+		"labels":        {`{"prompt":"Q","seed":"a topic","n":5,"model":"x","body":{"a":1}}`, says("Q")},
+		"sampling": {`{"prompt":"Q","top_k":5.0,"stop":"\n","response_format":{"type":"json_object"}}`,
+			`{"messages":[` + hello + `],"top_k":5,"stop":"\n","response_format":{"type":"json_object"}}`},
+		"extras": {
+			`{"text":"Q","output_length":3,"extra":{"nvext":{"a":1},"max_tokens":"4","stream":false}}`,
+			`{"messages":[` + hello + `],"nvext":{"a":1},"length":4}`,
+		},
+		"an image": {`{"messages":[` + image + `]}`, `{"messages":[` + image + `]}`},
+		"a name": {
+			`{"messages":[{"role":"user","content":"Q","name":"Ann","country":"NO","tool_calls":null}]}`,
+			`{"messages":[{"role":"user","content":"Q","name":"Ann"}]}`,
+		},
+		"a call's result": {
+			`{"messages":[` + hello + `,` + call + `,` + reply + `,{"role":"assistant","content":"A"}]}`,
+			`{"messages":[` + hello + `,` + call + `,` + reply + `]}`,
+		},
 		"a call as a reply": {`{"messages":[` + hello + `,` + call + `]}`, says("Q")},
-		"a begun reply":     {`{"messages":[` + hello + `,{"role":"assistant","content":"A"}],"continue_final_message":true}`, `{"messages":[` + hello + `,{"role":"assistant","content":"A"}],"continue_final_message":true}`},
-		"a context":         {`{"instruction":"Q","context":"C"}`, says(`C\n\nQ`)},
-		"several passages":  {`{"question":"Q","contexts":["C","D"]}`, says(`C\n\nD\n\nQ`)},
-		"a context in use":  {`{"prompt":"Given C, Q","context":"C"}`, says("Given C, Q")},
-		"a list of one":     {`{"prompt":["Q"]}`, says("Q")},
-		"a list of parts":   {`{"prompt":[{"type":"text","text":"Q"}]}`, says("Q")},
+		"a begun reply": {
+			`{"messages":[` + hello + `,{"role":"assistant","content":"A"}],"continue_final_message":true}`,
+			`{"messages":[` + hello + `,{"role":"assistant","content":"A"}],"continue_final_message":true}`,
+		},
+		"a context":        {`{"instruction":"Q","context":"C"}`, says(`C\n\nQ`)},
+		"several passages": {`{"question":"Q","contexts":["C","D"]}`, says(`C\n\nD\n\nQ`)},
+		"a context in use": {`{"prompt":"Given C, Q","context":"C"}`, says("Given C, Q")},
+		"a list of one":    {`{"prompt":["Q"]}`, says("Q")},
+		"a list of parts":  {`{"prompt":[{"type":"text","text":"Q"}]}`, says("Q")},
 		"a batch": {
-			`{"custom_id":"1","url":"/v1/chat/completions","body":{"model":"m","n":1,"max_completion_tokens":2,"user":"u","messages":[` + developer + `,` + hello + `,` + call + `,` + hello + `]}}`,
+			`{"custom_id":"1","url":"/v1/chat/completions","body":{"model":"m",` +
+				`"n":1,"max_completion_tokens":2,"user":"u","messages":[` + developer + `,` + hello + `,` + call + `,` +
+				hello + `]}}`,
 			`{"messages":[` + developer + `,` + hello + `,` + call + `,` + hello + `],"user":"u","length":2}`,
 		},
 	} {
@@ -90,11 +107,14 @@ func TestADataFramesCSVKeepsItsListsAndMembers(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	checkBody(t, set.Items[0], `{"messages":[`+hello+`],"tools":`+tools+`,"temperature":0.5,"parallel_tool_calls":false}`)
+	checkBody(t, set.Items[0],
+		`{"messages":[`+hello+`],"tools":`+tools+`,"temperature":0.5,"parallel_tool_calls":false}`)
 }
 
 func TestWhatCannotBeSentIsNamed(t *testing.T) {
-	named := Want{Columns: []string{"x"}}.For(&plan.OpenAI{API: plan.APIChat, Prompt: plan.NewText(plan.RowColumn("x"))})
+	named := Want{Columns: []string{"x"}}.For(&plan.OpenAI{
+		API: plan.APIChat, Prompt: plan.NewText(plan.RowColumn("x")),
+	})
 	batch := func(body string) string { return `{"custom_id":"1","url":"/v1/x","body":{` + body + "}}\n" }
 	for _, c := range []struct {
 		content string
@@ -118,14 +138,16 @@ func TestWhatCannotBeSentIsNamed(t *testing.T) {
 		{`{"instruction":"Q","input":{"a":1}}`, chat, `"input" is a list or an object`},
 		{`{"prompt":"Q","system":{"a":1}}`, chat, `"system" is a list or an object`},
 		{`{"x":[` + hello + `]}`, named, `"x" is a list or an object`},
-		{`{"prompt":"Q","tools":"a, b"}`, chat, `tools: "a, b" is not a list of tools. To leave it out of the request, set extra_body = { tools = null }`},
+		{`{"prompt":"Q","tools":"a, b"}`, chat,
+			`tools: "a, b" is not a list of tools. To leave it out of the request, set extra_body = { tools = null }`},
 		{`{"messages":[` + hello + `],"n":4}`, chat, "n is 4"},
 		{`{"prompt":"Q","tools":` + tools + `}`, completions, "the completions API cannot carry"},
 		{`{"messages":[` + image + `]}`, completions, "the completions API cannot carry"},
 		{batch(`"messages":[` + hello + `]`), completions, `Set api = "chat"`},
 		{batch(`"prompt":"Q"`), chat, `Set api = "completions"`},
 		{batch(`"input":"Q"`), chat, `request to /v1/x has neither "messages"`},
-		{batch(`"prompt":"Q","model":"a"`) + batch(`"prompt":"Q","model":"b"`), completions, `a.jsonl:2: the rows name the models "a" and "b"`},
+		{batch(`"prompt":"Q","model":"a"`) + batch(`"prompt":"Q","model":"b"`), completions,
+			`a.jsonl:2: the rows name the models "a" and "b"`},
 	} {
 		_, err := Prompts(save(t, "a.jsonl", c.content), c.want)
 		refused(t, err, c.message)
@@ -138,7 +160,8 @@ func TestThePipelineCanLeaveAColumnOut(t *testing.T) {
 	want := Want{Columns: []string{"q", "temperature"}}.For(&plan.OpenAI{
 		API: plan.APIChat, Prompt: plan.NewText("any"), ExtraBody: plan.NewText(`{"tools":null}`),
 	})
-	set, err := Prompts(save(t, "a.jsonl", `{"q":"Q","image":"cat.png","temperature":"mild","tools":"a, b","top_p":1}`), want)
+	set, err := Prompts(save(t, "a.jsonl", `{"q":"Q","image":"cat.png","temperature":"mild","tools":"a, b","top_p":1}`),
+		want)
 	if err != nil || string(encode(set.Items[0].Members)) != `{"top_p":1}` {
 		t.Errorf("%+v, %v", set, err)
 	}

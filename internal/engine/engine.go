@@ -113,8 +113,10 @@ func (s Setting) checkAddress(value string) error {
 		return fmt.Errorf("%s must be set to an address such as http://127.0.0.1:8000", s.Name)
 	}
 	address, err := url.Parse(value)
-	if err != nil || address.Scheme != "http" && address.Scheme != "https" || address.Host == "" || address.User != nil {
-		return fmt.Errorf("%s must be an http or https address with no user name, such as http://127.0.0.1:8000", s.Name)
+	if err != nil || address.Scheme != "http" && address.Scheme != "https" || address.Host == "" ||
+		address.User != nil {
+		return fmt.Errorf("%s must be an http or https address with no user name, such as http://127.0.0.1:8000",
+			s.Name)
 	}
 	return nil
 }
@@ -231,7 +233,8 @@ const (
 	AboutSynthetic = "synthetic"
 	// AboutCaveat, if there is one, is a sentence that belongs beside the engine's figures.
 	AboutCaveat = "caveat"
-	// The card's measured ceilings: bytes read and written a second by a copy, and operations a second of an f16 matrix product.
+	// The card's measured ceilings:
+	// bytes read and written a second by a copy, and operations a second of an f16 matrix product.
 	AboutCopyRate   = "copy_bytes_per_s"
 	AboutMatrixRate = "matrix_flops_per_s"
 	// AboutCeilingsAt is when doctor measured them, in RFC 3339. AboutNoCeilings is the reason that a card has none.

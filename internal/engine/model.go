@@ -21,7 +21,8 @@ var hubModel = regexp.MustCompile(`^hf:(\w[\w.-]*/\w[\w.-]*)(?:@(\w[\w./-]*))?$`
 func (s Setting) ParseModel(value string) (ModelSource, error) {
 	if shape, ok := strings.CutPrefix(value, "synthetic:"); ok {
 		if !slices.Contains(s.Choices, shape) {
-			return ModelSource{}, fmt.Errorf("%s has no synthetic shape %q; there are: %s", s.Name, shape, strings.Join(s.Choices, ", "))
+			return ModelSource{}, fmt.Errorf("%s has no synthetic shape %q; there are: %s", s.Name, shape,
+				strings.Join(s.Choices, ", "))
 		}
 		return ModelSource{Synthetic: shape}, nil
 	}
@@ -30,7 +31,8 @@ func (s Setting) ParseModel(value string) (ModelSource, error) {
 	}
 	parts := hubModel.FindStringSubmatch(value)
 	if parts == nil || strings.Contains(value, "..") {
-		return ModelSource{}, fmt.Errorf("%s must be a folder, hf:OWNER/NAME[@REVISION] or synthetic:SHAPE, not %q", s.Name, value)
+		return ModelSource{}, fmt.Errorf("%s must be a folder, hf:OWNER/NAME[@REVISION] or synthetic:SHAPE, not %q",
+			s.Name, value)
 	}
 	if parts[2] == "" {
 		parts[2] = "main"
@@ -45,4 +47,6 @@ func model(shapes ...string) Setting {
 	}
 }
 
-var cpuThreads = Setting{Name: "threads", Type: Int, Default: "0", Min: 0, Max: 1024, Doc: "threads of the CPU back end; 0 is one a CPU"}
+var cpuThreads = Setting{
+	Name: "threads", Type: Int, Default: "0", Min: 0, Max: 1024, Doc: "threads of the CPU back end; 0 is one a CPU",
+}

@@ -68,7 +68,8 @@ func (b *Budget) spend(bytes int) error {
 		return fmt.Errorf("the values of one expression grow past the limit of %d MiB", MaxExpressionBytes>>20)
 	}
 	if b.total > MaxTotalBytes {
-		return fmt.Errorf("the values of all expressions, over all cells, grow past the limit of %d MiB", MaxTotalBytes>>20)
+		return fmt.Errorf("the values of all expressions, over all cells, grow past the limit of %d MiB",
+			MaxTotalBytes>>20)
 	}
 	return nil
 }

@@ -34,8 +34,12 @@ const evaluationName = " evaluation"
 
 var evaluationType = cty.Capsule("evaluation", reflect.TypeFor[evaluation]())
 
-func (e *evaluation) run(t *Tree, variables map[string]cty.Value, functions map[string]function.Function) (cty.Value, hcl.Diagnostics) {
-	ctx := &hcl.EvalContext{Variables: map[string]cty.Value{evaluationName: cty.CapsuleVal(evaluationType, e)}, Functions: functions}
+func (e *evaluation) run(
+	t *Tree, variables map[string]cty.Value, functions map[string]function.Function,
+) (cty.Value, hcl.Diagnostics) {
+	ctx := &hcl.EvalContext{
+		Variables: map[string]cty.Value{evaluationName: cty.CapsuleVal(evaluationType, e)}, Functions: functions,
+	}
 	maps.Copy(ctx.Variables, variables)
 	defer e.budget.begin()()
 	value, diags := t.root.Value(ctx)
@@ -105,7 +109,8 @@ func failure(at hcl.Expression, summary, detail string) *hcl.Diagnostic {
 	return &hcl.Diagnostic{Severity: hcl.DiagError, Summary: summary, Detail: detail, Subject: at.Range().Ptr()}
 }
 
-// read converts only the part of an observation that is named: a reply check runs for every request, and the reply may be large.
+// read converts only the part of an observation that is named:
+// a reply check runs for every request, and the reply may be large.
 func (e *evaluation) read(reference *hclsyntax.ScopeTraversalExpr, ctx *hcl.EvalContext) (cty.Value, hcl.Diagnostics) {
 	if e.mode != observing {
 		return reference.Value(ctx)
@@ -132,7 +137,9 @@ func (e *evaluation) choose(c *hclsyntax.ConditionalExpr, ctx *hcl.EvalContext) 
 	condition, err := convert.Convert(condition, cty.Bool)
 	switch {
 	case err != nil || condition.IsNull() && e.mode == setting:
-		return cty.DynamicVal, hcl.Diagnostics{failure(c.Condition, "Not a condition", "What stands before the ? must be true or false.")}
+		return cty.DynamicVal, hcl.Diagnostics{
+			failure(c.Condition, "Not a condition", "What stands before the ? must be true or false."),
+		}
 	case condition.IsNull():
 		return null, nil
 	case !condition.IsKnown() && e.mode == checking:

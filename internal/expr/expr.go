@@ -47,7 +47,9 @@ func (p *Program) Reads(root, attribute string, deeper ...string) bool {
 	return slices.ContainsFunc(p.reads, func(read hcl.Traversal) bool {
 		shared := min(len(read)-1, len(path))
 		return read.RootName() == root &&
-			slices.EqualFunc(read[1:1+shared], path[:shared], func(step hcl.Traverser, name string) bool { return StepName(step) == name })
+			slices.EqualFunc(read[1:1+shared], path[:shared], func(step hcl.Traverser, name string) bool {
+				return StepName(step) == name
+			})
 	})
 }
 

@@ -14,14 +14,20 @@ import (
 )
 
 var observed = expr.Scope{
-	"trial":  map[string]any{"rate": 0.1, "n": 12345.6, "zero": 0.0, "nan": math.NaN(), "clock": expr.Null{Reason: "no GPU"}},
-	"scrape": map[string]any{"up": map[string]any{"delta": map[string]any{"a.b": 3.0}}, "down": expr.Null{Reason: "refused"}},
-	"reply":  map[string]any{"body": `{"ok": true}`, "json": map[string]any{"items": []any{1.0, "two"}, "error": nil}},
+	"trial": map[string]any{
+		"rate": 0.1, "n": 12345.6, "zero": 0.0, "nan": math.NaN(), "clock": expr.Null{Reason: "no GPU"},
+	},
+	"scrape": map[string]any{
+		"up": map[string]any{"delta": map[string]any{"a.b": 3.0}}, "down": expr.Null{Reason: "refused"},
+	},
+	"reply": map[string]any{"body": `{"ok": true}`, "json": map[string]any{"items": []any{1.0, "two"}, "error": nil}},
 }
 
 func compile(t testing.TB, source string) *expr.Program {
 	t.Helper()
-	program, err := expr.Compile(plan.Expr{Source: source, Bindings: map[string]any{"var": map[string]any{"limit": 0.1, "unset": nil}}})
+	program, err := expr.Compile(plan.Expr{
+		Source: source, Bindings: map[string]any{"var": map[string]any{"limit": 0.1, "unset": nil}},
+	})
 	if err != nil {
 		t.Fatalf("%s: %v", source, err)
 	}
@@ -32,12 +38,15 @@ func TestConditionsThatHold(t *testing.T) {
 	for _, source := range []string{
 		`trial.rate <= 0.1 && trial.rate >= 0.1 && trial.rate == var.limit && contains([0.1], trial.rate)`,
 		`trial.clock > 0 || true`, `!(false && trial.clock > 0)`, `true || scrape.up.delta["absent"] > 0`,
-		`trial.clock == null`, `(null) == trial.clock`, `trial.rate != null`, `var.unset == null`, `1 / trial.zero == null`,
+		`trial.clock == null`, `(null) == trial.clock`, `trial.rate != null`, `var.unset == null`,
+		`1 / trial.zero == null`,
 		`reply.json.error == null && reply.json.absent == null`,
 		`!can(trial.clock) && !can(reply.json.absent) && can(trial.zero)`,
 		`reply.json.items[1] == "two" && reply.json.items[0] != "1"`,
-		`jsondecode(reply.body).ok && strcontains(reply.body, "ok") && startswith(reply.body, "{") && !endswith(reply.body, "{")`,
-		`reply.json.items.0 == 1 && reply.json.items["0"] == 1 && reply.json.items[0.5] == null && reply.body.x == null`,
+		`jsondecode(reply.body).ok && strcontains(reply.body, "ok") && startswith(reply.body, ` +
+			`"{") && !endswith(reply.body, "{")`,
+		`reply.json.items.0 == 1 && reply.json.items["0"] == 1 && reply.json.items[0.5] == null && ` +
+			`reply.body.x == null`,
 		`[for trial in [{ rate = 2 }] : trial.rate][0] == 2 && [for x in [1] : trial.rate][0] == 0.1`,
 		"trial.rate <\n  1 # over two lines",
 		`join("-", distinct([1, "a", 1])) == "1-a" && format("%05.1f", trial.rate) == "000.1"`,
@@ -92,7 +101,8 @@ func TestNoResultComesWithItsReason(t *testing.T) {
 		`trial.rate`:                      "a number, not a bool",
 		`strlen(file("/etc/passwd")) > 0`: `no function named "file"`,
 	} {
-		if holds, err := compile(t, source).Bool(observed); holds || err == nil || !strings.Contains(err.Error(), want) {
+		if holds, err := compile(t, source).Bool(observed); holds || err == nil ||
+			!strings.Contains(err.Error(), want) {
 			t.Errorf("%s gave %v, %v; want the reason %q", source, holds, err, want)
 		}
 	}
@@ -129,18 +139,22 @@ func TestNestingIsBoundedHoweverItIsSpelled(t *testing.T) {
 		"a" + strings.Repeat("[*]", 1001):                         true,
 		`"` + strings.Repeat(`%{/**/if a}${"%{endif}"}`, 101):     true,
 	} {
-		if _, err := expr.Compile(plan.Expr{Source: source}); errors.As(err, new(*expr.NestingError)) != refused || err != nil && !refused {
+		if _, err := expr.Compile(plan.Expr{Source: source}); errors.As(err, new(*expr.NestingError)) != refused ||
+			err != nil && !refused {
 			t.Errorf("%.40s... gave %v", source, err)
 		}
 	}
 }
 
 func TestReadsAndObserved(t *testing.T) {
-	program := compile(t, `trial.rate < var.limit && trial["n"] > trial.rate && [for reply in [1] : reply][0] > trial.clock && cell != null`)
-	if !program.Reads("trial", "n") || !program.Reads("cell", "any") || program.Reads("trial", "zero") || program.Reads("reply", "json") {
+	program := compile(t, `trial.rate < var.limit && trial["n"] > trial.rate && [for reply in [1] : `+
+		`reply][0] > trial.clock && cell != null`)
+	if !program.Reads("trial", "n") || !program.Reads("cell", "any") || program.Reads("trial", "zero") ||
+		program.Reads("reply", "json") {
 		t.Error("Reads is wrong")
 	}
-	if deep := compile(t, `extract.work.mean`); !deep.Reads("extract", "work") || !deep.Reads("extract", "work", "mean") || deep.Reads("extract", "work", "p99") {
+	if deep := compile(t, `extract.work.mean`); !deep.Reads("extract", "work") ||
+		!deep.Reads("extract", "work", "mean") || deep.Reads("extract", "work", "p99") {
 		t.Error("Reads is wrong about a part of an attribute")
 	}
 	if got, want := program.Observed(observed), `trial.rate = 0.1, trial["n"] = 12346`; got != want {
@@ -154,7 +168,8 @@ func TestAProgramServesSeveralGoroutines(t *testing.T) {
 	for i := range 4 {
 		group.Go(func() {
 			for range 50 {
-				if got, err := program.Number(expr.Scope{"items": []any{map[string]any{"n": float64(i)}}}); got != float64(i+1) {
+				if got, err := program.Number(
+					expr.Scope{"items": []any{map[string]any{"n": float64(i)}}}); got != float64(i+1) {
 					t.Errorf("got %v, %v; want %d", got, err, i+1)
 				}
 			}
@@ -186,7 +201,8 @@ func TestArithmeticIsFloat64WithNullForWhatIsNotFinite(t *testing.T) {
 	r := rand.New(rand.NewPCG(3, 4))
 	for range 1000 {
 		source, want := arithmetic(r, 4)
-		if got, err := compile(t, source).Number(observed); (err != nil) != math.IsNaN(want) || err == nil && got != want {
+		if got, err := compile(t, source).Number(observed); (err != nil) != math.IsNaN(want) ||
+			err == nil && got != want {
 			t.Fatalf("%s = %v, %v; want %v", source, got, err, want)
 		}
 	}

@@ -73,7 +73,8 @@ var identity = function.New(&function.Spec{
 })
 
 var takesNumbers = map[string]bool{
-	"abs": true, "ceil": true, "floor": true, "log": true, "max": true, "min": true, "pow": true, "sqrt": true, "range": true,
+	"abs": true, "ceil": true, "floor": true, "log": true, "max": true, "min": true, "pow": true, "sqrt": true,
+	"range": true,
 }
 
 // logarithm is exact for powers of the common bases, so that floor(log(1000, 10)) is 3.

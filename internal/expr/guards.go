@@ -48,7 +48,9 @@ func around(f function.Function, impl func([]cty.Value) (cty.Value, error)) func
 }
 
 func anything(name string, t cty.Type) function.Parameter {
-	return function.Parameter{Name: name, Type: t, AllowNull: true, AllowUnknown: true, AllowDynamicType: true, AllowMarked: true}
+	return function.Parameter{
+		Name: name, Type: t, AllowNull: true, AllowUnknown: true, AllowDynamicType: true, AllowMarked: true,
+	}
 }
 
 // Some functions can make a result far larger than their arguments. It is bounded before it is made.

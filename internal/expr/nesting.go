@@ -68,8 +68,13 @@ func checkTokens(tokens hclsyntax.Tokens) error {
 			top.operators, top.inner = 0, 0
 		case hclsyntax.TokenStringLit, hclsyntax.TokenQuotedLit:
 			joining += 2*top.lines + 1
-			if top.lines++; joining > MaxTemplateLines*MaxTemplateLines {
-				return &NestingError{token.Range.Start, fmt.Sprintf("the text is longer than the limit of %d lines; file() reads a longer one", MaxTemplateLines)}
+			top.lines++
+			if joining > MaxTemplateLines*MaxTemplateLines {
+				return &NestingError{
+					token.Range.Start,
+					fmt.Sprintf("the text is longer than the limit of %d lines; file() reads a longer one",
+						MaxTemplateLines),
+				}
 			}
 		case hclsyntax.TokenNumberLit:
 			if len(token.Bytes) > longestNumber || HugeNumber(string(token.Bytes)) {
@@ -85,17 +90,23 @@ func checkTokens(tokens hclsyntax.Tokens) error {
 				top.operators++
 			}
 			if closer, opens := closers[token.Type]; opens {
-				levels = append(levels, level{closer: closer, nesting: top.nesting + top.directives + 1, around: top.around + top.operators})
+				levels = append(levels, level{
+					closer: closer, nesting: top.nesting + top.directives + 1, around: top.around + top.operators,
+				})
 			}
 		}
 		previous = token.Type
 		top = &levels[len(levels)-1]
 		top.deepest = max(top.deepest, top.operators+top.inner)
 		if top.nesting > MaxNesting {
-			return &NestingError{token.Range.Start, fmt.Sprintf("the nesting is deeper than the limit of %d", MaxNesting)}
+			return &NestingError{
+				token.Range.Start, fmt.Sprintf("the nesting is deeper than the limit of %d", MaxNesting),
+			}
 		}
 		if top.around+top.operators+top.inner > MaxOperators {
-			return &NestingError{token.Range.Start, fmt.Sprintf("an expression has more than the limit of %d operators", MaxOperators)}
+			return &NestingError{
+				token.Range.Start, fmt.Sprintf("an expression has more than the limit of %d operators", MaxOperators),
+			}
 		}
 	}
 	return nil
@@ -114,7 +125,8 @@ var closers = map[hclsyntax.TokenType]hclsyntax.TokenType{
 var deepens = map[hclsyntax.TokenType]bool{
 	hclsyntax.TokenPlus: true, hclsyntax.TokenMinus: true, hclsyntax.TokenStar: true, hclsyntax.TokenSlash: true,
 	hclsyntax.TokenPercent: true, hclsyntax.TokenBang: true, hclsyntax.TokenAnd: true, hclsyntax.TokenOr: true,
-	hclsyntax.TokenEqualOp: true, hclsyntax.TokenNotEqual: true, hclsyntax.TokenLessThan: true, hclsyntax.TokenLessThanEq: true,
+	hclsyntax.TokenEqualOp: true, hclsyntax.TokenNotEqual: true, hclsyntax.TokenLessThan: true,
+	hclsyntax.TokenLessThanEq:  true,
 	hclsyntax.TokenGreaterThan: true, hclsyntax.TokenGreaterThanEq: true, hclsyntax.TokenQuestion: true,
 	hclsyntax.TokenOBrack: true, hclsyntax.TokenDot: true,
 }

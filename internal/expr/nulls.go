@@ -46,7 +46,8 @@ var tryInTurn = function.New(&function.Spec{
 		var last hcl.Diagnostics
 		for _, arg := range args {
 			var value cty.Value
-			if value, last = customdecode.ExpressionClosureFromVal(arg).Value(); !last.HasErrors() && !value.IsNull() {
+			value, last = customdecode.ExpressionClosureFromVal(arg).Value()
+			if !last.HasErrors() && !value.IsNull() {
 				return value, nil
 			}
 		}

@@ -49,7 +49,9 @@ var operators = map[*hclsyntax.Operation]*hclsyntax.Operation{
 	hclsyntax.OpLogicalAnd: logical(false),
 	hclsyntax.OpLogicalOr:  logical(true),
 	hclsyntax.OpLogicalNot: strict(1, cty.Bool, cty.Bool, func(args []cty.Value) cty.Value { return args[0].Not() }),
-	hclsyntax.OpNegate:     strict(1, cty.Number, cty.Number, func(args []cty.Value) cty.Value { return args[0].Negate() }),
+	hclsyntax.OpNegate: strict(1, cty.Number, cty.Number, func(args []cty.Value) cty.Value {
+		return args[0].Negate()
+	}),
 }
 
 func float(value cty.Value) float64 {

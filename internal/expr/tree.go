@@ -17,7 +17,9 @@ func Setting(root hclsyntax.Expression) *Tree { return prepare(root, false) }
 func Deferred(root hclsyntax.Expression) *Tree { return prepare(root, true) }
 
 // Value evaluates a Setting. Once the budget is spent, every value is unknown.
-func (t *Tree) Value(variables map[string]cty.Value, functions map[string]function.Function, budget *Budget) (cty.Value, hcl.Diagnostics) {
+func (t *Tree) Value(
+	variables map[string]cty.Value, functions map[string]function.Function, budget *Budget,
+) (cty.Value, hcl.Diagnostics) {
 	return (&evaluation{mode: setting, budget: budget}).run(t, variables, functions)
 }
 

@@ -1,4 +1,5 @@
-// Package fault marks the errors that the user's input caused, so that the command line can give them their own exit code.
+// Package fault marks the errors that the user's input caused,
+// so that the command line can give them their own exit code.
 package fault
 
 import (

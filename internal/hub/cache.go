@@ -64,7 +64,8 @@ func openCache(repository string) (cache, error) {
 }
 
 func offline() bool {
-	return slices.Contains([]string{"1", "ON", "YES", "TRUE"}, strings.ToUpper(cmp.Or(os.Getenv("HF_HUB_OFFLINE"), os.Getenv("TRANSFORMERS_OFFLINE"))))
+	return slices.Contains([]string{"1", "ON", "YES", "TRUE"},
+		strings.ToUpper(cmp.Or(os.Getenv("HF_HUB_OFFLINE"), os.Getenv("TRANSFORMERS_OFFLINE"))))
 }
 
 func resolve(ctx context.Context, source engine.ModelSource, progress io.Writer) (Model, error) {
@@ -152,7 +153,9 @@ func (c cache) fetch(ctx context.Context, hub remote, revision string, progress 
 	return model, nil
 }
 
-func (c cache) addAll(ctx context.Context, hub remote, model Model, files map[string]remoteFile, progress io.Writer) error {
+func (c cache) addAll(
+	ctx context.Context, hub remote, model Model, files map[string]remoteFile, progress io.Writer,
+) error {
 	for _, name := range model.Files {
 		file, listed := files[name]
 		if !listed {

@@ -172,5 +172,6 @@ func (t *transfer) Write(p []byte) (int, error) {
 
 func (t *transfer) report() {
 	t.reported = time.Now()
-	fmt.Fprintf(t.progress, "%s: downloading %s, %d%% of %.1f MB\n", t.hub.repository, t.file.name, 100*t.have/t.file.size, float64(t.file.size)/1e6)
+	fmt.Fprintf(t.progress, "%s: downloading %s, %d%% of %.1f MB\n", t.hub.repository, t.file.name,
+		100*t.have/t.file.size, float64(t.file.size)/1e6)
 }

@@ -45,7 +45,8 @@ func Resolve(ctx context.Context, source engine.ModelSource, progress io.Writer)
 func List(folder string) (Model, error) {
 	entries, err := os.ReadDir(folder)
 	if err != nil {
-		return Model{}, fault.BadInputf("the model's folder cannot be read (a repository is written hf:OWNER/NAME): %w", err)
+		return Model{}, fault.BadInputf("the model's folder cannot be read (a repository is written hf:OWNER/NAME): %w",
+			err)
 	}
 	var names []string
 	for _, entry := range entries {
@@ -114,7 +115,8 @@ func choose(names []string) ([]string, error) {
 	case !slices.Contains(names, configFile):
 		return nil, fault.BadInputf("it has no %s", configFile)
 	case !whole && !sharded:
-		return nil, fault.BadInputf("it has neither %s nor %s; weights in other formats are not read", weightsFile, indexFile)
+		return nil, fault.BadInputf("it has neither %s nor %s; weights in other formats are not read",
+			weightsFile, indexFile)
 	}
 	return slices.DeleteFunc(slices.Sorted(slices.Values(names)), func(name string) bool {
 		return name != weightsFile && (whole || name != indexFile) && !slices.Contains(smallFiles, name)

@@ -26,8 +26,10 @@ var (
 	commit  = strings.Repeat("c", 40)
 	weights = strings.Repeat("0123456789", 1000)
 	files   = map[string]string{
-		configFile: "{}", "tokenizer.json": "", "README.md": "words", "pytorch_model.bin": "pickle", "consolidated.safetensors": "twin",
-		indexFile: `{"weight_map": {"a": "model-1.safetensors", "b": "model-2.safetensors"}}`, "model-1.safetensors": weights, "model-2.safetensors": "2",
+		configFile: "{}", "tokenizer.json": "", "README.md": "words", "pytorch_model.bin": "pickle",
+		"consolidated.safetensors": "twin",
+		indexFile:                  `{"weight_map": {"a": "model-1.safetensors", "b": "model-2.safetensors"}}`,
+		"model-1.safetensors":      weights, "model-2.safetensors": "2",
 	}
 	wanted = []string{configFile, "model-1.safetensors", "model-2.safetensors", indexFile, "tokenizer.json"}
 )
@@ -46,7 +48,8 @@ func newHub(t *testing.T) *testHub {
 	h := &testHub{}
 	h.Server = httptest.NewServer(h)
 	t.Cleanup(h.Close)
-	for name := range strings.FieldsSeq("HF_HUB_CACHE HUGGINGFACE_HUB_CACHE HF_TOKEN HUGGING_FACE_HUB_TOKEN HF_TOKEN_PATH HF_HUB_OFFLINE TRANSFORMERS_OFFLINE") {
+	for name := range strings.FieldsSeq("HF_HUB_CACHE HUGGINGFACE_HUB_CACHE HF_TOKEN HUGGING_FACE_HUB_TOKEN " +
+		"HF_TOKEN_PATH HF_HUB_OFFLINE TRANSFORMERS_OFFLINE") {
 		t.Setenv(name, "")
 	}
 	home := t.TempDir()
@@ -69,7 +72,10 @@ func (h *testHub) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	case r.URL.Path == "/api/models/own/model/tree/"+commit:
 		var entries []map[string]any
 		for name, content := range files {
-			entry := map[string]any{"type": "file", "path": name, "size": len(content), "oid": fmt.Sprintf("%x", sha1.Sum(fmt.Appendf(nil, "blob %d\x00%s", len(content), content)))}
+			entry := map[string]any{
+				"type": "file", "path": name, "size": len(content),
+				"oid": fmt.Sprintf("%x", sha1.Sum(fmt.Appendf(nil, "blob %d\x00%s", len(content), content))),
+			}
 			if large := strings.HasSuffix(name, "safetensors"); large == r.URL.Query().Has("cursor") {
 				entries = append(entries, entry)
 				if large {
@@ -91,7 +97,9 @@ func (h *testHub) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 func (h *testHub) count(prefix string) int {
 	h.mu.Lock()
 	defer h.mu.Unlock()
-	return len(slices.DeleteFunc(slices.Clone(h.asked), func(asked string) bool { return !strings.HasPrefix(asked, prefix) }))
+	return len(slices.DeleteFunc(slices.Clone(h.asked), func(asked string) bool {
+		return !strings.HasPrefix(asked, prefix)
+	}))
 }
 
 func get(t *testing.T, revision string) (Model, error) {
@@ -105,14 +113,16 @@ func wantWhole(t *testing.T, revision string) {
 	for _, name := range wanted {
 		want[name] = sha(files[name])
 	}
-	if hashes, _ := model.Hashes(t.Context()); err != nil || model.Commit != commit || !slices.Equal(model.Files, wanted) || !maps.Equal(hashes, want) {
+	if hashes, _ := model.Hashes(t.Context()); err != nil || model.Commit != commit ||
+		!slices.Equal(model.Files, wanted) || !maps.Equal(hashes, want) {
 		t.Errorf("got %+v with %v, %v", model, hashes, err)
 	}
 }
 
 func wantError(t *testing.T, revision, want string, badInput bool) {
 	t.Helper()
-	if _, err := get(t, revision); err == nil || !strings.Contains(err.Error(), want) || fault.IsBadInput(err) != badInput {
+	if _, err := get(t, revision); err == nil || !strings.Contains(err.Error(), want) ||
+		fault.IsBadInput(err) != badInput {
 		t.Errorf("got %v, want %q", err, want)
 	}
 }
@@ -228,7 +238,8 @@ func TestAFolderListsWhatAnEngineReads(t *testing.T) {
 		}
 	}
 	write(t, filepath.Join(folder, weightsFile), "")
-	if model, err := Resolve(t.Context(), engine.ModelSource{Folder: folder}, nil); err != nil || !slices.Equal(model.Files, []string{configFile, weightsFile}) {
+	if model, err := Resolve(t.Context(), engine.ModelSource{Folder: folder}, nil); err != nil ||
+		!slices.Equal(model.Files, []string{configFile, weightsFile}) {
 		t.Error(model, err)
 	}
 }

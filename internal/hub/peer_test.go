@@ -24,7 +24,8 @@ func TestPeerHuggingFaceHubSharesTheCache(t *testing.T) {
 		t.Fatal(err)
 	}
 	theirs := func(way string, env ...string) string {
-		oracle := exec.Command(cmp.Or(os.Getenv("TORCH_PYTHON"), "python3"), append([]string{"testdata/oracle.py", way, source.Repository}, ours.Files...)...)
+		oracle := exec.Command(cmp.Or(os.Getenv("TORCH_PYTHON"), "python3"),
+			append([]string{"testdata/oracle.py", way, source.Repository}, ours.Files...)...)
 		oracle.Env, oracle.Stderr = append(append(os.Environ(), "HF_HUB_DISABLE_PROGRESS_BARS=1"), env...), os.Stderr
 		folder, err := oracle.Output()
 		if err != nil {
@@ -38,11 +39,14 @@ func TestPeerHuggingFaceHubSharesTheCache(t *testing.T) {
 
 	t.Setenv("HF_HUB_CACHE", t.TempDir())
 	folder := theirs("snapshot")
-	watcher := httptest.NewServer(http.HandlerFunc(func(_ http.ResponseWriter, r *http.Request) { t.Errorf("%s was asked for", r.URL) }))
+	watcher := httptest.NewServer(http.HandlerFunc(func(_ http.ResponseWriter, r *http.Request) {
+		t.Errorf("%s was asked for", r.URL)
+	}))
 	defer watcher.Close()
 	t.Setenv("HF_ENDPOINT", watcher.URL)
 	source.Revision = ours.Commit
-	if found, err := Resolve(t.Context(), source, io.Discard); err != nil || found.Folder != folder || !slices.Equal(found.Files, ours.Files) {
+	if found, err := Resolve(t.Context(), source, io.Discard); err != nil || found.Folder != folder ||
+		!slices.Equal(found.Files, ours.Files) {
 		t.Errorf("we find %+v, %v, and they wrote %s", found, err, folder)
 	}
 }

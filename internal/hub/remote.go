@@ -99,8 +99,10 @@ func (r remote) refusal(reply *http.Response) error {
 		return fault.BadInputf("the model is gated: accept its terms on its page, and %s", access)
 	case code == "RevisionNotFound":
 		return fault.BadInputf("the repository has no such branch, tag or commit")
-	case reply.StatusCode == http.StatusUnauthorized, reply.StatusCode == http.StatusForbidden, reply.StatusCode == http.StatusNotFound:
-		return fault.BadInputf("the hub shows no such model (%s): check the name and, if it is private or gated, %s", reply.Status, access)
+	case reply.StatusCode == http.StatusUnauthorized, reply.StatusCode == http.StatusForbidden,
+		reply.StatusCode == http.StatusNotFound:
+		return fault.BadInputf("the hub shows no such model (%s): check the name and, if it is private or gated, %s",
+			reply.Status, access)
 	case reply.StatusCode == http.StatusTooManyRequests, reply.StatusCode >= http.StatusInternalServerError:
 		return fmt.Errorf("%w: it answered %s", errUnreachable, reply.Status)
 	}

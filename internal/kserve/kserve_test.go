@@ -30,7 +30,8 @@ func anyTensors(t *rapid.T) []Tensor {
 			case tensor.Type == Bool:
 				tensor.Data = append(tensor.Data, rapid.ByteMax(1).Draw(t, "bit"))
 			case tensor.Type.Float() && !tensor.Binary:
-				tensor.Data, _ = AppendFloat(tensor.Data, tensor.Type, rapid.Float64Range(-3e38, 3e38).Draw(t, "number"))
+				tensor.Data, _ = AppendFloat(tensor.Data, tensor.Type,
+					rapid.Float64Range(-3e38, 3e38).Draw(t, "number"))
 			default:
 				tensor.Data = appendBits(tensor.Data, tensor.Type.Size(), rapid.Uint64().Draw(t, "bits"))
 			}
@@ -42,9 +43,12 @@ func anyTensors(t *rapid.T) []Tensor {
 
 func TestMessagesSurviveTheWire(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
-		request := Request{ID: rapid.String().Draw(t, "id"), Inputs: anyTensors(t), BinaryOutput: rapid.Bool().Draw(t, "all")}
+		request := Request{
+			ID: rapid.String().Draw(t, "id"), Inputs: anyTensors(t), BinaryOutput: rapid.Bool().Draw(t, "all"),
+		}
 		for i := range rapid.IntRange(0, 2).Draw(t, "outputs") {
-			request.Outputs = append(request.Outputs, Output{Name: strconv.Itoa(i), Binary: rapid.Bool().Draw(t, "binary")})
+			request.Outputs = append(request.Outputs,
+				Output{Name: strconv.Itoa(i), Binary: rapid.Bool().Draw(t, "binary")})
 		}
 		message, err := request.Encode()
 		if err != nil {
@@ -95,7 +99,8 @@ func TestBinaryLayout(t *testing.T) {
 	a, _ := request.Inputs[0].Ints()
 	b, _ := request.Inputs[1].Floats()
 	c, _ := request.Inputs[2].Strings()
-	if !slices.Equal(a, []int64{-2, 256}) || !slices.Equal(b, []float64{1.5, -2}) || string(bytes.Join(c, nil)) != "hi" {
+	if !slices.Equal(a, []int64{-2, 256}) || !slices.Equal(b, []float64{1.5, -2}) ||
+		string(bytes.Join(c, nil)) != "hi" {
 		t.Errorf("got %v, %v, %q", a, b, c)
 	}
 }
@@ -139,7 +144,9 @@ func TestEveryHalfSurvivesWidening(t *testing.T) {
 			}
 		}
 	}
-	for value, want := range map[float64]uint16{1: 0x3c00, -2: 0xc000, 65504: 0x7bff, 0.1: 0x2e66, 2049: 0x6800, 2051: 0x6802, 6e-8: 1} {
+	for value, want := range map[float64]uint16{
+		1: 0x3c00, -2: 0xc000, 65504: 0x7bff, 0.1: 0x2e66, 2049: 0x6800, 2051: 0x6802, 6e-8: 1,
+	} {
 		if got, _ := halves[FP16].bits(value); got != want {
 			t.Errorf("FP16 of %v is %#x, want %#x", value, got, want)
 		}
@@ -157,10 +164,12 @@ func TestARangeMustBeOneThatCanBeDrawnFrom(t *testing.T) {
 	}{
 		{Int64, -0x1p63, -0x1p62, ""}, {Int64, 0, 9e18, ""}, {Int8, -128, 127, ""}, {FP32, -3e38, 3e38, ""},
 		{Int8, 0, 128, "128 is not a value of INT8"}, {Int64, 0, 0.5, "0.5 is not a value of INT64"},
-		{Int64, 1e30, 1e30, "1e+30 is too large"}, {Int64, -1e30, 0, "-1e+30 is too large"}, {Uint64, 0, 1e19, "1e+19 is too large"},
+		{Int64, 1e30, 1e30, "1e+30 is too large"}, {Int64, -1e30, 0, "-1e+30 is too large"},
+		{Uint64, 0, 1e19, "1e+19 is too large"},
 		{Int64, -9e18, 9e18, "too wide"}, {FP64, -1e308, 1e308, "too wide"},
 	} {
-		if err := CheckRange(c.kind, c.least, c.most); (err == nil) != (c.want == "") || err != nil && !strings.Contains(err.Error(), c.want) {
+		if err := CheckRange(c.kind, c.least, c.most); (err == nil) != (c.want == "") ||
+			err != nil && !strings.Contains(err.Error(), c.want) {
 			t.Errorf("%+v: got %v", c, err)
 		}
 	}

@@ -75,7 +75,8 @@ func (s *Server) compose(request *Request, body gjson.Result) ([]string, string)
 		tokens = s.config.Answer(request)
 	} else {
 		length := request.MaxTokens
-		if s.config.StopAfter > 0 && (s.config.DropsIgnoreEOS || s.config.NeedsMinTokens || !body.Get("ignore_eos").Bool()) {
+		if s.config.StopAfter > 0 &&
+			(s.config.DropsIgnoreEOS || s.config.NeedsMinTokens || !body.Get("ignore_eos").Bool()) {
 			length = s.config.StopAfter
 			if !s.config.DropsIgnoreEOS && s.config.Dialect != Llama {
 				length = max(length, int(body.Get("min_tokens").Int()))
@@ -131,7 +132,8 @@ func (s *Server) count(request Request) {
 		defer s.mutex.Unlock()
 		c := &s.counters
 		c.requests++
-		c.prompt, c.cached, c.generated = c.prompt+request.PromptTokens, c.cached+request.CachedTokens, c.generated+request.OutputTokens
+		c.prompt, c.cached, c.generated = c.prompt+request.PromptTokens, c.cached+request.CachedTokens, c.generated+
+			request.OutputTokens
 	}
 	if s.config.MetricsDelay > 0 {
 		time.AfterFunc(s.config.MetricsDelay, add)

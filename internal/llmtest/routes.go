@@ -17,14 +17,21 @@ type counters struct{ requests, prompt, cached, generated int }
 func (s *Server) route() {
 	s.routes = http.NewServeMux()
 	fixed := func(pattern string, reply object) {
-		s.routes.HandleFunc(pattern, func(w http.ResponseWriter, _ *http.Request) { writeJSON(w, http.StatusOK, reply) })
+		s.routes.HandleFunc(pattern, func(w http.ResponseWriter, _ *http.Request) {
+			writeJSON(w, http.StatusOK, reply)
+		})
 	}
-	s.routes.HandleFunc("POST /v1/chat/completions", func(w http.ResponseWriter, r *http.Request) { s.generate(w, r, true) })
-	s.routes.HandleFunc("POST /v1/completions", func(w http.ResponseWriter, r *http.Request) { s.generate(w, r, false) })
+	s.routes.HandleFunc("POST /v1/chat/completions", func(w http.ResponseWriter, r *http.Request) {
+		s.generate(w, r, true)
+	})
+	s.routes.HandleFunc("POST /v1/completions", func(w http.ResponseWriter, r *http.Request) {
+		s.generate(w, r, false)
+	})
 	s.routes.HandleFunc("GET /metrics", s.metrics)
 	fixed("GET /health", object{"status": "ok"})
 	owner := map[Dialect]string{VLLM: "vllm", SGLang: "sglang", Llama: "llamacpp"}[s.config.Dialect]
-	fixed("GET /v1/models", object{"object": "list", "data": []object{{"id": s.config.Model, "object": "model", "owned_by": owner}}})
+	fixed("GET /v1/models",
+		object{"object": "list", "data": []object{{"id": s.config.Model, "object": "model", "owned_by": owner}}})
 
 	tokenizer := "POST /tokenize"
 	switch s.config.Dialect {

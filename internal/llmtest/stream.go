@@ -35,7 +35,8 @@ type reply struct {
 
 func newReply(ctx context.Context, s *Server, w http.ResponseWriter, request *Request, body gjson.Result) *reply {
 	r := &reply{server: s, config: &s.config, w: w, gone: ctx.Done(), request: request, chat: request.Messages != nil}
-	r.firstDue = time.Now().Add(s.config.FirstToken + time.Duration(request.PromptTokens-request.CachedTokens)*s.config.PerPromptToken)
+	r.firstDue = time.Now().Add(s.config.FirstToken +
+		time.Duration(request.PromptTokens-request.CachedTokens)*s.config.PerPromptToken)
 	r.wantsUsage = body.Get("stream_options.include_usage").Bool() && !s.config.NoUsage
 	if s.config.Dialect != Llama {
 		r.runningUsage = r.wantsUsage && body.Get("stream_options.continuous_usage_stats").Bool()
@@ -45,7 +46,8 @@ func newReply(ctx context.Context, s *Server, w http.ResponseWriter, request *Re
 	if r.chat {
 		kind = "chat.completion.chunk"
 	}
-	r.opening = fmt.Sprintf(`data: {"id":%q,"object":%q,"created":%d,"model":%s,"choices":[`, request.ID(), kind, request.Received.Unix(), encode(s.config.Model))
+	r.opening = fmt.Sprintf(`data: {"id":%q,"object":%q,"created":%d,"model":%s,"choices":[`, request.ID(), kind,
+		request.Received.Unix(), encode(s.config.Model))
 	return r
 }
 
@@ -67,7 +69,8 @@ func (r *reply) stream(fault Fault) {
 	case fault.Silence:
 		return
 	case fault.Error:
-		r.write([]byte("data: " + encode(r.server.errorObject(http.StatusInternalServerError, fault.Message, true)) + "\n\n"))
+		r.write([]byte("data: " +
+			encode(r.server.errorObject(http.StatusInternalServerError, fault.Message, true)) + "\n\n"))
 		if r.config.Dialect != Llama {
 			r.write([]byte("data: [DONE]\n\n"))
 		}
@@ -95,7 +98,8 @@ func (r *reply) sendTokens(withFinish bool) bool {
 	due := r.firstDue
 	for group := range slices.Chunk(r.tokens, r.config.TokensPerEvent) {
 		choice, finish := r.delta(strings.Join(group, "")), ""
-		if r.request.OutputTokens += len(group); withFinish && r.request.OutputTokens == len(r.tokens) {
+		r.request.OutputTokens += len(group)
+		if withFinish && r.request.OutputTokens == len(r.tokens) {
 			finish = r.finish
 		}
 		if r.wantsIDs {
@@ -156,10 +160,12 @@ func (r *reply) running() string {
 
 func (r *reply) usage(final bool) string {
 	q := r.request
-	text := `{"prompt_tokens":` + strconv.Itoa(q.PromptTokens) + `,"total_tokens":` + strconv.Itoa(q.PromptTokens+q.OutputTokens) +
+	text := `{"prompt_tokens":` + strconv.Itoa(q.PromptTokens) + `,"total_tokens":` +
+		strconv.Itoa(q.PromptTokens+q.OutputTokens) +
 		`,"completion_tokens":` + strconv.Itoa(q.OutputTokens)
 	// SGLang leaves out a count of zero.
-	if d := r.config.Dialect; final && !r.config.QuietCache && (q.CachedTokens > 0 || d == Llama || (d == VLLM && r.config.PrefixCache)) {
+	if d := r.config.Dialect; final && !r.config.QuietCache &&
+		(q.CachedTokens > 0 || d == Llama || (d == VLLM && r.config.PrefixCache)) {
 		text += `,"prompt_tokens_details":{"cached_tokens":` + strconv.Itoa(q.CachedTokens) + "}"
 	}
 	return text + "}"

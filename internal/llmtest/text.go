@@ -25,8 +25,9 @@ func Template(messages []Message) string {
 }
 
 // Each of these, after a space, is one token for common tokenizers too.
-var vocabulary = strings.Fields("time year people way day man thing woman life child world school state family student group " +
-	"country problem hand part place case week company system program question work government number night point")
+var vocabulary = strings.Fields(
+	"time year people way day man thing woman life child world school state family student group " +
+		"country problem hand part place case week company system program question work government number night point")
 
 // Text gives the tokens of the reply to a prompt, each a space and a word. A longer reply begins with the shorter.
 func Text(prompt string, tokens int) []string {

@@ -54,7 +54,8 @@ func (m Metric) appliesTo(measure *plan.Measure, cell *plan.Cell) bool {
 	case scrapesTriton:
 		return cell.TritonScrape() != nil
 	case countsTokens, countsInput:
-		return stream || m.applies == countsInput && hasInputTokens || slices.ContainsFunc(Dialects, func(d Dialect) bool { return from(d.Tool) })
+		return stream || m.applies == countsInput && hasInputTokens ||
+			slices.ContainsFunc(Dialects, func(d Dialect) bool { return from(d.Tool) })
 	case countsTimeouts:
 		return !external || from("wrk") || from("wrk2")
 	case reported:

@@ -101,12 +101,24 @@ var catalogue = catalogued(
 	[]Metric{
 		{Name: RequestsOK, Definition: "requests that succeeded"},
 		{Name: RequestsFailed, Better: Lower, Definition: "requests that failed, timed out or were never sent"},
-		{Name: RequestsTimedOut, applies: countsTimeouts, Better: Lower, Definition: "those of the failed requests that timed out"},
+		{
+			Name: RequestsTimedOut, applies: countsTimeouts, Better: Lower,
+			Definition: "those of the failed requests that timed out",
+		},
 		{Name: RequestsQueued, applies: paced, Definition: "requests that waited because max_in_flight were in flight"},
 		{Name: ErrorRate, Better: Lower, Definition: "failed requests over failed and successful ones"},
-		{Name: WindowS, Unit: "s", Definition: "the load's duration or, for a count of requests, the time from the first due to the last end"},
-		{Name: RequestsPerS, applies: ownLoad, Unit: "req/s", Better: Higher, Definition: "successful requests that ended in the window, over the window"},
-		{Name: SentPerS, applies: ownLoad, Unit: "req/s", Definition: "requests sent in the window, whatever their outcome, over the window"},
+		{
+			Name: WindowS, Unit: "s",
+			Definition: "the load's duration or, for a count of requests, the time from the first due to the last end",
+		},
+		{
+			Name: RequestsPerS, applies: ownLoad, Unit: "req/s", Better: Higher,
+			Definition: "successful requests that ended in the window, over the window",
+		},
+		{
+			Name: SentPerS, applies: ownLoad, Unit: "req/s",
+			Definition: "requests sent in the window, whatever their outcome, over the window",
+		},
 	},
 	where(ownLoad, timings(Latency, Lower, "the time from when a successful request was due to its end")...),
 	where(ownLoad, timings(Service, Lower, "the time from when a successful request was sent to its end")...),
@@ -114,8 +126,14 @@ var catalogue = catalogued(
 	[]Metric{
 		{Name: ConcurrencyMean, applies: ownLoad, Definition: "requests in flight, averaged over the window"},
 		{Name: ConcurrencyMax, applies: ownLoad, Definition: "the most requests in flight at once"},
-		{Name: ClientTurnaround, applies: closedLoop, Definition: "the share of the clients' time between one reply's end and their next send, less any wait after the target limited the rate"},
-		{Name: ClientsReached, applies: closedLoop, Definition: "the most requests in flight at once, over the number of clients; a client that waited out a rate limit counts as reached"},
+		{
+			Name: ClientTurnaround, applies: closedLoop, Definition: "the share of the clients' time between one " +
+				"reply's end and their next send, less any wait after the target limited the rate",
+		},
+		{
+			Name: ClientsReached, applies: closedLoop, Definition: "the most requests in flight at once, " +
+				"over the number of clients; a client that waited out a rate limit counts as reached",
+		},
 	},
 	tokenMetrics,
 	protocolMetrics,
@@ -123,18 +141,39 @@ var catalogue = catalogued(
 	[]Metric{
 		{Name: GPUClock, Unit: "MHz", Definition: "median SM clock in the window, of the slowest card"},
 		{Name: GPUTemp, Unit: "°C", Definition: "highest temperature of any card in the window"},
-		{Name: GPUThermalShare, Definition: "share of the window's samples with a thermal slowdown bit, on the worst card"},
+		{
+			Name:       GPUThermalShare,
+			Definition: "share of the window's samples with a thermal slowdown bit, on the worst card",
+		},
 		{Name: GPUPower, Unit: "W", trimmed: true, Definition: "mean power draw, summed over cards"},
 		{Name: GPUEnergy, Unit: "J", Definition: "rise of the energy counter across the window, summed over cards"},
-		{Name: GPUUtil, Unit: "%", trimmed: true, Definition: "mean share of time with a kernel running, averaged over cards"},
+		{
+			Name: GPUUtil, Unit: "%", trimmed: true,
+			Definition: "mean share of time with a kernel running, averaged over cards",
+		},
 		{Name: GPUMemory, Unit: "MiB", Definition: "most memory in use in the window, on the fullest card"},
-		{Name: GPUForeign, Definition: "most processes on the cards in any sample of the window that the run did not start"},
+		{
+			Name:       GPUForeign,
+			Definition: "most processes on the cards in any sample of the window that the run did not start",
+		},
 		{Name: GPUSamples, Definition: "clock samples in the window, of the card with fewest"},
 
-		{Name: HostCPUMean, Unit: "%", trimmed: true, Definition: "busy share of the target's hosts, over all cores and all programs"},
-		{Name: HostCPUHottest, Unit: "%", trimmed: true, Definition: "busy share of the busiest core of the target's hosts"},
-		{Name: ServerCPU, Unit: "%", Definition: "CPU time of the servers that the run started, as a share of the cores that they may use; of the target's hosts, the busiest"},
-		{Name: ClientCPU, Unit: "%", Definition: "CPU time of the load generator, as a share of the cores that it may use, at most one for each connection; of several, the busiest"},
+		{
+			Name: HostCPUMean, Unit: "%", trimmed: true,
+			Definition: "busy share of the target's hosts, over all cores and all programs",
+		},
+		{
+			Name: HostCPUHottest, Unit: "%", trimmed: true,
+			Definition: "busy share of the busiest core of the target's hosts",
+		},
+		{
+			Name: ServerCPU, Unit: "%", Definition: "CPU time of the servers that the run started, " +
+				"as a share of the cores that they may use; of the target's hosts, the busiest",
+		},
+		{
+			Name: ClientCPU, Unit: "%", Definition: "CPU time of the load generator, " +
+				"as a share of the cores that it may use, at most one for each connection; of several, the busiest",
+		},
 	},
 	dialectMetrics,
 	reportedMetrics,

@@ -43,7 +43,8 @@ func Measured(measure *plan.Measure, cell *plan.Cell) []Metric {
 	return metrics
 }
 
-// Of lists all of a cell's metrics. A metric block takes the place of a built-in metric of its name, which stays under another.
+// Of lists all of a cell's metrics.
+// A metric block takes the place of a built-in metric of its name, which stays under another.
 func Of(measure *plan.Measure, cell *plan.Cell) []Metric {
 	metrics := Measured(measure, cell)
 	for _, user := range measure.Metrics {

@@ -66,8 +66,14 @@ func metricsOf(dialects []Dialect) (list []Metric) {
 			}
 		}
 		metrics = append(metrics,
-			Metric{Name: d.Name(OutputTokensPerS), Unit: "tok/s", Better: Higher, Definition: "output tokens over " + d.Tokens},
-			Metric{Name: d.Name(RequestsPerS), Unit: "req/s", Better: Higher, Definition: "successful requests over " + d.Requests},
+			Metric{
+				Name: d.Name(OutputTokensPerS), Unit: "tok/s", Better: Higher,
+				Definition: "output tokens over " + d.Tokens,
+			},
+			Metric{
+				Name: d.Name(RequestsPerS), Unit: "req/s", Better: Higher,
+				Definition: "successful requests over " + d.Requests,
+			},
 		)
 		for _, m := range metrics {
 			m.Tool, m.Definition = d.Tool, "as "+d.Tool+" defines it: "+m.Definition

@@ -12,7 +12,10 @@ func TestJudgedAreTheTablesMetricsWithADirectionOrElseTheHeadline(t *testing.T) 
 	own := []plan.UserMetric{{Name: "cost", Better: Lower}, {Name: "size"}}
 	closed, http := plan.Load{Kind: plan.LoadClosed}, plan.Request{Kind: plan.RequestHTTP}
 	p := &plan.Plan{
-		Measures: []plan.Measure{{Name: "tabled", Metrics: own}, {Name: "conditions"}, {Name: "http", Metrics: own}, {Name: "llm"}, {Name: "cold"}, {Name: "tool"}},
+		Measures: []plan.Measure{
+			{Name: "tabled", Metrics: own}, {Name: "conditions"}, {Name: "http", Metrics: own}, {Name: "llm"},
+			{Name: "cold"}, {Name: "tool"},
+		},
 		Cells: []plan.Cell{
 			{Measure: "tabled", Load: closed, Request: http},
 			{Measure: "tabled", Load: closed, Request: http},

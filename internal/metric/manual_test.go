@@ -24,7 +24,8 @@ func TestTheManualListsTheCatalogue(t *testing.T) {
 	for i := 0; i < len(builtin); i++ {
 		m := builtin[i]
 		// A timing that has every Stat takes one row.
-		if timing, ok := strings.CutSuffix(m.Name, "_mean_ms"); ok && i+len(Stats) <= len(builtin) && builtin[i+len(Stats)-1].Name == timing+"_max_ms" {
+		if timing, ok := strings.CutSuffix(m.Name, "_mean_ms"); ok && i+len(Stats) <= len(builtin) &&
+			builtin[i+len(Stats)-1].Name == timing+"_max_ms" {
 			m.Name, m.Definition = timing+"_STAT_ms", strings.Replace(m.Definition, "mean of ", "", 1)
 			i += len(Stats) - 1
 		}
@@ -53,7 +54,8 @@ func TestACellHasEachMetricOnceAndKeepsThoseThatAreShadowed(t *testing.T) {
 			units[m.Name] = m.Unit
 		}
 		_, hasLatency := units["latency_p50_ms"]
-		if _, kept := units["error_rate_builtin"]; !kept || units[ErrorRate] != "mine" || hasLatency == (cell.Load.Kind == plan.LoadExternal) {
+		if _, kept := units["error_rate_builtin"]; !kept || units[ErrorRate] != "mine" ||
+			hasLatency == (cell.Load.Kind == plan.LoadExternal) {
 			t.Errorf("%s load: %v", cell.Load.Kind, units)
 		}
 	}

@@ -11,10 +11,28 @@ const (
 )
 
 var protocolMetrics = []Metric{
-	{Name: GoodputPerS, Unit: "req/s", Better: Higher, applies: hasSLO, Definition: "successful requests that met the SLO and ended in the window, over the window; a stream with no token meets none"},
-	{Name: SLOShare, Better: Higher, applies: hasSLO, Definition: "requests that succeeded and met the SLO, over failed and successful ones; a stream with no token meets none"},
-	{Name: OutputMatchShare, Better: Higher, applies: matched, Definition: "share of the successful replies with a counterpart that equal it"},
-	{Name: ColdStartMs, Unit: "ms", Better: Lower, applies: coldStart, Definition: "time from the server's launch to its first token, or to the end of its first good reply"},
-	{Name: SearchRate, Unit: "req/s", Better: Higher, applies: rateSearch, Definition: "the highest offered rate at which the search's condition held twice"},
-	{Name: SearchClients, Better: Higher, applies: clientSearch, Definition: "the most clients with which the search's condition held twice"},
+	{
+		Name: GoodputPerS, Unit: "req/s", Better: Higher, applies: hasSLO, Definition: "successful requests that met " +
+			"the SLO and ended in the window, over the window; a stream with no token meets none",
+	},
+	{
+		Name: SLOShare, Better: Higher, applies: hasSLO, Definition: "requests that succeeded and met the SLO, " +
+			"over failed and successful ones; a stream with no token meets none",
+	},
+	{
+		Name: OutputMatchShare, Better: Higher, applies: matched,
+		Definition: "share of the successful replies with a counterpart that equal it",
+	},
+	{
+		Name: ColdStartMs, Unit: "ms", Better: Lower, applies: coldStart,
+		Definition: "time from the server's launch to its first token, or to the end of its first good reply",
+	},
+	{
+		Name: SearchRate, Unit: "req/s", Better: Higher, applies: rateSearch,
+		Definition: "the highest offered rate at which the search's condition held twice",
+	},
+	{
+		Name: SearchClients, Better: Higher, applies: clientSearch,
+		Definition: "the most clients with which the search's condition held twice",
+	},
 }

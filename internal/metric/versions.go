@@ -17,12 +17,16 @@ var superseded = []struct {
 	definitions []Metric
 }{
 	{2, slices.Concat(
-		timings(TTFT, Lower, "the time from when a successful request was due to its first content, reasoning or tool call"),
+		timings(TTFT, Lower,
+			"the time from when a successful request was due to its first content, reasoning or tool call"),
 		timings(TPOT, Lower, "a successful request's time from its first token to its last, over its tokens less one; "+
 			"those that the server counts but did not stream before the first text are left out"),
 		timings(ChunkGap, Lower, "the time between two events of a successful request that carry text"),
 		[]Metric{
-			{Name: GoodputPerS, Definition: "successful requests that met the SLO and ended in the window, over the window"},
+			{
+				Name:       GoodputPerS,
+				Definition: "successful requests that met the SLO and ended in the window, over the window",
+			},
 			{Name: SLOShare, Definition: "requests that succeeded and met the SLO, over failed and successful ones"},
 			// These keep their words, and rest on what counts as a token's arrival.
 			{Name: InputTokensPerS}, {Name: OutputTokensPerS}, {Name: UserTokensPerS}, {Name: PrefillTokensPerS},
@@ -51,7 +55,8 @@ func timingsOf(dialects []Dialect) []Metric {
 func DialectsAsOf(version int) []Dialect {
 	dialects := slices.Clone(Dialects)
 	for _, was := range firstDialects {
-		if d := &dialects[slices.IndexFunc(dialects, func(d Dialect) bool { return d.Tool == was.Tool })]; version == 1 {
+		if d := &dialects[slices.IndexFunc(dialects,
+			func(d Dialect) bool { return d.Tool == was.Tool })]; version == 1 {
 			d.Release, d.Timings = "", maps.Clone(d.Timings)
 			maps.Copy(d.Timings, was.Timings)
 		}

@@ -68,7 +68,8 @@ func (p *Plan) Baseline(cell *Cell, selector Selector) *Cell {
 			continue
 		}
 		other := &p.Cells[i]
-		if target == other.Target && measure == other.Measure && maps.EqualFunc(other.Params, wanted, reflect.DeepEqual) {
+		if target == other.Target && measure == other.Measure &&
+			maps.EqualFunc(other.Params, wanted, reflect.DeepEqual) {
 			return other
 		}
 	}

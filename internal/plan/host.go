@@ -54,7 +54,9 @@ type Reach struct {
 // Reach is the one place that tells the kinds of host apart. A Host with no settings is the runner's machine.
 func (h *Host) Reach() Reach {
 	if h.Slurm != nil {
-		return Reach{ReachSlurm, min(h.Slurm.Nodes, MaxMachines), func() [][]string { return [][]string{h.AllocateCommand()} }}
+		return Reach{ReachSlurm, min(h.Slurm.Nodes, MaxMachines), func() [][]string {
+			return [][]string{h.AllocateCommand()}
+		}}
 	}
 	if len(h.SSH) > 0 {
 		return Reach{ReachSSH, len(h.SSH), h.sshCommands}
@@ -76,7 +78,8 @@ func (h *Host) Machines() []string {
 }
 
 // SSHCommand gives the command line that reaches the host's machine of that index, less the remote command.
-// ssh keeps the first value of an option, so the user's come first. It gets no keep-alives, with which it would give up before LostAfter.
+// ssh keeps the first value of an option, so the user's come first.
+// It gets no keep-alives, with which it would give up before LostAfter.
 func (h *Host) SSHCommand(machine int) []string {
 	return slices.Concat([]string{"ssh"}, h.SSHOptions, []string{
 		"-T", "-o", "BatchMode=yes", "-o", "StrictHostKeyChecking=yes", "-o", "ConnectTimeout=20", "--", h.SSH[machine],
@@ -113,7 +116,10 @@ func (h *Host) AllocateCommand() []string {
 
 // StepCommand gives the command line that reaches a node of a Slurm job, less the remote command.
 func StepCommand(job, node string) []string {
-	return []string{"srun", "--jobid=" + job, "--nodelist=" + node, "--nodes=1", "--ntasks=1", "--overlap", "--whole", "--cpu-bind=none", "--mpi=none", "--unbuffered"}
+	return []string{
+		"srun", "--jobid=" + job, "--nodelist=" + node, "--nodes=1", "--ntasks=1", "--overlap", "--whole",
+		"--cpu-bind=none", "--mpi=none", "--unbuffered",
+	}
 }
 
 // Host finds a host by name, or gives nil.

@@ -80,7 +80,9 @@ func (l Load) Searches() bool { return l.has(searches) }
 const DefaultMaxInFlight = 1000
 
 // TimeUnits are the values of a trace's TimeUnit.
-var TimeUnits = map[string]time.Duration{"s": time.Second, "ms": time.Millisecond, "us": time.Microsecond, "ns": time.Nanosecond}
+var TimeUnits = map[string]time.Duration{
+	"s": time.Second, "ms": time.Millisecond, "us": time.Microsecond, "ns": time.Nanosecond,
+}
 
 // Load says when requests are due. Exactly one of Requests and Duration is set, except that a trace
 // may have neither and is then played whole, a cold start has Requests 1, and an external load has what is known.
@@ -154,9 +156,11 @@ func (l Load) Shareable(generators, replicas int) error {
 	case l.TimesStartup() || l.External():
 		return errors.New("a cold start or another tool's load cannot be shared by several generators")
 	case l.FixedClients() && !l.BackToBack() && (l.Requests == 0 || l.Requests > int64(l.Clients)):
-		return errors.New("several generators can share only a single batch (requests at most clients), since a second must wait for the requests of them all")
+		return errors.New("several generators can share only a single batch (requests at most clients), " +
+			"since a second must wait for the requests of them all")
 	case l.Paced() && l.MaxInFlight < generators*replicas:
-		return fmt.Errorf("max_in_flight is %d, but %d generators need %d to have a connection each to %d replicas", l.MaxInFlight, generators, generators*replicas, replicas)
+		return fmt.Errorf("max_in_flight is %d, but %d generators need %d to have a connection each to %d replicas",
+			l.MaxInFlight, generators, generators*replicas, replicas)
 	}
 	return nil
 }

@@ -80,7 +80,9 @@ type Cell struct {
 }
 
 // RequestFields are what an SLO may read of a request. All but the first two need a request that streams.
-var RequestFields = []string{"latency_ms", "service_ms", "ttft_ms", "tpot_ms", "chunk_gap_max_ms", "input_tokens", "output_tokens"}
+var RequestFields = []string{
+	"latency_ms", "service_ms", "ttft_ms", "tpot_ms", "chunk_gap_max_ms", "input_tokens", "output_tokens",
+}
 
 // Label names the cell for people, as in "decode: ours, users=32".
 func (c *Cell) Label() string {

@@ -78,7 +78,8 @@ func (p *Plan) place(cell *Cell, lane int) Placement {
 		}
 		pl.Machines[index] = machines
 		for _, needed := range provision.Needs {
-			if host := p.Provisions[needed].Host; host == provision.Host && (host != "" || provision.Started()) || host == "" && provision.Host != "" {
+			if host := p.Provisions[needed].Host; host == provision.Host && (host != "" || provision.Started()) ||
+				host == "" && provision.Host != "" {
 				cardsOf[needed] = append(cardsOf[needed], machines...)
 			}
 		}
@@ -111,7 +112,8 @@ func (p *Plan) Lanes() []int {
 	}
 	dealt := map[string]int{} // by measure
 	for i, leader := range leaders {
-		if lanes[i] = lanes[leader]; leader == i {
+		lanes[i] = lanes[leader]
+		if leader == i {
 			measure := p.Cells[i].Measure
 			lanes[i] = dealt[measure] % width[i]
 			dealt[measure]++

@@ -22,10 +22,12 @@ type Plan struct {
 	Only              []string           `json:"only,omitempty"` // set when the other measures were left out
 	Files             []File             `json:"files"`
 
-	// AbsoluteTolerance is by metric, in its unit. It takes the place of Tolerance, which cannot judge values at or below zero.
+	// AbsoluteTolerance is by metric, in its unit.
+	// It takes the place of Tolerance, which cannot judge values at or below zero.
 	AbsoluteTolerance map[string]float64 `json:"absolute_tolerance,omitempty"`
 
-	// Hosts are the machines that the cells use beside the runner's. Address is where they reach that one, if it is given.
+	// Hosts are the machines that the cells use beside the runner's.
+	// Address is where they reach that one, if it is given.
 	Hosts   []Host `json:"hosts,omitempty"`
 	Address string `json:"address,omitempty"`
 
@@ -51,7 +53,8 @@ type Plan struct {
 	Dir string `json:"-"`
 	// Moved gives the absolute paths of files that are not where the pipeline spells them, as in a rerun.
 	Moved map[string]string `json:"-"`
-	// Commits gives, by the value of a model setting, the commit to serve in place of the one that it names today, as in a rerun.
+	// Commits gives, by the value of a model setting, the commit to serve in place of the one that it names today,
+	// as in a rerun.
 	Commits map[string]string `json:"-"`
 	// Secrets are the sensitive values, for removal from text that other programs produce.
 	Secrets []string `json:"-"`

@@ -16,7 +16,8 @@ func sweep(order, restart string, repeats int) *Plan {
 	}
 	for id := range 4 {
 		p.Cells = append(p.Cells, Cell{
-			ID: id, Measure: "m", Target: []string{"a", "b"}[id%2], Params: map[string]any{"users": float64(id / 2)}, Provisions: []int{id % 2},
+			ID: id, Measure: "m", Target: []string{"a", "b"}[id%2], Params: map[string]any{"users": float64(id / 2)},
+			Provisions: []int{id % 2},
 		})
 	}
 	return p
@@ -42,7 +43,8 @@ func TestInterleavedRoundsKeepServersTogetherAndLetEveryCellGoFirst(t *testing.T
 		}
 		first = append(first, trials[0].Cell)
 	}
-	if slices.Sort(first); !slices.Equal(first, []int{0, 1, 2, 3}) {
+	slices.Sort(first)
+	if !slices.Equal(first, []int{0, 1, 2, 3}) {
 		t.Errorf("the rounds began with cells %v", first)
 	}
 }
@@ -89,7 +91,9 @@ func TestSensitiveTextShowsOnlyItsVariablesName(t *testing.T) {
 	if err := json.Unmarshal(encoded, &decoded); err != nil {
 		t.Fatal(err)
 	}
-	for _, shown := range []string{string(encoded), fmt.Sprintf("%v", call), fmt.Sprintf("%#v", call), decoded.Body.String()} {
+	for _, shown := range []string{
+		string(encoded), fmt.Sprintf("%v", call), fmt.Sprintf("%#v", call), decoded.Body.String(),
+	} {
 		if strings.Contains(shown, "hunter2") || !strings.Contains(shown, "token") {
 			t.Errorf("shown as %s", shown)
 		}
@@ -103,14 +107,19 @@ func TestCellsThatAnyRatioComparesShareALane(t *testing.T) {
 		report Report
 		want   []int
 	}{
-		"none":   {Report{}, []int{0, 0, 1, 1}},
-		"table":  {Report{Tables: []Table{{Measures: measures, Baseline: baseline}}}, []int{0, 0, 0, 0}},
-		"plot":   {Report{Plots: []Plot{{Measures: measures, Baseline: baseline}}}, []int{0, 0, 0, 0}},
-		"quote":  {Report{Texts: []Prose{{Quotes: []Quote{{Cell: cells[2].Keys(), Baseline: cells[0].Keys()}}}}}, []int{0, 0, 0, 0}},
+		"none":  {Report{}, []int{0, 0, 1, 1}},
+		"table": {Report{Tables: []Table{{Measures: measures, Baseline: baseline}}}, []int{0, 0, 0, 0}},
+		"plot":  {Report{Plots: []Plot{{Measures: measures, Baseline: baseline}}}, []int{0, 0, 0, 0}},
+		"quote": {
+			Report{Texts: []Prose{{Quotes: []Quote{{Cell: cells[2].Keys(), Baseline: cells[0].Keys()}}}}},
+			[]int{0, 0, 0, 0},
+		},
 		"figure": {Report{Texts: []Prose{{Quotes: []Quote{{Cell: cells[2].Keys()}}}}}, []int{0, 0, 1, 1}},
 	} {
 		p := sweep(OrderInterleaved, RestartOnChange, 1)
-		p.Hosts, p.Reports, p.Measures[0].Parallel = []Host{{Name: "pair", SSH: []string{"a", "b"}}}, []Report{c.report}, true
+		p.Hosts, p.Reports, p.Measures[0].Parallel = []Host{{
+			Name: "pair", SSH: []string{"a", "b"},
+		}}, []Report{c.report}, true
 		p.Provisions[0].Host, p.Provisions[1].Host = "pair", "pair"
 		if got := p.Lanes(); !slices.Equal(got, c.want) {
 			t.Errorf("%s: lanes %v, want %v", name, got, c.want)

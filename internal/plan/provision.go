@@ -15,11 +15,13 @@ const (
 	KindImported = "imported" // stands for the server of another tool's result file; it has only a name and Facts
 )
 
-// Provision is one evaluation of a provision block. Unless it is imported, exactly one of Engine, Process, Endpoint and GPU is set.
+// Provision is one evaluation of a provision block.
+// Unless it is imported, exactly one of Engine, Process, Endpoint and GPU is set.
 type Provision struct {
 	Kind string `json:"kind"`
 	Name string `json:"name"`
-	// Host is one of Plan.Hosts. With none, a started server is on the runner's machine, and a gpu is where its servers are.
+	// Host is one of Plan.Hosts.
+	// With none, a started server is on the runner's machine, and a gpu is where its servers are.
 	Host string `json:"host,omitempty"`
 
 	// Engine has every setting of a built-in engine but its Secrets. A file's path is relative to Plan.Dir.
@@ -85,10 +87,12 @@ func (p *Provision) Access() Endpoint { return *cmp.Or(p.Endpoint, &Endpoint{}) 
 // LockMHz gives the SM clock at which the provision locks its cards, or 0.
 func (p *Provision) LockMHz() int { return cmp.Or(p.GPU, &GPU{}).LockSMMHz }
 
-// AllFacts gives a provision's Facts together with those that a built-in engine's settings tell, which nobody need state.
+// AllFacts gives a provision's Facts together with those that a built-in engine's settings tell,
+// which nobody need state.
 func (p *Provision) AllFacts() map[string]string {
 	facts := map[string]string{}
-	if model := p.Engine["model"]; model != "" && p.Engine["backend"] != "" { // one that computes nothing takes only a vocabulary
+	// one that computes nothing takes only a vocabulary
+	if model := p.Engine["model"]; model != "" && p.Engine["backend"] != "" {
 		facts["model"], _, _ = strings.Cut(strings.TrimPrefix(model, "hf:"), "@")
 	}
 	if weights := p.Engine["weights"]; weights != "" {
@@ -111,19 +115,22 @@ type Ready struct {
 
 // Process is any server that the runner starts, in Plan.Dir.
 type Process struct {
-	Command        []Text          `json:"command"`
-	Env            map[string]Text `json:"env,omitempty"`
-	Port           int             `json:"port,omitempty"`  // 0 picks a free one
-	Files          map[string]Text `json:"files,omitempty"` // contents by plain file name, written to SelfDir; never sensitive
+	Command []Text          `json:"command"`
+	Env     map[string]Text `json:"env,omitempty"`
+	Port    int             `json:"port,omitempty"` // 0 picks a free one
+	// contents by plain file name, written to SelfDir; never sensitive
+	Files          map[string]Text `json:"files,omitempty"`
 	VersionCommand []Text          `json:"version_command,omitempty"`
 	HashFiles      []string        `json:"hash_files,omitempty"`
 }
 
 // Endpoint is a server that is already up.
 type Endpoint struct {
-	URLs    []string        `json:"urls"` // http or https, perhaps with a path prefix; no trailing slash, no user or query
+	// http or https, perhaps with a path prefix; no trailing slash, no user or query
+	URLs    []string        `json:"urls"`
 	Headers map[string]Text `json:"headers,omitempty"`
-	CAFile  string          `json:"ca_file,omitempty"` // PEM roots to trust in place of the system's; relative to Plan.Dir
+	// PEM roots to trust in place of the system's; relative to Plan.Dir
+	CAFile string `json:"ca_file,omitempty"`
 }
 
 // GPU is a set of cards and how they are held.

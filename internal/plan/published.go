@@ -102,7 +102,8 @@ var MethodKeys = []MethodKey{
 	{"spread", "number", nil, "the trials' range over their median"},
 	{"rel_iqr", "number", nil, "the trials' interquartile range over their median"},
 	{"errors", "number", nil, "requests that failed"},
-	{"origin", "string", []string{"own", "external"}, "whether the source measured the figure, or cites it from others"},
+	{"origin", "string", []string{"own", "external"},
+		"whether the source measured the figure, or cites it from others"},
 }
 
 // Waiver accepts an audit rule's findings, for a reason that the page prints.

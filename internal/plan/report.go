@@ -12,7 +12,8 @@ type Report struct {
 	Tables []Table `json:"tables,omitempty"`
 	Plots  []Plot  `json:"plots,omitempty"`
 	Texts  []Prose `json:"texts,omitempty"`
-	// Order lists the blocks as written, if there are Texts. Without it, each plot follows the table that has its figures.
+	// Order lists the blocks as written, if there are Texts.
+	// Without it, each plot follows the table that has its figures.
 	Order []Placed `json:"order,omitempty"`
 }
 
@@ -101,7 +102,8 @@ type Prose struct {
 // MaxProseBytes bounds a body, since some Markdown takes quadratic time to parse.
 const MaxProseBytes = 32 << 10
 
-// The marks are one character each, so that no function of strings can cut one in two. They lie in Unicode's last private plane.
+// The marks are one character each, so that no function of strings can cut one in two.
+// They lie in Unicode's last private plane.
 const (
 	firstQuoteMark = 0x100000
 	MaxQuotes      = 1000

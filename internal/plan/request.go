@@ -14,7 +14,8 @@ const (
 
 // Traits say what a kind of request can do. Code asks these, and never which kind a request is.
 type Traits struct {
-	// Prompts is set if it takes prompts to an OpenAI-style server, which counts their tokens. Request.OpenAI describes them.
+	// Prompts is set if it takes prompts to an OpenAI-style server, which counts their tokens.
+	// Request.OpenAI describes them.
 	Prompts bool
 	// Streams is set if its reply is generated tokens, each of which is timed.
 	Streams bool
@@ -44,7 +45,8 @@ func (r Request) Traits() Traits { return requestTraits[r.Kind] }
 // Request says what is sent and what counts as success.
 type Request struct {
 	Kind string `json:"kind"`
-	// HTTPCall is the whole of an http request. It is a job's submission. An openai or kserve request has its Path and Headers.
+	// HTTPCall is the whole of an http request. It is a job's submission.
+	// An openai or kserve request has its Path and Headers.
 	HTTPCall
 	// Timeout covers one request, or the whole of a command.
 	Timeout Duration `json:"timeout"`
@@ -97,7 +99,8 @@ type OpenAI struct {
 	// InputTokens is the whole prompt as the server counts it, with the shared prefix and any chat template.
 	InputTokens        Length `json:"input_tokens,omitzero"`
 	SharedPrefixTokens int    `json:"shared_prefix_tokens,omitempty"`
-	// OutputTokens may be zero only with a trace or a data set. A row's own length then holds, or else DefaultOutputTokens.
+	// OutputTokens may be zero only with a trace or a data set.
+	// A row's own length then holds, or else DefaultOutputTokens.
 	OutputTokens Length `json:"output_tokens,omitzero"`
 	// IgnoreEOS asks the server for exactly the output length. Without it, the length is only a limit.
 	IgnoreEOS bool `json:"ignore_eos"`

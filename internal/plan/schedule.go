@@ -83,7 +83,9 @@ func (p *Plan) ServerStarts() int {
 		case RestartTrial:
 			running = nil
 		case RestartRolling:
-			running = slices.DeleteFunc(slices.Clone(running), func(index int) bool { return index == cell.Provisions[len(cell.Provisions)-1] })
+			running = slices.DeleteFunc(slices.Clone(running), func(index int) bool {
+				return index == cell.Provisions[len(cell.Provisions)-1]
+			})
 		}
 		for _, index := range cell.Provisions {
 			if provision := &p.Provisions[index]; provision.Started() && !slices.Contains(running, index) {
@@ -95,8 +97,9 @@ func (p *Plan) ServerStarts() int {
 	return starts
 }
 
-// Estimate gives the time that one attempt spends sending requests and letting counters settle. It is not known when a closed
-// load is bounded by a count, or for a whole trace, a search or another tool; then the time covers only the rest.
+// Estimate gives the time that one attempt spends sending requests and letting counters settle. It is not known when a
+// closed load is bounded by a count, or for a whole trace, a search or another tool;
+// then the time covers only the rest.
 func (c *Cell) Estimate() (total Duration, known bool) {
 	known = c.Load.Search == nil && (c.Load.Duration > 0 || c.Load.Requests > 0)
 	add := func(duration Duration, requests int64) {

@@ -17,7 +17,8 @@ type Scrape struct {
 	From     string   `json:"from"` // the name of one of the cell's provisions
 	Path     string   `json:"path"`
 	Interval Duration `json:"interval"`
-	// Settle is how long the server must be left idle before the scrapes at the window's edges, for counters that it publishes late.
+	// Settle is how long the server must be left idle before the scrapes at the window's edges,
+	// for counters that it publishes late.
 	Settle Duration `json:"settle,omitempty"`
 	Triton *Triton  `json:"triton,omitempty"` // set for that kind
 }

@@ -8,7 +8,8 @@ import (
 	"strings"
 )
 
-// Parcel is a plan on its way to another process of the same program. It holds the sensitive values, so it must reach no file.
+// Parcel is a plan on its way to another process of the same program.
+// It holds the sensitive values, so it must reach no file.
 type Parcel struct {
 	JSON           []byte
 	Texts, Secrets []string
@@ -32,7 +33,8 @@ func (parcel Parcel) Unpack() (*Plan, error) {
 	}
 	found := 0
 	eachSensitive(reflect.ValueOf(p), func(text Text, set func(Text)) {
-		if found++; found <= len(parcel.Texts) {
+		found++
+		if found <= len(parcel.Texts) {
 			set(Text{parcel.Texts[found-1], text.sensitive})
 		}
 	})
@@ -68,7 +70,9 @@ func eachText(v reflect.Value, visit func(text Text, set func(Text))) {
 			eachText(v.Index(i), visit)
 		}
 	case kind == reflect.Map:
-		for _, key := range slices.SortedFunc(v.Seq(), func(a, b reflect.Value) int { return strings.Compare(a.String(), b.String()) }) {
+		for _, key := range slices.SortedFunc(v.Seq(), func(a, b reflect.Value) int {
+			return strings.Compare(a.String(), b.String())
+		}) {
 			// A map's element cannot be set in place.
 			element := reflect.New(v.Type().Elem()).Elem()
 			element.Set(v.MapIndex(key))

@@ -12,9 +12,15 @@ func TestAParcelCarriesEverySecretBesideItsJSON(t *testing.T) {
 		Dir: "/here", Secrets: []string{"hunter"}, Commits: map[string]string{"hf:a/b": "c"},
 		Provisions: []Provision{{
 			Secrets: map[string]Text{"token": secret("0")},
-			Process: &Process{Command: []Text{NewText("serve"), secret("1")}, Env: map[string]Text{"B": secret("2"), "A": secret("3"), "C": NewText("plain")}},
+			Process: &Process{
+				Command: []Text{NewText("serve"), secret("1")},
+				Env:     map[string]Text{"B": secret("2"), "A": secret("3"), "C": NewText("plain")},
+			},
 		}},
-		Cells: []Cell{{Request: Request{HTTPCall: HTTPCall{Body: secret("4")}}, Warmup: &Warmup{Reset: &Action{Command: []Text{secret("5")}}}}},
+		Cells: []Cell{{
+			Request: Request{HTTPCall: HTTPCall{Body: secret("4")}},
+			Warmup:  &Warmup{Reset: &Action{Command: []Text{secret("5")}}},
+		}},
 	}
 	parcel, err := p.Pack()
 	if err != nil || bytes.Contains(parcel.JSON, []byte("hunter")) {

@@ -21,7 +21,8 @@ func (p *Plan) Variable(name string) *Variable {
 	return nil
 }
 
-// MethodVariablesChanged names the variables, neither site nor sensitive, whose values are not those of the pinned plan.
+// MethodVariablesChanged names the variables, neither site nor sensitive,
+// whose values are not those of the pinned plan.
 func (p *Plan) MethodVariablesChanged(pinned *Plan) (names []string) {
 	for _, v := range p.Variables {
 		if was := pinned.Variable(v.Name); was != nil && !v.Site && !v.Sensitive && was.Argument != v.Argument {

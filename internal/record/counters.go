@@ -39,6 +39,8 @@ const (
 // TritonFields lists all that is stored of a model.
 var TritonFields = []string{
 	TritonInferences, TritonExecutions, TritonSuccesses, TritonSuccessNs, TritonFailures, "inference_stats.fail.ns",
-	TritonQueued, TritonQueueNs, "inference_stats.compute_input.ns", TritonComputed, TritonComputeNs, "inference_stats.compute_output.ns",
-	TritonCacheHits, "batch_stats.compute_input.ns", TritonBatches, TritonBatchComputeNs, "batch_stats.compute_output.ns",
+	TritonQueued, TritonQueueNs, "inference_stats.compute_input.ns", TritonComputed, TritonComputeNs,
+	"inference_stats.compute_output.ns",
+	TritonCacheHits, "batch_stats.compute_input.ns", TritonBatches, TritonBatchComputeNs,
+	"batch_stats.compute_output.ns",
 }

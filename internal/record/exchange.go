@@ -26,7 +26,8 @@ type Exchange struct {
 	Expected string
 
 	Chunks []Chunk
-	// Uncounted is the text of the first event, if that may hold several tokens and the server did not say. It is not stored.
+	// Uncounted is the text of the first event, if that may hold several tokens and the server did not say.
+	// It is not stored.
 	Uncounted string
 }
 
@@ -39,7 +40,10 @@ const TextLimit = 64 << 10
 
 // NewExchange makes one in which nothing is known.
 func NewExchange() *Exchange {
-	return &Exchange{Row: Unknown, AskedInput: Unknown, AskedOutput: Unknown, InputTokens: Unknown, OutputTokens: Unknown, CachedTokens: Unknown, ReasoningTokens: Unknown}
+	return &Exchange{
+		Row: Unknown, AskedInput: Unknown, AskedOutput: Unknown, InputTokens: Unknown, OutputTokens: Unknown,
+		CachedTokens: Unknown, ReasoningTokens: Unknown,
+	}
 }
 
 // Chunk is one event of a streamed reply.
@@ -71,7 +75,9 @@ const (
 )
 
 // ChunkKindNames spells each ChunkKind as it is stored.
-var ChunkKindNames = []string{"content", "tool_call", "reasoning", "finish", "empty", "usage", "error", "done", "comment"}
+var ChunkKindNames = []string{
+	"content", "tool_call", "reasoning", "finish", "empty", "usage", "error", "done", "comment",
+}
 
 // CarriesTokens reports whether the event holds generated text.
 func (k ChunkKind) CarriesTokens() bool { return k <= ChunkReasoning }

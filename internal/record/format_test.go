@@ -19,7 +19,8 @@ func TestTheManualNamesEveryStoredField(t *testing.T) {
 			visit(of.Elem())
 		case kind == reflect.Struct && of.PkgPath() == reflect.TypeFor[Lock]().PkgPath():
 			for field := range of.Fields() {
-				if name, _, _ := strings.Cut(field.Tag.Get("json"), ","); name != "-" && !strings.Contains(string(manual), "`"+name+"`") {
+				if name, _, _ := strings.Cut(field.Tag.Get("json"), ","); name != "-" &&
+					!strings.Contains(string(manual), "`"+name+"`") {
 					t.Errorf("docs/run-format.md lacks `%s`, of %s", name, of.Name())
 				}
 				visit(field.Type)

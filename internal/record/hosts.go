@@ -39,7 +39,8 @@ type Participant struct {
 	ClockDrift *int64 `json:"clock_drift_ns,omitempty"`
 }
 
-// Participant finds the machine that a row names as its Host. It gives nil if the attempt has no Hosts, or not that one.
+// Participant finds the machine that a row names as its Host.
+// It gives nil if the attempt has no Hosts, or not that one.
 func (a *Attempt) Participant(rowHost string) *Participant {
 	if rowHost == "" {
 		rowHost = a.Host

@@ -67,7 +67,8 @@ type Machine struct {
 	Host    string `json:"host,omitempty"`
 	Reach   string `json:"reach,omitempty"`
 	Address string `json:"address,omitempty"` // where the other machines reached its servers
-	// Node and Job are Slurm's, and Queued is how long the job waited for its nodes. It is nil in an allocation that was there already.
+	// Node and Job are Slurm's, and Queued is how long the job waited for its nodes.
+	// It is nil in an allocation that was there already.
 	Node   string         `json:"node,omitempty"`
 	Job    string         `json:"job,omitempty"`
 	Queued *plan.Duration `json:"queued,omitempty"`
@@ -94,8 +95,8 @@ type Program struct {
 	Measure   string `json:"measure,omitempty"` // of a command request
 	// Host is the host block on whose machines its files lie, or empty for the runner's.
 	Host string `json:"host,omitempty"`
-	// Model is an engine's model setting as the plan has it. Such a program has no Binary, and its Files are those that the engine
-	// reads, by their names in the model's folder. Commit is set if the model came from Hugging Face.
+	// Model is an engine's model setting as the plan has it. Such a program has no Binary, and its Files are those that
+	// the engine reads, by their names in the model's folder. Commit is set if the model came from Hugging Face.
 	Model   string       `json:"model,omitempty"`
 	Commit  string       `json:"commit,omitempty"`
 	Binary  HashedFile   `json:"binary,omitzero"`

@@ -9,8 +9,8 @@ type Attempt struct {
 	Repeat int `json:"repeat"` // from 1
 	Try    int `json:"try"`    // from 1, within its trial
 
-	// Host is the runner's machine, where a row that names no other was observed. Clock names the clock of all its times, and changes
-	// when a run is resumed. ClockOrigin is the wall time of that clock's zero, for display only.
+	// Host is the runner's machine, where a row that names no other was observed. Clock names the clock of all its
+	// times, and changes when a run is resumed. ClockOrigin is the wall time of that clock's zero, for display only.
 	Host        string    `json:"host"`
 	Clock       string    `json:"clock"`
 	ClockOrigin time.Time `json:"clock_origin"`
@@ -27,7 +27,8 @@ type Attempt struct {
 	Workload *Workload `json:"workload,omitempty"`
 	// Reference is the attempt whose replies this one's were compared with, which may be itself.
 	Reference int `json:"reference,omitempty"`
-	// Probe is set on the attempts of a search. Only the last of a trial is valid; the others are no fault, and have no Reasons.
+	// Probe is set on the attempts of a search.
+	// Only the last of a trial is valid; the others are no fault, and have no Reasons.
 	Probe *Probe `json:"probe,omitempty"`
 
 	Valid   bool     `json:"valid"`
@@ -127,7 +128,8 @@ type Server struct {
 	URLs      []string `json:"urls"`
 	Hosts     []string `json:"hosts,omitempty"` // the machine of each started replica, if the attempt has Hosts
 	GPUs      []string `json:"gpus,omitempty"`  // UUIDs
-	// About is what a server said of itself: a built-in engine at least "backend", an OpenAI-style server perhaps "software" and "version".
+	// About is what a server said of itself:
+	// a built-in engine at least "backend", an OpenAI-style server perhaps "software" and "version".
 	About map[string]string `json:"about,omitempty"`
 }
 

@@ -112,7 +112,8 @@ const (
 	FieldCPUCores  = "cpu_cores"   // of the client or the server: how many it may use
 )
 
-// ThermalBits are the bits of FieldClockEvents that mean a slowdown for heat. Idling and a power cap are not among them.
+// ThermalBits are the bits of FieldClockEvents that mean a slowdown for heat.
+// Idling and a power cap are not among them.
 const ThermalBits = 0x20 | 0x40
 
 // The moments of a scrape.

@@ -59,9 +59,11 @@ func NewSelection(quantiles ...float64) *Selection {
 // Add takes the next value of a pass. Every pass must give the same values, in any order.
 func (s *Selection) Add(value float64) { s.AddTimes(value, 1) }
 
-// AddTimes adds a value with a weight, at a cost that does not grow with it. A weight beyond the length of any reply is cut.
+// AddTimes adds a value with a weight, at a cost that does not grow with it.
+// A weight beyond the length of any reply is cut.
 func (s *Selection) AddTimes(value float64, weight int64) {
-	if weight = min(weight, 1<<22); weight < 1 {
+	weight = min(weight, 1<<22)
+	if weight < 1 {
 		return
 	}
 	if s.found == nil {
@@ -125,7 +127,8 @@ func (s *Selection) QuantileAtLeast(q float64, more int64, floor float64) float6
 func (b *bucket) add(key uint64, times int64) {
 	b.least, b.most = min(b.least, key), max(b.most, key)
 	if b.digits == nil && int64(len(b.kept))+times > keepLimit {
-		if b.digits = make([]int64, 1<<b.width()); b.known == 0 {
+		b.digits = make([]int64, 1<<b.width())
+		if b.known == 0 {
 			b.fine = make([]*[1 << fineBits]int64, len(b.digits))
 		}
 		for _, kept := range b.kept {
@@ -147,11 +150,13 @@ func (b *bucket) width() uint { return min(digitBits, 64-b.known) }
 
 func (b *bucket) count(key uint64, times int64) {
 	digit := key << b.known >> (64 - b.width())
-	if b.digits[digit] += times; b.fine == nil {
+	b.digits[digit] += times
+	if b.fine == nil {
 		return
 	}
 	if b.fine[digit] == nil {
-		if b.fineDigits++; b.fineDigits > fineLimit {
+		b.fineDigits++
+		if b.fineDigits > fineLimit {
 			b.fine = nil
 			return
 		}
@@ -178,7 +183,8 @@ func (b *bucket) resolve(found map[int64]float64) []*bucket {
 	pass := func(prefix uint64, known uint, count int64) {
 		inside, _ := slices.BinarySearch(wanted, before+count)
 		if inside > 0 && known < 64 {
-			narrower = append(narrower, &bucket{prefix: prefix, known: known, before: before, wanted: wanted[:inside], least: math.MaxUint64})
+			narrower = append(narrower,
+				&bucket{prefix: prefix, known: known, before: before, wanted: wanted[:inside], least: math.MaxUint64})
 		} else {
 			for _, rank := range wanted[:inside] {
 				found[rank] = fromSortKey(prefix)

@@ -166,7 +166,8 @@ func TestRatioIntervalsCoverTheTrueRatio(t *testing.T) {
 
 func TestRatioOfValuesThatNeverVaryIsExact(t *testing.T) {
 	for _, estimate := range []func(of, over []float64) LogRatio{PairedRatio, WelchRatio} {
-		if value, low, high := estimate([]float64{5, 5}, []float64{5, 5}).Interval(0.95); value != 1 || low != 1 || high != 1 {
+		if value, low, high := estimate([]float64{5, 5}, []float64{5, 5}).Interval(0.95); value != 1 ||
+			low != 1 || high != 1 {
 			t.Errorf("got %v in [%v, %v]", value, low, high)
 		}
 	}

@@ -119,5 +119,6 @@ func byteOf(token string) (byte, bool) {
 }
 
 func hasDecoder(s *step, kind string) bool {
-	return s != nil && (s.Type == kind || slices.ContainsFunc(s.Decoders, func(inner *step) bool { return hasDecoder(inner, kind) }))
+	return s != nil &&
+		(s.Type == kind || slices.ContainsFunc(s.Decoders, func(inner *step) bool { return hasDecoder(inner, kind) }))
 }

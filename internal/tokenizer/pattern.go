@@ -68,7 +68,8 @@ func compile(source string) (finder, error) {
 	}, nil
 }
 
-// translate respells an Oniguruma pattern for Go, whose short classes are only ASCII. It refuses what would change meaning.
+// translate respells an Oniguruma pattern for Go, whose short classes are only ASCII.
+// It refuses what would change meaning.
 func translate(pattern string) (string, error) {
 	const spaces = `\t-\r\x{85}\p{Z}`
 	var out strings.Builder

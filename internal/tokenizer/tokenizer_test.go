@@ -41,7 +41,9 @@ func file(steps string, merges ...string) []byte {
 			}
 		}
 	}
-	model, _ := json.Marshal(map[string]any{"type": "BPE", "vocab": vocabulary, "merges": append([]string{}, merges...), "byte_fallback": true})
+	model, _ := json.Marshal(map[string]any{
+		"type": "BPE", "vocab": vocabulary, "merges": append([]string{}, merges...), "byte_fallback": true,
+	})
 	return fmt.Appendf(nil, `{%s,"model":%s}`, steps, model)
 }
 
@@ -86,7 +88,8 @@ func TestARunOfSpacesLeavesItsLastToTheNextWord(t *testing.T) {
 func TestAddedTokensAreFoundLongestFirst(t *testing.T) {
 	built := build(t, byteLevel)
 	got := built.Encode("<é>><é>a \t<m> b")
-	if !slices.Equal(got, []int{901, 900, 'a', 902, 'b'}) || !built.Special(900) || built.Special(901) || built.Decode(got) != "<é>><é>a<m>b" {
+	if !slices.Equal(got, []int{901, 900, 'a', 902, 'b'}) || !built.Special(900) || built.Special(901) ||
+		built.Decode(got) != "<é>><é>a<m>b" {
 		t.Errorf("%v, which is %q", got, built.Decode(got))
 	}
 }
@@ -102,7 +105,9 @@ func TestAnUnknownCharacterFallsBackOnItsBytes(t *testing.T) {
 }
 
 func TestDecodingUndoesEncoding(t *testing.T) {
-	for _, built := range []*Tokenizer{build(t, byteLevel, "a a", "Ġ aa", "Ã ©"), build(t, sentencePiece, "a a", "▁ aa", "▁ ▁")} {
+	for _, built := range []*Tokenizer{
+		build(t, byteLevel, "a a", "Ġ aa", "Ã ©"), build(t, sentencePiece, "a a", "▁ aa", "▁ ▁"),
+	} {
 		rapid.Check(t, func(r *rapid.T) {
 			text := rapid.StringOf(rapid.SampledFrom([]rune("aa  b1'\n\x00é\u00a0日😀"))).Draw(r, "text")
 			if got := built.Decode(built.Encode(text)); got != text {

@@ -10,7 +10,8 @@ const (
 	longestWord = 32
 )
 
-// words remembers the tokens of short words. Merging is half the work of encoding, which an engine's first token waits for.
+// words remembers the tokens of short words.
+// Merging is half the work of encoding, which an engine's first token waits for.
 type words struct {
 	mu     sync.RWMutex
 	tokens map[string][]int

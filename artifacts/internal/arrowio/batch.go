@@ -23,7 +23,8 @@ type Batch struct {
 }
 
 var decoder = sync.OnceValue(func() *zstd.Decoder {
-	decoder, err := zstd.NewReader(nil, zstd.WithDecoderConcurrency(2), zstd.WithDecoderMaxMemory(MaxBytes), zstd.WithDecodeAllCapLimit(true))
+	decoder, err := zstd.NewReader(nil, zstd.WithDecoderConcurrency(2), zstd.WithDecoderMaxMemory(MaxBytes),
+		zstd.WithDecodeAllCapLimit(true))
 	if err != nil {
 		panic(err)
 	}
@@ -52,7 +53,8 @@ func nextMessage(data []byte) message {
 
 func (r *Reader) addDictionary(m message) {
 	column, known := r.columnOf[m.header.int64(dictionaryID)]
-	require(m.kind == kindDictionary && known && r.dictionaries[column] == nil && m.header.byte(dictionaryIsDelta) == 0, "it has a dictionary too many")
+	require(m.kind == kindDictionary && known && r.dictionaries[column] == nil && m.header.byte(dictionaryIsDelta) == 0,
+		"it has a dictionary too many")
 	l := newLoader(m.header.table(dictionaryData), m, &Batch{})
 	l.allowance = min(l.allowance, 64<<10)
 	r.dictionaries[column] = l.array(arrow.BinaryTypes.String)
@@ -94,7 +96,8 @@ func newLoader(header flat, m message, batch *Batch) *loader {
 		nodes: header.vector(batchNodes, pairSize), buffers: header.vector(batchBuffers, pairSize), body: m.body,
 		compressed: header.has(batchCompression), allowance: min(MaxBytes, maxExpansion*int64(m.size)), batch: batch,
 	}
-	require(!l.compressed || header.table(batchCompression).byte(onlySlot) == codecZstd, "it is not compressed with zstd")
+	require(!l.compressed || header.table(batchCompression).byte(onlySlot) == codecZstd,
+		"it is not compressed with zstd")
 	return l
 }
 
@@ -143,7 +146,8 @@ func (l *loader) array(kind arrow.DataType) *array.Data {
 		takePair(&l.buffers)
 	} else {
 		buffers[0] = l.buffer((length+7)/8, true)
-		require(bitutil.CountSetBits(buffers[0].Bytes(), 0, length) == length-int(nulls), "a column miscounts its nulls")
+		require(bitutil.CountSetBits(buffers[0].Bytes(), 0, length) == length-int(nulls),
+			"a column miscounts its nulls")
 	}
 	var children []arrow.ArrayData
 	switch kind := kind.(type) {
@@ -187,7 +191,8 @@ func (l *loader) buffer(needed int, reusable bool) *memory.Buffer {
 	if l.compressed && size > 0 {
 		require(size >= 8, "a buffer is cut short")
 		size, stored = int64(binary.LittleEndian.Uint64(stored)), stored[8:]
-		if packed = size != storedAsIs; !packed {
+		packed = size != storedAsIs
+		if !packed {
 			size = int64(len(stored))
 		}
 	}
@@ -202,7 +207,8 @@ func (l *loader) buffer(needed int, reusable bool) *memory.Buffer {
 		}
 		// Memory is reused only if it is about the right size, so that a file cannot grow every buffer in turn.
 		kept := &l.batch.scratch[l.reused]
-		if l.reused++; cap(*kept) < int(size)+overrun || cap(*kept) > 2*int(size)+overrun {
+		l.reused++
+		if cap(*kept) < int(size)+overrun || cap(*kept) > 2*int(size)+overrun {
 			*kept = make([]byte, 0, size+overrun)
 		}
 		room = *kept

@@ -21,7 +21,8 @@ const (
 	fieldEncoding, fieldChildren                                   = 4, 5
 	encodingID, encodingIndexType                                  = 0, 1
 	intBits, intSigned                                             = 0, 1
-	onlySlot                                                       = 0 // of BodyCompression, FloatingPoint and FixedSizeBinary
+	// of BodyCompression, FloatingPoint and FixedSizeBinary
+	onlySlot = 0
 )
 
 // Constants from the same files.

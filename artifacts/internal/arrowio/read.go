@@ -59,7 +59,10 @@ func (f *File) readFooter() error {
 func blocks(list []byte, end int64) (all []block) {
 	free := int64(prefixSize)
 	for item := range slices.Chunk(list, blockSize) {
-		b := block{int64(binary.LittleEndian.Uint64(item)), int64(binary.LittleEndian.Uint32(item[8:])), int64(binary.LittleEndian.Uint64(item[16:]))}
+		b := block{
+			int64(binary.LittleEndian.Uint64(item)), int64(binary.LittleEndian.Uint32(item[8:])),
+			int64(binary.LittleEndian.Uint64(item[16:])),
+		}
 		require(b.metadata <= maxMetadata && 0 <= b.body && b.body <= MaxBytes, "a batch is larger than a batch may be")
 		require(free <= b.offset && b.offset <= end-b.metadata-b.body, "its batches overlap, or lie outside it")
 		all, free = append(all, b), b.offset+b.metadata+b.body
@@ -100,7 +103,8 @@ func ReadStream(data []byte, into *Batch) (r *Reader, err error) {
 		r = newReader(m.header)
 		for {
 			data = data[m.size:]
-			if m = nextMessage(data); m.kind != kindDictionary {
+			m = nextMessage(data)
+			if m.kind != kindDictionary {
 				r.load(m, func(int) bool { return true }, into)
 				return nil
 			}

@@ -41,11 +41,14 @@ func (r *Reader) field(stored flat, depth int) arrow.Field {
 	require(len(name) <= maxName, "a column's name is too long")
 	var children []arrow.Field
 	stored.tables(fieldChildren, func(child flat) { children = append(children, r.field(child, depth+1)) })
-	field := arrow.Field{Name: string(name), Nullable: stored.byte(fieldNullable) != 0, Type: dataType(stored, children)}
+	field := arrow.Field{
+		Name: string(name), Nullable: stored.byte(fieldNullable) != 0, Type: dataType(stored, children),
+	}
 	if stored.has(fieldEncoding) {
 		encoding := stored.table(fieldEncoding)
 		_, taken := r.columnOf[encoding.int64(encodingID)]
-		require(depth == 0 && !taken && field.Type.ID() == arrow.STRING, "it has a dictionary of a kind that assay never writes")
+		require(depth == 0 && !taken && field.Type.ID() == arrow.STRING,
+			"it has a dictionary of a kind that assay never writes")
 		r.columnOf[encoding.int64(encodingID)] = len(r.fields)
 		field.Type = &arrow.DictionaryType{IndexType: integer(encoding.table(encodingIndexType)), ValueType: field.Type}
 	}

@@ -55,7 +55,9 @@ func NewWriter(fields []arrow.Field) (*Writer, error) {
 	if err := ipc.NewWriter(&empty, ipc.WithSchema(arrow.NewSchema(fields, nil))).Close(); err != nil {
 		return nil, err
 	}
-	return &Writer{schema: bytes.TrimSuffix(empty.Bytes(), []byte(endOfStream)), builder: flatbuffers.NewBuilder(1024)}, nil
+	return &Writer{
+		schema: bytes.TrimSuffix(empty.Bytes(), []byte(endOfStream)), builder: flatbuffers.NewBuilder(1024),
+	}, nil
 }
 
 // Stream writes a whole stream of one batch, with nothing compressed.
@@ -161,9 +163,11 @@ func (w *Writer) pack() [][]byte {
 	}
 	var group sync.WaitGroup
 	for i, content := range w.contents {
-		if w.packed[i] = w.packed[i][:0]; len(content) > 0 {
+		w.packed[i] = w.packed[i][:0]
+		if len(content) > 0 {
 			group.Go(func() {
-				w.packed[i] = encoder().EncodeAll(content, binary.LittleEndian.AppendUint64(w.packed[i], uint64(len(content))))
+				w.packed[i] = encoder().EncodeAll(content,
+					binary.LittleEndian.AppendUint64(w.packed[i], uint64(len(content))))
 			})
 		}
 	}

@@ -31,16 +31,19 @@ func Write(path string, fill func(io.Writer) error) (sum string, err error) {
 	}()
 	hash := sha256.New()
 	buffered := bufio.NewWriterSize(io.MultiWriter(file, hash), 64<<10)
-	if err = fill(buffered); err == nil {
+	err = fill(buffered)
+	if err == nil {
 		err = buffered.Flush()
 	}
 	if err == nil {
 		err = file.Sync()
 	}
-	if err = errors.Join(err, file.Close()); err != nil {
+	err = errors.Join(err, file.Close())
+	if err != nil {
 		return "", err
 	}
-	if err = os.Rename(file.Name(), path); err != nil {
+	err = os.Rename(file.Name(), path)
+	if err != nil {
 		return "", err
 	}
 	return hex.EncodeToString(hash.Sum(nil)), Sync(dir)

@@ -41,7 +41,9 @@ func (r Results) WriteBenchstat(w io.Writer) error {
 	lines, declared := make([][]byte, len(r.Cells)), map[string]bool{}
 	judged := make([][]metric.Metric, len(r.Cells))
 	for i, cell := range p.Cells {
-		judged[i] = slices.DeleteFunc(r.metricsOf(i), func(m metric.Metric) bool { return !slices.Contains(r.Lock.Judged[cell.Measure], m.Name) })
+		judged[i] = slices.DeleteFunc(r.metricsOf(i), func(m metric.Metric) bool {
+			return !slices.Contains(r.Lock.Judged[cell.Measure], m.Name)
+		})
 		for _, m := range judged[i] {
 			if !declared[m.Name] {
 				declared[m.Name] = true
@@ -57,7 +59,8 @@ func (r Results) WriteBenchstat(w io.Writer) error {
 			}
 		}
 		if values != nil {
-			lines[attempt.Cell] = fmt.Appendf(lines[attempt.Cell], "%s 1%s\n", benchmarkName(p, &p.Cells[attempt.Cell]), values)
+			lines[attempt.Cell] = fmt.Appendf(lines[attempt.Cell], "%s 1%s\n",
+				benchmarkName(p, &p.Cells[attempt.Cell]), values)
 		}
 	}
 	for i, c := range all {

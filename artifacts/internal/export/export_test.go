@@ -28,9 +28,12 @@ func written(t rapid.TB, write func(io.Writer) error) string {
 
 func TestAnyValueSurvivesJSONAndNoTextIsAFormulaOrAnEscape(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
-		s := rapid.OneOf(rapid.String(), rapid.StringMatching(`[ \t\r]?[=+@-][\x1b\x{9b}\x{202e}",\na]{0,4}`)).Draw(t, "text")
+		s := rapid.OneOf(rapid.String(), rapid.StringMatching(`[ \t\r]?[=+@-][\x1b\x{9b}\x{202e}",\na]{0,4}`)).Draw(t,
+			"text")
 		x, n := rapid.Float64().Draw(t, "x"), rapid.Int64().Draw(t, "n")
-		sheet := sheetOf([]Column{{"s", Text}, {"x", Float}, {"n", Int}, {"none", Float}}, [][]Value{{{Set: true, Text: s}, number(&x), {Set: true, Int: n}, {}}})
+		sheet := sheetOf([]Column{
+			{"s", Text}, {"x", Float}, {"n", Int}, {"none", Float},
+		}, [][]Value{{{Set: true, Text: s}, number(&x), {Set: true, Int: n}, {}}})
 		asJSON := written(t, func(w io.Writer) error { return WriteJSON(w, sheet) })
 		asCSV := written(t, func(w io.Writer) error { return WriteCSV(w, sheet) })
 		if strings.ContainsAny(asJSON+asCSV, "\x1b\u009b\u202e\r\x00") {
@@ -42,7 +45,8 @@ func TestAnyValueSurvivesJSONAndNoTextIsAFormulaOrAnEscape(t *testing.T) {
 			N    int64
 			None *float64
 		}
-		if err := json.Unmarshal([]byte(asJSON), &rows); err != nil || rows[0].S != s || rows[0].X != x || rows[0].N != n || rows[0].None != nil {
+		if err := json.Unmarshal([]byte(asJSON), &rows); err != nil || rows[0].S != s || rows[0].X != x ||
+			rows[0].N != n || rows[0].None != nil {
 			t.Fatalf("%s: %v", asJSON, err)
 		}
 		fields, err := csv.NewReader(strings.NewReader(asCSV)).ReadAll()
@@ -78,12 +82,16 @@ func TestEveryFormatReportsAFullDisk(t *testing.T) {
 func example() Results {
 	attempt := func(id int, valid bool, rate float64, latency record.Value) record.Attempt {
 		return record.Attempt{
-			ID: id, Repeat: id, Valid: valid, Metrics: map[string]record.Value{"requests_per_s": {Number: &rate}, "latency_p99_ms": latency},
-			Servers: []record.Server{{GPUs: []string{"GPU-1"}, About: map[string]string{engine.AboutSynthetic: "true"}}},
+			ID: id, Repeat: id, Valid: valid,
+			Metrics: map[string]record.Value{"requests_per_s": {Number: &rate}, "latency_p99_ms": latency},
+			Servers: []record.Server{{
+				GPUs: []string{"GPU-1"}, About: map[string]string{engine.AboutSynthetic: "true"},
+			}},
 		}
 	}
 	p := &plan.Plan{
-		Name: "a <b>", Provisions: []plan.Provision{{Name: "it"}}, Measures: []plan.Measure{{Name: "m", SweepKeys: []string{"model"}}},
+		Name: "a <b>", Provisions: []plan.Provision{{Name: "it"}},
+		Measures: []plan.Measure{{Name: "m", SweepKeys: []string{"model"}}},
 		Cells: []plan.Cell{{
 			Measure: "m", Target: "it", Params: map[string]any{"model": "a/b gpt-2"}, Provisions: []int{0},
 			Load: plan.Load{Kind: plan.LoadClosed}, Request: plan.Request{Kind: plan.RequestHTTP},
@@ -92,16 +100,25 @@ func example() Results {
 	return Results{
 		Lock: &record.Lock{
 			Plan: p, Judged: map[string][]string{"m": {"requests_per_s", "latency_p99_ms"}},
-			Machines: []record.Machine{{CPU: "EPYC", Roles: []string{record.RoleServer}, GPUs: []record.Card{{UUID: "GPU-1", Name: "L4"}}}},
+			Machines: []record.Machine{{
+				CPU: "EPYC", Roles: []string{record.RoleServer}, GPUs: []record.Card{{UUID: "GPU-1", Name: "L4"}},
+			}},
 		},
 		Results: &record.Results{
 			Status: record.StatusIncomplete, Problems: []string{"interrupted"},
 			Attempts: []record.Attempt{
-				attempt(1, true, 10, record.Value{Number: new(1.5)}), attempt(2, false, 99, record.Value{Number: new(9.0)}),
+				attempt(1, true, 10, record.Value{Number: new(1.5)}),
+				attempt(2, false, 99, record.Value{Number: new(9.0)}),
 				attempt(3, true, 20, record.Value{Number: new(2.0), AtLeast: new(50.0)}),
 			},
-			Cells: []record.CellResult{{Backend: engine.BackendCPU, Metrics: map[string]record.Figure{"requests_per_s": {Median: new(15.0), N: 2}}}},
-			Gates: []record.GateResult{{Name: "a", Verdict: record.NoData, Fails: true, Message: "<none>"}, {Name: "b", Verdict: record.Warn, Message: "hot"}},
+			Cells: []record.CellResult{{
+				Backend: engine.BackendCPU,
+				Metrics: map[string]record.Figure{"requests_per_s": {Median: new(15.0), N: 2}},
+			}},
+			Gates: []record.GateResult{
+				{Name: "a", Verdict: record.NoData, Fails: true, Message: "<none>"},
+				{Name: "b", Verdict: record.Warn, Message: "hot"},
+			},
 		},
 	}
 }
@@ -131,7 +148,8 @@ func TestJUnitFailsWhatFailsTheRunAndNeverPassesAnIncompleteOne(t *testing.T) {
 	}
 	s := got.Suite
 	if s.Name != "a <b>" || s.Tests != 3 || s.Errors != 1 || s.Failures != 1 ||
-		s.Cases[0].Error.Message != "interrupted" || s.Cases[1].Failure.Message != "<none>" || s.Cases[2].Failure != nil || s.Cases[2].Output != "warn: hot" {
+		s.Cases[0].Error.Message != "interrupted" || s.Cases[1].Failure.Message != "<none>" ||
+		s.Cases[2].Failure != nil || s.Cases[2].Output != "warn: hot" {
 		t.Errorf("%+v", s)
 	}
 }

@@ -28,12 +28,14 @@ var parquetTypes = map[Kind]struct {
 	JSON:  {schema.StringLogicalType{}, parquet.Types.ByteArray},
 }
 
-// WriteParquet writes one file, compressed with zstd. It uses Parquet's own writer, since the one for Arrow records links in gRPC.
+// WriteParquet writes one file, compressed with zstd.
+// It uses Parquet's own writer, since the one for Arrow records links in gRPC.
 func WriteParquet(w io.Writer, sheet Sheet) error {
 	var fields schema.FieldList
 	for _, column := range sheet.Columns {
 		t := parquetTypes[column.Kind]
-		field, err := schema.NewPrimitiveNodeLogical(column.Name, parquet.Repetitions.Optional, t.logical, t.physical, -1, -1)
+		field, err := schema.NewPrimitiveNodeLogical(column.Name, parquet.Repetitions.Optional, t.logical,
+			t.physical, -1, -1)
 		if err != nil {
 			return err
 		}
@@ -44,10 +46,12 @@ func WriteParquet(w io.Writer, sheet Sheet) error {
 		return err
 	}
 	sink := &stickyWriter{to: w}
-	out := file.NewParquetWriter(sink, root, file.WithWriterProps(parquet.NewWriterProperties(parquet.WithCompression(compress.Codecs.Zstd))))
+	out := file.NewParquetWriter(sink, root,
+		file.WithWriterProps(parquet.NewWriterProperties(parquet.WithCompression(compress.Codecs.Zstd))))
 	group := rowGroup{columns: make([]pending, len(fields))}
 	err = sheet.Rows(func(row []Value) error {
-		if group.add(sheet.Columns, row); group.rows < groupRows && group.text < groupText {
+		group.add(sheet.Columns, row)
+		if group.rows < groupRows && group.text < groupText {
 			return nil
 		}
 		return errors.Join(group.flush(out), sink.err)

@@ -130,15 +130,19 @@ func (r Results) Figures() Sheet {
 		for _, m := range r.metricsOf(i) {
 			if f, ok := cell.Metrics[m.Name]; ok {
 				rows = append(rows, slices.Concat(cells[i], []Value{
-					text(m.Name), text(m.Unit), text(m.Better), number(f.Median), number(f.Low), number(f.High), text(f.Interval), whole(f.N),
-					number(f.Min), number(f.Max), number(f.RelIQR), number(f.Spread), number(f.AtLeast), text(f.Missing), text(f.ReportedBy), sentences(f.Caveats),
+					text(m.Name), text(m.Unit), text(m.Better), number(f.Median), number(f.Low), number(f.High),
+					text(f.Interval), whole(f.N),
+					number(f.Min), number(f.Max), number(f.RelIQR), number(f.Spread), number(f.AtLeast),
+					text(f.Missing), text(f.ReportedBy), sentences(f.Caveats),
 				}))
 			}
 		}
 	}
 	return sheetOf(slices.Concat(keys,
-		columns(Text, "metric", "unit", "better"), columns(Float, "median", "low", "high"), columns(Text, "interval"), columns(Int, "n"),
-		columns(Float, "min", "max", "rel_iqr", "spread", "at_least"), columns(Text, "missing", "reported_by", "caveats")), rows)
+		columns(Text, "metric", "unit", "better"), columns(Float, "median", "low", "high"), columns(Text, "interval"),
+		columns(Int, "n"),
+		columns(Float, "min", "max", "rel_iqr", "spread", "at_least"),
+		columns(Text, "missing", "reported_by", "caveats")), rows)
 }
 
 // certain gives a value as gates and ratios read it: null if time-outs hide the true one.
@@ -186,7 +190,8 @@ func (r Results) Verdicts() Sheet {
 	keys, cells := r.cells()
 	var rows [][]Value
 	for _, gate := range r.Gates {
-		rows = append(rows, slices.Concat(cells[gate.Cell], []Value{text(gate.Name), text(gate.Verdict), text(gate.Message), truth(gate.Fails)}))
+		rows = append(rows, slices.Concat(cells[gate.Cell],
+			[]Value{text(gate.Name), text(gate.Verdict), text(gate.Message), truth(gate.Fails)}))
 	}
 	return sheetOf(slices.Concat(keys, columns(Text, "gate", "verdict", "message"), columns(Bool, "fails")), rows)
 }

@@ -35,7 +35,8 @@ func (f Files) Sheet() (Sheet, error) {
 	})
 	sheet := Sheet{Rows: func(each func([]Value) error) error {
 		for _, name := range f.Names {
-			if err := f.with(name, func(file *arrowio.File) error { return f.read(name, file, fields, each) }); err != nil {
+			if err := f.with(name,
+				func(file *arrowio.File) error { return f.read(name, file, fields, each) }); err != nil {
 				return err
 			}
 		}
@@ -99,7 +100,8 @@ func (f Files) read(name string, file *arrowio.File, fields []arrow.Field, each 
 func fill(row []Value, columns []arrow.Array, i int) error {
 	for k, column := range columns {
 		v := &row[k]
-		if v.Set = column.IsValid(i); !v.Set {
+		v.Set = column.IsValid(i)
+		if !v.Set {
 			continue
 		}
 		switch column := column.(type) {

@@ -11,8 +11,12 @@ import (
 
 // grew gives the readings of one replica whose counters grow by so much.
 func grew(replica int32, hits, queries, prompts float64) (rows []record.Counter) {
-	for series, growth := range map[string]float64{record.CacheHits: hits, record.CacheQueries: queries, record.CachePrompts: prompts} {
-		before := record.Counter{Scrape: record.CacheScrape, Replica: replica, Series: series, Moment: record.MomentBefore, Value: 5000}
+	for series, growth := range map[string]float64{
+		record.CacheHits: hits, record.CacheQueries: queries, record.CachePrompts: prompts,
+	} {
+		before := record.Counter{
+			Scrape: record.CacheScrape, Replica: replica, Series: series, Moment: record.MomentBefore, Value: 5000,
+		}
 		after := before
 		after.Moment, after.Value = record.MomentAfter, before.Value+growth
 		rows = append(rows, before, after)
@@ -49,9 +53,12 @@ func TestCacheHitsAreHeldToWhatTheWorkloadShares(t *testing.T) {
 		if err := addCache(all, attempt, table.Of(c.counters...)); err != nil {
 			t.Fatal(err)
 		}
-		for figure, want := range map[string]float64{metric.CachedTokenShare: c.cached, metric.CacheExcessShare: c.excess} {
+		for figure, want := range map[string]float64{
+			metric.CachedTokenShare: c.cached, metric.CacheExcessShare: c.excess,
+		} {
 			got := all[figure]
-			if got.Number == nil && (want != null || got.Missing == "") || got.Number != nil && math.Abs(*got.Number-want) > 1e-9 {
+			if got.Number == nil && (want != null || got.Missing == "") ||
+				got.Number != nil && math.Abs(*got.Number-want) > 1e-9 {
 				t.Errorf("%s: %s is %+v, want %v", name, figure, got, want)
 			}
 		}

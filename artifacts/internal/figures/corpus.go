@@ -31,9 +31,11 @@ func (c *corpusTokens) report(all values) {
 		if c.tokens.unknown > 0 {
 			return missing("the corpus has no tokens_column")
 		}
-		return with(number(count), when(c.tokens.estimated > 0, "The corpus is made up, and each of its words is counted as one token."))
+		return with(number(count),
+			when(c.tokens.estimated > 0, "The corpus is made up, and each of its words is counted as one token."))
 	}
 	all[metric.InputTokensTotal] = value(float64(c.tokens.total))
 	all[metric.InputTokensMean] = quotient(all[metric.InputTokensTotal], all[metric.RequestsOK], noSuccess)
-	all[metric.InputTokensPerS] = with(quotient(value(c.tokens.inWindow), all[metric.WindowS], noLength), all[metric.RequestsPerS].Caveats...)
+	all[metric.InputTokensPerS] = with(quotient(value(c.tokens.inWindow), all[metric.WindowS], noLength),
+		all[metric.RequestsPerS].Caveats...)
 }

@@ -37,7 +37,8 @@ func (d *dialects) span(row *record.Request) {
 	}
 }
 
-// laterClients is the version of the metrics from which vLLM's and SGLang's figures are those of their releases 0.36 and 1.0.
+// laterClients is the version of the metrics from which vLLM's and SGLang's figures are those of their
+// releases 0.36 and 1.0.
 const laterClients = 2
 
 // addPerToken adds a stretch of a reply over some of its tokens, that many times.
@@ -70,7 +71,8 @@ func (d *dialects) add(row *record.Request, s *stream) {
 	d.guidellm.itl.addPerToken(text.first, text.last, tokens-1, tokens-1)
 }
 
-// addVLLM times the events that vLLM's client takes for tokens: in a chat all but the opening and a bare finish, and otherwise all with a choice.
+// addVLLM times the events that vLLM's client takes for tokens:
+// in a chat all but the opening and a bare finish, and otherwise all with a choice.
 func (d *dialects) addVLLM(sent int64, s *stream) {
 	takes, timed := s.hasChoice, s.choice
 	if d.chat && s.version >= laterClients {
@@ -87,7 +89,8 @@ func (d *dialects) addVLLM(sent int64, s *stream) {
 	s.addGaps(&d.vllm.itl, takes)
 }
 
-// holdsOutput reports whether an event has content, though perhaps an empty string. vLLM sends the token that ends a reply so.
+// holdsOutput reports whether an event has content, though perhaps an empty string.
+// vLLM sends the token that ends a reply so.
 func (s *stream) holdsOutput(i int) bool {
 	chunk := s.exchange.Chunks[i]
 	if chunk.Kind == record.ChunkFinish && chunk.Tokens == record.Unknown {
@@ -137,7 +140,10 @@ func (d *dialects) report(all values, tokens *tokenTally) {
 	}
 	type rates struct{ tokens, requests record.Value }
 	over := func(span record.Value) rates {
-		return rates{quotient(all[metric.OutputTokensTotal], span, noLength), quotient(number(float64(tokens.replies)), span, noLength)}
+		return rates{
+			quotient(all[metric.OutputTokensTotal], span, noLength),
+			quotient(number(float64(tokens.replies)), span, noLength),
+		}
 	}
 	sendToEnd := over(between(d.firstSend, d.lastEnd))
 	byTool := map[string]struct {
@@ -152,10 +158,13 @@ func (d *dialects) report(all values, tokens *tokenTally) {
 	}
 	for _, named := range metric.Dialects {
 		one := byTool[named.Tool]
-		for timing, spread := range map[string]*distribution{metric.TTFT: &one.ttft, metric.E2E: &one.e2e, metric.TPOT: &one.tpot, metric.ITL: &one.itl} {
+		for timing, spread := range map[string]*distribution{
+			metric.TTFT: &one.ttft, metric.E2E: &one.e2e, metric.TPOT: &one.tpot, metric.ITL: &one.itl,
+		} {
 			for _, stat := range metric.Stats {
 				value := spread.summary(stat, tokens.orNoSuccess("no reply had enough tokens"))
-				all[metric.Timing(named.Name(timing), stat)] = with(value, when(timing == metric.TPOT || timing == metric.ITL, tokens.outputCaveat()))
+				all[metric.Timing(named.Name(timing), stat)] = with(value,
+					when(timing == metric.TPOT || timing == metric.ITL, tokens.outputCaveat()))
 			}
 		}
 		all[named.Name(metric.OutputTokensPerS)], all[named.Name(metric.RequestsPerS)] = one.tokens, one.requests

@@ -110,7 +110,8 @@ func (d *distributions) report(all values) {
 	for _, stat := range metric.Stats {
 		latency := d.latency.summary(stat, noSuccess)
 		if d.anyQueued {
-			latency.Caveats = append(latency.Caveats, "The max_in_flight cap was binding: this includes time that requests waited for it.")
+			latency.Caveats = append(latency.Caveats,
+				"The max_in_flight cap was binding: this includes time that requests waited for it.")
 		}
 		all[metric.Timing(metric.Latency, stat)] = latency
 		all[metric.Timing(metric.Service, stat)] = d.service.summary(stat, noSuccess)
@@ -122,7 +123,8 @@ func (d *distributions) report(all values) {
 			}
 			value := extract.summary(stat, whyEmpty)
 			if value.Number != nil && extract.Count() < succeeded {
-				value.Caveats = append(value.Caveats, fmt.Sprintf("Some successful replies held no number for %s.", name))
+				value.Caveats = append(value.Caveats,
+					fmt.Sprintf("Some successful replies held no number for %s.", name))
 			}
 			all[metric.Extracted(name, stat)] = value
 		}
@@ -140,13 +142,17 @@ func (d *distribution) summary(stat metric.Stat, whyEmpty string) record.Value {
 	default:
 		value = number(d.Quantile(stat.Quantile))
 		if stat.Quantile < 1 && count < stats.EnoughFor(stat.Quantile) {
-			value.Caveats = []string{fmt.Sprintf("A trial had fewer than %d successful requests, too few for a %s.", stats.EnoughFor(stat.Quantile), stat.Name)}
+			value.Caveats = []string{
+				fmt.Sprintf("A trial had fewer than %d successful requests, too few for a %s.",
+					stats.EnoughFor(stat.Quantile), stat.Name),
+			}
 		}
 	}
 	if d.unfinished == 0 {
 		return value
 	}
-	// Counted among the rest, the unfinished requests would fill the top ranks. The allowance keeps 0.9 × 100 from exceeding 90.
+	// Counted among the rest, the unfinished requests would fill the top ranks.
+	// The allowance keeps 0.9 × 100 from exceeding 90.
 	if count == 0 || stat.Quantile*float64(count+d.unfinished) > float64(count)+1e-6 {
 		value.AtLeast = new(d.QuantileAtLeast(stat.Quantile, d.unfinished, milliseconds(d.leastUnfinished)))
 	} else {

@@ -16,7 +16,8 @@ import (
 
 // Rows are an attempt's tables.
 type Rows struct {
-	// RequestsBackward starts with the request that ended last, and is read several times. A streamed request has its chunks.
+	// RequestsBackward starts with the request that ended last, and is read several times.
+	// A streamed request has its chunks.
 	RequestsBackward table.Batches[record.Request]
 	// TimesBackward, if set, is RequestsBackward with only TimeColumns, and stands in for it after the first reading.
 	TimesBackward table.Batches[record.Request]
@@ -46,7 +47,9 @@ type Trial struct {
 type values = map[string]record.Value
 
 // Compute gives every metric of an attempt that has a window, by that version of the definitions.
-func Compute(version int, measure *plan.Measure, cell *plan.Cell, attempt *record.Attempt, rows Rows) (trial Trial, err error) {
+func Compute(
+	version int, measure *plan.Measure, cell *plan.Cell, attempt *record.Attempt, rows Rows,
+) (trial Trial, err error) {
 	trial = Trial{
 		Scope: expr.CellScope(cell), version: version, measure: measure, cell: cell,
 		measured: values{}, apart: metric.OfMachines(attempt.Hosts),
@@ -71,7 +74,8 @@ func Compute(version int, measure *plan.Measure, cell *plan.Cell, attempt *recor
 		return Trial{}, err
 	}
 	if _, counted := trial.measured[metric.ClientsReached]; !counted {
-		trial.measured[metric.ClientsReached] = quotient(trial.measured[metric.ConcurrencyMax], number(float64(load.Clients)), "the load has no clients")
+		trial.measured[metric.ClientsReached] = quotient(trial.measured[metric.ConcurrencyMax],
+			number(float64(load.Clients)), "the load has no clients")
 	}
 	addSearch(trial.measured, cell.Load.Search, attempt.Probe)
 	if err := trial.addCounters(window, own, rows.Counters); err != nil {

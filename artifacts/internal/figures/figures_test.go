@@ -36,7 +36,8 @@ type stored struct {
 }
 
 func (s *stored) request(due, sent, end int64, outcome record.Outcome) *record.Request {
-	s.requests = append(s.requests, record.Request{Phase: record.PhaseMeasure, Due: due * ms, Sent: sent * ms, End: end * ms, Outcome: outcome})
+	s.requests = append(s.requests,
+		record.Request{Phase: record.PhaseMeasure, Due: due * ms, Sent: sent * ms, End: end * ms, Outcome: outcome})
 	return &s.requests[len(s.requests)-1]
 }
 
@@ -61,7 +62,9 @@ type computed struct {
 func (s *stored) compute(t *testing.T) computed {
 	t.Helper()
 	slices.SortStableFunc(s.requests, func(a, b record.Request) int { return cmp.Compare(b.End, a.End) })
-	trial, err := Compute(cmp.Or(s.version, metric.Version), &s.measure, &s.cell, &record.Attempt{Host: plan.Local, Hosts: s.hosts, RateLimited: s.rateLimited, Window: &record.Window{End: s.windowMs * ms}}, Rows{
+	trial, err := Compute(cmp.Or(s.version, metric.Version), &s.measure, &s.cell, &record.Attempt{
+		Host: plan.Local, Hosts: s.hosts, RateLimited: s.rateLimited, Window: &record.Window{End: s.windowMs * ms},
+	}, Rows{
 		RequestsBackward: table.Of(s.requests...), Samples: table.Of(s.samples...), Counters: table.Of(s.counters...),
 		Reported: table.Of(s.reported...), Reference: s.reference,
 	})
@@ -89,7 +92,8 @@ func (c computed) isNull(name, reason string) {
 
 func (c computed) says(name, caveat string) {
 	c.Helper()
-	if got := strings.Join(c.Metrics[name].Caveats, " "); !strings.Contains(got, caveat) || (caveat == "" && got != "") {
+	if got := strings.Join(c.Metrics[name].Caveats, " "); !strings.Contains(got, caveat) ||
+		(caveat == "" && got != "") {
 		c.Errorf("%s has caveats %q, want %q", name, got, caveat)
 	}
 }
@@ -136,7 +140,9 @@ func TestTimeOutsCensorThePercentilesThatTheyReach(t *testing.T) {
 	}
 	c := s.compute(t)
 	c.is("requests_timed_out", 10)
-	for name, censored := range map[string]bool{"latency_p90_ms": false, "latency_p95_ms": true, "latency_p99_ms": true, "service_max_ms": true} {
+	for name, censored := range map[string]bool{
+		"latency_p90_ms": false, "latency_p95_ms": true, "latency_p99_ms": true, "service_max_ms": true,
+	} {
 		if bound := c.Metrics[name].AtLeast; (bound != nil) != censored || (censored && *bound != 200) {
 			t.Errorf("%s: at least %v", name, bound)
 		}
@@ -168,7 +174,9 @@ func TestACensoredPercentileClaimsNoMoreThanItsLeastPossibleValue(t *testing.T) 
 		}
 		slices.Sort(least)
 		c := s.compute(t)
-		for name, q := range map[string]float64{"latency_p50_ms": 0.5, "latency_p95_ms": 0.95, "latency_p99_ms": 0.99, "latency_max_ms": 1} {
+		for name, q := range map[string]float64{
+			"latency_p50_ms": 0.5, "latency_p95_ms": 0.95, "latency_p99_ms": 0.99, "latency_max_ms": 1,
+		} {
 			switch bound, want := c.Metrics[name].AtLeast, stats.Quantile(least, q); {
 			case bound == nil:
 			case *bound != want:
@@ -289,7 +297,9 @@ func TestTooFewSamplesGiveNoConfidentFigure(t *testing.T) {
 	c.is("gpu_sm_mhz_median", 900)
 	c.says("gpu_sm_mhz_median", "just outside")
 
-	for reason, readings := range map[string][]any{"did not move": {100, 100, 100}, "was reset": {100, 3, 120}, "do not span": {1, 2}} {
+	for reason, readings := range map[string][]any{
+		"did not move": {100, 100, 100}, "was reset": {100, 3, 120}, "do not span": {1, 2},
+	} {
 		s = stored{windowMs: 200}
 		s.read("GPU-a", record.FieldEnergyJ, readings...)
 		s.read("GPU-a", record.FieldForeignProcesses, 0, "unknown", 0)
@@ -335,7 +345,9 @@ func TestAWindowThatEndsBeforeItStartsHasNoHardwareFigures(t *testing.T) {
 	var s stored
 	s.read("GPU-a", record.FieldSMMHz, 900, 900, 900, 900, 900, 900)
 	s.read("GPU-a", record.FieldEnergyJ, 0, 1, 2, 3, 4, 5)
-	for _, window := range []record.Window{{Start: 450 * ms, End: 50 * ms}, {Start: math.MaxInt64, End: 250 * ms}, {Start: 50 * ms, End: -1}} {
+	for _, window := range []record.Window{
+		{Start: 450 * ms, End: 50 * ms}, {Start: math.MaxInt64, End: 250 * ms}, {Start: 50 * ms, End: -1},
+	} {
 		all := values{}
 		err := addHardware(all, &record.Attempt{Window: &window}, 0, plan.Load{}, table.Of(s.samples...))
 		if err != nil || all["gpu_sm_mhz_median"].Number != nil || all["gpu_energy_j"].Number != nil {
@@ -364,10 +376,14 @@ func TestUsersMetricsReadExtractsScrapesAndEachOther(t *testing.T) {
 	}
 	s.request(0, 0, 1, record.OK).Extracted = []record.Named{{Name: "work", Value: 8}}
 	s.request(1, 1, 2, record.OK)
-	for series, values := range map[string][3]float64{"served": {5, 6, 9}, "live": {0, 4, 0}, "reset": {1000, 30, 1200}} {
+	for series, values := range map[string][3]float64{
+		"served": {5, 6, 9}, "live": {0, 4, 0}, "reset": {1000, 30, 1200},
+	} {
 		for replica := range int32(2) {
 			for i, moment := range []string{record.MomentBefore, record.MomentDuring, record.MomentAfter} {
-				s.counters = append(s.counters, record.Counter{Time: ms, Scrape: "s", Replica: replica, Moment: moment, Series: series, Value: values[i]})
+				s.counters = append(s.counters, record.Counter{
+					Time: ms, Scrape: "s", Replica: replica, Moment: moment, Series: series, Value: values[i],
+				})
 			}
 		}
 	}

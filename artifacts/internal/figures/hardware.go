@@ -20,7 +20,9 @@ type group struct {
 }
 
 // addHardware adds the metrics that come from telemetry.
-func addHardware(all values, attempt *record.Attempt, trimNs int64, load plan.Load, samples table.Batches[record.Sample]) error {
+func addHardware(
+	all values, attempt *record.Attempt, trimNs int64, load plan.Load, samples table.Batches[record.Sample],
+) error {
 	watched, err := readMachines(attempt, samples)
 	if err != nil {
 		return err
@@ -88,8 +90,12 @@ func means(cards, cores group) map[string]func(record.Window) record.Value {
 		}
 	}
 	return map[string]func(record.Window) record.Value{
-		metric.GPUPower:       func(w record.Window) record.Value { return cards.gauge(record.FieldPowerW, w, mean, sum) },
-		metric.GPUUtil:        func(w record.Window) record.Value { return cards.gauge(record.FieldUtilPct, w, mean, mean) },
+		metric.GPUPower: func(w record.Window) record.Value {
+			return cards.gauge(record.FieldPowerW, w, mean, sum)
+		},
+		metric.GPUUtil: func(w record.Window) record.Value {
+			return cards.gauge(record.FieldUtilPct, w, mean, mean)
+		},
 		metric.HostCPUMean:    busy(mean),
 		metric.HostCPUHottest: busy(slices.Max),
 	}

@@ -125,21 +125,25 @@ func (all machines) addProcesses(to values, window record.Window, connections in
 	var clients, servers []record.Value
 	for _, m := range all.list {
 		server := processCPU(m.devices[record.DeviceServer], window, 0, noServer)
-		if to[metric.OnMachine(metric.ServerCPU, m.Name)] = server; m.Target {
+		to[metric.OnMachine(metric.ServerCPU, m.Name)] = server
+		if m.Target {
 			servers = append(servers, server)
 		}
 		if m.Generator {
-			client := processCPU(m.devices[record.DeviceClient], window, (connections+generators-1)/generators, noClient)
+			client := processCPU(m.devices[record.DeviceClient], window,
+				(connections+generators-1)/generators, noClient)
 			to[metric.OnMachine(metric.ClientCPU, m.Name)], clients = client, append(clients, client)
 		}
 	}
-	to[metric.ClientCPU], to[metric.ServerCPU] = combine(clients, slices.Max, noClient), combine(servers, slices.Max, noServer)
+	to[metric.ClientCPU], to[metric.ServerCPU] = combine(clients, slices.Max, noClient), combine(servers,
+		slices.Max, noServer)
 }
 
 // clockShare is how much of a window its generators' clocks may be apart without a caveat.
 const clockShare = 0.01
 
-// clockCaveat is for the figures that lay several generators' rows on one time line. A request's own times are all of one clock.
+// clockCaveat is for the figures that lay several generators' rows on one time line.
+// A request's own times are all of one clock.
 func clockCaveat(attempt *record.Attempt) string {
 	var doubts []int64
 	for _, m := range attempt.Hosts {

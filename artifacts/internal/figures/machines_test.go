@@ -8,13 +8,14 @@ import (
 )
 
 func TestMachinesAreKeptApart(t *testing.T) {
-	s := stored{windowMs: 1000, cell: plan.Cell{Load: plan.Load{Kind: plan.LoadClosed, Clients: 4}}, hosts: []record.Participant{
-		{Name: plan.Local, Generator: true},
-		{Name: "clients", Generator: true},
-		{Name: "web.1", Target: true, Provisions: []string{"web"}},
-		{Name: "web.2", Target: true, Provisions: []string{"web"}},
-		{Name: "gpu", Provisions: []string{"encoder"}},
-	}}
+	s := stored{windowMs: 1000, cell: plan.Cell{Load: plan.Load{Kind: plan.LoadClosed, Clients: 4}},
+		hosts: []record.Participant{
+			{Name: plan.Local, Generator: true},
+			{Name: "clients", Generator: true},
+			{Name: "web.1", Target: true, Provisions: []string{"web"}},
+			{Name: "web.2", Target: true, Provisions: []string{"web"}},
+			{Name: "gpu", Provisions: []string{"encoder"}},
+		}}
 	rise := func(host, device, field string, from, to float64) {
 		s.samples = append(s.samples,
 			record.Sample{Host: host, Device: device, Field: field, Value: from},
@@ -37,7 +38,8 @@ func TestMachinesAreKeptApart(t *testing.T) {
 	for name, want := range map[string]float64{
 		"host_cpu_mean_pct": 20, "host_cpu_hottest_pct": 30, "server_cpu_pct": 3, "gpu_power_mean_w": 70,
 		"client_cpu_pct": 45, "client_cpu_pct@clients": 40, // each generator has two connections, so two cores of use
-		"host_cpu_mean_pct@gpu": 70, "host_cpu_hottest_pct@web.1": 10, "server_cpu_pct@gpu": 7, "host_cpu_mean_pct@local": 90,
+		"host_cpu_mean_pct@gpu": 70, "host_cpu_hottest_pct@web.1": 10, "server_cpu_pct@gpu": 7,
+		"host_cpu_mean_pct@local": 90,
 	} {
 		c.is(name, want)
 	}
@@ -47,11 +49,12 @@ func TestMachinesAreKeptApart(t *testing.T) {
 }
 
 func TestPercentilesAreOfAllGeneratorsRows(t *testing.T) {
-	s := stored{windowMs: 1000, cell: plan.Cell{Load: plan.Load{Kind: plan.LoadClosed, Clients: 2}}, hosts: []record.Participant{
-		{Name: "near", Generator: true, ClockOffset: -7e15, ClockUncertainty: 4 * ms},
-		{Name: "far", Generator: true, ClockOffset: 9e15, ClockUncertainty: 4 * ms},
-		{Name: "server", Target: true, ClockUncertainty: 500 * ms},
-	}}
+	s := stored{windowMs: 1000, cell: plan.Cell{Load: plan.Load{Kind: plan.LoadClosed, Clients: 2}},
+		hosts: []record.Participant{
+			{Name: "near", Generator: true, ClockOffset: -7e15, ClockUncertainty: 4 * ms},
+			{Name: "far", Generator: true, ClockOffset: 9e15, ClockUncertainty: 4 * ms},
+			{Name: "server", Target: true, ClockUncertainty: 500 * ms},
+		}}
 	for i := range int64(100) {
 		row := s.request(10*i, 10*i, 10*i+10, record.OK)
 		row.Host, row.Client = "near", 0
@@ -63,7 +66,8 @@ func TestPercentilesAreOfAllGeneratorsRows(t *testing.T) {
 	c := s.compute(t)
 	// The mean of the two generators' medians would be 255.
 	for name, want := range map[string]float64{
-		"latency_p50_ms": 10, "latency_p99_ms": 495.1, "requests_per_s": 102, "concurrency_mean": 2, "concurrency_max": 2, "client_turnaround_share": 0,
+		"latency_p50_ms": 10, "latency_p99_ms": 495.1, "requests_per_s": 102, "concurrency_mean": 2,
+		"concurrency_max": 2, "client_turnaround_share": 0,
 	} {
 		c.is(name, want)
 	}

@@ -18,14 +18,16 @@ type probed struct {
 func (p *probed) add(row record.Counter, _ record.Window) {
 	switch {
 	case row.Series == record.ProbeOK:
-		if p.replicas++; row.Value != 1 || row.Missing != "" {
+		p.replicas++
+		if row.Value != 1 || row.Missing != "" {
 			p.failed++
 		}
 	case row.Series != record.ProbeStatus:
 	case row.Missing != "":
 		p.whyNoStatus = cmp.Or(p.whyNoStatus, fmt.Sprintf("replica %d gave no reply (%s)", row.Replica, row.Missing))
 	case p.status != 0 && p.status != row.Value:
-		p.whyNoStatus = cmp.Or(p.whyNoStatus, fmt.Sprintf("replica %d answered %v, and another %v", row.Replica, row.Value, p.status))
+		p.whyNoStatus = cmp.Or(p.whyNoStatus,
+			fmt.Sprintf("replica %d answered %v, and another %v", row.Replica, row.Value, p.status))
 	default:
 		p.status = row.Value
 	}

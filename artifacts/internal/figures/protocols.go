@@ -31,7 +31,9 @@ type goodput struct {
 }
 
 func newGoodput(version int, cell *plan.Cell, attempt *record.Attempt) *goodput {
-	g := &goodput{version: version, streamed: cell.Request.Traits().Streams, scope: expr.CellScope(cell), window: *attempt.Window}
+	g := &goodput{
+		version: version, streamed: cell.Request.Traits().Streams, scope: expr.CellScope(cell), window: *attempt.Window,
+	}
 	g.replayed = whyNoPace(attempt)
 	g.slo, g.undecided = expr.Compile(*cell.SLO)
 	return g
@@ -62,9 +64,12 @@ func (g *goodput) add(row *record.Request, _ bool) {
 
 // requestFields gives plan.RequestFields.
 func requestFields(row *record.Request, s *stream) map[string]any {
-	fields := map[string]any{"latency_ms": milliseconds(row.End - row.Due), "service_ms": milliseconds(row.End - row.Sent)}
+	fields := map[string]any{
+		"latency_ms": milliseconds(row.End - row.Due), "service_ms": milliseconds(row.End - row.Sent),
+	}
 	set := func(name string, value float64, known bool) {
-		if fields[name] = value; !known {
+		fields[name] = value
+		if !known {
 			fields[name] = expr.Null{Reason: "the reply held no text, or its tokens were not counted"}
 		}
 	}
@@ -87,7 +92,8 @@ func (g *goodput) report(all values) {
 		caveat = fmt.Sprintf("Requests for which the SLO has no answer count as missing it (%v).", g.undecided)
 	}
 	due := *all[metric.RequestsOK].Number + *all[metric.RequestsFailed].Number
-	all[metric.GoodputPerS] = with(share(float64(g.metInWindow), seconds(g.window), noLength, all[metric.RequestsPerS].Caveats...), caveat)
+	all[metric.GoodputPerS] = with(share(float64(g.metInWindow), seconds(g.window), noLength,
+		all[metric.RequestsPerS].Caveats...), caveat)
 	all[metric.SLOShare] = with(share(float64(g.met), due, noRequests), caveat)
 }
 
@@ -107,21 +113,24 @@ type Digest [32]byte
 
 // DigestOf gives the digest of a row that can be compared.
 func DigestOf(row *record.Request) (digest Digest, ok bool) {
-	if row.Phase != record.PhaseMeasure || row.Outcome != record.OK || row.Exchange == nil || row.Exchange.OutputSHA256 == "" {
+	if row.Phase != record.PhaseMeasure || row.Outcome != record.OK || row.Exchange == nil ||
+		row.Exchange.OutputSHA256 == "" {
 		return digest, false
 	}
 	copy(digest[:], row.Exchange.OutputSHA256)
 	return digest, true
 }
 
-// Compare reports whether a row has a counterpart, and whether it equals it. White space around an expected answer does not count.
+// Compare reports whether a row has a counterpart, and whether it equals it.
+// White space around an expected answer does not count.
 func (r Reference) Compare(match *plan.Match, row *record.Request) (compared, equal bool) {
 	digest, ok := DigestOf(row)
 	if !ok {
 		return false, false
 	}
 	if match.Expected {
-		return row.Exchange.Expected != "", strings.TrimSpace(row.Exchange.Output) == strings.TrimSpace(row.Exchange.Expected)
+		return row.Exchange.Expected != "",
+			strings.TrimSpace(row.Exchange.Output) == strings.TrimSpace(row.Exchange.Expected)
 	}
 	counterpart, compared := r.Digests[row.InputID]
 	return compared, digest == counterpart
@@ -137,7 +146,8 @@ type matches struct {
 
 func (m *matches) add(row *record.Request, _ bool) {
 	if compared, equal := m.reference.Compare(m.match, row); compared {
-		if m.compared++; equal {
+		m.compared++
+		if equal {
 			m.equal++
 		}
 	}
@@ -179,7 +189,8 @@ func (c *coldStart) report(all values) { all[metric.ColdStartMs] = c.took }
 // addSearch gives a probe's value as the search's result. Trial.Withdraw takes it back if the condition did not hold.
 func addSearch(all values, search *plan.Search, probe *record.Probe) {
 	if search != nil && probe != nil {
-		all[metric.SearchRate] = with(number(probe.Value), when(probe.Value >= search.Max, "The condition held at the top of the search's range, so the true limit may be higher."))
+		all[metric.SearchRate] = with(number(probe.Value), when(probe.Value >= search.Max,
+			"The condition held at the top of the search's range, so the true limit may be higher."))
 		all[metric.SearchClients] = all[metric.SearchRate]
 	}
 }

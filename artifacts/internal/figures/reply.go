@@ -47,7 +47,8 @@ type stream struct {
 
 func streamOf(row *record.Request, version int) *stream {
 	s := &stream{
-		version: version, exchange: row.Exchange, token: noMoments, text: noMoments, answer: noMoments, choice: noMoments,
+		version: version, exchange: row.Exchange, token: noMoments, text: noMoments, answer: noMoments,
+		choice:   noMoments,
 		lastData: record.Never, lastEvent: record.Never,
 	}
 	if row.Exchange == nil {
@@ -110,7 +111,8 @@ func (s *stream) placeTokens() {
 		}
 	}
 	left := s.exchange.OutputTokens - s.unstreamed - told - texts
-	// The token that ends a reply may come with its finish reason, or be counted and never sent. It is no part of the pace.
+	// The token that ends a reply may come with its finish reason, or be counted and never sent.
+	// It is no part of the pace.
 	switch {
 	case s.blanks > 0 && (left == s.blanks || left == s.blanks+closing):
 		s.counted, s.blanksAreTokens = true, s.version >= tokensWithoutText
@@ -119,7 +121,8 @@ func (s *stream) placeTokens() {
 	}
 }
 
-// openingOf gives the place after a reply's opening event. A lone blank before the text is one, even if it names no role.
+// openingOf gives the place after a reply's opening event.
+// A lone blank before the text is one, even if it names no role.
 func openingOf(chunks []record.Chunk) int {
 	for i, chunk := range chunks {
 		if !chunk.Kind.HasChoice() {
@@ -181,7 +184,8 @@ func (s *stream) addGaps(to *distribution, passes func(int) bool) {
 
 // isEmpty reports whether the reply gave nothing: no token, or only the one that ends it.
 func (s *stream) isEmpty() bool {
-	return s.text.events == 0 && (s.token.events == 0 || s.exchange.OutputTokens == 1 && s.exchange.FinishReason != "length")
+	return s.text.events == 0 &&
+		(s.token.events == 0 || s.exchange.OutputTokens == 1 && s.exchange.FinishReason != "length")
 }
 
 // pace is a reply's time per output token.
@@ -215,10 +219,13 @@ func (s *stream) tpot() pace {
 	if !s.counted {
 		later = s.exchange.OutputTokens - s.unstreamed - atFirst
 	}
-	return pace{ms: milliseconds(s.token.last-s.token.first) / float64(later), known: later > 0 && s.token.last > s.token.first}
+	return pace{
+		ms: milliseconds(s.token.last-s.token.first) / float64(later), known: later > 0 && s.token.last > s.token.first,
+	}
 }
 
-// tpotFromTotal divides the time from the first text by all the tokens less one, and less those known to have come before it.
+// tpotFromTotal divides the time from the first text by all the tokens less one,
+// and less those known to have come before it.
 func (s *stream) tpotFromTotal() pace {
 	var before int64
 	last := record.Never

@@ -31,21 +31,38 @@ func TestTPOTIsThePaceAfterTheFirstEvent(t *testing.T) {
 		caveat     string
 	}{
 		"ten tokens in the first event": {
-			chunks: append([]record.Chunk{holding(10, at(100, record.ChunkContent))}, every(10, 110, 10)...), ttft: 100, tpot: 10,
+			chunks: append([]record.Chunk{holding(10, at(100, record.ChunkContent))}, every(10, 110, 10)...),
+			ttft:   100, tpot: 10,
 		},
 		"only the first event counted": {
-			chunks: append([]record.Chunk{holding(10, at(100, record.ChunkContent))}, every(20, 120, 5)...), ttft: 100, tpot: 10,
+			chunks: append([]record.Chunk{holding(10, at(100, record.ChunkContent))}, every(20, 120, 5)...),
+			ttft:   100, tpot: 10,
 		},
-		"ten events in the first read": {chunks: slices.Concat(every(0, 100, 10), every(10, 110, 10)), ttft: 100, tpot: 10},
-		"no text at first":             {chunks: slices.Concat(blank(every(10, 100, 9)), every(10, 190, 11), finishAt(290)), ttft: 100, tpot: 10},
-		"no text at last":              {chunks: slices.Concat(opening, every(10, 100, 5), blank(every(10, 150, 15))), ttft: 100, tpot: 10},
-		"no text at all":               {chunks: slices.Concat(opening, blank(every(10, 100, 19)), finishAt(290)), ttft: 100, tpot: 10},
-		"an end that is counted":       {chunks: slices.Concat(opening, every(10, 100, 19), finishAt(900)), finish: "stop", ttft: 100, tpot: 10},
+		"ten events in the first read": {
+			chunks: slices.Concat(every(0, 100, 10), every(10, 110, 10)), ttft: 100, tpot: 10,
+		},
+		"no text at first": {
+			chunks: slices.Concat(blank(every(10, 100, 9)), every(10, 190, 11), finishAt(290)), ttft: 100, tpot: 10,
+		},
+		"no text at last": {
+			chunks: slices.Concat(opening, every(10, 100, 5), blank(every(10, 150, 15))), ttft: 100, tpot: 10,
+		},
+		"no text at all": {
+			chunks: slices.Concat(opening, blank(every(10, 100, 19)), finishAt(290)), ttft: 100, tpot: 10,
+		},
+		"an end that is counted": {
+			chunks: slices.Concat(opening, every(10, 100, 19), finishAt(900)), finish: "stop", ttft: 100, tpot: 10,
+		},
 		"an opening with no role": {
-			chunks: slices.Concat(blank(every(0, 5, 1)), every(10, 100, 19), finishAt(290)), finish: "stop", ttft: 100, tpot: 10,
+			chunks: slices.Concat(blank(every(0, 5, 1)), every(10, 100, 19), finishAt(290)), finish: "stop",
+			ttft: 100, tpot: 10,
 		},
-		"blanks that keep the line open": {chunks: slices.Concat(blank(every(20, 20, 4)), every(10, 100, 20)), ttft: 100, tpot: 10},
-		"no counts to be had":            {chunks: every(38, 100, 6), ttft: 100, tpot: 10, caveat: "taken for one token"},
+		"blanks that keep the line open": {
+			chunks: slices.Concat(blank(every(20, 20, 4)), every(10, 100, 20)), ttft: 100, tpot: 10,
+		},
+		"no counts to be had": {
+			chunks: every(38, 100, 6), ttft: 100, tpot: 10, caveat: "taken for one token",
+		},
 	} {
 		t.Run(name, func(t *testing.T) {
 			s := llm(1000)
@@ -64,7 +81,9 @@ func TestTPOTIsTheServersPaceHoweverItGroupsAndHidesItsTokens(t *testing.T) {
 		gapMs, runningCounts := 1+random.Int64N(30), random.IntN(2) == 0
 		chunks, tokens := []record.Chunk{holding(0, at(1, record.ChunkEmpty))}, int64(0)
 		for range 2 + random.IntN(40) {
-			chunk, size := at(0, []record.ChunkKind{record.ChunkContent, record.ChunkReasoning, record.ChunkEmpty}[random.IntN(3)]), int32(1)
+			chunk, size := at(0, []record.ChunkKind{
+				record.ChunkContent, record.ChunkReasoning, record.ChunkEmpty,
+			}[random.IntN(3)]), int32(1)
 			if runningCounts {
 				size = 1 + random.Int32N(8)
 				chunk.Tokens = size
@@ -94,7 +113,8 @@ func TestTokensWithoutTextAreNoStall(t *testing.T) {
 
 func TestSGLangDividesAGapAmongItsTokens(t *testing.T) {
 	s := llm(1000)
-	s.reply(0, 6, holding(1, at(100, record.ChunkContent)), holding(4, at(140, record.ChunkContent)), holding(1, at(180, record.ChunkContent)))
+	s.reply(0, 6, holding(1, at(100, record.ChunkContent)), holding(4, at(140, record.ChunkContent)),
+		holding(1, at(180, record.ChunkContent)))
 	c := s.compute(t)
 	c.is("sglang_itl_p50_ms", 10)
 	c.is("sglang_itl_mean_ms", 16)

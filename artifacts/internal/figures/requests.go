@@ -176,7 +176,8 @@ func (t *tally) report(all values) {
 	windowNs := float64(t.window.End - t.window.Start)
 	var edge []string
 	if float64(t.ok-t.okInWindow) > edgeShare*float64(t.ok) {
-		edge = []string{"Over 5% of the successful requests ended after the window and are not in this rate: the window is short for their latency, or the server fell behind."}
+		edge = []string{"Over 5% of the successful requests ended after the window and are not in this rate: " +
+			"the window is short for their latency, or the server fell behind."}
 	}
 	all[metric.RequestsOK] = number(float64(t.ok))
 	all[metric.RequestsFailed] = number(float64(t.failed))
@@ -190,7 +191,9 @@ func (t *tally) report(all values) {
 	all[metric.ConcurrencyMean] = share(t.inFlightNs, windowNs, noLength)
 	all[metric.ConcurrencyMax] = number(float64(t.mostAtOnce))
 	all[metric.ClientTurnaround] = share(t.turnaroundNs, t.turnaroundNs+t.inFlightNs+t.heldOffNs, noRequests)
-	for _, name := range []string{metric.WindowS, metric.RequestsPerS, metric.SentPerS, metric.ConcurrencyMean, metric.ConcurrencyMax} {
+	for _, name := range []string{
+		metric.WindowS, metric.RequestsPerS, metric.SentPerS, metric.ConcurrencyMean, metric.ConcurrencyMax,
+	} {
 		all[name] = with(all[name], t.clocks)
 	}
 	if t.ok+t.failed == 0 {
@@ -204,7 +207,8 @@ func (t *tally) report(all values) {
 	}
 }
 
-// latestFirst is a heap of times. container/heap's calls through an interface would cost more than all else that a row needs.
+// latestFirst is a heap of times.
+// container/heap's calls through an interface would cost more than all else that a row needs.
 type latestFirst []int64
 
 func (h *latestFirst) add(time int64) {

@@ -17,7 +17,8 @@ type scraped struct {
 	series   map[string]map[int32]*counter // by name, then replica
 	replicas map[int32]bool
 	failure  string
-	// labelled is set for Prometheus, where a name stands for the sum of its series and a counter may appear at its first count.
+	// labelled is set for Prometheus,
+	// where a name stands for the sum of its series and a counter may appear at its first count.
 	labelled   bool
 	seenBefore map[int32]bool
 }
@@ -88,7 +89,8 @@ func (s *scraped) add(row record.Counter, window record.Window) {
 	}
 	c := s.series[row.Series][row.Replica]
 	if c == nil {
-		if c = (&counter{}); s.labelled && row.Moment != record.MomentBefore && s.seenBefore[row.Replica] {
+		c = (&counter{})
+		if s.labelled && row.Moment != record.MomentBefore && s.seenBefore[row.Replica] {
 			c.before = new(0.0)
 		}
 		s.series[row.Series][row.Replica] = c
@@ -159,7 +161,9 @@ func addBareNames(bySeries map[string]any) {
 	}
 }
 
-func (s *scraped) overReplicas(name string, over func([]float64) float64, of func(*counter, string) (float64, string)) any {
+func (s *scraped) overReplicas(
+	name string, over func([]float64) float64, of func(*counter, string) (float64, string),
+) any {
 	var numbers []float64
 	for _, replica := range slices.Sorted(maps.Keys(s.replicas)) {
 		c := cmp.Or(s.series[name][replica], &counter{})

@@ -60,7 +60,8 @@ func (s series) gauge(window record.Window, reduce func([]float64) float64) reco
 		return missing(whyNot)
 	}
 	if len(inside) == 0 {
-		return with(s.around(window).reduce(reduce), "A window was shorter than telemetry_interval, so this comes from the samples just outside it.")
+		return with(s.around(window).reduce(reduce),
+			"A window was shorter than telemetry_interval, so this comes from the samples just outside it.")
 	}
 	value := inside.reduce(reduce)
 	if known, _ := inside.known(); value.Number != nil && len(known) < fewSamples {

@@ -15,14 +15,16 @@ type streams struct {
 	firstByte, ttft, firstAnswer, tpot, gap, prefill distribution
 	tokens                                           tokenTally
 	dialects                                         *dialects
-	replayed                                         string // why the events' times are not the tokens', if they are not
-	pacesAssumed                                     bool
+	// why the events' times are not the tokens', if they are not
+	replayed     string
+	pacesAssumed bool
 }
 
 func newStreams(version int, cell *plan.Cell, attempt *record.Attempt) *streams {
 	window := *attempt.Window
 	return &streams{
-		version: version, replayed: whyNoPace(attempt), cell: cell, tokens: tokenTally{window: window}, dialects: newDialects(cell, window),
+		version: version, replayed: whyNoPace(attempt), cell: cell, tokens: tokenTally{window: window},
+		dialects:  newDialects(cell, window),
 		firstByte: newDistribution(), ttft: newDistribution(), firstAnswer: newDistribution(),
 		tpot: newDistribution(), gap: newDistribution(), prefill: newDistribution(),
 	}
@@ -65,7 +67,9 @@ func (t *streams) addUnfinished(row *record.Request, s *stream) {
 	default:
 		return
 	}
-	for timing, moment := range map[*distribution]int64{&t.firstByte: row.FirstByte, &t.ttft: s.token.first, &t.firstAnswer: s.answer.first} {
+	for timing, moment := range map[*distribution]int64{
+		&t.firstByte: row.FirstByte, &t.ttft: s.token.first, &t.firstAnswer: s.answer.first,
+	} {
 		if moment == record.Never {
 			timing.gaveUpAfter(waited)
 		}
@@ -87,19 +91,24 @@ func (t *streams) report(all values) {
 	cached, shared := tokens.cacheCaveat(t.cell), tokens.sharedCaveat()
 	const noSecondEvent = "no reply had tokens in two events"
 	timings(metric.FirstByte, &t.firstByte, noSuccess)
-	timings(metric.TTFT, &t.ttft, "no reply held a token", cached, when(t.ttft.Count() < tokens.replies, "Some successful replies held no token."))
+	timings(metric.TTFT, &t.ttft, "no reply held a token", cached,
+		when(t.ttft.Count() < tokens.replies, "Some successful replies held no token."))
 	timings(metric.FirstAnswer, &t.firstAnswer, "no reply had text past its reasoning", cached,
-		when(t.firstAnswer.Count() < t.ttft.Count(), "Some replies had no text past their reasoning, and are left out."))
+		when(t.firstAnswer.Count() < t.ttft.Count(),
+			"Some replies had no text past their reasoning, and are left out."))
 	timings(metric.TPOT, &t.tpot, noSecondEvent+" that were read apart", tokens.outputCaveat(), shared,
-		when(t.pacesAssumed, "Some replies had more tokens than events, and the server did not say how many came first, so their first event is taken for one token."))
+		when(t.pacesAssumed, "Some replies had more tokens than events, "+
+			"and the server did not say how many came first, so their first event is taken for one token."))
 	timings(metric.ChunkGap, &t.gap, noSecondEvent, shared)
 
 	median := metric.Stats[1]
-	all[metric.PrefillTokensPerS] = with(t.prefill.summary(median, tokens.orNoSuccess("no reply had both a prompt length and a first token")), tokens.inputCaveat())
+	all[metric.PrefillTokensPerS] = with(t.prefill.summary(median,
+		tokens.orNoSuccess("no reply had both a prompt length and a first token")), tokens.inputCaveat())
 	if t.replayed != "" {
 		t.withdrawPace(all)
 	}
-	all[metric.UserTokensPerS] = quotient(number(1000), all[metric.Timing(metric.TPOT, median)], "the tokens came at one instant")
+	all[metric.UserTokensPerS] = quotient(number(1000), all[metric.Timing(metric.TPOT, median)],
+		"the tokens came at one instant")
 	tokens.report(all)
 	all[metric.JoulesPerToken] = quotient(all[metric.GPUEnergy], tokens.outputInWindow(), noTokens)
 	all[metric.USDPerMTok] = quotient(number(t.cell.PricePerHour/3600*1e6), all[metric.OutputTokensPerS], noTokens)
@@ -112,18 +121,21 @@ func whyNoPace(attempt *record.Attempt) string {
 		return ""
 	}
 	r := attempt.Workload.Replay
-	return fmt.Sprintf("the server or a proxy holds each reply back until it is whole: its first token took %.0f ms for %d tokens, and %.0f ms for %d",
+	return fmt.Sprintf("the server or a proxy holds each reply back until it is whole: "+
+		"its first token took %.0f ms for %d tokens, and %.0f ms for %d",
 		milliseconds(r.ShortTTFT), r.ShortTokens, milliseconds(r.LongTTFT), r.LongTokens)
 }
 
-// withdrawPace takes back what would time the playback and not the server. The wait for the first token is what a user has, and stays.
+// withdrawPace takes back what would time the playback and not the server.
+// The wait for the first token is what a user has, and stays.
 func (t *streams) withdrawPace(all values) {
 	all[metric.PrefillTokensPerS] = missing(t.replayed)
 	for _, stat := range metric.Stats {
 		all[metric.Timing(metric.TPOT, stat)] = missing(t.replayed)
 		all[metric.Timing(metric.ChunkGap, stat)] = missing(t.replayed)
 		for _, name := range []string{metric.Timing(metric.TTFT, stat), metric.Timing(metric.FirstAnswer, stat)} {
-			all[name] = with(all[name], "The server or a proxy holds each reply back until it is whole, so this includes making all of it.")
+			all[name] = with(all[name],
+				"The server or a proxy holds each reply back until it is whole, so this includes making all of it.")
 		}
 	}
 }

@@ -10,7 +10,10 @@ import (
 )
 
 func llm(windowMs int64) stored {
-	return stored{windowMs: windowMs, cell: plan.Cell{Request: plan.Request{Kind: plan.RequestOpenAI, OpenAI: &plan.OpenAI{API: plan.APIChat}}}}
+	return stored{
+		windowMs: windowMs,
+		cell:     plan.Cell{Request: plan.Request{Kind: plan.RequestOpenAI, OpenAI: &plan.OpenAI{API: plan.APIChat}}},
+	}
 }
 
 func at(timeMs int64, kind record.ChunkKind) record.Chunk {
@@ -35,13 +38,15 @@ func (s *stored) reply(sentMs, tokens int64, chunks ...record.Chunk) *record.Exc
 
 func TestOneStreamInEveryDialect(t *testing.T) {
 	s := llm(200)
-	s.reply(0, 5, at(20, record.ChunkEmpty), at(100, record.ChunkContent), at(140, record.ChunkContent), at(180, record.ChunkContent),
+	s.reply(0, 5, at(20, record.ChunkEmpty), at(100, record.ChunkContent), at(140, record.ChunkContent),
+		at(180, record.ChunkContent),
 		at(190, record.ChunkUsage), at(200, record.ChunkDone))
 	c := s.compute(t)
 	for name, want := range map[string]float64{
 		"first_byte_p50_ms": 20, "ttft_p50_ms": 100, "latency_p50_ms": 200, "tpot_p50_ms": 20, "chunk_gap_max_ms": 40,
 		"output_tokens_per_s": 25, "output_tokens_per_user_per_s": 50, "prefill_tokens_per_s": 1000,
-		"vllm_ttft_p50_ms": 100, "vllm_e2e_p50_ms": 180, "vllm_tpot_p50_ms": 20, "vllm_itl_max_ms": 40, "vllm_itl_mean_ms": 40,
+		"vllm_ttft_p50_ms": 100, "vllm_e2e_p50_ms": 180, "vllm_tpot_p50_ms": 20, "vllm_itl_max_ms": 40,
+		"vllm_itl_mean_ms":   40,
 		"sglang_ttft_p50_ms": 100, "sglang_e2e_p50_ms": 200, "sglang_tpot_p50_ms": 25, "sglang_itl_mean_ms": 20,
 		"aiperf_ttft_p50_ms": 100, "aiperf_e2e_p50_ms": 180, "aiperf_itl_p50_ms": 20,
 		"guidellm_ttft_p50_ms": 100, "guidellm_e2e_p50_ms": 200, "guidellm_tpot_p50_ms": 36, "guidellm_itl_p50_ms": 20,
@@ -51,7 +56,8 @@ func TestOneStreamInEveryDialect(t *testing.T) {
 	s.version = 1
 	c = s.compute(t)
 	for name, want := range map[string]float64{
-		"vllm_ttft_p50_ms": 20, "vllm_e2e_p50_ms": 190, "vllm_tpot_p50_ms": 42.5, "vllm_itl_max_ms": 80, "vllm_itl_mean_ms": 160.0 / 3,
+		"vllm_ttft_p50_ms": 20, "vllm_e2e_p50_ms": 190, "vllm_tpot_p50_ms": 42.5, "vllm_itl_max_ms": 80,
+		"vllm_itl_mean_ms":   160.0 / 3,
 		"sglang_itl_mean_ms": 40,
 	} {
 		c.is(name, want)
@@ -117,7 +123,8 @@ func TestTokensWithoutTextDoNotSpeedUpAReply(t *testing.T) {
 	for _, silent := range [][2]int{{10, 50}, {0, 40}, {1, 50}} {
 		s, chunks := llm(2000), every(20, 20, 50)
 		for i := range chunks {
-			if chunks[i].Tokens = 1; silent[0] <= i && i < silent[1] {
+			chunks[i].Tokens = 1
+			if silent[0] <= i && i < silent[1] {
 				chunks[i].Kind = record.ChunkEmpty
 			}
 		}
@@ -158,7 +165,8 @@ func TestTokensInFlightAtTheWindowsEndCountAsFarAsTheyCame(t *testing.T) {
 	s.reply(0, 200, every(10, 10, 200)...)
 	s.reply(2000, 200, every(10, 2010, 200)...)
 	for i := range int64(31) {
-		s.samples = append(s.samples, record.Sample{Time: i * 100 * ms, Device: "GPU-a", Field: record.FieldEnergyJ, Value: float64(i) * 5})
+		s.samples = append(s.samples,
+			record.Sample{Time: i * 100 * ms, Device: "GPU-a", Field: record.FieldEnergyJ, Value: float64(i) * 5})
 	}
 	c := s.compute(t)
 	c.is("output_tokens_per_s", 100)
@@ -225,9 +233,14 @@ func TestAColdStartEndsAtTheFirstToken(t *testing.T) {
 }
 
 func TestAnotherToolsFiguresAreMarkedAsReported(t *testing.T) {
-	s := stored{windowMs: 1, cell: plan.Cell{Load: plan.Load{Kind: plan.LoadExternal}, Request: plan.Request{Tool: "vllm"}}}
+	s := stored{
+		windowMs: 1, cell: plan.Cell{Load: plan.Load{Kind: plan.LoadExternal}, Request: plan.Request{Tool: "vllm"}},
+	}
 	s.measure.Metrics = []plan.UserMetric{{Name: "twice", Value: plan.Expr{Source: "2 * trial.vllm_requests_per_s"}}}
-	s.reported = []record.Reported{{Tool: "vllm", Metric: "vllm_requests_per_s", Value: 4}, {Tool: "vllm", Metric: "vllm_ttft_p50_ms", Missing: "all failed"}}
+	s.reported = []record.Reported{
+		{Tool: "vllm", Metric: "vllm_requests_per_s", Value: 4},
+		{Tool: "vllm", Metric: "vllm_ttft_p50_ms", Missing: "all failed"},
+	}
 	c := s.compute(t)
 	c.is("twice", 8)
 	c.isNull("vllm_ttft_p50_ms", "all failed")
@@ -240,13 +253,17 @@ func TestAnotherToolsFiguresAreMarkedAsReported(t *testing.T) {
 func TestPrometheusDeltas(t *testing.T) {
 	scraped := func(series map[string][]float64) computed {
 		s := stored{windowMs: 10, cell: plan.Cell{Scrapes: []plan.Scrape{{Name: "s", Kind: plan.ScrapePrometheus}}}}
-		for name, source := range map[string]string{"sum": "done_total", "short": "done", "one": `done_total{why=\"stop\"}`, "absent": "tokens"} {
-			s.measure.Metrics = append(s.measure.Metrics, plan.UserMetric{Name: name, Value: plan.Expr{Source: `scrape.s.delta["` + source + `"]`}})
+		for name, source := range map[string]string{
+			"sum": "done_total", "short": "done", "one": `done_total{why=\"stop\"}`, "absent": "tokens",
+		} {
+			s.measure.Metrics = append(s.measure.Metrics,
+				plan.UserMetric{Name: name, Value: plan.Expr{Source: `scrape.s.delta["` + source + `"]`}})
 		}
 		for i, moment := range []string{record.MomentBefore, record.MomentDuring, record.MomentAfter} {
 			for name, values := range series {
 				if values[i] >= 0 {
-					s.counters = append(s.counters, record.Counter{Scrape: "s", Moment: moment, Series: name, Value: values[i]})
+					s.counters = append(s.counters,
+						record.Counter{Scrape: "s", Moment: moment, Series: name, Value: values[i]})
 				}
 			}
 		}

@@ -8,7 +8,9 @@ import (
 )
 
 // Tail gives quantiles of one time of the window's successful requests, exactly as that time's metrics do.
-func Tail(version int, requests table.Batches[record.Request], of string, quantiles []float64) (tail record.Tail, err error) {
+func Tail(
+	version int, requests table.Batches[record.Request], of string, quantiles []float64,
+) (tail record.Tail, err error) {
 	times := distribution{Selection: stats.NewSelection(quantiles...)}
 	for done := false; !done; done = times.EndPass() {
 		tail.Unfinished = 0
@@ -26,7 +28,8 @@ func Tail(version int, requests table.Batches[record.Request], of string, quanti
 				case row.Phase != record.PhaseMeasure:
 				case row.Outcome == record.OK:
 					times.addSince(start, moment)
-				case row.Outcome == record.TimedOut && (of != plan.OfTTFT || moment == record.Never), row.Outcome == record.NeverSent && of != plan.OfService:
+				case row.Outcome == record.TimedOut && (of != plan.OfTTFT || moment == record.Never),
+					row.Outcome == record.NeverSent && of != plan.OfService:
 					tail.Unfinished++
 				}
 			}
@@ -36,7 +39,8 @@ func Tail(version int, requests table.Batches[record.Request], of string, quanti
 			return tail, err
 		}
 	}
-	if tail.Count = times.Count(); tail.Count > 0 {
+	tail.Count = times.Count()
+	if tail.Count > 0 {
 		for _, q := range quantiles {
 			tail.Ms = append(tail.Ms, times.Quantile(q))
 		}

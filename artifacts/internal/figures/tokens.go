@@ -84,11 +84,13 @@ func (t *tokenTally) inputCaveat() string {
 }
 
 func (t *tokenTally) outputCaveat() string {
-	return when(t.output.estimated > 0, "The server did not count some replies' tokens, so each of their events is taken for one token.")
+	return when(t.output.estimated > 0,
+		"The server did not count some replies' tokens, so each of their events is taken for one token.")
 }
 
 func (t *tokenTally) sharedCaveat() string {
-	return when(t.sharedEvents*20 > t.events, "Over 5% of the events were read together with a later one, and carry its time.")
+	return when(t.sharedEvents*20 > t.events,
+		"Over 5% of the events were read together with a later one, and carry its time.")
 }
 
 // cacheAllowance is the share of prompts that a chat template or a cache's block size may explain.
@@ -117,9 +119,11 @@ func (t *tokenTally) outputInWindow() record.Value {
 
 func (t *tokenTally) report(all values) {
 	replies, windowS := number(float64(t.replies)), number(seconds(t.window))
-	input, output := t.input.value(float64(t.input.total), t.inputCaveat()), t.output.value(float64(t.output.total), t.outputCaveat())
+	input, output := t.input.value(float64(t.input.total), t.inputCaveat()), t.output.value(float64(t.output.total),
+		t.outputCaveat())
 	all[metric.InputTokensTotal], all[metric.OutputTokensTotal] = input, output
-	all[metric.InputTokensMean], all[metric.OutputTokensMean] = quotient(input, replies, noSuccess), quotient(output, replies, noSuccess)
+	all[metric.InputTokensMean], all[metric.OutputTokensMean] = quotient(input, replies, noSuccess), quotient(output,
+		replies, noSuccess)
 	all[metric.InputTokensPerS] = quotient(t.input.value(t.input.inWindow, t.inputCaveat()), windowS, noLength)
 	all[metric.OutputTokensPerS] = quotient(t.outputInWindow(), windowS, noLength)
 
@@ -128,8 +132,10 @@ func (t *tokenTally) report(all values) {
 	all[metric.OutputLengthGap] = share(float64(t.output.gap), float64(t.output.asked), noneAsked)
 
 	// SGLang leaves the count out where it is zero, so one reply that has it speaks for all.
-	whyNot := cmp.Or(when(t.repliesWithCached == 0, t.orNoSuccess("the server does not report cached tokens")), input.Missing)
-	if all[metric.CachedTokenShare] = missing(whyNot); whyNot == "" {
+	whyNot := cmp.Or(when(t.repliesWithCached == 0, t.orNoSuccess("the server does not report cached tokens")),
+		input.Missing)
+	all[metric.CachedTokenShare] = missing(whyNot)
+	if whyNot == "" {
 		all[metric.CachedTokenShare] = share(float64(t.cached), float64(t.input.total), "the prompts had no tokens")
 	}
 }

@@ -29,7 +29,8 @@ func (o *ownTraffic) add(row *record.Request, _ bool) {
 		return
 	}
 	o.span.End, o.slowestNs = max(o.span.End, row.End), max(o.slowestNs, row.End-row.Sent)
-	if o.sent++; row.Outcome == record.OK {
+	o.sent++
+	if row.Outcome == record.OK {
 		o.ok++
 		for _, item := range row.Extracted {
 			total := o.extracted[item.Name]
@@ -51,7 +52,10 @@ type triton struct {
 
 func newTriton(cell *plan.Cell, scrape plan.Scrape, own *ownTraffic) *triton {
 	asked := cell.Request.KServe
-	return &triton{tritonCounters{}, *scrape.Triton, own, asked != nil && scrape.From == cell.Target && asked.Model == scrape.Triton.Model}
+	return &triton{
+		tritonCounters{}, *scrape.Triton, own,
+		asked != nil && scrape.From == cell.Target && asked.Model == scrape.Triton.Model,
+	}
 }
 
 // tritonVerdict says how far the counters can be trusted.
@@ -69,7 +73,8 @@ func (t *triton) judge() tritonVerdict {
 	lacking, beyond, checked := t.against(rise.window)
 	switch {
 	case lacking > 0:
-		whyNot = "the inference server counted less than the run asked of it, as after a reload; or it counts late, and needs a longer settle"
+		whyNot = "the inference server counted less than the run asked of it, as after a reload; " +
+			"or it counts late, and needs a longer settle"
 	case rise.unwatched && !checked:
 		whyNot = "a reading of the statistics failed in the window, so a reload cannot be ruled out"
 	}
@@ -80,10 +85,13 @@ func (t *triton) judge() tritonVerdict {
 	case foreign && t.AllowForeign:
 		v.caveat = "The inference server's counters include traffic that was not the run's."
 	case foreign:
-		v.whyNot = "the inference server counted traffic that was not the window's; allow_foreign gives the figures anyway"
+		v.whyNot = "the inference server counted traffic that was not the window's; " +
+			"allow_foreign gives the figures anyway"
 	case !checked:
-		v.foreign = missing("none was seen while the run was idle, but the run's own share of the window's is not known")
-		v.caveat = "The inference server's counters could not be checked against the run's own requests, and include any other client's."
+		v.foreign = missing(
+			"none was seen while the run was idle, but the run's own share of the window's is not known")
+		v.caveat = "The inference server's counters could not be checked against the run's own requests, " +
+			"and include any other client's."
 	}
 	return v
 }
@@ -98,7 +106,8 @@ func (t *triton) against(rise map[string]float64) (lacking, beyond float64, chec
 			return 0, 0, false
 		}
 		lacking = max(0, caused.sum-rise[record.TritonInferences])
-		if checked = caused.replies == t.own.sent; checked {
+		checked = caused.replies == t.own.sent
+		if checked {
 			beyond = max(0, rise[record.TritonInferences]-caused.sum)
 		}
 	case t.direct:
@@ -112,7 +121,8 @@ func (t *triton) scope() map[string]any {
 	noGauges := expr.Null{Reason: "Triton's statistics are all counters; read delta"}
 	scope := map[string]any{"mean": noGauges, "after": noGauges}
 	v := t.judge()
-	if scope["delta"] = (expr.Null{Reason: v.whyNot}); v.whyNot == "" {
+	scope["delta"] = (expr.Null{Reason: v.whyNot})
+	if v.whyNot == "" {
 		delta := map[string]any{}
 		for field, rise := range v.rise {
 			delta[field] = rise
@@ -133,7 +143,8 @@ func (t *triton) report(all values) {
 		busyS = missing("the inference server gives no batch_stats")
 	}
 	counts := values{
-		metric.BatchMean:            share(rise[record.TritonInferences], rise[record.TritonExecutions], "the model did not run"),
+		metric.BatchMean: share(rise[record.TritonInferences], rise[record.TritonExecutions],
+			"the model did not run"),
 		metric.TritonRequests:       number(rise[record.TritonSuccesses]),
 		metric.TritonFailures:       number(rise[record.TritonFailures]),
 		metric.TritonInferences:     number(rise[record.TritonInferences]),
@@ -152,7 +163,8 @@ func (t *triton) report(all values) {
 	}
 	put := func(figures values, whyNot string) {
 		for name, value := range figures {
-			if all[name] = with(value, v.caveat); whyNot != "" {
+			all[name] = with(value, v.caveat)
+			if whyNot != "" {
 				all[name] = missing(whyNot)
 			}
 		}
@@ -169,9 +181,13 @@ func (t *triton) report(all values) {
 // that it is part of. The allowance is for a server that stops its clock after it has replied.
 func (t *triton) absurd(times values) string {
 	const allowance = 2
-	for _, name := range []string{metric.TritonRequestMean, metric.TritonQueueMean, metric.TritonComputeMean, metric.TritonExecutionMean} {
-		if mean := times[name].Number; mean != nil && t.own.ok == t.own.sent && *mean > allowance*milliseconds(t.own.slowestNs) {
-			return fmt.Sprintf("the inference server's times cannot be true: its %s is far above the slowest request", name)
+	for _, name := range []string{
+		metric.TritonRequestMean, metric.TritonQueueMean, metric.TritonComputeMean, metric.TritonExecutionMean,
+	} {
+		if mean := times[name].Number; mean != nil && t.own.ok == t.own.sent &&
+			*mean > allowance*milliseconds(t.own.slowestNs) {
+			return fmt.Sprintf("the inference server's times cannot be true: its %s is far above the slowest request",
+				name)
 		}
 	}
 	return ""

@@ -28,7 +28,8 @@ func (c tritonCounters) add(row record.Counter, _ record.Window) {
 		c[row.Replica] = readings
 	}
 	reading := readings[len(readings)-1]
-	if reading.failure = cmp.Or(reading.failure, row.Missing); row.Missing == "" {
+	reading.failure = cmp.Or(reading.failure, row.Missing)
+	if row.Missing == "" {
 		reading.series[row.Series] = row.Value
 	}
 }
@@ -78,7 +79,8 @@ func (c tritonCounters) rise(model string) (rise tritonRise, whyNot string) {
 		idle.add(after[0], after[len(after)-1])
 	}
 	if model == "" {
-		if model, whyNot = window.onlyUsed(); whyNot != "" {
+		model, whyNot = window.onlyUsed()
+		if whyNot != "" {
 			return rise, whyNot
 		}
 	}

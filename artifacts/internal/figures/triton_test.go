@@ -24,7 +24,8 @@ func batching() *stored {
 }
 
 // served adds readings of the model m, which has by then served so many requests: two before the window,
-// two after it, and the rest in it. Each waited 10 ms and shared a run of 100 ms with three others. -1 is a failed reading.
+// two after it, and the rest in it. Each waited 10 ms and shared a run of 100 ms with three others.
+// -1 is a failed reading.
 func (s *stored) served(counts ...float64) *stored {
 	for i, n := range counts {
 		row := record.Counter{Time: int64(i), Scrape: "s", Moment: record.MomentDuring}
@@ -39,9 +40,11 @@ func (s *stored) served(counts ...float64) *stored {
 			continue
 		}
 		for field, each := range map[string]float64{
-			record.TritonInferences: 1, record.TritonExecutions: 0.25, record.TritonSuccesses: 1, record.TritonSuccessNs: 120e6,
-			record.TritonQueued: 1, record.TritonQueueNs: 10e6, record.TritonComputed: 1, record.TritonComputeNs: 100e6,
-			record.TritonBatches: 0.25, record.TritonBatchComputeNs: 25e6,
+			record.TritonInferences: 1, record.TritonExecutions: 0.25, record.TritonSuccesses: 1,
+			record.TritonSuccessNs: 120e6,
+			record.TritonQueued:    1, record.TritonQueueNs: 10e6, record.TritonComputed: 1,
+			record.TritonComputeNs: 100e6,
+			record.TritonBatches:   0.25, record.TritonBatchComputeNs: 25e6,
 		} {
 			row.Series, row.Value = "m/1/"+field, n*each
 			s.counters = append(s.counters, row)
@@ -53,9 +56,12 @@ func (s *stored) served(counts ...float64) *stored {
 func TestTritonsFigures(t *testing.T) {
 	c := batching().served(8, 8, 10, 12, 12).compute(t)
 	for name, want := range map[string]float64{
-		"batch_mean": 4, "triton_requests": 4, "triton_executions": 1, "triton_failures": 0, "triton_foreign_requests": 0,
-		"triton_queue_mean_ms": 10, "triton_compute_mean_ms": 100, "triton_execution_mean_ms": 100, "triton_request_mean_ms": 120,
-		"triton_busy_s": 0.1, "triton_busy_share": 0.05, "triton_inferences_per_s": 2, "triton_concurrency_inferred": 0.24,
+		"batch_mean": 4, "triton_requests": 4, "triton_executions": 1, "triton_failures": 0,
+		"triton_foreign_requests": 0,
+		"triton_queue_mean_ms":    10, "triton_compute_mean_ms": 100, "triton_execution_mean_ms": 100,
+		"triton_request_mean_ms": 120,
+		"triton_busy_s":          0.1, "triton_busy_share": 0.05, "triton_inferences_per_s": 2,
+		"triton_concurrency_inferred": 0.24,
 	} {
 		c.is(name, want)
 	}
@@ -94,7 +100,9 @@ func TestTritonsCountersThatAreNotTheRunsGiveNoNumber(t *testing.T) {
 func TestTritonBehindAnotherServer(t *testing.T) {
 	behind := func(from string, counts ...float64) computed {
 		s := batching().served(counts...)
-		s.cell.Request, s.cell.Scrapes[0].Triton = plan.Request{Kind: plan.RequestJob}, &plan.Triton{InferencesFrom: from}
+		s.cell.Request, s.cell.Scrapes[0].Triton = plan.Request{Kind: plan.RequestJob}, &plan.Triton{
+			InferencesFrom: from,
+		}
 		return s.compute(t)
 	}
 	behind("chunks", 0, 0, -1, 4, 4).is("triton_foreign_requests", 0)
@@ -128,9 +136,15 @@ func TestAProbeSpeaksForAllReplicas(t *testing.T) {
 		if status == 401 {
 			ok.Value = 1
 		}
-		s.counters = append(s.counters, ok, record.Counter{Scrape: ok.Scrape, Replica: ok.Replica, Series: record.ProbeStatus, Value: status})
+		s.counters = append(s.counters, ok,
+			record.Counter{Scrape: ok.Scrape, Replica: ok.Replica, Series: record.ProbeStatus, Value: status})
 	}
-	want := map[string]any{"p": map[string]any{"ok": false, "failed": 1.0, "replicas": 3.0, "status": expr.Null{Reason: "replica 1 answered 200, and another 401"}}}
+	want := map[string]any{
+		"p": map[string]any{
+			"ok": false, "failed": 1.0, "replicas": 3.0,
+			"status": expr.Null{Reason: "replica 1 answered 200, and another 401"},
+		},
+	}
 	if diff := cmp.Diff(want, s.compute(t).Scope["probe"]); diff != "" {
 		t.Error(diff)
 	}

@@ -13,7 +13,8 @@ type truncation struct {
 	onePass
 	limit        int64 // that a probe found, or 0
 	counted, cut float64
-	// laterTurns holds, by the id of the turn before, the length of each later turn of a conversation that is not yet known to be cut.
+	// laterTurns holds, by the id of the turn before,
+	// the length of each later turn of a conversation that is not yet known to be cut.
 	laterTurns map[int64]int64
 }
 
@@ -32,7 +33,8 @@ func (t *truncation) add(row *record.Request, _ bool) {
 	}
 	t.counted++
 	// A history only grows. One that did not has lost its first messages.
-	if next, followed := t.laterTurns[row.InputID]; followed && next <= x.InputTokens && x.InputTokens >= record.LeastPromptLimit {
+	if next, followed := t.laterTurns[row.InputID]; followed && next <= x.InputTokens &&
+		x.InputTokens >= record.LeastPromptLimit {
 		t.cut++
 	}
 	delete(t.laterTurns, row.InputID)
@@ -41,7 +43,8 @@ func (t *truncation) add(row *record.Request, _ bool) {
 	// A history loses whole messages first, and may be left with any length.
 	keptWhole := x.Turn == 0 && x.InputTokens > t.limit+limitSlack
 	reachedLimit := t.limit > 0 && x.InputTokens >= t.limit-limitSlack && !keptWhole
-	fellShort := x.InputTokens >= record.LeastPromptLimit && float64(x.InputTokens+limitSlack) < 0.9*float64(x.AskedInput)
+	fellShort := x.InputTokens >= record.LeastPromptLimit &&
+		float64(x.InputTokens+limitSlack) < 0.9*float64(x.AskedInput)
 	if reachedLimit || fellShort {
 		t.cut++
 	} else if x.Turn > 0 {

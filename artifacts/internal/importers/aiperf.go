@@ -13,7 +13,8 @@ import (
 )
 
 func isAIPerf(o object) bool {
-	return o.has("request_count.avg", "error_request_count.avg", "records.request_count.avg", "records.error_request_count.avg") && !isGenAIPerf(o)
+	return o.has("request_count.avg", "error_request_count.avg", "records.request_count.avg",
+		"records.error_request_count.avg") && !isGenAIPerf(o)
 }
 
 // GenAI-Perf, AIPerf's forerunner, writes the same names with definitions of its own.
@@ -59,7 +60,9 @@ func readAIPerf(o object) {
 		}
 		o.take(o.own(rate[0]), rate[1]+".avg")
 	}
-	for _, timing := range [][2]string{{metric.TTFT, "time_to_first_token"}, {metric.E2E, "request_latency"}, {metric.ITL, "inter_token_latency"}} {
+	for _, timing := range [][2]string{
+		{metric.TTFT, "time_to_first_token"}, {metric.E2E, "request_latency"}, {metric.ITL, "inter_token_latency"},
+	} {
 		for _, stat := range metric.Stats {
 			field := stat.Name
 			if field == "mean" {
@@ -108,7 +111,8 @@ func readAIPerfSetup(o object) {
 	o.stateText("tool_version", o.text("aiperf_version"))
 	o.stateText("model", o.text("input_config.endpoint.model_names.0", "input_config.models.items.0.name"))
 	o.stateText("api", o.text("input_config.endpoint.type"))
-	o.stateLoad(o.setting(loadgen+"request_rate", phase+"rate"), o.setting(loadgen+"concurrency", phase+"concurrency"), o.setting(loadgen+"request_count", phase+"requests"))
+	o.stateLoad(o.setting(loadgen+"request_rate", phase+"rate"), o.setting(loadgen+"concurrency", phase+"concurrency"),
+		o.setting(loadgen+"request_count", phase+"requests"))
 	o.stateDuration(o.setting(loadgen+"benchmark_duration", phase+"duration"))
 	if o.has(loadgen + "benchmark_duration") {
 		delete(o.Setup, "requests") // the count may be only its default
@@ -123,8 +127,10 @@ func readAIPerfSetup(o object) {
 	}
 	if !o.has("input_config.input.file", "input_config.input.public_dataset") {
 		const older, newer = "input_config.input.prompt.", "input_config.datasets.0.prompts."
-		o.stateNumber("input_tokens", o.setting(older+"input_tokens.mean", newer+"isl.mean", newer+"isl.value", newer+"isl"))
-		o.stateNumber("output_tokens", o.setting(older+"output_tokens.mean", newer+"osl.mean", newer+"osl.value", newer+"osl"))
+		o.stateNumber("input_tokens",
+			o.setting(older+"input_tokens.mean", newer+"isl.mean", newer+"isl.value", newer+"isl"))
+		o.stateNumber("output_tokens",
+			o.setting(older+"output_tokens.mean", newer+"osl.mean", newer+"osl.value", newer+"osl"))
 	}
 	for _, section := range []string{"endpoint", "input", "loadgen", "datasets", "phases"} {
 		o.keepSettings(o.get("input_config."+section), settingsDepth)

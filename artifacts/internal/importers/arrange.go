@@ -46,9 +46,11 @@ func Arrange(results []*Result) (*plan.Plan, [][]*Result) {
 		if tool := repeats[0].Tool; tool != LlamaBench && tool != NvidiaSMI {
 			gate.Cells = append(gate.Cells, cell)
 		}
-		if slices.ContainsFunc(repeats, func(r *Result) bool { return r.File != repeats[0].File }) && repeats[0].Target == "" {
+		if slices.ContainsFunc(repeats, func(r *Result) bool { return r.File != repeats[0].File }) &&
+			repeats[0].Target == "" {
 			for _, result := range repeats {
-				result.Notes = append(result.Notes, "Results of several files count as repeats because they state the same setup; the files cannot show that the server was the same.")
+				result.Notes = append(result.Notes, "Results of several files count as repeats because they state "+
+					"the same setup; the files cannot show that the server was the same.")
 			}
 		}
 	}
@@ -86,8 +88,9 @@ func addMeasures(p *plan.Plan, setups []setup) (cells [][]*Result) {
 	byRepeats := groupBy(setups, func(a, b setup) bool { return len(a.repeats) == len(b.repeats) })
 	for _, group := range byRepeats {
 		measure := plan.Measure{
-			Name: strings.ReplaceAll(group[0].repeats[0].Tool, "-", "_"), SweepKeys: keys, Repeats: len(group[0].repeats),
-			Order: plan.OrderGrouped, Restart: plan.RestartOnChange,
+			Name: strings.ReplaceAll(group[0].repeats[0].Tool, "-", "_"), SweepKeys: keys,
+			Repeats: len(group[0].repeats),
+			Order:   plan.OrderGrouped, Restart: plan.RestartOnChange,
 		}
 		if len(byRepeats) > 1 {
 			measure.Name += fmt.Sprintf("_n%d", measure.Repeats)
@@ -113,7 +116,10 @@ func numberVariants(setups []setup) bool {
 		for i, s := range group {
 			s.params[keyVariant] = float64(i + 1)
 			if first := s.repeats[0]; len(group) > 1 {
-				first.Notes = append(first.Notes, fmt.Sprintf("Variant %d is that of %s, line %d: a setting that is not stored, or the lengths or rate reached, set it apart.", i+1, first.File, first.Line))
+				first.Notes = append(first.Notes,
+					fmt.Sprintf("Variant %d is that of %s, line %d: "+
+						"a setting that is not stored, or the lengths or rate reached, set it apart.", i+1,
+						first.File, first.Line))
 			}
 		}
 	}
@@ -122,7 +128,9 @@ func numberVariants(setups []setup) bool {
 
 func addCell(p *plan.Plan, measure string, s setup) {
 	first := s.repeats[0]
-	target := plan.Provision{Kind: plan.KindImported, Name: cmp.Or(first.Target, plan.KindImported), Facts: map[string]string{}}
+	target := plan.Provision{
+		Kind: plan.KindImported, Name: cmp.Or(first.Target, plan.KindImported), Facts: map[string]string{},
+	}
 	for key, value := range first.Setup {
 		target.Facts[key] = plan.FormatValue(value)
 	}

@@ -18,7 +18,8 @@ func served(requests, input, output int, more string) string {
 
 func wantCells(t *testing.T, name, text, want string) {
 	t.Helper()
-	if got := strings.NewReplacer("vllm: imported, ", "", "vllm: imported ", "").Replace(arranged(t, text)); got != want {
+	if got := strings.NewReplacer("vllm: imported, ", "", "vllm: imported ", "").Replace(arranged(t,
+		text)); got != want {
 		t.Errorf("%s: got %q, want %q", name, got, want)
 	}
 }
@@ -32,11 +33,14 @@ func TestExactLengthsAreKeysAndRandomOnesRepeat(t *testing.T) {
 	}
 	type totals = [2]int
 	for name, c := range map[string][2]string{
-		"prompts less a start token": {of(totals{40 * 8191, 5120}, totals{40 * 9215, 5120}), "input_tokens=8191 n=1; input_tokens=9215 n=1"},
-		"replies":                    {of(totals{5120, 40 * 1000}, totals{5120, 40 * 1050}), "output_tokens=1000 n=1; output_tokens=1050 n=1"},
-		"a reply ended early":        {of(totals{5120, 5120}, totals{5120, 5007}), "n=2"},
-		"exact beside random":        {of(totals{295471, 5120}, totals{40 * 8192, 5120}), "input_tokens=unstated n=1; input_tokens=8192 n=1"},
-		"one mean whole by chance":   {of(totals{9001, 8103}, totals{40 * 237, 40 * 181}, totals{8713, 7777}), "n=3"},
+		"prompts less a start token": {of(totals{40 * 8191, 5120}, totals{40 * 9215, 5120}),
+			"input_tokens=8191 n=1; input_tokens=9215 n=1"},
+		"replies": {of(totals{5120, 40 * 1000}, totals{5120, 40 * 1050}),
+			"output_tokens=1000 n=1; output_tokens=1050 n=1"},
+		"a reply ended early": {of(totals{5120, 5120}, totals{5120, 5007}), "n=2"},
+		"exact beside random": {of(totals{295471, 5120}, totals{40 * 8192, 5120}),
+			"input_tokens=unstated n=1; input_tokens=8192 n=1"},
+		"one mean whole by chance": {of(totals{9001, 8103}, totals{40 * 237, 40 * 181}, totals{8713, 7777}), "n=3"},
 		"prompts tokenized anew": {
 			of(totals{40*8192 - 7, 5120}, totals{40 * 8192, 5120}, totals{40*9216 + 3, 5120}, totals{40 * 9216, 5120}),
 			"input_tokens=8192 n=2; input_tokens=9216 n=2",
@@ -95,7 +99,8 @@ func TestLlamaBenchsCardsAreReadOnEveryBackEnd(t *testing.T) {
 	const rocm = "  Device 0: Radeon B, gfx1100 (0x1100), VMM: no, Wave Size: 32\n"
 	for _, c := range [][2]string{
 		{vulkan + header + row, "Radeon A (RADV NAVI31) by radv"},
-		{vulkan + "ggml_vulkan: 1 = Intel(R) Arc (Intel Corporation) | uma: 1\n" + header + row, "Radeon A (RADV NAVI31), Intel(R) Arc by radv, Intel Corporation"},
+		{vulkan + "ggml_vulkan: 1 = Intel(R) Arc (Intel Corporation) | uma: 1\n" + header + row,
+			"Radeon A (RADV NAVI31), Intel(R) Arc by radv, Intel Corporation"},
 		{header + "Vulkan0: Radeon C | uma: 0 | fp16: 1\n" + row, "Radeon C by <nil>"},
 		{rocm + vulkan + header + row, "Radeon B, Radeon A (RADV NAVI31) by radv"},
 		{vulkan + header + row + rocm + header + row + row, "Radeon B by <nil>"},
@@ -138,7 +143,8 @@ func TestWrksRateNeedsNoDecimals(t *testing.T) {
 func TestACrashIsToldFromAMistakeAndKeepsWhatFinished(t *testing.T) {
 	const mistake = -1
 	wrk, sglang := fixture(t, "wrk.txt"), fixture(t, "sglang.jsonl")
-	const interrupted = "$ wrk -c9 http://web.example\nRunning 10s test @ http://web.example\n  2 threads and 9 connections\n"
+	const interrupted = "$ wrk -c9 http://web.example\nRunning 10s test @ http://web.example\n" +
+		"  2 threads and 9 connections\n"
 	for text, want := range map[string]int{
 		"": 0,
 		"unable to connect to web.example:80 Connection refused\n":    0,

@@ -21,11 +21,13 @@ var (
 	errEmpty    = &Crash{error: errors.New("it is empty")}
 	errNoResult = &Crash{error: errors.New("it is the log of a run that failed, and holds no whole result")}
 
-	// failureSign matches what shells, Python, llama.cpp and wrk print as a run fails. A line of JSON may only quote it.
+	// failureSign matches what shells, Python, llama.cpp and wrk print as a run fails.
+	// A line of JSON may only quote it.
 	failureSign = regexp.MustCompile(`(?im)^[^{\["\n]*(traceback \(most recent|error:|exception:|segmentation fault` +
 		`|core dumped|\bkilled\b|\baborted\b|out of memory|failed to |unable to (connect|resolve)|ggml_assert)`)
 	// startSign matches what llama-bench and the Python clients print first, which is all that a killed one leaves.
-	startSign = regexp.MustCompile(`(?m)^(ggml_\w+: |load_backend: |\| *model .*t/s *\|$|(benchmark_args=)?Namespace\()`)
+	startSign = regexp.MustCompile(
+		`(?m)^(ggml_\w+: |load_backend: |\| *model .*t/s *\|$|(benchmark_args=)?Namespace\()`)
 )
 
 // asCrash recognises a failed run by the signs in its log, if the log's fault is only that it holds no result.

@@ -50,7 +50,8 @@ func readGuideFigures(o object) {
 				field = summary + other
 			}
 			if timing.name == metric.TPOT && o.has("run_stats") {
-				o.lack(name, field, "in GuideLLM's older layout this time leaves out the wait for the first token, so it is another figure")
+				o.lack(name, field, "in GuideLLM's older layout this time leaves out the wait for the first token, "+
+					"so it is another figure")
 				continue
 			}
 			o.takeTime(name, field, timing.msPerUnit)
@@ -60,11 +61,14 @@ func readGuideFigures(o object) {
 		}
 	}
 	if o.setting(totals+".incomplete") > 0 {
-		o.caveat("Requests still in flight when GuideLLM stopped count as neither successful nor failed, and are left out.", "_ms", "_per_s", metric.ErrorRate)
+		o.caveat(
+			"Requests still in flight when GuideLLM stopped count as neither successful nor failed, and are left out.",
+			"_ms", "_per_s", metric.ErrorRate)
 	}
 }
 
-// guideLength finds a length of made-up prompts, in "prompt_tokens=256,..." or in JSON, which may itself be in a string.
+// guideLength finds a length of made-up prompts, in "prompt_tokens=256,..." or in JSON,
+// which may itself be in a string.
 var guideLength = regexp.MustCompile(`\b(prompt|output)_tokens[\\"']*\s*[=:]\s*(\d+)`)
 
 // The layout of 2025 keeps a benchmark's setup under args, and later ones under config.
@@ -84,7 +88,8 @@ func readGuideSetup(o object, data gjson.Result) {
 		o.stateLoad(o.setting(strategy+".rate"), 0, requests)
 	}
 	o.stateText("strategy", kind)
-	o.stateDuration(guideLimit(o, "args.max_duration", []string{"max_duration", "max_seconds"}, "args.seconds", "max_duration"))
+	o.stateDuration(guideLimit(o, "args.max_duration", []string{"max_duration", "max_seconds"}, "args.seconds",
+		"max_duration"))
 	o.stateText("model", o.text("config.backend.model", "worker.backend_model"))
 	o.stateText("url", o.text("config.backend.target", "worker.backend_target"))
 

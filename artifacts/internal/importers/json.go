@@ -50,7 +50,8 @@ func readJSON(text string) (results []*Result, err error) {
 		} else if err != nil {
 			return nil, err
 		}
-		if results = append(results, found...); len(results) > MaxResults {
+		results = append(results, found...)
+		if len(results) > MaxResults {
 			return nil, errTooMany
 		}
 		line, text = line+strings.Count(document, "\n"), text[length:]
@@ -79,7 +80,8 @@ func cutDocument(text string) (document string, length int) {
 				}
 			}
 		case '{', '[':
-			if depth++; depth > deepest {
+			depth++
+			if depth > deepest {
 				return "", 0
 			}
 		case '}', ']':
@@ -94,7 +96,8 @@ func cutDocument(text string) (document string, length int) {
 				}
 			}
 		}
-		if length = min(length+1, len(text)); depth == 0 {
+		length = min(length+1, len(text))
+		if depth == 0 {
 			break
 		}
 	}
@@ -132,14 +135,17 @@ func readDocument(document string, line int) ([]*Result, error) {
 }
 
 // readEach reads the members of an array that starts at the given line.
-func readEach(array gjson.Result, line int, read func(gjson.Result, int) ([]*Result, error)) (results []*Result, err error) {
+func readEach(
+	array gjson.Result, line int, read func(gjson.Result, int) ([]*Result, error),
+) (results []*Result, err error) {
 	rest := array.Raw
 	array.ForEach(func(_, member gjson.Result) bool {
 		before, after, _ := strings.Cut(rest, member.Raw)
 		line += strings.Count(before, "\n")
 		var found []*Result
 		found, err = read(member, line)
-		if results = append(results, found...); len(results) > MaxResults {
+		results = append(results, found...)
+		if len(results) > MaxResults {
 			err = errTooMany
 		}
 		line, rest = line+strings.Count(member.Raw, "\n"), after
@@ -287,7 +293,8 @@ func (o object) scalars() map[string]string {
 }
 
 // incidental matches the names of settings that change from one repeat to the next.
-var incidental = regexp.MustCompile(`(?i)(^|_)(seed|ports?|pid|id_?|date|time|timestamp|trial|dir|directory|artifacts|run|repeat|iteration|key|headers?|internal_states|num_tokens|cli_command)($|_)`)
+var incidental = regexp.MustCompile(
+	`(?i)(^|_)(seed|ports?|pid|id_?|date|time|timestamp|trial|dir|directory|artifacts|run|repeat|iteration|key|headers?|internal_states|num_tokens|cli_command)($|_)`)
 
 // keepSettings lets all the settings in a value tell setups apart, without storing any.
 func (r *Result) keepSettings(value gjson.Result, depth int) {

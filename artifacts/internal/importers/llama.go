@@ -15,7 +15,8 @@ import (
 
 // llamaSettings are those that are stored. The first name is the JSON's, and the second the Markdown table's.
 var llamaSettings = [][2]string{
-	{"backends", "backend"}, {"n_gpu_layers", "ngl"}, {"n_cpu_moe", "ncmoe"}, {"n_threads", "threads"}, {"n_batch"}, {"n_ubatch"},
+	{"backends", "backend"}, {"n_gpu_layers", "ngl"}, {"n_cpu_moe", "ncmoe"}, {"n_threads", "threads"}, {"n_batch"},
+	{"n_ubatch"},
 	{"type_k"}, {"type_v"}, {"flash_attn", "fa"}, {"split_mode", "sm"}, {"main_gpu"}, {"no_kv_offload", "nkvo"},
 	{"tensor_split", "ts"}, {"devices", "dev"}, {"use_mmap", "mmap"}, {"driver"},
 }
@@ -55,7 +56,8 @@ func llamaResult(line int, fields map[string]string) *Result {
 		r.Setup["n_depth"] = depth
 	}
 	model := cmp.Or(fields["model_type"], fields["model"])
-	if r.stateText("model", model); model == "" {
+	r.stateText("model", model)
+	if model == "" {
 		r.fail("the test names no model")
 	}
 	if match := llamaPrecision.FindStringSubmatch(model); match != nil {
@@ -102,7 +104,8 @@ func readLlamaCSV(text string) (results []*Result, err error) {
 	var comma rune
 	for number, line := range lines(text) {
 		if titles := strings.ToLower(line); strings.Contains(titles, "avg_ts") {
-			if cells := splitRow(titles, separator(line)); slices.Contains(cells, "avg_ts") && slices.Contains(cells, "n_gen") {
+			if cells := splitRow(titles, separator(line)); slices.Contains(cells, "avg_ts") &&
+				slices.Contains(cells, "n_gen") {
 				header, comma = cells, separator(line)
 				continue
 			}
@@ -133,7 +136,8 @@ var (
 	// The second form of ± is what a Windows console makes of it.
 	llamaSpeed = regexp.MustCompile(`^([0-9.,]+) *(?:±|┬▒|Â±|\+/?-|\?+|\x{FFFD}+) *([0-9.,]+)$`)
 	llamaBuild = regexp.MustCompile(`^build: ([0-9a-f]+) \(\d+\)$`)
-	// Each back end announces its cards in its own way. The groups are a card's number and name, and perhaps its driver.
+	// Each back end announces its cards in its own way.
+	// The groups are a card's number and name, and perhaps its driver.
 	llamaCards = []*regexp.Regexp{
 		regexp.MustCompile(`^Device (\d+): ([^,]+), (?:compute capability|gfx)`), // CUDA and ROCm
 		regexp.MustCompile(`^(?:ggml_vulkan: |Vulkan)(\d+)(?: =|:) (.+?)(?: \(([^()]+)\))? \| uma:`),
@@ -166,7 +170,8 @@ func (d *llamaDevices) take(line string) {
 	}
 }
 
-// readLlamaTables reads the Markdown that llama-bench prints by default, with the cards named before it and the build after.
+// readLlamaTables reads the Markdown that llama-bench prints by default,
+// with the cards named before it and the build after.
 func readLlamaTables(text string) (results []*Result, err error) {
 	if !strings.Contains(text, "t/s") {
 		return nil, nil

@@ -42,10 +42,12 @@ func TestHowAFileWasSavedChangesNothing(t *testing.T) {
 		if rapid.Bool().Draw(r, "coloured") {
 			text = "\x1b]0;title\x07\x1b[1;32m" + strings.ReplaceAll(text, "\n", "\x1b[0m\x1b[K\n")
 		}
-		text = strings.ReplaceAll(text, "\n", rapid.SampledFrom([]string{"\n", "\r\n", "\r", "\r\r\n", " \n\n"}).Draw(r, "line end"))
+		text = strings.ReplaceAll(text, "\n",
+			rapid.SampledFrom([]string{"\n", "\r\n", "\r", "\r\r\n", " \n\n"}).Draw(r, "line end"))
 		encodings := []interface{ String(string) (string, error) }{
 			unicode.UTF8.NewEncoder(), unicode.UTF8BOM.NewEncoder(), charmap.Windows1252.NewEncoder(),
-			unicode.UTF16(unicode.LittleEndian, unicode.UseBOM).NewEncoder(), unicode.UTF16(unicode.BigEndian, unicode.UseBOM).NewEncoder(),
+			unicode.UTF16(unicode.LittleEndian, unicode.UseBOM).NewEncoder(),
+			unicode.UTF16(unicode.BigEndian, unicode.UseBOM).NewEncoder(),
 			unicode.UTF16(unicode.LittleEndian, unicode.IgnoreBOM).NewEncoder(),
 		}
 		text, err := encodings[rapid.IntRange(0, len(encodings)-1).Draw(r, "encoding")].String(text)
@@ -94,7 +96,8 @@ func TestWrksTimesAreReadInEveryUnit(t *testing.T) {
 	rapid.Check(t, func(r *rapid.T) {
 		hundredths := rapid.IntRange(1, 99999).Draw(r, "hundredths")
 		unit := rapid.SampledFrom([]string{"us", "ms", "s", "m", "h"}).Draw(r, "unit")
-		text := strings.Replace(fixture(t, "wrk.txt"), "35.50ms", fmt.Sprintf("%d.%02d%s", hundredths/100, hundredths%100, unit), 1)
+		text := strings.Replace(fixture(t, "wrk.txt"), "35.50ms",
+			fmt.Sprintf("%d.%02d%s", hundredths/100, hundredths%100, unit), 1)
 		want := float64(hundredths) / 100 * map[string]float64{"us": 1e-3, "ms": 1, "s": 1e3, "m": 6e4, "h": 36e5}[unit]
 		if got := figure(read(r, text)[0], "wrk_latency_p90_ms").Value; !(math.Abs(got-want) <= 1e-12*want) {
 			r.Fatalf("got %v, want %v", got, want)
@@ -108,7 +111,8 @@ func FuzzRead(f *testing.F) {
 	}
 	f.Add([]byte("0, 50, 7 W\n"), "index,temperature.gpu,power.draw")
 	f.Fuzz(func(t *testing.T, content []byte, columns string) {
-		results, err := Read(content, Options{Columns: strings.FieldsFunc(columns, func(r rune) bool { return r == ',' })})
+		results, err := Read(content,
+			Options{Columns: strings.FieldsFunc(columns, func(r rune) bool { return r == ',' })})
 		if (err == nil) == (len(results) == 0) {
 			t.Fatalf("%d results, and the error %v", len(results), err)
 		}

@@ -182,7 +182,8 @@ func (r *Result) value(name string) float64 {
 func (r *Result) caveat(text string, parts ...string) {
 	for i := range r.Figures {
 		figure := &r.Figures[i]
-		if figure.Missing == "" && slices.ContainsFunc(parts, func(part string) bool { return strings.Contains(figure.Metric, part) }) {
+		if figure.Missing == "" &&
+			slices.ContainsFunc(parts, func(part string) bool { return strings.Contains(figure.Metric, part) }) {
 			figure.Caveat = strings.TrimSpace(figure.Caveat + " " + text)
 		}
 	}

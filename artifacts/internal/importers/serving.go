@@ -17,7 +17,9 @@ func readServing(o object, endToEnd string) {
 	o.take(metric.OutputTokensTotal, "total_output_tokens")
 	o.take(o.own(metric.RequestsPerS), "request_throughput")
 	o.take(o.own(metric.OutputTokensPerS), "output_throughput")
-	for _, timing := range [][2]string{{metric.TTFT, "ttft"}, {metric.E2E, endToEnd}, {metric.TPOT, "tpot"}, {metric.ITL, "itl"}} {
+	for _, timing := range [][2]string{
+		{metric.TTFT, "ttft"}, {metric.E2E, endToEnd}, {metric.TPOT, "tpot"}, {metric.ITL, "itl"},
+	} {
 		for _, stat := range metric.Stats {
 			field := stat.Name + "_" + timing[1] + "_ms"
 			if median := "median_" + timing[1] + "_ms"; stat.Name == "p50" && o.has(median) {
@@ -33,7 +35,8 @@ func readServing(o object, endToEnd string) {
 	o.stateText("label", o.text("label", "tag"))
 	o.stateLoad(o.setting("request_rate"), o.setting("max_concurrency"), o.setting("num_prompts"))
 	if o.Setup["rate"] != nil && o.Setup["clients"] != nil {
-		o.caveat("The clock starts after any wait for a free place under the cap on requests in flight.", "_ttft_", "_e2e_")
+		o.caveat("The clock starts after any wait for a free place under the cap on requests in flight.",
+			"_ttft_", "_e2e_")
 	}
 }
 
@@ -70,7 +73,8 @@ func readVLLM(o object) {
 	}
 	if o.has("spec_decode_num_drafts") {
 		o.Setup["speculation"] = "on"
-		o.caveat("With speculative decoding an event carries several tokens, so the gap between events is not a time per token.", "_itl_")
+		o.caveat("With speculative decoding an event carries several tokens, "+
+			"so the gap between events is not a time per token.", "_itl_")
 	}
 	o.finishServing()
 	readMetadata(o)
@@ -95,8 +99,10 @@ func readSGLang(o object) {
 	if o.text("request_rate") == "trace" {
 		o.Setup["load"] = plan.LoadTrace
 	}
-	if recounted, found := o.figure("total_output_tokens_retokenized"); found && math.Abs(recounted-o.value(metric.OutputTokensTotal)) > 0.05*recounted {
-		o.caveat("SGLang's count of output tokens, which may be the length asked for, is more than 5% from its own count of the text.", "output_tokens", "_tpot_")
+	if recounted, found := o.figure("total_output_tokens_retokenized"); found &&
+		math.Abs(recounted-o.value(metric.OutputTokensTotal)) > 0.05*recounted {
+		o.caveat("SGLang's count of output tokens, which may be the length asked for, "+
+			"is more than 5% from its own count of the text.", "output_tokens", "_tpot_")
 	}
 
 	dataset := o.text("dataset_name")
@@ -111,7 +117,8 @@ func readSGLang(o object) {
 		o.stateNumber("random_input_len", o.setting("random_input_len"))
 		o.stateNumber("random_output_len", o.setting("random_output_len"))
 		o.stateNumber("random_range_ratio", ratio)
-		o.Notes = append(o.Notes, "With random_range_ratio below 1, SGLang's lengths are upper limits: prompts and replies were shorter on average.")
+		o.Notes = append(o.Notes, "With random_range_ratio below 1, SGLang's lengths are upper limits: "+
+			"prompts and replies were shorter on average.")
 	}
 	for _, name := range slices.Sorted(maps.Keys(o.members)) {
 		if strings.HasPrefix(name, "gsp_") { // the shape of generated-shared-prefix
@@ -141,7 +148,9 @@ func readSGLangServer(o object) {
 // precisionName spells a format of weights as the method keys do.
 func precisionName(name string) string {
 	name = strings.ToLower(name)
-	if short, ok := map[string]string{"half": "f16", "float16": "f16", "bfloat16": "bf16", "float": "f32", "float32": "f32"}[name]; ok {
+	if short, ok := map[string]string{
+		"half": "f16", "float16": "f16", "bfloat16": "bf16", "float": "f32", "float32": "f32",
+	}[name]; ok {
 		return short
 	}
 	return name

@@ -14,8 +14,10 @@ import (
 	"assay/internal/record"
 )
 
-// smiRow matches a row of a log with no header: it has nvidia-smi's timestamp or units, or only numbers parted as it parts them.
-var smiRow = regexp.MustCompile(`(^|, ?)(\d{4}/\d\d/\d\d \d\d:\d\d:\d\d\.\d{3}|[0-9.]+ (MiB|MHz|W|%)|GPU-[0-9a-f-]{36})(,|$)|^[0-9.]+(, [0-9.]+)+$`)
+// smiRow matches a row of a log with no header:
+// it has nvidia-smi's timestamp or units, or only numbers parted as it parts them.
+var smiRow = regexp.MustCompile(`(^|, ?)(\d{4}/\d\d/\d\d \d\d:\d\d:\d\d\.\d{3}|[0-9.]+ ` +
+	`(MiB|MHz|W|%)|GPU-[0-9a-f-]{36})(,|$)|^[0-9.]+(, [0-9.]+)+$`)
 
 // smiLog is a log of nvidia-smi --query-gpu, as far as it has been read.
 type smiLog struct {
@@ -79,7 +81,8 @@ func cutShort(line, before string, comma rune) bool {
 // findHeader takes a header wherever one comes, since a loop around nvidia-smi prints it before every row.
 func (l *smiLog) findHeader(number int, line string, columns []string) (isRow bool, err error) {
 	start := func(header *smiHeader) {
-		if l.header = header; l.Result == nil {
+		l.header = header
+		if l.Result == nil {
 			l.Result = newResult(NvidiaSMI, number)
 		}
 	}
@@ -93,9 +96,12 @@ func (l *smiLog) findHeader(number int, line string, columns []string) (isRow bo
 	switch {
 	case l.header != nil:
 		return true, nil
-	case len(columns) > 0 && len(splitRow(line, separator(line))) == len(columns) && strings.ContainsAny(line, "0123456789") && !strings.Contains(line, "--query-gpu"):
-		if start(newSMIHeader(columns, separator(line))); !l.header.hasReadings() {
-			return false, errors.New("--columns names none that assay reads, such as clocks.sm, temperature.gpu or power.draw")
+	case len(columns) > 0 && len(splitRow(line, separator(line))) == len(columns) &&
+		strings.ContainsAny(line, "0123456789") && !strings.Contains(line, "--query-gpu"):
+		start(newSMIHeader(columns, separator(line)))
+		if !l.header.hasReadings() {
+			return false, errors.New(
+				"--columns names none that assay reads, such as clocks.sm, temperature.gpu or power.draw")
 		}
 		return true, nil
 	case smiRow.MatchString(line):
@@ -108,8 +114,10 @@ func needsColumns(cells, given []string) error {
 	if len(given) > 0 {
 		return fmt.Errorf("the row has %d cells, and --columns names %d", len(cells), len(given))
 	}
-	return fmt.Errorf("this looks like a log of nvidia-smi with no header, so the meaning of its %d columns is not recorded; "+
-		"name them in order with --columns, as they were given to --query-gpu, for example --columns timestamp,clocks.sm,temperature.gpu,power.draw", len(cells))
+	return fmt.Errorf(
+		"this looks like a log of nvidia-smi with no header, so the meaning of its %d columns is not recorded; "+
+			"name them in order with --columns, as they were given to --query-gpu, "+
+			"for example --columns timestamp,clocks.sm,temperature.gpu,power.draw", len(cells))
 }
 
 const (
@@ -189,11 +197,13 @@ func (l *smiLog) addSamples(cells []string, card string, now int64) error {
 			if err != nil {
 				return fmt.Errorf("column %d, %s, %w", i+1, l.header.names[i], err)
 			}
-			l.Samples = append(l.Samples, record.Sample{Time: now, Device: card, Field: g.field, Value: value, Missing: missing})
+			l.Samples = append(l.Samples,
+				record.Sample{Time: now, Device: card, Field: g.field, Value: value, Missing: missing})
 		}
 	}
 	events, err := l.header.clockEvents(cells)
-	if events.Time, events.Device = now, card; events.Field != "" {
+	events.Time, events.Device = now, card
+	if events.Field != "" {
 		l.Samples = append(l.Samples, events)
 	}
 	if len(l.Samples) > MaxSamples {
@@ -202,7 +212,8 @@ func (l *smiLog) addSamples(cells []string, card string, now int64) error {
 	return err
 }
 
-// comesInBursts reports whether rows follow each other as those of several cards do: at once, and then after the interval.
+// comesInBursts reports whether rows follow each other as those of several cards do:
+// at once, and then after the interval.
 func (l *smiLog) comesInBursts() bool {
 	if len(l.gaps) < 3 {
 		return false
@@ -217,7 +228,8 @@ func (l *smiLog) finish() error {
 	case len(l.Samples) == 0:
 		return errorAt(l.Line, "the log of nvidia-smi has a header and no readings")
 	case l.comesInBursts(), len(l.models) > len(l.latest):
-		return errors.New("its rows seem to come from several cards, and no index or uuid column says which; give their number with --gpus")
+		return errors.New("its rows seem to come from several cards, and no index or uuid column says which; " +
+			"give their number with --gpus")
 	}
 	start := slices.MinFunc(l.Samples, func(a, b record.Sample) int { return cmp.Compare(a.Time, b.Time) }).Time
 	for i := range l.Samples {
@@ -238,15 +250,17 @@ func (l *smiLog) finish() error {
 	l.stateNumber("gpus", float64(len(cards)))
 	l.stateNumber("max_sm_mhz", l.ceiling)
 	l.keepPrivate(cards...)
-	l.Notes = append(l.Notes, "The figures of an nvidia-smi log cover all its cards and its whole length, idle ones and idle time included.")
+	l.Notes = append(l.Notes,
+		"The figures of an nvidia-smi log cover all its cards and its whole length, idle ones and idle time included.")
 	return nil
 }
 
 // explainAbsences gives each card a missing sample of every field that the log has no column for.
 func (l *smiLog) explainAbsences() {
 	columns := map[string]string{
-		record.FieldClockEvents: "the log has no column " + reasonsPrefix + "active",
-		record.FieldEnergyJ:     "a log of nvidia-smi has no energy counter", record.FieldForeignProcesses: "a log of nvidia-smi does not list processes",
+		record.FieldClockEvents:      "the log has no column " + reasonsPrefix + "active",
+		record.FieldEnergyJ:          "a log of nvidia-smi has no energy counter",
+		record.FieldForeignProcesses: "a log of nvidia-smi does not list processes",
 	}
 	for _, g := range gauges {
 		columns[g.field] = "the log has no column " + g.columns[0]

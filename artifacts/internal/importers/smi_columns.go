@@ -61,7 +61,8 @@ func newSMIHeader(cells []string, comma rune) *smiHeader {
 	}
 	for _, cell := range cells {
 		title := columnTitle.FindStringSubmatch(strings.Join(strings.Fields(cell), " "))
-		h.names = append(h.names, strings.Replace(strings.ToLower(title[1]), "clocks_throttle_reasons.", reasonsPrefix, 1))
+		h.names = append(h.names,
+			strings.Replace(strings.ToLower(title[1]), "clocks_throttle_reasons.", reasonsPrefix, 1))
 		h.units = append(h.units, title[2])
 	}
 	return h
@@ -94,7 +95,8 @@ func noValue(cell string) string {
 	switch marker := strings.ToLower(strings.Trim(cell, "[]")); marker {
 	case "":
 		return "the log has an empty cell"
-	case "n/a", "#n/a", "na", "nan", "null", "err!", "not supported", "unknown error", "insufficient permissions", "gpu is lost", "gpu requires reset":
+	case "n/a", "#n/a", "na", "nan", "null", "err!", "not supported", "unknown error", "insufficient permissions",
+		"gpu is lost", "gpu requires reset":
 		return "nvidia-smi gave " + strings.Replace(marker, "n/a", "N/A", 1)
 	}
 	if strings.HasPrefix(cell, "[") && strings.HasSuffix(cell, "]") {
@@ -105,11 +107,13 @@ func noValue(cell string) string {
 
 // read gives a column's reading in the field's unit, or why it has none.
 func (g gauge) read(cell, headerUnit string) (value float64, missing string, err error) {
-	if missing = noValue(cell); missing != "" {
+	missing = noValue(cell)
+	if missing != "" {
 		return 0, missing, nil
 	}
 	digits := strings.TrimRightFunc(cell, func(r rune) bool { return r < '0' || r > '9' })
-	if value, err = parseDecimal(digits); err != nil {
+	value, err = parseDecimal(digits)
+	if err != nil {
 		return 0, "", err
 	}
 	if unit := cmp.Or(strings.TrimSpace(cell[len(digits):]), headerUnit); unit != "" {
@@ -125,17 +129,20 @@ func (g gauge) read(cell, headerUnit string) (value float64, missing string, err
 	return value, "", nil
 }
 
-// clockEvents reads the mask or, failing that, puts one together from the named reasons. Its Field is empty if the log has neither.
+// clockEvents reads the mask or, failing that, puts one together from the named reasons.
+// Its Field is empty if the log has neither.
 func (h *smiHeader) clockEvents(cells []string) (record.Sample, error) {
 	sample := record.Sample{Field: record.FieldClockEvents}
 	var mask, covered uint64
 	if i := h.find(reasonsPrefix + "active"); i >= 0 {
-		if sample.Missing = noValue(cells[i]); sample.Missing != "" {
+		sample.Missing = noValue(cells[i])
+		if sample.Missing != "" {
 			return sample, nil
 		}
 		digits, isHex := strings.CutPrefix(strings.ToLower(cells[i]), "0x")
 		var err error
-		if mask, err = strconv.ParseUint(digits, 16, 64); err != nil || !isHex {
+		mask, err = strconv.ParseUint(digits, 16, 64)
+		if err != nil || !isHex {
 			return sample, fmt.Errorf("%s is not a mask such as 0x0000000000000004", h.names[i])
 		}
 		covered = record.ThermalBits
@@ -147,7 +154,8 @@ func (h *smiHeader) clockEvents(cells []string) (record.Sample, error) {
 			if !isReason || bit == 0 {
 				continue
 			}
-			switch named = true; {
+			named = true
+			switch {
 			case strings.EqualFold(cells[i], "Active"):
 				mask, covered = mask|bit, covered|bit
 			case strings.EqualFold(cells[i], "Not Active"):

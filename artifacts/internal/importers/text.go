@@ -16,7 +16,8 @@ import (
 
 var (
 	terminalCode = regexp.MustCompile(`\x1b(\[[0-9;?]*[ -/]*[@-~]|\][^\x07\x1b\n]*(\x07|\x1b\\)|\([AB0])`)
-	plainer      = strings.NewReplacer("\r\r\n", "\n", "\r\n", "\n", "\r", "\n", "\ufeff", "", "\u00a0", " ", "\u202f", " ", "\u200b", "", "\x1a", "")
+	plainer      = strings.NewReplacer("\r\r\n", "\n", "\r\n", "\n", "\r", "\n", "\ufeff", "", "\u00a0", " ", "\u202f",
+		" ", "\u200b", "", "\x1a", "")
 )
 
 // decode undoes what editors, shells and terminals do to a text.
@@ -35,7 +36,8 @@ func decode(content []byte) (string, error) {
 	}
 	if from != nil {
 		var err error
-		if content, err = from.NewDecoder().Bytes(content); err != nil {
+		content, err = from.NewDecoder().Bytes(content)
+		if err != nil {
 			return "", err
 		}
 	}
@@ -63,7 +65,8 @@ func lines(text string) iter.Seq2[int, string] {
 		number := 0
 		for line := range strings.Lines(text) {
 			number++
-			if line = strings.TrimSpace(line); line != "" && len(line) <= longestLine && !yield(number, line) {
+			line = strings.TrimSpace(line)
+			if line != "" && len(line) <= longestLine && !yield(number, line) {
 				return
 			}
 		}

@@ -55,7 +55,10 @@ func readWrk(text string) (results []*Result, err error) {
 		switch {
 		case banner != nil:
 			unfinished = cmp.Or(unfinished, run)
-			run = &wrkRun{line: number, command: command, ownCommand: ownCommand, found: map[*regexp.Regexp][]string{wrkBanner: banner}, points: map[string]string{}}
+			run = &wrkRun{
+				line: number, command: command, ownCommand: ownCommand,
+				found: map[*regexp.Regexp][]string{wrkBanner: banner}, points: map[string]string{},
+			}
 			ownCommand = ""
 		case run != nil && number == lastLine && !wrkWholeEnd.MatchString(line):
 			// The rate may have lost digits.
@@ -64,7 +67,8 @@ func readWrk(text string) (results []*Result, err error) {
 				return nil, atLine(number, err)
 			}
 			if run.found[wrkEnd] != nil {
-				if results = append(results, run.result()); len(results) > MaxResults {
+				results = append(results, run.result())
+				if len(results) > MaxResults {
 					return nil, errTooMany
 				}
 				run = nil
@@ -88,7 +92,9 @@ func readWrk(text string) (results []*Result, err error) {
 
 func (w *wrkRun) take(line string) error {
 	// Only wrk2 calibrates. In a run too short for that, it has no samples of a thread's rate.
-	for _, sign := range []string{"Thread calibration:", "Latency Distribution (HdrHistogram", "Req/Sec -nan", "Req/Sec nan"} {
+	for _, sign := range []string{
+		"Thread calibration:", "Latency Distribution (HdrHistogram", "Req/Sec -nan", "Req/Sec nan",
+	} {
 		w.paced = w.paced || strings.HasPrefix(line, sign)
 	}
 	w.uncorrected = w.uncorrected || strings.Contains(line, "Uncorrected Latency")
@@ -208,23 +214,29 @@ func (w *wrkRun) addCounts(r *Result) {
 	if r.Tool == Wrk2 && late > 0 {
 		r.addOutcomes(okField, replies-refused, failedField, broken+refused)
 		r.lack(metric.RequestsTimedOut, "timeout", "wrk2 counts checks that found a connection quiet, not requests")
-		r.caveat("wrk2 counted time-outs: connections were idle or waiting for longer than its limit, and a request that was never answered is in no figure.", "_ms", metric.RequestsFailed, metric.ErrorRate)
+		r.caveat("wrk2 counted time-outs: connections were idle or waiting for longer than its limit, "+
+			"and a request that was never answered is in no figure.", "_ms", metric.RequestsFailed, metric.ErrorRate)
 	} else {
 		bad := min(replies, refused+late)
 		r.addOutcomes(okField, replies-bad, failedField, broken+max(bad, late))
 		r.add(metric.RequestsTimedOut, "timeout", late)
 	}
 	if r.Tool == Wrk && late > 0 {
-		r.caveat("Some replies outlasted wrk's time-out and are left out of its latencies, so the true figure is higher.", "_ms")
+		r.caveat(
+			"Some replies outlasted wrk's time-out and are left out of its latencies, so the true figure is higher.",
+			"_ms")
 		r.caveat("It includes replies that outlasted wrk's time-out.", metric.RequestsPerS)
 		if refused > 0 {
-			r.caveat("A reply that was both late and an error may be counted twice.", metric.RequestsOK, metric.RequestsFailed, metric.ErrorRate)
+			r.caveat("A reply that was both late and an error may be counted twice.", metric.RequestsOK,
+				metric.RequestsFailed, metric.ErrorRate)
 		}
 	}
 	if refused > 0 {
-		r.caveat("It includes error replies, which a server may give faster than real ones.", "_ms", metric.RequestsPerS)
+		r.caveat("It includes error replies, which a server may give faster than real ones.", "_ms",
+			metric.RequestsPerS)
 	}
 	if w.number(r, wrkSockets, 1) > 0 {
-		r.caveat("Some connections could not be opened, so the load was lighter than stated.", "_ms", metric.RequestsPerS)
+		r.caveat("Some connections could not be opened, so the load was lighter than stated.", "_ms",
+			metric.RequestsPerS)
 	}
 }

@@ -141,7 +141,8 @@ func figure(trials []*record.Attempt, name string) record.Figure {
 		return result
 	}
 	if whyMissing != "" {
-		result.Caveats = append(result.Caveats, fmt.Sprintf("Some trials had no value and are left out (%s).", whyMissing))
+		result.Caveats = append(result.Caveats,
+			fmt.Sprintf("Some trials had no value and are left out (%s).", whyMissing))
 	}
 
 	summary := stats.Summarise(numbers)

@@ -44,7 +44,8 @@ func aboutReference(d record.Decision) bool {
 
 func (e *Evidence) isReferenceOfOthers(cell int) bool {
 	return slices.ContainsFunc(e.attempts, func(a record.Attempt) bool {
-		return a.Cell != cell && 0 < a.Reference && a.Reference <= len(e.attempts) && e.attempts[a.Reference-1].Cell == cell
+		return a.Cell != cell && 0 < a.Reference && a.Reference <= len(e.attempts) &&
+			e.attempts[a.Reference-1].Cell == cell
 	})
 }
 
@@ -63,7 +64,8 @@ func decide(gate *plan.Gate, scope expr.Scope) record.Decision {
 	if holds {
 		return decision
 	}
-	if decision.Verdict = record.Fail; gate.OnFail == plan.OnWarn {
+	decision.Verdict = record.Fail
+	if gate.OnFail == plan.OnWarn {
 		decision.Verdict = record.Warn
 	}
 	complaint := cmp.Or(gate.Message, strings.Join(strings.Fields(gate.Condition.Source), " ")+" is false")
@@ -100,9 +102,15 @@ func (e *Evidence) gateResult(gate *plan.Gate, cell *record.CellResult) record.G
 		decision = record.Decision{Verdict: record.Pass, Message: "other cells are compared with this one"}
 	}
 	if unsettled {
-		return record.GateResult{Name: gate.Name, Cell: cell.Cell, Verdict: record.NoData, Message: "no data: the run ended before its trials were measured"}
+		return record.GateResult{
+			Name: gate.Name, Cell: cell.Cell, Verdict: record.NoData,
+			Message: "no data: the run ended before its trials were measured",
+		}
 	}
-	return record.GateResult{Name: gate.Name, Cell: cell.Cell, Verdict: decision.Verdict, Fails: fails(gate, decision.Verdict), Message: decision.Message}
+	return record.GateResult{
+		Name: gate.Name, Cell: cell.Cell, Verdict: decision.Verdict, Fails: fails(gate, decision.Verdict),
+		Message: decision.Message,
+	}
 }
 
 // overTrials gives the worst of a trial gate's recorded decisions on the attempts that settled the cell's trials.
@@ -146,7 +154,8 @@ func (e *Evidence) overTrials(gate *plan.Gate, cell int) record.Decision {
 		worst.Message = fmt.Sprintf("in %d of %s: %s", alike, count(total, "trial"), worst.Message)
 		return worst
 	}
-	if worst.Message = "held in " + count(total, "trial"); setAside > 0 {
+	worst.Message = "held in " + count(total, "trial")
+	if setAside > 0 {
 		worst.Message += ", after setting aside " + count(setAside, "attempt")
 	}
 	return worst
@@ -204,13 +213,15 @@ func (e *Evidence) decideRatio(gate *plan.Gate, cell *record.CellResult, baselin
 	ratios := map[string]any{}
 	var caveats []string
 	for _, name := range slices.Sorted(maps.Keys(cell.Metrics)) {
-		if first, _, _ := strings.Cut(name, "."); err != nil || (!program.Reads("ratio", first) && !program.Reads("ratio", name)) {
+		if first, _, _ := strings.Cut(name, "."); err != nil ||
+			(!program.Reads("ratio", first) && !program.Reads("ratio", name)) {
 			continue
 		}
 		r := e.Ratio(cell.Cell, baseline, name)
 		caveats = figures.Merge(caveats, r.Caveats...)
 		nest(ratios, name, map[string]any{
-			"value": orNull(r.Value, r.Missing), "low": orNull(r.Low, r.Missing), "high": orNull(r.High, r.Missing), "n": float64(r.N),
+			"value": orNull(r.Value, r.Missing), "low": orNull(r.Low, r.Missing), "high": orNull(r.High, r.Missing),
+			"n": float64(r.N),
 		})
 	}
 	scope := e.cellScope(cell)

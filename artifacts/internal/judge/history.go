@@ -34,14 +34,17 @@ func (h *History) trialOf(attempt *record.Attempt) *trialSoFar {
 func (h *History) rejectors(attempt *record.Attempt) []*plan.Gate {
 	return slices.DeleteFunc(h.plan.TrialGates(attempt.Cell), func(gate *plan.Gate) bool {
 		return gate.OnFail != plan.OnRetry ||
-			!slices.ContainsFunc(attempt.Gates, func(d record.Decision) bool { return d.Gate == gate.Name && d.Verdict == record.Fail })
+			!slices.ContainsFunc(attempt.Gates, func(d record.Decision) bool {
+				return d.Gate == gate.Name && d.Verdict == record.Fail
+			})
 	})
 }
 
 // Add takes the next attempt.
 func (h *History) Add(attempt *record.Attempt) {
 	trial := h.trialOf(attempt)
-	if trial.attempts++; attempt.Final {
+	trial.attempts++
+	if attempt.Final {
 		trial.settledBy = attempt.ID
 	}
 	for _, gate := range h.rejectors(attempt) {
@@ -60,13 +63,16 @@ func (h *History) Check(attempt *record.Attempt, faulted bool) (complaints []str
 	}
 	cell, trial, rejectors := &h.plan.Cells[attempt.Cell], h.trialOf(attempt), h.rejectors(attempt)
 	repeats := h.plan.Measure(cell.Measure).Repeats
-	complain(attempt.Repeat < 1 || attempt.Repeat > repeats, "it is of round %d, and the plan has %s", attempt.Repeat, count(repeats, "round"))
-	complain(attempt.Try != trial.attempts+1, "it is try %d of its trial, which has %s before it", attempt.Try, count(trial.attempts, "attempt"))
+	complain(attempt.Repeat < 1 || attempt.Repeat > repeats, "it is of round %d, and the plan has %s", attempt.Repeat,
+		count(repeats, "round"))
+	complain(attempt.Try != trial.attempts+1, "it is try %d of its trial, which has %s before it", attempt.Try,
+		count(trial.attempts, "attempt"))
 	complain(trial.settledBy != 0, "it repeats a trial that attempt %d had settled", trial.settledBy)
 	complain(attempt.Probe != nil && cell.Load.Search == nil, "it is a probe, and its cell has no search")
 	complain(attempt.Final && attempt.Interrupted, "it settles its trial, though it was cut short")
 	for _, gate := range h.plan.TrialGates(attempt.Cell) {
-		complain(trial.rejections[gate.Name] > gate.Retries && attempt.Probe == nil, "gate %s had no retry left", gate.Name)
+		complain(trial.rejections[gate.Name] > gate.Retries && attempt.Probe == nil,
+			"gate %s had no retry left", gate.Name)
 	}
 	searchGoesOn := false
 	if probe := attempt.Probe; probe != nil && cell.Load.Search != nil {
@@ -74,10 +80,12 @@ func (h *History) Check(attempt *record.Attempt, faulted bool) (complaints []str
 		searchGoesOn = (holds && !probe.Confirms) || (!holds && probe.Value > cell.Load.Search.Min)
 	}
 	if !attempt.Valid {
-		complain(len(rejectors) == 0 && !faulted && !attempt.Interrupted && !searchGoesOn, "it is set aside, though no gate rejects it and no fault is recorded")
+		complain(len(rejectors) == 0 && !faulted && !attempt.Interrupted && !searchGoesOn,
+			"it is set aside, though no gate rejects it and no fault is recorded")
 		return complaints
 	}
-	complain(!attempt.Final || attempt.Window == nil || len(attempt.Reasons) > 0, "it counts as valid, though it is not final, has no window, or has a reason to be set aside")
+	complain(!attempt.Final || attempt.Window == nil || len(attempt.Reasons) > 0,
+		"it counts as valid, though it is not final, has no window, or has a reason to be set aside")
 	complain(searchGoesOn, "it counts as valid, though it does not end its search")
 	complain(faulted, "it counts as valid, though a fault is recorded")
 	for _, gate := range rejectors {

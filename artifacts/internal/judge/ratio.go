@@ -60,7 +60,8 @@ func (e *Evidence) Ratio(cell, baseline int, name string) record.Ratio {
 		return ratio
 	}
 	estimate := stats.WelchRatio
-	if ratio.Paired = e.pairable(cell, baseline, of.trials, over.trials); ratio.Paired {
+	ratio.Paired = e.pairable(cell, baseline, of.trials, over.trials)
+	if ratio.Paired {
 		estimate = stats.PairedRatio
 	}
 	value, low, high := estimate(of.numbers, over.numbers).Interval(0.95)
@@ -87,13 +88,15 @@ func conditionCaveats(of, over []*record.Attempt) []string {
 	var caveats []string
 	a, b := medianClock(of), medianClock(over)
 	if a != nil && b != nil && max(*a, *b) > (1+clockTolerance)*min(*a, *b) {
-		caveats = append(caveats, fmt.Sprintf("The cells ran at SM clocks that differ by more than 5%%: %.0f MHz against %.0f MHz.", *a, *b))
+		caveats = append(caveats,
+			fmt.Sprintf("The cells ran at SM clocks that differ by more than 5%%: %.0f MHz against %.0f MHz.", *a, *b))
 	}
 	if slices.ContainsFunc(slices.Concat(of, over), func(trial *record.Attempt) bool {
 		failed := trial.Builtin(metric.RequestsFailed).Number
 		return len(trial.Failures) > 0 || (failed != nil && *failed > 0)
 	}) {
-		caveats = append(caveats, "Requests failed in a cell of this ratio, and a server that refuses work looks faster.")
+		caveats = append(caveats,
+			"Requests failed in a cell of this ratio, and a server that refuses work looks faster.")
 	}
 	return caveats
 }

@@ -48,7 +48,8 @@ func (e *Evidence) Results(stoppedBy string) *record.Results {
 	}
 	if unsettled > 0 {
 		results.Status = record.StatusIncomplete
-		results.Problems = append(results.Problems, fmt.Sprintf("%d of %s measured", planned-unsettled, count(planned, "trial")))
+		results.Problems = append(results.Problems,
+			fmt.Sprintf("%d of %s measured", planned-unsettled, count(planned, "trial")))
 	}
 	return results
 }

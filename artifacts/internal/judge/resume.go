@@ -72,7 +72,8 @@ func (e *Evidence) resumeResults() (results []record.GateResult) {
 	for _, s := range all {
 		if len(results) == 0 || results[len(results)-1].Cell != s.cell {
 			results = append(results, record.GateResult{
-				Name: plan.GateResume, Cell: s.cell, Verdict: record.Pass, Message: "no change beyond the trials' noise",
+				Name: plan.GateResume, Cell: s.cell, Verdict: record.Pass,
+				Message: "no change beyond the trials' noise",
 			})
 		}
 		result := &results[len(results)-1]

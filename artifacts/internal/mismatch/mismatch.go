@@ -43,7 +43,9 @@ func (d *differences) add(path string, stored, expected reflect.Value) {
 			}
 			return
 		}
-		if stored.CanFloat() && math.Abs(stored.Float()-expected.Float()) <= tolerance*min(math.Abs(stored.Float()), math.Abs(expected.Float())) {
+		if stored.CanFloat() &&
+			math.Abs(stored.Float()-expected.Float()) <= tolerance*
+				min(math.Abs(stored.Float()), math.Abs(expected.Float())) {
 			return
 		}
 	}
@@ -87,7 +89,8 @@ func members(value reflect.Value) map[string]reflect.Value {
 }
 
 func spell(value reflect.Value) string {
-	switch value = content(value); {
+	value = content(value)
+	switch {
 	case !value.IsValid():
 		return "nothing"
 	case value.CanFloat():

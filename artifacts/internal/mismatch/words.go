@@ -11,7 +11,8 @@ var wordFields = []string{"missing", "message", caveats}
 
 const caveats = "caveats"
 
-// onlyWords reports whether a difference at a path changes no value and no decision. A caveat may be reworded, but not dropped.
+// onlyWords reports whether a difference at a path changes no value and no decision.
+// A caveat may be reworded, but not dropped.
 func onlyWords(path string, stored, expected reflect.Value) bool {
 	field := path[strings.LastIndex(path, ".")+1:]
 	if !slices.Contains(wordFields, field) {

@@ -46,7 +46,8 @@ func newFinder(paths []string) (*finder, error) {
 				f.offered = append(f.offered, name)
 			}
 			if len(f.offered) > mostOffered {
-				return fault.BadInputf("--input %s: there are more than %d files to search; name a smaller folder", path, mostOffered)
+				return fault.BadInputf("--input %s: there are more than %d files to search; name a smaller folder",
+					path, mostOffered)
 			}
 			return nil
 		})
@@ -77,9 +78,12 @@ func Find(ctx context.Context, inputs []plan.File, folders, offered []string) (m
 	return found, cmp.Or(context.Cause(ctx), lacking(missing))
 }
 
-// find gives the absolute path of a file with the wanted content, or "". It tries the hints, then offered files of the same name, then the rest.
+// find gives the absolute path of a file with the wanted content, or "".
+// It tries the hints, then offered files of the same name, then the rest.
 func (f *finder) find(ctx context.Context, wanted record.HashedFile, hints ...string) string {
-	namesakes := slices.DeleteFunc(slices.Clone(f.offered), func(path string) bool { return filepath.Base(path) != filepath.Base(wanted.Path) })
+	namesakes := slices.DeleteFunc(slices.Clone(f.offered), func(path string) bool {
+		return filepath.Base(path) != filepath.Base(wanted.Path)
+	})
 	for _, path := range slices.Concat(hints, namesakes, f.offered) {
 		if path, err := filepath.Abs(path); err == nil && f.holds(ctx, path, wanted) {
 			return path

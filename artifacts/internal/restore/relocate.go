@@ -35,7 +35,8 @@ func rewrite(p *plan.Plan, program, replace func(string) string) {
 		if provision.Process != nil {
 			process := *provision.Process
 			process.Command, process.VersionCommand = command(process.Command), command(process.VersionCommand)
-			process.Env, process.Files, process.HashFiles = mapValues(process.Env, text), mapValues(process.Files, text), mapItems(process.HashFiles, replace)
+			process.Env, process.Files, process.HashFiles = mapValues(process.Env, text), mapValues(process.Files,
+				text), mapItems(process.HashFiles, replace)
 			provision.Process = &process
 		}
 	}

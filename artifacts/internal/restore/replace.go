@@ -17,7 +17,8 @@ func ParseReplacements(arguments []string) (replacements []plan.Replacement, err
 		from, to, _ := strings.Cut(argument, "=")
 		from, to = strings.TrimRight(from, "/"), strings.TrimRight(to, "/")
 		if from == "" || to == "" {
-			return nil, fault.BadInputf("--replace takes OLD=NEW, such as /opt/venv=/srv/venv or gpu1:8000=localhost:80")
+			return nil, fault.BadInputf(
+				"--replace takes OLD=NEW, such as /opt/venv=/srv/venv or gpu1:8000=localhost:80")
 		}
 		if mayHoldKey.MatchString(to) {
 			return nil, fault.BadInputf("--replace %s: NEW is stored, so it can have no password or query", from)
@@ -67,7 +68,8 @@ func Replace(p *plan.Plan, earlier, anew []plan.Replacement) error {
 			parsed, err := url.Parse(address)
 			if err != nil || parsed.Hostname() == "" || parsed.User != nil ||
 				parsed.Scheme != "http" && parsed.Scheme != "https" {
-				return fault.BadInputf("--replace would leave the endpoint %s with no http or https address", provision.Name)
+				return fault.BadInputf("--replace would leave the endpoint %s with no http or https address",
+					provision.Name)
 			}
 		}
 	}

@@ -66,11 +66,13 @@ func Inputs(ctx context.Context, lock *record.Lock, dir string, offered, spellin
 	return f, context.Cause(ctx)
 }
 
-// admitOthers lets the pipeline read a file that was named from the working folder and has other content, so that Settle can say so.
+// admitOthers lets the pipeline read a file that was named from the working folder and has other content,
+// so that Settle can say so.
 func (f *Folder) admitOthers(ctx context.Context, spellings []string) {
 	for _, spelling := range spellings {
 		served := func(file record.HashedFile) bool { return f.finder.holds(ctx, spelling, file) }
-		if _, err := os.Lstat(f.here(spelling)); err == nil || f.Moved[spelling] != "" || slices.ContainsFunc(f.servedFiles(), served) {
+		if _, err := os.Lstat(f.here(spelling)); err == nil || f.Moved[spelling] != "" ||
+			slices.ContainsFunc(f.servedFiles(), served) {
 			continue
 		}
 		info, err := os.Stat(spelling)
@@ -92,7 +94,8 @@ func inputsOf(p *plan.Plan) (inputs []record.HashedFile) {
 // here gives the path at which the pipeline's commands would look for a file.
 func (f *Folder) here(spelled string) string { return (&plan.Plan{Dir: f.dir}).Locate(spelled) }
 
-// place makes a found file the one that a spelling names: by a link if that is inside the folder, so that commands see it too.
+// place makes a found file the one that a spelling names:
+// by a link if that is inside the folder, so that commands see it too.
 func (f *Folder) place(ctx context.Context, spelled, found string, wanted record.HashedFile) error {
 	switch {
 	case f.finder.holds(ctx, f.here(spelled), wanted):
@@ -129,7 +132,8 @@ func link(dir, name, target string) error {
 		return err
 	}
 	defer root.Close()
-	if err = root.MkdirAll(path.Dir(path.Clean(name)), 0o777); err == nil {
+	err = root.MkdirAll(path.Dir(path.Clean(name)), 0o777)
+	if err == nil {
 		err = root.Symlink(target, path.Clean(name))
 	}
 	if err != nil {
@@ -153,7 +157,8 @@ func lacking(files []record.HashedFile) error {
 		if file.Bytes > 0 {
 			size = fmt.Sprintf(" %d bytes,", file.Bytes)
 		}
-		if line := fmt.Sprintf("\n  %q:%s SHA-256 %s", file.Path, size, printable(file.SHA256)); !slices.Contains(lines, line) {
+		if line := fmt.Sprintf("\n  %q:%s SHA-256 %s", file.Path, size,
+			printable(file.SHA256)); !slices.Contains(lines, line) {
 			lines = append(lines, line)
 		}
 	}
@@ -184,7 +189,9 @@ func (f *Folder) Settle(ctx context.Context, p *plan.Plan) error {
 	}
 	served := f.servedFiles()
 	for _, was := range pinned {
-		overwritten := slices.ContainsFunc(loaded, func(is record.HashedFile) bool { return is.Path == was.Path && is.SHA256 != was.SHA256 })
+		overwritten := slices.ContainsFunc(loaded, func(is record.HashedFile) bool {
+			return is.Path == was.Path && is.SHA256 != was.SHA256
+		})
 		gone := strict && !hasContent(loaded, was) && !hasContent(served, was)
 		if (overwritten || gone) && !isTrustRoot(f.lock.Plan, was.Path) {
 			f.missing = append(f.missing, was)
@@ -192,7 +199,10 @@ func (f *Folder) Settle(ctx context.Context, p *plan.Plan) error {
 	}
 	for _, is := range loaded {
 		if strict && !hasContent(pinned, is) && !hasContent(served, is) && !isTrustRoot(p, is.Path) {
-			unpinned = errors.Join(unpinned, fault.BadInputf("the pipeline would read %q, whose content the run did not pin: it has %d bytes, SHA-256 %s", is.Path, is.Bytes, is.SHA256))
+			unpinned = errors.Join(unpinned,
+				fault.BadInputf(
+					"the pipeline would read %q, whose content the run did not pin: it has %d bytes, SHA-256 %s",
+					is.Path, is.Bytes, is.SHA256))
 		}
 	}
 	if err := context.Cause(ctx); err != nil {

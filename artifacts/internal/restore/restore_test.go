@@ -41,8 +41,10 @@ func restored(t *testing.T, lock *record.Lock, offered ...string) *Folder {
 
 func TestAPathIsReplacedOnlyWhereItStandsWhole(t *testing.T) {
 	for text, want := range map[string]string{
-		"/m/a": "/x", "--model=/m/a": "--model=/x", "/m/a/config.json": "/x/config.json", `root "/m/a"; /m/a,/m/a`: `root "/x"; /x,/x`,
-		"/m/a.bak": "/m/a.bak", "/m/ab": "/m/ab", "/other/m/a": "/other/m/a", "http://host/m/a": "http://host/m/a",
+		"/m/a": "/x", "--model=/m/a": "--model=/x", "/m/a/config.json": "/x/config.json",
+		`root "/m/a"; /m/a,/m/a`: `root "/x"; /x,/x`,
+		"/m/a.bak":               "/m/a.bak", "/m/ab": "/m/ab", "/other/m/a": "/other/m/a",
+		"http://host/m/a": "http://host/m/a",
 	} {
 		if got := replacePath(text, "/m/a", "/x"); got != want {
 			t.Errorf("%s became %s, not %s", text, got, want)
@@ -56,14 +58,22 @@ func TestAMovedFolderIsUsedWhereItLies(t *testing.T) {
 	write(t, mine+"/model/sub/b", "B")
 	planOf := func() *plan.Plan {
 		command := []plan.Text{plan.NewText("--model=/gone/model"), plan.NewText("/gone/model/a?key", "key")}
-		return &plan.Plan{Provisions: []plan.Provision{{Process: &plan.Process{Command: command, HashFiles: []string{"/gone/model"}}}}}
+		return &plan.Plan{
+			Provisions: []plan.Provision{{
+				Process: &plan.Process{Command: command, HashFiles: []string{"/gone/model"}},
+			}},
+		}
 	}
-	files := []record.HashedFile{{Path: "/gone/model/a", SHA256: sumOf("A")}, {Path: "/gone/model/sub/b", SHA256: sumOf("B")}}
+	files := []record.HashedFile{
+		{Path: "/gone/model/a", SHA256: sumOf("A")}, {Path: "/gone/model/sub/b", SHA256: sumOf("B")},
+	}
 	p := planOf()
-	if err := restored(t, &record.Lock{Plan: planOf(), Programs: []record.Program{{Files: files}}}, mine).Settle(t.Context(), p); err != nil {
+	if err := restored(t, &record.Lock{Plan: planOf(), Programs: []record.Program{{Files: files}}},
+		mine).Settle(t.Context(), p); err != nil {
 		t.Fatal(err)
 	}
-	if got, want := fmt.Sprint(p.Provisions[0].Process.Command), "[--model="+mine+"/model (sensitive: key)]"; got != want {
+	if got, want := fmt.Sprint(p.Provisions[0].Process.Command), "[--model="+mine+
+		"/model (sensitive: key)]"; got != want {
 		t.Errorf("the command is %s, not %s", got, want)
 	}
 }
@@ -71,7 +81,8 @@ func TestAMovedFolderIsUsedWhereItLies(t *testing.T) {
 func TestAFileFoundUnderAnotherNameKeepsItsEnding(t *testing.T) {
 	mine := filepath.Join(t.TempDir(), "copy.txt")
 	write(t, mine, "a,b")
-	moved := restored(t, &record.Lock{Plan: &plan.Plan{Files: []plan.File{input("../rows.csv", "a,b")}}}, mine).Moved["../rows.csv"]
+	moved := restored(t, &record.Lock{Plan: &plan.Plan{Files: []plan.File{input("../rows.csv", "a,b")}}},
+		mine).Moved["../rows.csv"]
 	if content, err := os.ReadFile(moved); err != nil || string(content) != "a,b" || filepath.Ext(moved) != ".csv" {
 		t.Errorf("%q holds %q: %v", moved, content, err)
 	}
@@ -82,7 +93,9 @@ func TestALockThatNamesAPipeOrADeviceOnlyLacksThem(t *testing.T) {
 	if err := syscall.Mkfifo(pipe, 0o666); err != nil {
 		t.Fatal(err)
 	}
-	err := restored(t, &record.Lock{Plan: &plan.Plan{Files: []plan.File{input(pipe, ""), input("/dev/zero", ""), input("\x1b[2K", "x")}}}, filepath.Dir(pipe)).Missing()
+	err := restored(t, &record.Lock{
+		Plan: &plan.Plan{Files: []plan.File{input(pipe, ""), input("/dev/zero", ""), input("\x1b[2K", "x")}},
+	}, filepath.Dir(pipe)).Missing()
 	if !fault.IsBadInput(err) || strings.Count(err.Error(), "SHA-256") != 3 || strings.Contains(err.Error(), "\x1b") {
 		t.Errorf("got %v", err)
 	}
@@ -90,7 +103,9 @@ func TestALockThatNamesAPipeOrADeviceOnlyLacksThem(t *testing.T) {
 
 func TestContentThatWasNotPinnedIsRefusedUnlessAMethodVariableChoseIt(t *testing.T) {
 	planOf := func(value string, site bool, file plan.File) *plan.Plan {
-		return &plan.Plan{Variables: []plan.Variable{{Name: "data", Argument: value, Site: site}}, Files: []plan.File{file}}
+		return &plan.Plan{
+			Variables: []plan.Variable{{Name: "data", Argument: value, Site: site}}, Files: []plan.File{file},
+		}
 	}
 	for name, c := range map[string]struct {
 		site    bool

@@ -44,7 +44,8 @@ func servedPaths(provision plan.Provision) []string {
 	return nil
 }
 
-// settleServers finds each of the served paths. The pinned one in its place says what a path from a site variable must hold.
+// settleServers finds each of the served paths.
+// The pinned one in its place says what a path from a site variable must hold.
 func (f *Folder) settleServers(ctx context.Context, p *plan.Plan, strict bool) error {
 	pinned, moves := f.lock.Plan.Provisions, map[string]string{}
 	var order []string
@@ -92,7 +93,8 @@ func (f *Folder) settleTree(ctx context.Context, spelled, was string) (string, e
 		}
 		found[rest], roots = at, append(roots, strings.TrimSuffix(at, rest))
 	}
-	switch roots = slices.Compact(roots); {
+	roots = slices.Compact(roots)
+	switch {
 	case len(roots) == 0 || filepath.IsLocal(spelled) || len(roots) == 1 && roots[0] == filepath.Clean(f.here(spelled)):
 		return spelled, nil
 	case found[""] != "":
@@ -119,7 +121,8 @@ func isFolder(path string) bool {
 func (f *Folder) settlePrograms(ctx context.Context, p *plan.Plan) error {
 	for _, program := range f.lock.Programs {
 		binary := program.Binary
-		if _, err := os.Stat(f.here(binary.Path)); err == nil || program.Host != "" || !filepath.IsLocal(binary.Path) || !executes(p, binary.Path) {
+		if _, err := os.Stat(f.here(binary.Path)); err == nil || program.Host != "" || !filepath.IsLocal(binary.Path) ||
+			!executes(p, binary.Path) {
 			continue
 		}
 		if at := f.finder.find(ctx, binary, binary.Path); at == "" {
@@ -133,6 +136,10 @@ func (f *Folder) settlePrograms(ctx context.Context, p *plan.Plan) error {
 
 func executes(p *plan.Plan, program string) bool {
 	starts := func(command []plan.Text) bool { return len(command) > 0 && command[0].Reveal() == program }
-	return slices.ContainsFunc(p.Provisions, func(v plan.Provision) bool { return v.Process != nil && starts(v.Process.Command) }) ||
-		slices.ContainsFunc(p.Cells, func(c plan.Cell) bool { return c.Request.Command != nil && starts(c.Request.Command.Command) })
+	return slices.ContainsFunc(p.Provisions, func(v plan.Provision) bool {
+		return v.Process != nil && starts(v.Process.Command)
+	}) ||
+		slices.ContainsFunc(p.Cells, func(c plan.Cell) bool {
+			return c.Request.Command != nil && starts(c.Request.Command.Command)
+		})
 }

@@ -27,7 +27,8 @@ var allowedLine = regexp.MustCompile(`^(?:"([^"]+)"|(\S+))\s+(.*)$`)
 func ParseAllowed(content []byte) (Allowed, error) {
 	var allowed Allowed
 	for i, line := range strings.Split(strings.TrimPrefix(string(content), "\ufeff"), "\n") {
-		if line = strings.TrimSpace(line); line == "" || line[0] == '#' {
+		line = strings.TrimSpace(line)
+		if line == "" || line[0] == '#' {
 			continue
 		}
 		entry, err := parseAllowance(line)
@@ -54,7 +55,8 @@ func parseAllowance(line string) (a allowance, err error) {
 	a.principals, a.namespaces = parts[1]+parts[2], "*"
 	for _, option := range options {
 		name, value, _ := strings.Cut(option, "=")
-		switch value = strings.Trim(value, `"`); strings.ToLower(name) {
+		value = strings.Trim(value, `"`)
+		switch strings.ToLower(name) {
 		case "cert-authority":
 			a.authority = true
 		case "namespaces":

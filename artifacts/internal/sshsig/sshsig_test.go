@@ -48,7 +48,8 @@ func TestNoChangedOrCutSignatureHolds(t *testing.T) {
 		flipped := slices.Clone(block.Bytes)
 		flipped[at] ^= 0x10
 		for _, content := range [][]byte{flipped, block.Bytes[:at]} {
-			if _, err := Verify(pem.EncodeToMemory(&pem.Block{Type: armour, Bytes: content}), []byte("manifest")); err == nil {
+			if _, err := Verify(pem.EncodeToMemory(&pem.Block{Type: armour, Bytes: content}),
+				[]byte("manifest")); err == nil {
 				t.Errorf("it holds with byte %d damaged", at)
 			}
 		}
@@ -58,13 +59,16 @@ func TestNoChangedOrCutSignatureHolds(t *testing.T) {
 func TestAllowedSignersAreHeldToTheirOptions(t *testing.T) {
 	ada, authority := seeded(1).PublicKey(), seeded(2)
 	certify := func(kind uint32, before uint64) ssh.PublicKey {
-		certificate := &ssh.Certificate{Key: ada, CertType: kind, ValidPrincipals: []string{"ada@lab"}, ValidBefore: before}
+		certificate := &ssh.Certificate{
+			Key: ada, CertType: kind, ValidPrincipals: []string{"ada@lab"}, ValidBefore: before,
+		}
 		if err := certificate.SignCert(rand.Reader, authority); err != nil {
 			t.Fatal(err)
 		}
 		return certificate
 	}
-	spell := strings.NewReplacer("ADA", string(ssh.MarshalAuthorizedKey(ada)), "CA", string(ssh.MarshalAuthorizedKey(authority.PublicKey())))
+	spell := strings.NewReplacer("ADA", string(ssh.MarshalAuthorizedKey(ada)), "CA",
+		string(ssh.MarshalAuthorizedKey(authority.PublicKey())))
 	for _, c := range []struct {
 		file string
 		key  ssh.PublicKey
@@ -85,11 +89,15 @@ func TestAllowedSignersAreHeldToTheirOptions(t *testing.T) {
 		{"*@lab cert-authority CA", certify(ssh.HostCert, ssh.CertTimeInfinity), ""},
 		{"*@lab cert-authority CA", certify(ssh.UserCert, 1), ""},
 	} {
-		if got := must(ParseAllowed([]byte(format.Replace(c.file)))).Name(c.key, time.Date(2026, 6, 1, 0, 0, 0, 0, time.UTC)); got != c.want {
+		if got := must(ParseAllowed([]byte(format.Replace(c.file)))).Name(c.key,
+			time.Date(2026, 6, 1, 0, 0, 0, 0, time.UTC)); got != c.want {
 			t.Errorf("%s: got %q, want %q", c.file, got, c.want)
 		}
 	}
-	for file, cause := range map[string]string{"": "no signer", "\nADA": "line 2: it needs a name", "ada restrict ADA": "unknown", `ada valid-after="soon" ADA`: "not a time"} {
+	for file, cause := range map[string]string{
+		"": "no signer", "\nADA": "line 2: it needs a name", "ada restrict ADA": "unknown",
+		`ada valid-after="soon" ADA`: "not a time",
+	} {
 		if _, err := ParseAllowed([]byte(format.Replace(file))); err == nil || !strings.Contains(err.Error(), cause) {
 			t.Errorf("%q: got %v, want %q", file, err, cause)
 		}

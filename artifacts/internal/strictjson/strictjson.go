@@ -15,7 +15,8 @@ import (
 
 const (
 	maxDepth = 256
-	// A document may take baseAllowance, and allowancePerByte for each of its bytes. Honest ones take less than their size.
+	// A document may take baseAllowance, and allowancePerByte for each of its bytes.
+	// Honest ones take less than their size.
 	baseAllowance    = 32 << 20
 	allowancePerByte = 2
 	// mapCost is what a map takes before its entries.
@@ -42,7 +43,8 @@ type scan struct {
 var anyType = reflect.TypeFor[any]()
 
 func (s *scan) spend(size int) error {
-	if s.allowance -= size; s.allowance < 0 {
+	s.allowance -= size
+	if s.allowance < 0 {
 		return errors.New("it holds far more values than a run's file of its size can")
 	}
 	return nil

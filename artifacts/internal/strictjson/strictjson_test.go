@@ -39,10 +39,12 @@ func TestADocumentThatReadersWouldTakeDifferentlyOrThatSwellsIsRefused(t *testin
 }
 
 func FuzzDecode(f *testing.F) {
-	f.Add([]byte(`{"median": 1.5, "items": [{"median": null}], "by_name": {"a": {}, "A": {}}, "free": [{"x": true}], "later": 1}`))
+	f.Add([]byte(`{"median": 1.5, "items": [{"median": null}], "by_name": {"a": {}, "A": {}}, "free": [{"x": ` +
+		`true}], "later": 1}`))
 	f.Fuzz(func(t *testing.T, content []byte) {
 		var ours, theirs document
-		if Decode(content, &ours) == nil && (json.Unmarshal(content, &theirs) != nil || !reflect.DeepEqual(ours, theirs)) {
+		if Decode(content, &ours) == nil &&
+			(json.Unmarshal(content, &theirs) != nil || !reflect.DeepEqual(ours, theirs)) {
 			t.Errorf("%+v, and encoding/json gives %+v", ours, theirs)
 		}
 	})

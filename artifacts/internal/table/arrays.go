@@ -7,7 +7,8 @@ import (
 	"github.com/apache/arrow/go/v17/arrow/memory"
 )
 
-// pack makes an array of a slice of numbers, truths or strings. valid has a bit for each, and may be nil if there are no nulls.
+// pack makes an array of a slice of numbers, truths or strings.
+// valid has a bit for each, and may be nil if there are no nulls.
 func pack(kind arrow.DataType, values any, valid []byte, nulls int) *array.Data {
 	switch values := values.(type) {
 	case []int16:

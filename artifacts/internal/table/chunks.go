@@ -8,7 +8,8 @@ import (
 	"assay/internal/record"
 )
 
-// ChunkRow is one event of a streamed reply. A request's events stand together, and requests are in the order of their own table.
+// ChunkRow is one event of a streamed reply.
+// A request's events stand together, and requests are in the order of their own table.
 type ChunkRow struct {
 	Host    string
 	InputID int64
@@ -43,7 +44,8 @@ func ChunksOf(requests []record.Request) Batches[ChunkRow] {
 				continue
 			}
 			for index, chunk := range request.Exchange.Chunks {
-				if rows = append(rows, ChunkRow{request.Host, request.InputID, request.Phase, int32(index), chunk}); len(rows) == 4096 {
+				rows = append(rows, ChunkRow{request.Host, request.InputID, request.Phase, int32(index), chunk})
+				if len(rows) == 4096 {
 					if err := each(rows); err != nil {
 						return err
 					}
@@ -72,15 +74,19 @@ func JoinBackward(requests Batches[record.Request], chunks Batches[ChunkRow]) Ba
 			for i := range rows {
 				request := &rows[i]
 				events = events[:0]
-				for first := false; !first && len(waiting) > 0 && waiting[0].InputID == request.InputID && waiting[0].Phase == request.Phase; {
-					if events, first = append(events, waiting[0].Chunk), waiting[0].Index == 0; len(events) > eventLimit {
+				for first := false; !first && len(waiting) > 0 && waiting[0].InputID == request.InputID &&
+					waiting[0].Phase == request.Phase; {
+					events, first = append(events, waiting[0].Chunk), waiting[0].Index == 0
+					if len(events) > eventLimit {
 						return errors.New("a reply claims more events than any can have")
 					}
-					if waiting = waiting[1:]; len(waiting) == 0 {
+					waiting = waiting[1:]
+					if len(waiting) == 0 {
 						waiting, _ = nextBatch()
 					}
 				}
-				if slices.Reverse(events); request.Exchange != nil {
+				slices.Reverse(events)
+				if request.Exchange != nil {
 					request.Exchange.Chunks = events
 				}
 				if err := each(rows[i : i+1]); err != nil {
@@ -108,9 +114,11 @@ func Join(requests Batches[record.Request], chunks Batches[ChunkRow]) Batches[re
 		err := requests(func(rows []record.Request) error {
 			for i := range rows {
 				request, x := &rows[i], rows[i].Exchange
-				for x != nil && len(waiting) > 0 && waiting[0].InputID == request.InputID && waiting[0].Phase == request.Phase && int(waiting[0].Index) == len(x.Chunks) {
+				for x != nil && len(waiting) > 0 && waiting[0].InputID == request.InputID &&
+					waiting[0].Phase == request.Phase && int(waiting[0].Index) == len(x.Chunks) {
 					x.Chunks = append(x.Chunks, waiting[0].Chunk)
-					if waiting = waiting[1:]; len(waiting) == 0 {
+					waiting = waiting[1:]
+					if len(waiting) == 0 {
 						waiting, _ = nextBatch()
 					}
 				}

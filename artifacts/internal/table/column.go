@@ -37,7 +37,9 @@ func required[R, V any](name string, kind arrow.DataType, at func(*R) *V) column
 }
 
 // scalar goes through a slice of the values, since Arrow's builders and accessors cost several calls for each.
-func scalar[R, V any](field arrow.Field, at func(*R) *V, none V, markNulls func(rows []R, values []V, valid []byte)) column[R] {
+func scalar[R, V any](
+	field arrow.Field, at func(*R) *V, none V, markNulls func(rows []R, values []V, valid []byte),
+) column[R] {
 	return column[R]{
 		field: field,
 		encode: func(rows []R) arrow.Array {
@@ -94,11 +96,12 @@ func instant[R any](name string, at func(*R) *int64) column[R] {
 
 // reading is a number that is null whenever its row gives a reason for that.
 func reading[R any](at func(*R) *float64, missing func(*R) *string) column[R] {
-	return scalar(arrow.Field{Name: "value", Type: float64Type, Nullable: true}, at, 0, func(rows []R, _ []float64, valid []byte) {
-		for i := range rows {
-			bitutil.SetBitTo(valid, i, *missing(&rows[i]) == "")
-		}
-	})
+	return scalar(arrow.Field{Name: "value", Type: float64Type, Nullable: true}, at, 0,
+		func(rows []R, _ []float64, valid []byte) {
+			for i := range rows {
+				bitutil.SetBitTo(valid, i, *missing(&rows[i]) == "")
+			}
+		})
 }
 
 // enum stores an index into names as a dictionary of strings.
@@ -128,7 +131,8 @@ func enum[R any, E ~uint8](name string, names []string, at func(*R) *E) column[R
 }
 
 func isStartOf(labels arrow.Array, names []string) bool {
-	return labels.NullN() == 0 && 0 < labels.Len() && labels.Len() <= len(names) && slices.Equal(unpack(labels).([]string), names[:labels.Len()])
+	return labels.NullN() == 0 && 0 < labels.Len() && labels.Len() <= len(names) &&
+		slices.Equal(unpack(labels).([]string), names[:labels.Len()])
 }
 
 func labels(names []string, indices []byte) arrow.Array {
@@ -155,7 +159,8 @@ func named[R any](name string, at func(*R) *[]record.Named) column[R] {
 			entries := array.NewData(kind.Elem(), len(names), []*memory.Buffer{nil},
 				[]arrow.ArrayData{pack(stringType, names, nil, 0), pack(float64Type, numbers, nil, 0)}, 0, 0)
 			return array.MakeFromData(array.NewData(kind, len(rows),
-				[]*memory.Buffer{nil, memory.NewBufferBytes(arrow.GetBytes(offsets))}, []arrow.ArrayData{entries}, 0, 0))
+				[]*memory.Buffer{nil, memory.NewBufferBytes(arrow.GetBytes(offsets))},
+				[]arrow.ArrayData{entries}, 0, 0))
 		},
 		decode: func(values arrow.Array, rows []R) {
 			maps := values.(*array.Map)

@@ -32,7 +32,9 @@ func streamOf(t testing.TB, rows []record.Request) []byte {
 	var out bytes.Buffer
 	stream, err := arrowio.NewWriter(Requests.withHost().fields())
 	if err == nil {
-		err = Requests.withHost().encode(rows, func(columns []arrow.Array) error { return stream.Stream(&out, columns) })
+		err = Requests.withHost().encode(rows, func(columns []arrow.Array) error {
+			return stream.Stream(&out, columns)
+		})
 	}
 	if err != nil {
 		t.Fatal(err)
@@ -63,7 +65,9 @@ func readAnyHow(content []byte) (fileErr, streamErr error) {
 
 func TestDamagedBytesCostLittleMemoryAndNeverPanic(t *testing.T) {
 	random := rand.New(rand.NewPCG(5, 6))
-	extremes := []uint64{0, 1, 1 << 20, 1<<31 - 1, 1 << 31, 1<<32 - 4, 1 << 40, 1<<63 - 1, 1 << 63, 1<<64 - 1, 1<<64 - 8}
+	extremes := []uint64{
+		0, 1, 1 << 20, 1<<31 - 1, 1 << 31, 1<<32 - 4, 1 << 40, 1<<63 - 1, 1 << 63, 1<<64 - 1, 1<<64 - 8,
+	}
 	for _, whole := range [][]byte{fileOf(t, Requests, randomRequests(20)), streamOf(t, randomRequests(20))} {
 		if fileErr, streamErr := readAnyHow(whole); (fileErr == nil) == (streamErr == nil) {
 			t.Fatalf("undamaged: %v, %v", fileErr, streamErr)
@@ -130,7 +134,8 @@ func columnsOf[R any](table Table[R], rows []R) (columns []arrow.Array) {
 func TestArrowsOwnReaderAndWriterAgreeWithThese(t *testing.T) {
 	rows := randomRequests(3000)
 	columns := columnsOf(Requests, rows)
-	if got := collect(t, Requests.Read(arrowsOwn(t, Requests.withHost().fields(), columns))); !reflect.DeepEqual(got, rows) {
+	if got := collect(t,
+		Requests.Read(arrowsOwn(t, Requests.withHost().fields(), columns))); !reflect.DeepEqual(got, rows) {
 		t.Error("rows that Arrow wrote came back changed")
 	}
 	reader, err := ipc.NewFileReader(bytes.NewReader(fileOf(t, Requests, rows)))
@@ -151,14 +156,19 @@ func TestValidArrowThatWouldMisleadOrExhaustAReaderIsRefused(t *testing.T) {
 	}
 	two := columnsOf(Requests, randomRequests(2))
 	for cause, file := range map[string]*bytes.Reader{
-		"too many rows":      arrowsOwn(t, Requests.withHost().fields(), columnsOf(Requests, make([]record.Request, 50_000))),
-		"unpack to more":     changed("error", array.MakeFromData(pack(stringType, []string{"", strings.Repeat("x", 4<<20)}, nil, 0))),
+		"too many rows": arrowsOwn(t, Requests.withHost().fields(),
+			columnsOf(Requests, make([]record.Request, 50_000))),
+		"unpack to more": changed("error",
+			array.MakeFromData(pack(stringType, []string{"", strings.Repeat("x", 4<<20)}, nil, 0))),
 		"labels of its own":  changed("outcome", labels([]string{"failed", "ok"}, []byte{0, 1})),
 		"input_id has nulls": changed("input_id", array.MakeFromData(pack(int64Type, []int64{1, 2}, []byte{1}, 1))),
-		"two columns named":  arrowsOwn(t, append(Requests.withHost().fields(), Requests.withHost().fields()[0]), append(two, two[0])),
-		"assay never writes": arrowsOwn(t, []arrow.Field{{Name: "n", Type: arrow.Null}}, []arrow.Array{array.NewNull(1)}),
+		"two columns named": arrowsOwn(t, append(Requests.withHost().fields(), Requests.withHost().fields()[0]),
+			append(two, two[0])),
+		"assay never writes": arrowsOwn(t, []arrow.Field{{Name: "n", Type: arrow.Null}},
+			[]arrow.Array{array.NewNull(1)}),
 	} {
-		if err := Requests.Read(file)(func([]record.Request) error { return nil }); err == nil || !strings.Contains(err.Error(), cause) {
+		if err := Requests.Read(file)(func([]record.Request) error { return nil }); err == nil ||
+			!strings.Contains(err.Error(), cause) {
 			t.Errorf("got %v, want %q", err, cause)
 		}
 	}

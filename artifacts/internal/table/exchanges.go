@@ -56,14 +56,16 @@ var requestsWithExchanges = func() Table[record.Request] {
 func exchanges(rows []record.Request) []*record.Exchange {
 	all, blank := make([]*record.Exchange, len(rows)), record.NewExchange()
 	for i := range rows {
-		if all[i] = rows[i].Exchange; all[i] == nil {
+		all[i] = rows[i].Exchange
+		if all[i] == nil {
 			all[i] = blank
 		}
 	}
 	return all
 }
 
-// turn is null in the rows that have no exchange. Reading it makes those of the others, so it comes before their columns.
+// turn is null in the rows that have no exchange.
+// Reading it makes those of the others, so it comes before their columns.
 func turn() column[record.Request] {
 	c := nullable("turn", int32Type, record.Unknown, func(turn *int32) *int32 { return turn })
 	return column[record.Request]{
@@ -81,7 +83,8 @@ func turn() column[record.Request] {
 			turns := make([]int32, len(rows))
 			c.decode(values, turns)
 			for i, turn := range turns {
-				if rows[i].Exchange = nil; turn != record.Unknown {
+				rows[i].Exchange = nil
+				if turn != record.Unknown {
 					rows[i].Exchange = &record.Exchange{Turn: turn}
 				}
 			}

@@ -53,7 +53,8 @@ func (t Table[R]) hosted(host func(*R) *string) Table[R] {
 	return t
 }
 
-// hostIndices gives each row's place among names, where the first stands for no name. It adds the names that are lacking.
+// hostIndices gives each row's place among names, where the first stands for no name.
+// It adds the names that are lacking.
 func (t Table[R]) hostIndices(rows []R, names []string) (indices []byte, all []string) {
 	indices = make([]byte, len(rows))
 	for i := 0; t.host != nil && i < len(rows); i++ {
@@ -117,7 +118,8 @@ func (o Origin) Check(source File, whole bool) error {
 	}
 	return eachBatch(file, places, false, func(batch *arrowio.Batch) error {
 		ids := batch.Columns[places[0]].(*array.Int64)
-		if ids.NullN() > 0 || slices.ContainsFunc(ids.Int64Values(), func(id int64) bool { return id != int64(o.Attempt) }) {
+		if ids.NullN() > 0 ||
+			slices.ContainsFunc(ids.Int64Values(), func(id int64) bool { return id != int64(o.Attempt) }) {
 			return errors.New("some of its rows name another attempt")
 		}
 		hosts := batch.Columns[places[1]].(*array.Dictionary).Indices().(*array.Int8).Int8Values()

@@ -15,7 +15,9 @@ type File = arrowio.Source
 
 // Only gives a table that reads just those columns, and leaves the other fields of its rows zero.
 func (t Table[R]) Only(names ...string) Table[R] {
-	t.columns = slices.DeleteFunc(slices.Clone(t.columns), func(c column[R]) bool { return !slices.Contains(names, c.field.Name) })
+	t.columns = slices.DeleteFunc(slices.Clone(t.columns), func(c column[R]) bool {
+		return !slices.Contains(names, c.field.Name)
+	})
 	if !slices.Contains(names, hostField.Name) {
 		t.host = nil
 	}
@@ -40,7 +42,9 @@ func (t Table[R]) read(source File, backward bool) Batches[R] {
 			return err
 		}
 		d := decoder[R]{table: t, backward: backward}
-		return eachBatch(file, places, backward, func(batch *arrowio.Batch) error { return d.decode(batch, places, each) })
+		return eachBatch(file, places, backward, func(batch *arrowio.Batch) error {
+			return d.decode(batch, places, each)
+		})
 	}
 }
 

@@ -104,7 +104,8 @@ func (t Table[R]) ReadSpool(file io.Reader) Batches[R] {
 
 func readFrame(r io.Reader, frame *bytes.Buffer) (whole bool, err error) {
 	var header [frameHeader]byte
-	if _, err = io.ReadFull(r, header[:]); err == nil {
+	_, err = io.ReadFull(r, header[:])
+	if err == nil {
 		frame.Reset()
 		_, err = io.CopyN(frame, r, min(int64(binary.LittleEndian.Uint32(header[:])), arrowio.MaxBytes))
 	}
@@ -112,5 +113,6 @@ func readFrame(r io.Reader, frame *bytes.Buffer) (whole bool, err error) {
 		return false, nil
 	}
 	// A power cut can leave zeros, and the checksum of nothing is zero.
-	return err == nil && frame.Len() > 0 && crc32.Checksum(frame.Bytes(), castagnoli) == binary.LittleEndian.Uint32(header[4:]), err
+	return err == nil && frame.Len() > 0 &&
+		crc32.Checksum(frame.Bytes(), castagnoli) == binary.LittleEndian.Uint32(header[4:]), err
 }

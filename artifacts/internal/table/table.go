@@ -103,8 +103,10 @@ func (t Table[R]) Write(w io.Writer, origin Origin, batches Batches[R]) error {
 		left := pending
 		return t.encode(pending, func(arrays []arrow.Array) (err error) {
 			rows := left[:arrays[0].Len()]
-			if left = left[len(rows):]; first == nil || first[0].Len() != len(rows) || len(origin.Others) > 0 {
-				if first, err = t.encodeOrigin(origin, rows); err != nil {
+			left = left[len(rows):]
+			if first == nil || first[0].Len() != len(rows) || len(origin.Others) > 0 {
+				first, err = t.encodeOrigin(origin, rows)
+				if err != nil {
 					return err
 				}
 			}

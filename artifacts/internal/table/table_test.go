@@ -24,10 +24,12 @@ func randomRequests(n int) []record.Request {
 			InputID: random.Int64(), Due: instant(), Sent: instant(), FirstByte: instant(), End: instant(),
 			ReplyBytes: random.Int64(), Client: random.Int32N(4) - 1, Status: int16(random.IntN(3) * 200),
 			Phase: record.Phase(random.IntN(2)), Outcome: record.Outcome(random.IntN(5)),
-			Queued: random.IntN(2) == 0, NewConnection: random.IntN(2) == 0, Error: []string{"", "refusé"}[random.IntN(2)],
+			Queued: random.IntN(2) == 0, NewConnection: random.IntN(2) == 0,
+			Error: []string{"", "refusé"}[random.IntN(2)],
 		}
 		for j := range random.IntN(3) {
-			rows[i].Extracted = append(rows[i].Extracted, record.Named{Name: []string{"a", "bb"}[j], Value: random.NormFloat64()})
+			rows[i].Extracted = append(rows[i].Extracted,
+				record.Named{Name: []string{"a", "bb"}[j], Value: random.NormFloat64()})
 		}
 	}
 	return rows
@@ -56,7 +58,8 @@ func roundTrip[R any](t *testing.T, table Table[R], rows []R) {
 	if err := table.Write(&file, Origin{Attempt: 1, Host: "local", Clock: "c"}, inPieces); err != nil {
 		t.Fatal(err)
 	}
-	forward, backward := collect(t, table.Read(bytes.NewReader(file.Bytes()))), collect(t, table.ReadBackward(bytes.NewReader(file.Bytes())))
+	forward, backward := collect(t, table.Read(bytes.NewReader(file.Bytes()))), collect(t,
+		table.ReadBackward(bytes.NewReader(file.Bytes())))
 	slices.Reverse(backward)
 	if !reflect.DeepEqual(forward, rows) || !reflect.DeepEqual(backward, rows) {
 		t.Errorf("%d rows of %s came back changed", len(rows), table.Name)
@@ -67,8 +70,12 @@ func TestRowsSurviveAFile(t *testing.T) {
 	for _, n := range []int{0, 1, 2*batchRows + 9000} {
 		roundTrip(t, Requests, randomRequests(n))
 	}
-	roundTrip(t, Telemetry, []record.Sample{{Time: 1, Device: "cpu0", Field: "f", Value: 0, Detail: "d"}, {Device: "gpu", Missing: "no driver"}})
-	roundTrip(t, Counters, []record.Counter{{Time: 1, Scrape: "s", Replica: 2, Moment: "after", Series: "a.b", Value: -1}, {Missing: "status 500"}})
+	roundTrip(t, Telemetry, []record.Sample{
+		{Time: 1, Device: "cpu0", Field: "f", Value: 0, Detail: "d"}, {Device: "gpu", Missing: "no driver"},
+	})
+	roundTrip(t, Counters, []record.Counter{
+		{Time: 1, Scrape: "s", Replica: 2, Moment: "after", Series: "a.b", Value: -1}, {Missing: "status 500"},
+	})
 	roundTrip(t, Events, []record.Event{{Time: 1, End: record.Never, Kind: "xid"}, {End: 5, Subject: "s", Detail: "d"}})
 }
 
@@ -100,12 +107,14 @@ func TestADamagedSpoolGivesExactlyItsWholeBatches(t *testing.T) {
 		flipped[at] ^= 0x40
 		batches, _ := slices.BinarySearch(ends, at+1)
 		for damage, content := range map[string][]byte{"cut": whole[:at], "flipped": flipped} {
-			if diff := cmp.Diff(rows[:10*batches], collect(t, Requests.ReadSpool(bytes.NewReader(content)))); diff != "" {
+			if diff := cmp.Diff(rows[:10*batches],
+				collect(t, Requests.ReadSpool(bytes.NewReader(content)))); diff != "" {
 				t.Fatalf("%s at byte %d:\n%s", damage, at, diff)
 			}
 		}
 	}
-	if got := collect(t, Requests.ReadSpool(bytes.NewReader(append(whole, make([]byte, 4096)...)))); len(got) != len(rows) {
+	if got := collect(t,
+		Requests.ReadSpool(bytes.NewReader(append(whole, make([]byte, 4096)...)))); len(got) != len(rows) {
 		t.Errorf("with zeros after it: %d rows", len(got))
 	}
 }
@@ -128,20 +137,27 @@ func TestExchangesAndTheirChunksSurviveTwoFiles(t *testing.T) {
 			continue
 		}
 		e := record.NewExchange()
-		e.Turn, e.OutputTokens, e.OutputEstimated, e.Output, e.Chunks = random.Int32N(3), random.Int64N(3)-1, i%2 == 0, "héllo"[:i%2*6], []record.Chunk{}
+		e.Turn, e.OutputTokens, e.OutputEstimated, e.Output, e.Chunks = random.Int32N(3), random.Int64N(3)-
+			1, i%2 == 0, "héllo"[:i%2*6], []record.Chunk{}
 		for range random.IntN(2) * random.IntN(1000) {
-			e.Chunks = append(e.Chunks, record.Chunk{Time: random.Int64(), Tokens: random.Int32N(3) - 1, Kind: record.ChunkKind(random.IntN(9)), Shared: i%3 == 0})
+			e.Chunks = append(e.Chunks, record.Chunk{
+				Time: random.Int64(), Tokens: random.Int32N(3) - 1, Kind: record.ChunkKind(random.IntN(9)),
+				Shared: i%3 == 0,
+			})
 		}
 		rows[i].Exchange = e
 	}
 	var requests, chunks bytes.Buffer
-	if err := errors.Join(requestsWithExchanges.Write(&requests, Origin{}, Of(rows...)), Chunks.Write(&chunks, Origin{}, ChunksOf(rows))); err != nil {
+	if err := errors.Join(requestsWithExchanges.Write(&requests, Origin{}, Of(rows...)),
+		Chunks.Write(&chunks, Origin{}, ChunksOf(rows))); err != nil {
 		t.Fatal(err)
 	}
-	joined := JoinBackward(requestsWithExchanges.ReadBackward(bytes.NewReader(requests.Bytes())), Chunks.ReadBackward(bytes.NewReader(chunks.Bytes())))
+	joined := JoinBackward(requestsWithExchanges.ReadBackward(bytes.NewReader(requests.Bytes())),
+		Chunks.ReadBackward(bytes.NewReader(chunks.Bytes())))
 	left := len(rows)
 	err := joined(func(got []record.Request) error {
-		if left--; got[0].Exchange != nil && got[0].Exchange.Chunks == nil {
+		left--
+		if got[0].Exchange != nil && got[0].Exchange.Chunks == nil {
 			got[0].Exchange.Chunks = []record.Chunk{}
 		}
 		if !reflect.DeepEqual(got[0], rows[left]) {

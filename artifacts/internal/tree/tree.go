@@ -69,7 +69,8 @@ func look(root *os.Root, name string) (info fs.FileInfo, err error) {
 	reached := ""
 	for step := range strings.SplitSeq(name, "/") {
 		reached = path.Join(reached, step)
-		if info, err = root.Lstat(reached); err != nil {
+		info, err = root.Lstat(reached)
+		if err != nil {
 			return nil, fault.WithoutPath(err)
 		}
 		if info.Mode()&fs.ModeSymlink != 0 {
@@ -102,7 +103,8 @@ func openRegular(open func(string, int, fs.FileMode) (*os.File, error), name str
 	if err != nil {
 		return nil, fault.WithoutPath(err)
 	}
-	if info, err = file.Stat(); err == nil && !info.Mode().IsRegular() {
+	info, err = file.Stat()
+	if err == nil && !info.Mode().IsRegular() {
 		err = errIrregular
 	}
 	if err != nil {
@@ -160,7 +162,8 @@ func (l *listing) add(dir string) error {
 		} else if err != nil {
 			return err
 		}
-		if l.seen += len(entries); l.seen > MaxFiles {
+		l.seen += len(entries)
+		if l.seen > MaxFiles {
 			return errCrowded
 		}
 		for _, entry := range entries {

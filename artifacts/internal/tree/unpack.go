@@ -115,7 +115,8 @@ func (u *unpacker) add(a *Archive, name string, mode fs.FileMode, load func() (*
 	case !mode.IsRegular():
 		found.unreadable = errIrregular
 	default:
-		if found.content, err = load(); err != nil {
+		found.content, err = load()
+		if err != nil {
 			return fmt.Errorf("%.200q cannot be unpacked: %w", name, err)
 		}
 	}

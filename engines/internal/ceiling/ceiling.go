@@ -28,7 +28,8 @@ type Rates struct {
 }
 
 func (r Rates) String() string {
-	return fmt.Sprintf("copies at %.4g GB/s (read and written), multiplies f16 matrices at %.4g TFLOP/s (wmma)", r.CopyBytesPerSecond/1e9, r.MatrixFLOPS/1e12)
+	return fmt.Sprintf("copies at %.4g GB/s (read and written), multiplies f16 matrices at %.4g TFLOP/s (wmma)",
+		r.CopyBytesPerSecond/1e9, r.MatrixFLOPS/1e12)
 }
 
 // These follow from ceiling.cu.
@@ -67,10 +68,12 @@ func Measure(ctx context.Context, driver cuda.Driver, device cuda.Device) (rates
 		return rates, err
 	}
 	// The products go first, and bring an idle card's clocks up.
-	if rates.MatrixFLOPS, err = matrixRate(ctx, gpu, watch, kernels[1]); err != nil {
+	rates.MatrixFLOPS, err = matrixRate(ctx, gpu, watch, kernels[1])
+	if err != nil {
 		return Rates{}, fmt.Errorf("measuring the matrix rate: %w", err)
 	}
-	if rates.CopyBytesPerSecond, err = copyRate(ctx, gpu, watch, kernels[0]); err != nil {
+	rates.CopyBytesPerSecond, err = copyRate(ctx, gpu, watch, kernels[0])
+	if err != nil {
 		return Rates{}, fmt.Errorf("measuring the copy bandwidth: %w", err)
 	}
 	rates.MeasuredAt = time.Now().UTC().Truncate(time.Second)
@@ -86,7 +89,8 @@ func copyRate(ctx context.Context, gpu *cuda.Context, watch *stopwatch, kernel c
 	blocks := int(min(uint64(mostOverCache*cache), free/4)) / bytesPerBlock
 	size := blocks * bytesPerBlock
 	if size < leastOverCache*cache {
-		return 0, fmt.Errorf("%d MiB of memory is free, and getting past the cache takes %d MiB", free>>20, 4*leastOverCache*cache>>20)
+		return 0, fmt.Errorf("%d MiB of memory is free, and getting past the cache takes %d MiB", free>>20,
+			4*leastOverCache*cache>>20)
 	}
 	from, err := gpu.Alloc(2 * size)
 	if err != nil {
@@ -113,7 +117,8 @@ func copyRate(ctx context.Context, gpu *cuda.Context, watch *stopwatch, kernel c
 	return 2 * float64(size) / best.Seconds(), nil
 }
 
-// matrixRate doubles the work until it takes long enough: first the blocks, until the card is full, and then their rounds.
+// matrixRate doubles the work until it takes long enough:
+// first the blocks, until the card is full, and then their rounds.
 func matrixRate(ctx context.Context, gpu *cuda.Context, watch *stopwatch, kernel cuda.Handle) (float64, error) {
 	resident, err := gpu.ResidentBlocks(kernel, threads)
 	if err != nil {

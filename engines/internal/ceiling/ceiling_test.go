@@ -12,7 +12,8 @@ import (
 	"assay/engines/internal/cuda/cudatest"
 )
 
-// paced is a card of known speed, by the work that the interpreter really did. Other work holds up every launch but one.
+// paced is a card of known speed, by the work that the interpreter really did.
+// Other work holds up every launch but one.
 type paced struct {
 	*cudatest.Driver
 	bytesPerSecond, flops float64
@@ -38,7 +39,8 @@ func (p *paced) SyncStream(stream cuda.Handle) error {
 
 func (p *paced) Elapsed(start, end cuda.Handle) (time.Duration, error) {
 	_, err := p.Driver.Elapsed(start, end)
-	if p.asked++; p.asked%trials == 5 {
+	p.asked++
+	if p.asked%trials == 5 {
 		return p.launch, err
 	}
 	return p.launch + 3*time.Millisecond, err
@@ -71,14 +73,17 @@ func TestAMeasurementThatCannotBeTrustedGivesNoRate(t *testing.T) {
 		}
 	}
 	for want, spoil := range map[string]func(*cudatest.Driver){
-		"the copy differs":             planted("st.global.v4", "// "),
-		"the products add up to":       planted("add.f32", "sub.f32"),
-		"past the cache takes 768 MiB": func(d *cudatest.Driver) { d.GPUs[0].L2Bytes, d.GPUs[0].MemoryBytes = 48<<20, 500<<20 },
-		"out of memory":                func(d *cudatest.Driver) { d.FailAlloc = 2 },
+		"the copy differs":       planted("st.global.v4", "// "),
+		"the products add up to": planted("add.f32", "sub.f32"),
+		"past the cache takes 768 MiB": func(d *cudatest.Driver) {
+			d.GPUs[0].L2Bytes, d.GPUs[0].MemoryBytes = 48<<20, 500<<20
+		},
+		"out of memory": func(d *cudatest.Driver) { d.FailAlloc = 2 },
 	} {
 		driver := cudatest.New(t)
 		spoil(driver)
-		if rates, err := Measure(t.Context(), driver, driver.GPUs[0]); err == nil || !strings.Contains(err.Error(), want) || rates != (Rates{}) {
+		if rates, err := Measure(t.Context(), driver, driver.GPUs[0]); err == nil ||
+			!strings.Contains(err.Error(), want) || rates != (Rates{}) {
 			t.Errorf("got %+v and %v, want %q", rates, err, want)
 		}
 	}
@@ -94,20 +99,26 @@ func TestRatesAreRecalledForTheSameCardAlone(t *testing.T) {
 	for _, variable := range []string{"XDG_CACHE_HOME", "HOME", "LocalAppData"} {
 		t.Setenv(variable, t.TempDir())
 	}
-	card, rates := cuda.Device{UUID: "GPU-1", SMs: 132, MemoryBytes: 80 << 30}, Rates{3e12, 6e14, time.Unix(1e9, 0).UTC()}
+	card, rates := cuda.Device{
+		UUID: "GPU-1", SMs: 132, MemoryBytes: 80 << 30,
+	}, Rates{3e12, 6e14, time.Unix(1e9, 0).UTC()}
 	if err := Keep(card, rates); err != nil {
 		t.Fatal(err)
 	}
 	if got, err := Recall(card); got != rates || err != nil {
 		t.Errorf("recalled %+v, %v", got, err)
 	}
-	for _, other := range []cuda.Device{{UUID: "GPU-2", SMs: 132, MemoryBytes: 80 << 30}, {UUID: "GPU-1", SMs: 16, MemoryBytes: 10 << 30}} {
+	for _, other := range []cuda.Device{
+		{UUID: "GPU-2", SMs: 132, MemoryBytes: 80 << 30}, {UUID: "GPU-1", SMs: 16, MemoryBytes: 10 << 30},
+	} {
 		if _, err := Recall(other); err == nil || !strings.Contains(err.Error(), "not measured") {
 			t.Errorf("%+v gave %v", other, err)
 		}
 	}
 	path, _ := place(card)
-	for _, text := range []string{"", "{}", "null", `{"copy_bytes_per_s":1,"matrix_flops":-1}`, `{"copy_bytes_per_s":1,"matr`} {
+	for _, text := range []string{
+		"", "{}", "null", `{"copy_bytes_per_s":1,"matrix_flops":-1}`, `{"copy_bytes_per_s":1,"matr`,
+	} {
 		if err := os.WriteFile(path, []byte(text), 0o600); err != nil {
 			t.Fatal(err)
 		}

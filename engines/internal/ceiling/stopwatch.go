@@ -24,7 +24,8 @@ func newStopwatch(gpu *cuda.Context) (w *stopwatch, err error) {
 	return w, err
 }
 
-// best is the shortest of several launches. All are queued at once, so the card does not wait for the host between them.
+// best is the shortest of several launches.
+// All are queued at once, so the card does not wait for the host between them.
 func (w *stopwatch) best(ctx context.Context, kernel cuda.Handle, blocks int, args ...cuda.Arg) (time.Duration, error) {
 	if ctx.Err() != nil {
 		return 0, context.Cause(ctx)

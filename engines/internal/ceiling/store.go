@@ -14,7 +14,8 @@ import (
 // place tells apart the MIG slices of one card, which share its UUID.
 func place(device cuda.Device) (string, error) {
 	cache, err := os.UserCacheDir()
-	return filepath.Join(cache, "assay", "ceilings", fmt.Sprintf("%s-%dsm-%dmib.json", device.UUID, device.SMs, device.MemoryBytes>>20)), err
+	return filepath.Join(cache, "assay", "ceilings",
+		fmt.Sprintf("%s-%dsm-%dmib.json", device.UUID, device.SMs, device.MemoryBytes>>20)), err
 }
 
 // Keep stores a card's rates in the user's cache, in place of any earlier ones.

@@ -22,7 +22,8 @@ const (
 	indexFile  = "model.safetensors.index.json"
 )
 
-// Checkpoint is the tensors of one model. Its files are mapped until Close, or until neither it nor a matrix from it is reachable.
+// Checkpoint is the tensors of one model.
+// Its files are mapped until Close, or until neither it nor a matrix from it is reachable.
 type Checkpoint struct {
 	folder  string
 	files   []*file
@@ -73,7 +74,8 @@ func (c *Checkpoint) readIndex() (map[string]string, error) {
 	}
 	switch err := ReadJSON(path, &index); {
 	case errors.Is(err, fs.ErrNotExist):
-		return nil, fmt.Errorf("%s has neither %s nor %s; weights in other formats (.bin, .gguf) cannot be read", c.folder, singleFile, indexFile)
+		return nil, fmt.Errorf("%s has neither %s nor %s; weights in other formats (.bin, .gguf) cannot be read",
+			c.folder, singleFile, indexFile)
 	case err != nil:
 		return nil, err
 	case len(index.Homes) == 0:
@@ -148,7 +150,8 @@ func (c *Checkpoint) find(name string, shape ...int64) (*tensor, error) {
 	case floatBytes[t.Type] == 0:
 		return nil, fmt.Errorf("%s: %s has the type %q; only F32, F16 and BF16 can be read", t.file.path, name, t.Type)
 	case !slices.Equal(t.Shape, shape):
-		return nil, fmt.Errorf("%s: %s has the shape %v, but the model's configuration needs %v", t.file.path, name, t.Shape, shape)
+		return nil, fmt.Errorf("%s: %s has the shape %v, but the model's configuration needs %v", t.file.path, name,
+			t.Shape, shape)
 	}
 	return t, nil
 }

@@ -19,7 +19,8 @@ func safetensors(header, data string) string {
 
 // column is a file with one tensor, w, which holds 1 and -2 if the type and data agree.
 func column(kind, shape, offsets, data string) string {
-	return safetensors(`{"__metadata__": {"format": "pt"}, "w": {"dtype": "`+kind+`", "shape": `+shape+`, "data_offsets": `+offsets+`}}`, data)
+	return safetensors(`{"__metadata__": {"format": "pt"}, "w": {"dtype": "`+kind+`", "shape": `+shape+
+		`, "data_offsets": `+offsets+`}}`, data)
 }
 
 const halves = "\x00\x3c\x00\xc0"
@@ -54,10 +55,13 @@ func readColumn(folder string) ([]float32, error) {
 
 func TestEachTypeAndShardsAreRead(t *testing.T) {
 	for name, files := range map[string]map[string]string{
-		"F16":    {singleFile: good},
-		"BF16":   {singleFile: column("BF16", "[2, 1]", "[0, 4]", "\x80\x3f\x00\xc0")},
-		"F32":    {singleFile: column("F32", "[2, 1]", "[0, 8]", "\x00\x00\x80\x3f\x00\x00\x00\xc0")},
-		"shards": {indexFile: "\ufeff" + `{"weight_map": {"w": "b", "v": "a"}}`, "a": strings.Replace(good, `"w"`, `"v"`, 1), "b": good},
+		"F16":  {singleFile: good},
+		"BF16": {singleFile: column("BF16", "[2, 1]", "[0, 4]", "\x80\x3f\x00\xc0")},
+		"F32":  {singleFile: column("F32", "[2, 1]", "[0, 8]", "\x00\x00\x80\x3f\x00\x00\x00\xc0")},
+		"shards": {
+			indexFile: "\ufeff" + `{"weight_map": {"w": "b", "v": "a"}}`,
+			"a":       strings.Replace(good, `"w"`, `"v"`, 1), "b": good,
+		},
 	} {
 		if got, err := readColumn(folderOf(t, files)); err != nil || !slices.Equal(got, []float32{1, -2}) {
 			t.Errorf("%s: %v, %v", name, got, err)
@@ -120,7 +124,8 @@ func TestAFileThatShrinksWhileItIsLoadedIsAnError(t *testing.T) {
 	if err != nil || os.Truncate(filepath.Join(folder, singleFile), 0) != nil {
 		t.Fatal(err)
 	}
-	if err := weights.NewConverter(m).Half(0, make([]uint16, 1)); err == nil || !strings.Contains(err.Error(), "changed or became unreadable") {
+	if err := weights.NewConverter(m).Half(0, make([]uint16, 1)); err == nil ||
+		!strings.Contains(err.Error(), "changed or became unreadable") {
 		t.Errorf("the error is %v", err)
 	}
 }

@@ -99,13 +99,15 @@ func (f *file) headerText() ([]byte, error) {
 	case length > maxHeader:
 		return nil, fmt.Errorf("this is not a safetensors file: it starts with %q", start)
 	case length > uint64(size-lengthBytes):
-		return nil, fmt.Errorf("it ends within its header, at byte %d of %d; was its download cut short?", size, lengthBytes+length)
+		return nil, fmt.Errorf("it ends within its header, at byte %d of %d; was its download cut short?", size,
+			lengthBytes+length)
 	}
 	header := make([]byte, length)
 	return header, f.readAt(header, lengthBytes)
 }
 
-// checkLayout holds the tensors to filling the data exactly, as the format demands. So no header can describe more weights than its file has.
+// checkLayout holds the tensors to filling the data exactly, as the format demands.
+// So no header can describe more weights than its file has.
 func checkLayout(tensors map[string]*tensor, dataBytes int64) error {
 	inOrder := slices.SortedFunc(maps.Values(tensors), func(a, b *tensor) int {
 		return cmp.Or(slices.Compare(a.Offsets, b.Offsets), cmp.Compare(a.name, b.name))
@@ -113,13 +115,15 @@ func checkLayout(tensors map[string]*tensor, dataBytes int64) error {
 	var end int64
 	for _, t := range inOrder {
 		if t.Offsets[0] != end {
-			return fmt.Errorf("tensor %q starts at offset %d, but the one before it ends at %d", t.name, t.Offsets[0], end)
+			return fmt.Errorf("tensor %q starts at offset %d, but the one before it ends at %d", t.name,
+				t.Offsets[0], end)
 		}
 		end = t.Offsets[1]
 	}
 	switch {
 	case end > dataBytes:
-		return fmt.Errorf("it has %d of the %d bytes of tensors that its header lists; was its download cut short?", dataBytes, end)
+		return fmt.Errorf("it has %d of the %d bytes of tensors that its header lists; was its download cut short?",
+			dataBytes, end)
 	case end < dataBytes:
 		return fmt.Errorf("it has %d bytes after its last tensor", dataBytes-end)
 	}

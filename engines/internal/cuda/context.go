@@ -52,10 +52,12 @@ func NewContext(driver Driver, device Device) (*Context, error) {
 		return nil, err
 	}
 	if version.before(minDriver) {
-		return nil, fmt.Errorf("the NVIDIA driver supports CUDA %s, and the kernels need %s (driver 535) or newer", version, minDriver)
+		return nil, fmt.Errorf("the NVIDIA driver supports CUDA %s, and the kernels need %s (driver 535) or newer",
+			version, minDriver)
 	}
 	if device.Capability.before(minCapability) {
-		return nil, fmt.Errorf("%s has compute capability %s, and the kernels need %s (Ampere) or newer", device.Name, device.Capability, minCapability)
+		return nil, fmt.Errorf("%s has compute capability %s, and the kernels need %s (Ampere) or newer", device.Name,
+			device.Capability, minCapability)
 	}
 	c := &Context{driver: driver, device: device}
 	c.handle, err = driver.RetainContext(device)

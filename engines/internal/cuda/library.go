@@ -62,15 +62,19 @@ func (l *library) device(ordinal int) (Device, error) {
 	)
 	attribute := func(which C.CUdevice_attribute) int {
 		var value C.int
-		err = errors.Join(err, l.check("cuDeviceGetAttribute", C.call_cuDeviceGetAttribute(&l.calls, &value, which, id)))
+		err = errors.Join(err,
+			l.check("cuDeviceGetAttribute", C.call_cuDeviceGetAttribute(&l.calls, &value, which, id)))
 		return int(value)
 	}
 	u := (*[16]byte)(unsafe.Pointer(&uuid))
 	device := Device{
-		ID:              int(id),
-		Name:            C.GoString(&name[0]),
-		UUID:            fmt.Sprintf("GPU-%x-%x-%x-%x-%x", u[:4], u[4:6], u[6:8], u[8:10], u[10:]),
-		Capability:      Version{attribute(C.CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR), attribute(C.CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR)},
+		ID:   int(id),
+		Name: C.GoString(&name[0]),
+		UUID: fmt.Sprintf("GPU-%x-%x-%x-%x-%x", u[:4], u[4:6], u[6:8], u[8:10], u[10:]),
+		Capability: Version{
+			attribute(C.CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR),
+			attribute(C.CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR),
+		},
 		MemoryBytes:     uint64(memory),
 		SMs:             attribute(C.CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT),
 		ThreadsPerSM:    attribute(C.CU_DEVICE_ATTRIBUTE_MAX_THREADS_PER_MULTIPROCESSOR),
@@ -82,7 +86,8 @@ func (l *library) device(ordinal int) (Device, error) {
 
 func (l *library) RetainContext(device Device) (Handle, error) {
 	var context C.CUcontext
-	err := l.check("cuDevicePrimaryCtxRetain", C.call_cuDevicePrimaryCtxRetain(&l.calls, &context, C.CUdevice(device.ID)))
+	err := l.check("cuDevicePrimaryCtxRetain",
+		C.call_cuDevicePrimaryCtxRetain(&l.calls, &context, C.CUdevice(device.ID)))
 	return context, err
 }
 
@@ -96,7 +101,8 @@ func (l *library) SetCurrent(context Handle) error {
 
 func (l *library) BlocksPerSM(function Handle, threads int) (int, error) {
 	var blocks C.int
-	code := C.call_cuOccupancyMaxActiveBlocksPerMultiprocessor(&l.calls, &blocks, function.(C.CUfunction), C.int(threads), 0)
+	code := C.call_cuOccupancyMaxActiveBlocksPerMultiprocessor(&l.calls, &blocks, function.(C.CUfunction),
+		C.int(threads), 0)
 	return int(blocks), l.check("cuOccupancyMaxActiveBlocksPerMultiprocessor", code)
 }
 
@@ -111,7 +117,8 @@ func (l *library) LoadModule(ptx string) (Handle, error) {
 	defer C.free(unsafe.Pointer(text))
 	var module C.CUmodule
 	log := make([]byte, 4096)
-	err := l.check("cuModuleLoadDataEx", C.load_module(&l.calls, &module, text, (*C.char)(unsafe.Pointer(&log[0])), C.size_t(len(log))))
+	err := l.check("cuModuleLoadDataEx",
+		C.load_module(&l.calls, &module, text, (*C.char)(unsafe.Pointer(&log[0])), C.size_t(len(log))))
 	log, _, _ = bytes.Cut(log, []byte{0})
 	if err != nil && len(log) > 0 {
 		err = fmt.Errorf("%w: %s", err, log)
@@ -127,7 +134,8 @@ func (l *library) Function(module Handle, name string) (Handle, error) {
 	text := C.CString(name)
 	defer C.free(unsafe.Pointer(text))
 	var function C.CUfunction
-	err := l.check("cuModuleGetFunction "+name, C.call_cuModuleGetFunction(&l.calls, &function, module.(C.CUmodule), text))
+	err := l.check("cuModuleGetFunction "+name,
+		C.call_cuModuleGetFunction(&l.calls, &function, module.(C.CUmodule), text))
 	return function, err
 }
 
@@ -143,12 +151,14 @@ func (l *library) Free(memory Pointer) error {
 
 func (l *library) AllocMapped(size int) ([]byte, Pointer, error) {
 	var host unsafe.Pointer
-	if err := l.check("cuMemHostAlloc", C.call_cuMemHostAlloc(&l.calls, &host, C.size_t(size), C.CU_MEMHOSTALLOC_DEVICEMAP)); err != nil {
+	if err := l.check("cuMemHostAlloc",
+		C.call_cuMemHostAlloc(&l.calls, &host, C.size_t(size), C.CU_MEMHOSTALLOC_DEVICEMAP)); err != nil {
 		return nil, 0, err
 	}
 	memory := unsafe.Slice((*byte)(host), size)
 	var device C.CUdeviceptr
-	if err := l.check("cuMemHostGetDevicePointer", C.call_cuMemHostGetDevicePointer_v2(&l.calls, &device, host, 0)); err != nil {
+	if err := l.check("cuMemHostGetDevicePointer",
+		C.call_cuMemHostGetDevicePointer_v2(&l.calls, &device, host, 0)); err != nil {
 		return nil, 0, errors.Join(err, l.FreeMapped(memory))
 	}
 	return memory, Pointer(device), nil
@@ -161,7 +171,8 @@ func (l *library) FreeMapped(memory []byte) error {
 // CopyIn waits for the legacy stream, because a copy from pageable memory can return before it has
 // landed, and no other stream would wait for it.
 func (l *library) CopyIn(to Pointer, from []byte) error {
-	if err := l.check("cuMemcpyHtoD", C.call_cuMemcpyHtoD_v2(&l.calls, C.CUdeviceptr(to), start(from), C.size_t(len(from)))); err != nil {
+	if err := l.check("cuMemcpyHtoD",
+		C.call_cuMemcpyHtoD_v2(&l.calls, C.CUdeviceptr(to), start(from), C.size_t(len(from)))); err != nil {
 		return err
 	}
 	return l.SyncStream(C.CUstream(nil))

@@ -48,7 +48,8 @@ func (l *library) Launch(stream, function Handle, shape Shape, args []Arg) error
 }
 
 func (l *library) QueueFill(stream Handle, to Pointer, value byte, size int) error {
-	return l.check("cuMemsetD8Async", C.call_cuMemsetD8Async(&l.calls, C.CUdeviceptr(to), C.uchar(value), C.size_t(size), stream.(C.CUstream)))
+	return l.check("cuMemsetD8Async",
+		C.call_cuMemsetD8Async(&l.calls, C.CUdeviceptr(to), C.uchar(value), C.size_t(size), stream.(C.CUstream)))
 }
 
 func (l *library) CreateEvent() (Handle, error) {
@@ -72,7 +73,8 @@ func (l *library) Elapsed(start, end Handle) (time.Duration, error) {
 }
 
 func (l *library) BeginCapture(stream Handle) error {
-	return l.check("cuStreamBeginCapture", C.call_cuStreamBeginCapture_v2(&l.calls, stream.(C.CUstream), C.CU_STREAM_CAPTURE_MODE_THREAD_LOCAL))
+	return l.check("cuStreamBeginCapture",
+		C.call_cuStreamBeginCapture_v2(&l.calls, stream.(C.CUstream), C.CU_STREAM_CAPTURE_MODE_THREAD_LOCAL))
 }
 
 // EndCapture keeps only the executable graph, which does not depend on the one that it was made from.
@@ -81,7 +83,8 @@ func (l *library) EndCapture(stream Handle) (Handle, error) {
 		graph      C.CUgraph
 		executable C.CUgraphExec
 	)
-	if err := l.check("cuStreamEndCapture", C.call_cuStreamEndCapture(&l.calls, stream.(C.CUstream), &graph)); err != nil {
+	if err := l.check("cuStreamEndCapture",
+		C.call_cuStreamEndCapture(&l.calls, stream.(C.CUstream), &graph)); err != nil {
 		return nil, err
 	}
 	err := l.check("cuGraphInstantiate", C.call_cuGraphInstantiateWithFlags(&l.calls, &executable, graph, 0))

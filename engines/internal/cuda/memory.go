@@ -21,7 +21,8 @@ func (c *Context) Alloc(bytes int) (memory Pointer, err error) {
 // Free returns device memory before Close does. No queued work may use it, nor a graph that is replayed later.
 func (c *Context) Free(memory Pointer) error { return c.release(memory) }
 
-// AllocMapped returns cleared, pinned host memory, and the address at which kernels see it. Touching it after Close is a crash.
+// AllocMapped returns cleared, pinned host memory, and the address at which kernels see it.
+// Touching it after Close is a crash.
 func (c *Context) AllocMapped(bytes int) (host []byte, device Pointer, err error) {
 	err = c.whileIdle(func() error {
 		host, device, err = c.driver.AllocMapped(bytes)

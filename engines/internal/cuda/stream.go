@@ -7,7 +7,8 @@ import (
 )
 
 // Stream is a queue of work for the GPU. Its methods return at once, but for Sync. Its work runs in
-// order, and in no order with another stream's. A kernel's fault shows at a later call, and spoils the Context for good.
+// order, and in no order with another stream's.
+// A kernel's fault shows at a later call, and spoils the Context for good.
 type Stream struct {
 	c      *Context
 	handle Handle

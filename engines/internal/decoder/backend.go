@@ -19,7 +19,8 @@ const startTimeout = time.Hour
 // limitsOf gives what the settings ask for. Where memory is short, the cache may shrink to minPages.
 func limitsOf(m *model.Model, settings engine.Values) (limits model.Limits, minPages int) {
 	limits = model.Limits{
-		Format: weights.Format(settings["weights"]), Batch: settings.Int("max_batch"), Chunk: settings.Int("prefill_chunk"),
+		Format: weights.Format(settings["weights"]), Batch: settings.Int("max_batch"),
+		Chunk:   settings.Int("prefill_chunk"),
 		Context: min(settings.Int("context"), m.Positions), Pages: model.PagesFor(settings.Int("kv_tokens")),
 	}
 	if limits.Pages > 0 {
@@ -32,11 +33,15 @@ func limitsOf(m *model.Model, settings engine.Values) (limits model.Limits, minP
 }
 
 // startBackend also gives the first keys of the about route.
-func startBackend(ctx context.Context, m *model.Model, settings engine.Values, open func() (cuda.Driver, error)) (model.Backend, map[string]string, error) {
+func startBackend(
+	ctx context.Context, m *model.Model, settings engine.Values, open func() (cuda.Driver, error),
+) (model.Backend, map[string]string, error) {
 	limits, minPages := limitsOf(m, settings)
 	return device.Backends[model.Backend]{
 		CUDA: func(ctx context.Context, card device.GPU) (model.Backend, error) {
-			options := gpu.Options{Graphs: settings.Bool("graphs"), Streams: settings.Int("streams"), MinPages: minPages}
+			options := gpu.Options{
+				Graphs: settings.Bool("graphs"), Streams: settings.Int("streams"), MinPages: minPages,
+			}
 			return gpu.New(ctx, card.Driver, card.Device, m, limits, options)
 		},
 		CPU: func() (_ model.Backend, err error) {

@@ -39,7 +39,8 @@ func TestOnlyACacheOfNoGivenSizeShrinksToFit(t *testing.T) {
 		kvTokens    string
 		room, pages int64
 	}{{"0", 1000, 40}, {"0", 50, 25}, {"0", 12, 10}, {"0", 9, 0}, {"640", 50, 40}, {"640", 39, 0}} {
-		m, limits, minPages := limitsFor(t, "tiny", engine.Values{"context": "160", "max_batch": "4", "kv_tokens": c.kvTokens})
+		m, limits, minPages := limitsFor(t, "tiny",
+			engine.Values{"context": "160", "max_batch": "4", "kv_tokens": c.kvTokens})
 		pages, err := cpu.Fit(m, limits, minPages, m.WeightBytes(limits.Format)+c.room*m.PageBytes())
 		if int64(pages) != c.pages || (err != nil) != (c.pages == 0) {
 			t.Errorf("%+v: %d pages, %v", c, pages, err)

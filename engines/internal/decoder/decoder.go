@@ -1,4 +1,5 @@
-// Package decoder is the LLM engine. It joins a model and its language, a back end, the runner and the OpenAI interface.
+// Package decoder is the LLM engine.
+// It joins a model and its language, a back end, the runner and the OpenAI interface.
 package decoder
 
 import (
@@ -28,8 +29,11 @@ type Engine struct {
 	about map[string]string
 }
 
-// Start readies the engine from resolved settings. It calls open unless the back end is set to the CPU, and writes a download's progress to log.
-func Start(ctx context.Context, settings engine.Values, open func() (cuda.Driver, error), log io.Writer) (*Engine, error) {
+// Start readies the engine from resolved settings.
+// It calls open unless the back end is set to the CPU, and writes a download's progress to log.
+func Start(
+	ctx context.Context, settings engine.Values, open func() (cuda.Driver, error), log io.Writer,
+) (*Engine, error) {
 	e := &Engine{Service: &api.Service{}, about: map[string]string{}}
 	m, err := e.load(ctx, settings["model"], log)
 	if err != nil {

@@ -38,7 +38,9 @@ const defaultTimeout = 2 * time.Minute
 
 // Start starts the back end that the setting wanted names, and gives the first keys of the about
 // route: the back end, the reason for it, the card, and the back end's own.
-func (b Backends[T]) Start(ctx context.Context, wanted string, open func() (cuda.Driver, error)) (T, map[string]string, error) {
+func (b Backends[T]) Start(
+	ctx context.Context, wanted string, open func() (cuda.Driver, error),
+) (T, map[string]string, error) {
 	started, about, err := b.choose(ctx, wanted, open)
 	if err == nil {
 		maps.Copy(about, started.About())
@@ -47,7 +49,9 @@ func (b Backends[T]) Start(ctx context.Context, wanted string, open func() (cuda
 }
 
 // choose lets only auto fall back, and only without a GPU.
-func (b Backends[T]) choose(ctx context.Context, wanted string, open func() (cuda.Driver, error)) (started T, about map[string]string, err error) {
+func (b Backends[T]) choose(
+	ctx context.Context, wanted string, open func() (cuda.Driver, error),
+) (started T, about map[string]string, err error) {
 	reason := "set to cpu"
 	if wanted != engine.BackendCPU {
 		started, about, err = b.startCUDA(ctx, open)
@@ -57,7 +61,8 @@ func (b Backends[T]) choose(ctx context.Context, wanted string, open func() (cud
 		case wanted == engine.BackendCUDA:
 			return started, nil, fmt.Errorf("the CUDA back end cannot start: %w", err)
 		case !errors.Is(err, cuda.ErrNoGPU):
-			return started, nil, fmt.Errorf("the CUDA back end cannot start: %w (set backend to cpu to do without it)", err)
+			return started, nil, fmt.Errorf("the CUDA back end cannot start: %w (set backend to cpu to do without it)",
+				err)
 		}
 		reason = err.Error()
 	}

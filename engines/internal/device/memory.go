@@ -11,7 +11,8 @@ import (
 
 var memTotal = regexp.MustCompile(`MemTotal:\s*(\d+) kB`)
 
-// HostMemory is the bytes of the machine, or of the process's control group if that has fewer. It is 0 where it is not known.
+// HostMemory is the bytes of the machine, or of the process's control group if that has fewer.
+// It is 0 where it is not known.
 func HostMemory() int64 { return hostMemory(os.DirFS("/")) }
 
 func hostMemory(root fs.FS) int64 {
@@ -29,8 +30,10 @@ func hostMemory(root fs.FS) int64 {
 		_, rest, _ := strings.Cut(line, ":")
 		controller, group, _ := strings.Cut(rest, ":")
 		file := map[string]string{"": "memory.max", "memory": "memory.limit_in_bytes"}[controller]
-		for group, above := path.Clean("/"+group), ""; file != "" && group != above; group, above = path.Dir(group), group {
-			if limit, err := strconv.ParseInt(read(path.Join("sys/fs/cgroup", controller, group, file)), 10, 64); err == nil {
+		for group, above := path.Clean("/"+group), ""; file != "" &&
+			group != above; group, above = path.Dir(group), group {
+			if limit, err := strconv.ParseInt(read(path.Join("sys/fs/cgroup", controller, group, file)), 10,
+				64); err == nil {
 				bytes = min(bytes, limit)
 			}
 		}

@@ -16,7 +16,9 @@ import (
 const startTimeout = 10 * time.Minute
 
 // startBackend also gives the first keys of the about route.
-func startBackend(ctx context.Context, m *model.Model, limits model.Limits, settings engine.Values, open func() (cuda.Driver, error)) (model.Backend, map[string]string, error) {
+func startBackend(
+	ctx context.Context, m *model.Model, limits model.Limits, settings engine.Values, open func() (cuda.Driver, error),
+) (model.Backend, map[string]string, error) {
 	return device.Backends[model.Backend]{
 		CUDA: func(ctx context.Context, card device.GPU) (model.Backend, error) {
 			return gpu.New(ctx, card.Driver, card.Device, m, limits)

@@ -30,7 +30,8 @@ func TestCUDAServesTheCPUsLogits(t *testing.T) {
 			t.Errorf("got %v, want %v", got, want)
 		}
 	}
-	if about := onCUDA.About(); about["backend"] != engine.BackendCUDA || about["kernel_sha256"] != kernels.Digest() || about["threads"] != "" {
+	if about := onCUDA.About(); about["backend"] != engine.BackendCUDA || about["kernel_sha256"] != kernels.Digest() ||
+		about["threads"] != "" {
 		t.Errorf("got %v", about)
 	}
 	if config := string(onCUDA.get("/v2/models/encoder/config")); !strings.Contains(config, "KIND_GPU") {

@@ -1,4 +1,5 @@
-// Package encoder is the engine that serves a BERT-family classifier as Triton would: over KServe v2, with dynamic batching.
+// Package encoder is the engine that serves a BERT-family classifier as Triton would:
+// over KServe v2, with dynamic batching.
 package encoder
 
 import (
@@ -27,7 +28,9 @@ type Engine struct {
 }
 
 // Start readies the engine from resolved settings. It calls open unless the back end is set to the CPU.
-func Start(ctx context.Context, settings engine.Values, open func() (cuda.Driver, error), log io.Writer) (*Engine, error) {
+func Start(
+	ctx context.Context, settings engine.Values, open func() (cuda.Driver, error), log io.Writer,
+) (*Engine, error) {
 	source, err := model.Find(ctx, settings["model"], log)
 	if err != nil {
 		return nil, err
@@ -37,10 +40,15 @@ func Start(ctx context.Context, settings engine.Values, open func() (cuda.Driver
 		return nil, err
 	}
 	e := &Engine{
-		name:   settings["name"],
-		shape:  m.Shape,
-		limits: model.Limits{Batch: settings.Int("max_batch"), Tokens: settings.Int("tokens"), Instances: settings.Int("instances")},
-		policy: batcher.Policy{MaxBatch: settings.Int("max_batch"), MaxQueue: settings.Int("max_queue"), MaxDelay: settings.Duration("max_delay")},
+		name:  settings["name"],
+		shape: m.Shape,
+		limits: model.Limits{
+			Batch: settings.Int("max_batch"), Tokens: settings.Int("tokens"), Instances: settings.Int("instances"),
+		},
+		policy: batcher.Policy{
+			MaxBatch: settings.Int("max_batch"), MaxQueue: settings.Int("max_queue"),
+			MaxDelay: settings.Duration("max_delay"),
+		},
 	}
 	if e.limits.Tokens > m.Positions {
 		return nil, fault.BadInputf("tokens is %d, but the model has only %d positions", e.limits.Tokens, m.Positions)

@@ -72,13 +72,16 @@ func (s served) get(path string) []byte {
 func (s served) logits(binary bool, rows int, tensors ...[]int64) []float64 {
 	request := kserve.Request{ID: fmt.Sprint(tensors[0][0]), BinaryOutput: binary}
 	for i, values := range tensors {
-		tensor := kserve.Int64Tensor([]string{idsInput, maskInput}[i], []int64{int64(rows), int64(len(values) / rows)}, values)
+		tensor := kserve.Int64Tensor([]string{idsInput, maskInput}[i],
+			[]int64{int64(rows), int64(len(values) / rows)}, values)
 		tensor.Binary = binary
 		request.Inputs = append(request.Inputs, tensor)
 	}
 	message, _ := request.Encode()
 	reply := s.call(http.MethodPost, inferPath, message)
-	response, err := kserve.Message{Body: reply.Body.Bytes(), JSONLength: reply.Header().Get(kserve.LengthHeader)}.Response()
+	response, err := kserve.Message{
+		Body: reply.Body.Bytes(), JSONLength: reply.Header().Get(kserve.LengthHeader),
+	}.Response()
 	if err != nil || response.ID != request.ID || response.Outputs[0].Binary != binary {
 		s.t.Errorf("status %d, %q: %v", reply.Code, reply.Body, err)
 		return nil
@@ -99,7 +102,8 @@ func TestEachRowGetsItsOwnAnswerUnderConcurrency(t *testing.T) {
 	for i := range texts {
 		length := 1 + i%width
 		for position := range width {
-			ids[i], masks[i] = append(ids[i], random.Int64N(30522)), append(masks[i], int64(min(1, max(0, length-position))))
+			ids[i], masks[i] = append(ids[i], random.Int64N(30522)), append(masks[i],
+				int64(min(1, max(0, length-position))))
 		}
 		want[i] = alone.logits(false, 1, ids[i][:length])
 		if i > 0 && slices.Equal(want[i], want[i-1]) {
@@ -116,7 +120,8 @@ func TestEachRowGetsItsOwnAnswerUnderConcurrency(t *testing.T) {
 				var someIDs, someMasks []int64
 				var own []float64
 				for _, i := range random.Perm(texts)[:1+round%3] {
-					someIDs, someMasks, own = append(someIDs, ids[i]...), append(someMasks, masks[i]...), append(own, want[i]...)
+					someIDs, someMasks, own = append(someIDs, ids[i]...), append(someMasks,
+						masks[i]...), append(own, want[i]...)
 				}
 				if got := busy.logits(client%2 == 0, 1+round%3, someIDs, someMasks); !slices.Equal(got, own) {
 					t.Errorf("got %v, want %v", got, own)
@@ -134,7 +139,8 @@ func TestEachRowGetsItsOwnAnswerUnderConcurrency(t *testing.T) {
 	for _, batch := range stats.Batches {
 		rows += batch.Size * batch.ComputeInfer.Count
 	}
-	if stats.Requests.Success.Count != clients*rounds || stats.Inferences != 2*clients*rounds || rows != stats.Inferences || stats.Executions >= clients*rounds {
+	if stats.Requests.Success.Count != clients*rounds || stats.Inferences != 2*clients*rounds ||
+		rows != stats.Inferences || stats.Executions >= clients*rounds {
 		t.Errorf("got %+v", stats)
 	}
 	parser := expfmt.NewTextParser(prometheus.LegacyValidation)
@@ -144,7 +150,8 @@ func TestEachRowGetsItsOwnAnswerUnderConcurrency(t *testing.T) {
 	}
 	for name, want := range map[string]uint64{
 		"request_success": clients * rounds, "count": rows, "exec_count": stats.Executions,
-		"queue_duration_us": stats.Requests.Queue.NS / 1000, "compute_infer_duration_us": stats.Requests.ComputeInfer.NS / 1000,
+		"queue_duration_us":         stats.Requests.Queue.NS / 1000,
+		"compute_infer_duration_us": stats.Requests.ComputeInfer.NS / 1000,
 	} {
 		if got := families["nv_inference_"+name].GetMetric()[0].GetCounter().GetValue(); got != float64(want) {
 			t.Errorf("nv_inference_%s is %v, want %d", name, got, want)
@@ -186,7 +193,8 @@ func TestBadRequestsAreToldWhatIsWrong(t *testing.T) {
 		{"/v2/models/encoder/versions/2/infer", inputs(good), 404, "version 1"},
 		{"/v2/models/encoder", "", 404, "no route POST"},
 	} {
-		if reply := s.call(http.MethodPost, c.path, kserve.Message{Body: []byte(c.body)}); reply.Code != c.status || !strings.Contains(reply.Body.String(), c.want) {
+		if reply := s.call(http.MethodPost, c.path, kserve.Message{Body: []byte(c.body)}); reply.Code != c.status ||
+			!strings.Contains(reply.Body.String(), c.want) {
 			t.Errorf("%s %.200s: got %d %s, want %d with %s", c.path, c.body, reply.Code, reply.Body, c.status, c.want)
 		}
 	}
@@ -194,13 +202,16 @@ func TestBadRequestsAreToldWhatIsWrong(t *testing.T) {
 
 func TestAFullQueueAnswers503(t *testing.T) {
 	s := serve(t, engine.Values{"max_queue": "1", "max_delay": "1h"})
-	body := kserve.Message{Body: []byte(`{"inputs": [{"name": "input_ids", "datatype": "INT64", "shape": [1, 1], "data": [5]}]}`)}
+	body := kserve.Message{
+		Body: []byte(`{"inputs": [{"name": "input_ids", "datatype": "INT64", "shape": [1, 1], "data": [5]}]}`),
+	}
 	first := make(chan int)
 	go func() { first <- s.call(http.MethodPost, inferPath, body).Code }()
 	for s.batcher.Stats().Waiting == 0 {
 		time.Sleep(time.Millisecond)
 	}
-	if reply := s.call(http.MethodPost, inferPath, body); reply.Code != http.StatusServiceUnavailable || s.statistics().Models[0].Requests.Fail.Count != 1 {
+	if reply := s.call(http.MethodPost, inferPath, body); reply.Code != http.StatusServiceUnavailable ||
+		s.statistics().Models[0].Requests.Fail.Count != 1 {
 		t.Errorf("got %d %s", reply.Code, reply.Body)
 	}
 	s.batcher.Close()
@@ -210,10 +221,12 @@ func TestAFullQueueAnswers503(t *testing.T) {
 }
 
 func TestStartingSaysWhatRunsOrWhyNothingDoes(t *testing.T) {
-	if about := serve(t, nil).About(); about["backend"] != engine.BackendCPU || about[engine.AboutSynthetic] != "true" || about["threads"] != "1" {
+	if about := serve(t, nil).About(); about["backend"] != engine.BackendCPU ||
+		about[engine.AboutSynthetic] != "true" || about["threads"] != "1" {
 		t.Errorf("got %v", about)
 	}
-	if _, err := tryStart(t, noGPU, engine.Values{"tokens": "513"}); !fault.IsBadInput(err) || !strings.Contains(err.Error(), "512 positions") {
+	if _, err := tryStart(t, noGPU, engine.Values{"tokens": "513"}); !fault.IsBadInput(err) ||
+		!strings.Contains(err.Error(), "512 positions") {
 		t.Errorf("got %v", err)
 	}
 	if _, err := tryStart(t, noGPU, engine.Values{"backend": "cuda"}); err == nil {

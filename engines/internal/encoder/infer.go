@@ -37,7 +37,9 @@ func (e *Engine) infer(w http.ResponseWriter, r *http.Request) {
 	if err == nil {
 		output := kserve.Float32Tensor(logitsOutput, []int64{int64(len(input.Rows)), int64(e.shape.Labels)}, logits)
 		_, output.Binary = request.Wants(logitsOutput)
-		message, err = kserve.Response{Model: e.name, Version: modelVersion, ID: request.ID, Outputs: []kserve.Tensor{output}}.Encode()
+		message, err = kserve.Response{
+			Model: e.name, Version: modelVersion, ID: request.ID, Outputs: []kserve.Tensor{output},
+		}.Encode()
 	}
 	switch {
 	case errors.Is(err, batcher.ErrFull), errors.Is(err, batcher.ErrClosed):
@@ -64,8 +66,10 @@ func (e *Engine) input(request kserve.Request) (input batcher.Input, err error) 
 		return input, fmt.Errorf("the input %s is missing", idsInput)
 	}
 	shape := first.Shape
-	if len(shape) != 2 || shape[0] < 1 || shape[0] > int64(e.limits.Batch) || shape[1] < 1 || shape[1] > int64(e.limits.Tokens) {
-		return input, fmt.Errorf("%s has the shape %v; it must have from 1 to %d rows of 1 to %d tokens", idsInput, shape, e.limits.Batch, e.limits.Tokens)
+	if len(shape) != 2 || shape[0] < 1 || shape[0] > int64(e.limits.Batch) || shape[1] < 1 ||
+		shape[1] > int64(e.limits.Tokens) {
+		return input, fmt.Errorf("%s has the shape %v; it must have from 1 to %d rows of 1 to %d tokens", idsInput,
+			shape, e.limits.Batch, e.limits.Tokens)
 	}
 	highest := map[string]int64{idsInput: int64(e.shape.Vocabulary - 1), maskInput: 1, segmentsInput: 0}
 	values := map[string][]int64{}
@@ -83,7 +87,9 @@ func (e *Engine) input(request kserve.Request) (input batcher.Input, err error) 
 	input.Width = int(shape[1])
 	for start := 0; start < len(ids); start += input.Width {
 		if mask != nil && mask[start] == 0 {
-			return input, fmt.Errorf("%s hides the first token of row %d, from which the model classifies; pad on the right", maskInput, len(input.Rows))
+			return input, fmt.Errorf(
+				"%s hides the first token of row %d, from which the model classifies; pad on the right", maskInput,
+				len(input.Rows))
 		}
 		row := model.Row{Tokens: make([]int32, 0, input.Width), Positions: make([]int32, 0, input.Width)}
 		for position, id := range ids[start : start+input.Width] {

@@ -39,8 +39,10 @@ func answer[T any](value func() T) http.HandlerFunc {
 
 func (e *Engine) ofModel(handler http.HandlerFunc) http.HandlerFunc {
 	return func(w http.ResponseWriter, r *http.Request) {
-		if version := r.PathValue("version"); r.PathValue("model") != e.name || version != "" && version != modelVersion {
-			reply.Error(w, http.StatusNotFound, fmt.Errorf("the only model here is %q, version %s", e.name, modelVersion))
+		if version := r.PathValue("version"); r.PathValue("model") != e.name ||
+			version != "" && version != modelVersion {
+			reply.Error(w, http.StatusNotFound,
+				fmt.Errorf("the only model here is %q, version %s", e.name, modelVersion))
 			return
 		}
 		handler(w, r)
@@ -56,7 +58,10 @@ func (e *Engine) ready(w http.ResponseWriter, _ *http.Request) {
 }
 
 func serverMetadata() object {
-	return object{"name": "assay", "version": version.Number, "extensions": []string{"binary_tensor_data", "model_configuration", "statistics"}}
+	return object{
+		"name": "assay", "version": version.Number,
+		"extensions": []string{"binary_tensor_data", "model_configuration", "statistics"},
+	}
 }
 
 func (e *Engine) metadata() kserve.Metadata {
@@ -66,7 +71,9 @@ func (e *Engine) metadata() kserve.Metadata {
 			{Name: idsInput, Type: kserve.Int64, Shape: []int64{-1, -1}},
 			{Name: maskInput, Type: kserve.Int64, Shape: []int64{-1, -1}},
 		},
-		Outputs: []kserve.TensorMetadata{{Name: logitsOutput, Type: kserve.FP32, Shape: []int64{-1, int64(e.shape.Labels)}}},
+		Outputs: []kserve.TensorMetadata{{
+			Name: logitsOutput, Type: kserve.FP32, Shape: []int64{-1, int64(e.shape.Labels)},
+		}},
 	}
 }
 

@@ -23,7 +23,8 @@ func (e *Engine) statistics() kserve.Statistics {
 		Name: e.name, Version: modelVersion, Inferences: s.Rows, Executions: s.Runs(),
 		Requests: kserve.RequestStatistics{
 			Success: sum(s.Succeeded), Fail: sum(s.Rejected, s.Cancelled, s.Failed), Queue: sum(s.Queue),
-			ComputeInput: sum(s.Compute.Input), ComputeInfer: sum(s.Compute.Infer), ComputeOutput: sum(s.Compute.Output),
+			ComputeInput: sum(s.Compute.Input), ComputeInfer: sum(s.Compute.Infer),
+			ComputeOutput: sum(s.Compute.Output),
 		},
 		Batches: []kserve.BatchStatistics{},
 	}
@@ -33,7 +34,8 @@ func (e *Engine) statistics() kserve.Statistics {
 	for size, runs := range s.Batches {
 		if runs.Infer.Count > 0 {
 			entry.Batches = append(entry.Batches, kserve.BatchStatistics{
-				Size: uint64(size), ComputeInput: sum(runs.Input), ComputeInfer: sum(runs.Infer), ComputeOutput: sum(runs.Output),
+				Size: uint64(size), ComputeInput: sum(runs.Input), ComputeInfer: sum(runs.Infer),
+				ComputeOutput: sum(runs.Output),
 			})
 		}
 	}
@@ -45,7 +47,8 @@ func (e *Engine) metrics(w http.ResponseWriter, _ *http.Request) {
 	s := e.batcher.Stats()
 	labels := fmt.Sprintf("model=%q,version=%q", e.name, modelVersion)
 	var page reply.Metrics
-	page.Family("nv_inference_request_success", "counter", "Requests that succeeded")(labels, float64(s.Succeeded.Count))
+	page.Family("nv_inference_request_success", "counter", "Requests that succeeded")(labels,
+		float64(s.Succeeded.Count))
 	failures := page.Family("nv_inference_request_failure", "counter", "Requests that failed")
 	failures(labels+`,reason="REJECTED"`, float64(s.Rejected.Count))
 	failures(labels+`,reason="CANCELED"`, float64(s.Cancelled.Count))
@@ -60,7 +63,8 @@ func (e *Engine) metrics(w http.ResponseWriter, _ *http.Request) {
 		{"request", s.Succeeded}, {"queue", s.Queue},
 		{"compute_input", s.Compute.Input}, {"compute_infer", s.Compute.Infer}, {"compute_output", s.Compute.Output},
 	} {
-		add := page.Family("nv_inference_"+stage.name+"_duration_us", "counter", "Microseconds, added up over the requests that succeeded")
+		add := page.Family("nv_inference_"+stage.name+"_duration_us", "counter",
+			"Microseconds, added up over the requests that succeeded")
 		add(labels, float64(stage.tally.Time.Microseconds()))
 	}
 	page.Send(w)

@@ -42,8 +42,10 @@ type client struct {
 
 func newClient(settings engine.Values, tokenizer *wordpiece.Tokenizer, labels int) *client {
 	return &client{
-		transport: &http.Transport{MaxIdleConnsPerHost: settings.Int("workers") * settings.Int("outstanding"), DisableCompression: true},
-		address:   strings.TrimSuffix(settings["encoder"], "/"), path: kserve.ModelPath(settings["encoder_model"], ""),
+		transport: &http.Transport{
+			MaxIdleConnsPerHost: settings.Int("workers") * settings.Int("outstanding"), DisableCompression: true,
+		},
+		address: strings.TrimSuffix(settings["encoder"], "/"), path: kserve.ModelPath(settings["encoder_model"], ""),
 		tokenizer: tokenizer, width: settings.Int("tokens"), labels: labels,
 	}
 }
@@ -76,7 +78,9 @@ func (c *client) classify(ctx context.Context, chunks [][]int32) ([]float64, err
 }
 
 func (c *client) request(chunks [][]int32) (kserve.Request, error) {
-	request := kserve.Request{ID: strconv.FormatUint(c.sent.Add(1), 10), Outputs: []kserve.Output{{Name: c.output, Binary: c.binary}}}
+	request := kserve.Request{
+		ID: strconv.FormatUint(c.sent.Add(1), 10), Outputs: []kserve.Output{{Name: c.output, Binary: c.binary}},
+	}
 	width := c.width
 	if !c.padded {
 		width = len(chunks[0]) + 2
@@ -93,7 +97,8 @@ func (c *client) request(chunks [][]int32) (kserve.Request, error) {
 			}
 		}
 		shape := []int64{int64(len(chunks)), int64(width)}
-		request.Inputs = append(request.Inputs, kserve.Tensor{Name: input.Name, Type: input.Type, Shape: shape, Data: data, Binary: c.binary})
+		request.Inputs = append(request.Inputs,
+			kserve.Tensor{Name: input.Name, Type: input.Type, Shape: shape, Data: data, Binary: c.binary})
 	}
 	return request, nil
 }
@@ -155,7 +160,8 @@ func (c *client) call(ctx context.Context, method, path string, message kserve.M
 	if err == nil && response.StatusCode != http.StatusOK {
 		var failure kserve.Failure
 		_ = json.Unmarshal(body, &failure) // the status is enough
-		err = fmt.Errorf("status %d: %.200s", response.StatusCode, cmp.Or(failure.Error, http.StatusText(response.StatusCode)))
+		err = fmt.Errorf("status %d: %.200s", response.StatusCode,
+			cmp.Or(failure.Error, http.StatusText(response.StatusCode)))
 	}
 	return kserve.Message{Body: body, JSONLength: response.Header.Get(kserve.LengthHeader)}, err
 }

@@ -71,7 +71,8 @@ func (c *client) awaitReady(ctx context.Context, timeout time.Duration) error {
 		select {
 		case <-time.After(retryPause):
 		case <-waiting.Done():
-			return cmp.Or(context.Cause(ctx), fmt.Errorf("the encoder at %s%s is not ready: %w", c.address, c.path, cmp.Or(last, err)))
+			return cmp.Or(context.Cause(ctx),
+				fmt.Errorf("the encoder at %s%s is not ready: %w", c.address, c.path, cmp.Or(last, err)))
 		}
 	}
 }
@@ -100,7 +101,8 @@ func (c *client) adopt(metadata kserve.Metadata) error {
 	for _, input := range c.inputs {
 		switch rank := len(input.Shape); {
 		case !slices.Contains([]string{idsInput, maskInput, segmentsInput}, input.Name) || !has(idsInput):
-			return fmt.Errorf("it takes %.80q; the gateway has %s, and with it %s and %s", input.Name, idsInput, maskInput, segmentsInput)
+			return fmt.Errorf("it takes %.80q; the gateway has %s, and with it %s and %s", input.Name, idsInput,
+				maskInput, segmentsInput)
 		case !input.Type.Signed() && !input.Type.Unsigned() && input.Type != kserve.Bool:
 			return fmt.Errorf("its %s is %.20s, not whole numbers", input.Name, input.Type)
 		case rank != 0 && (rank != 2 || input.Shape[0] > 1):
@@ -118,7 +120,8 @@ func (c *client) adopt(metadata kserve.Metadata) error {
 		}
 		c.output = output.Name
 		if len(output.Shape) == 2 && output.Shape[1] > 0 && output.Shape[1] != int64(c.labels) {
-			return fmt.Errorf("it has %d labels, and the gateway's model has %d; give both the same model", output.Shape[1], c.labels)
+			return fmt.Errorf("it has %d labels, and the gateway's model has %d; give both the same model",
+				output.Shape[1], c.labels)
 		}
 		return nil
 	}
@@ -128,20 +131,25 @@ func (c *client) adopt(metadata kserve.Metadata) error {
 	return nil
 }
 
-// describeBuiltIn passes on where the encoder computes and whether its weights are real, as the gateway's figures depend on both.
+// describeBuiltIn passes on where the encoder computes and whether its weights are real,
+// as the gateway's figures depend on both.
 func (c *client) describeBuiltIn(ctx context.Context) (map[string]string, error) {
 	var theirs map[string]string
 	if err := c.get(ctx, engine.AboutPath, &theirs); err != nil {
 		return nil, err
 	}
 	if vocabulary := theirs[model.AboutVocabulary]; vocabulary != c.tokenizer.SHA256() {
-		return nil, fault.BadInputf("the encoder runs %s, whose vocabulary is another or cannot be read; give both the same model", theirs["model"])
+		return nil, fault.BadInputf(
+			"the encoder runs %s, whose vocabulary is another or cannot be read; give both the same model",
+			theirs["model"])
 	}
 	if tokens, _ := strconv.Atoi(theirs[model.AboutTokens]); tokens < c.width {
 		return nil, fault.BadInputf("tokens is %d, but the encoder takes at most %d", c.width, tokens)
 	}
 	about := map[string]string{"backend_reason": "it is the encoder's: " + theirs["backend_reason"]}
-	for _, key := range []string{"backend", "device", "device_uuid", "model", engine.AboutSynthetic, engine.AboutCaveat} {
+	for _, key := range []string{
+		"backend", "device", "device_uuid", "model", engine.AboutSynthetic, engine.AboutCaveat,
+	} {
 		if value, ok := theirs[key]; ok {
 			about[key] = value
 		}

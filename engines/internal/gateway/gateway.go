@@ -1,4 +1,5 @@
-// Package gateway is the engine at the entry of a fleet: its workers score texts cheaply, and ask an encoder about some of their chunks.
+// Package gateway is the engine at the entry of a fleet:
+// its workers score texts cheaply, and ask an encoder about some of their chunks.
 package gateway
 
 import (

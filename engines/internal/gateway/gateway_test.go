@@ -22,7 +22,9 @@ import (
 )
 
 func builtIn(t *testing.T, change func(about map[string]string)) string {
-	settings, _ := engine.Encoder().Resolve(engine.Values{"backend": "cpu", "threads": "1", "max_batch": "3", "max_delay": "1ms", "tokens": "8"})
+	settings, _ := engine.Encoder().Resolve(engine.Values{
+		"backend": "cpu", "threads": "1", "max_batch": "3", "max_delay": "1ms", "tokens": "8",
+	})
 	e, err := encoder.Start(t.Context(), settings, nil, io.Discard)
 	if err != nil {
 		t.Fatal(err)
@@ -30,7 +32,9 @@ func builtIn(t *testing.T, change func(about map[string]string)) string {
 	change(e.About())
 	mux := http.NewServeMux()
 	mux.Handle("/", e.Handler())
-	mux.HandleFunc(engine.AboutPath, func(w http.ResponseWriter, _ *http.Request) { reply.JSON(w, http.StatusOK, e.About()) })
+	mux.HandleFunc(engine.AboutPath, func(w http.ResponseWriter, _ *http.Request) {
+		reply.JSON(w, http.StatusOK, e.About())
+	})
 	server := httptest.NewServer(mux)
 	t.Cleanup(func() {
 		server.Close()
@@ -53,7 +57,8 @@ func TestEachJobGetsItsOwnAnswerFromTheEncoder(t *testing.T) {
 		alone := one.classify(texts[words-1])
 		chunks := (words + 5) / 6
 		want = append(want, answer{
-			"status": "done", "degraded": false, "decided_by": "encoder", "label": alone["label"], "score": alone["score"],
+			"status": "done", "degraded": false, "decided_by": "encoder", "label": alone["label"],
+			"score":  alone["score"],
 			"tokens": words, "chunks": chunks, "promoted": chunks, "cache_hits": 0,
 		})
 		if words > 1 && alone["score"] == want[words-2]["score"] {
@@ -66,7 +71,9 @@ func TestEachJobGetsItsOwnAnswerFromTheEncoder(t *testing.T) {
 	}
 	clients.Wait()
 	page := many.raw(http.MethodGet, "/metrics", "").Body.String()
-	for _, line := range []string{"jobs_done_total 40", "tokens_total 820", "promoted_chunks_total 154", "jobs_running 0"} {
+	for _, line := range []string{
+		"jobs_done_total 40", "tokens_total 820", "promoted_chunks_total 154", "jobs_running 0",
+	} {
 		if !strings.Contains(page, "\ngateway_"+line+"\n") {
 			t.Errorf("no %s in\n%s", line, page)
 		}
@@ -76,8 +83,10 @@ func TestEachJobGetsItsOwnAnswerFromTheEncoder(t *testing.T) {
 func TestRequestsSuitTheServersMetadata(t *testing.T) {
 	for metadata, want := range map[string]string{
 		`{}`: "input_ids INT64 [101 word 102 0 0 0 0 0]; attention_mask INT64 [1 1 1 0 0 0 0 0]; ",
-		`{"inputs": [{"name": "input_ids", "datatype": "INT32", "shape": [-1, -1]}]}`:                                    "input_ids INT32 [101 word 102]; ",
-		strings.Replace(plainMetadata, "[{", `[{"name": "token_type_ids", "datatype": "INT32", "shape": [-1, 8]}, {`, 1): "token_type_ids INT32 [0 0 0 0 0 0 0 0]; input_ids",
+		`{"inputs": [{"name": "input_ids", "datatype": "INT32", "shape": [-1, -1]}]}`: "input_ids " +
+			"INT32 [101 word 102]; ",
+		strings.Replace(plainMetadata, "[{", `[{"name": "token_type_ids", "datatype": "INT32", "shape": [-1, 8]}, {`,
+			1): "token_type_ids INT32 [0 0 0 0 0 0 0 0]; input_ids",
 	} {
 		seen := make(chan string, 1)
 		s := serve(t, foreign(t, metadata, func(w http.ResponseWriter, r *http.Request, request kserve.Request) {
@@ -90,10 +99,12 @@ func TestRequestsSuitTheServersMetadata(t *testing.T) {
 			agree(w, r, request)
 		}).URL, nil)
 		s.expect(s.classify("hello"), answer{"label": "LABEL_1", "score": 1 / (1 + math.Exp(-2)), "degraded": false})
-		if got := <-seen; !strings.HasPrefix(got, strings.Replace(want, "word", fmt.Sprint(s.tokenizer.Encode("hello")[0]), 1)) {
+		if got := <-seen; !strings.HasPrefix(got,
+			strings.Replace(want, "word", fmt.Sprint(s.tokenizer.Encode("hello")[0]), 1)) {
 			t.Errorf("got %s, want %s", got, want)
 		}
-		if about := s.About(); about["backend"] != "external" || about["encoder_server"] != "other 7" || about[engine.AboutSynthetic] != "" {
+		if about := s.About(); about["backend"] != "external" || about["encoder_server"] != "other 7" ||
+			about[engine.AboutSynthetic] != "" {
 			t.Errorf("got %v", about)
 		}
 	}
@@ -116,7 +127,8 @@ func TestAnEncoderThatDoesNotSuitIsRefused(t *testing.T) {
 			t.Errorf("want an error with %q, got %v", want, err)
 		}
 	}
-	_, err := tryStart(t, foreign(t, plainMetadata, agree).URL, engine.Values{"encoder_model": "other", "encoder_timeout": "1ms"})
+	_, err := tryStart(t, foreign(t, plainMetadata, agree).URL,
+		engine.Values{"encoder_model": "other", "encoder_timeout": "1ms"})
 	if err == nil || !strings.Contains(err.Error(), "/v2/models/other is not ready") {
 		t.Errorf("got %v", err)
 	}
@@ -144,8 +156,10 @@ func TestNonsenseDegradesAReplyAndIsNotCached(t *testing.T) {
 		"status 503: full": func(w http.ResponseWriter, _ *http.Request) {
 			http.Error(w, `{"error": "full"}`, http.StatusServiceUnavailable)
 		},
-		"status 307": func(w http.ResponseWriter, r *http.Request) { http.Redirect(w, r, "/", http.StatusTemporaryRedirect) },
-		"EOF":        func(w http.ResponseWriter, _ *http.Request) { w.Header().Set("Content-Length", "9") },
+		"status 307": func(w http.ResponseWriter, r *http.Request) {
+			http.Redirect(w, r, "/", http.StatusTemporaryRedirect)
+		},
+		"EOF": func(w http.ResponseWriter, _ *http.Request) { w.Header().Set("Content-Length", "9") },
 	} {
 		var calls atomic.Int32
 		s := serve(t, foreign(t, plainMetadata, func(w http.ResponseWriter, r *http.Request, request kserve.Request) {
@@ -165,7 +179,9 @@ func TestNonsenseDegradesAReplyAndIsNotCached(t *testing.T) {
 }
 
 func TestASilentOrDeadEncoderDegradesReplies(t *testing.T) {
-	server := foreign(t, plainMetadata, func(_ http.ResponseWriter, r *http.Request, _ kserve.Request) { <-r.Context().Done() })
+	server := foreign(t, plainMetadata, func(_ http.ResponseWriter, r *http.Request, _ kserve.Request) {
+		<-r.Context().Done()
+	})
 	s := serve(t, server.URL, engine.Values{"workers": "1"})
 	var log strings.Builder
 	s.timeout, s.log = 20*time.Millisecond, &log
@@ -179,7 +195,8 @@ func TestASilentOrDeadEncoderDegradesReplies(t *testing.T) {
 	for range 4 {
 		s.expect(s.classify("text"), answer{"status": "done", "degraded": true})
 	}
-	if said := log.String(); strings.Count(said, "\n") != 3 || !strings.Contains(said, "within 20ms") || !strings.Contains(said, `reply 4: "the encoder failed`) {
+	if said := log.String(); strings.Count(said, "\n") != 3 || !strings.Contains(said, "within 20ms") ||
+		!strings.Contains(said, `reply 4: "the encoder failed`) {
 		t.Errorf("the log of five degraded replies is %s", said)
 	}
 }
@@ -225,14 +242,18 @@ func TestTheCacheKeepsWholeTextsThatWereLastUsed(t *testing.T) {
 		hits int
 	}{{plain, 0}, {marked, 0}, {plain, 1}, {other, 0}, {plain, 1}, {marked, 0}} {
 		got := s.classify(step.text)
-		s.expect(got, answer{"cache_hits": step.hits, "promoted": 1 - step.hits, "tokens": 2, "label": "LABEL_1", "decided_by": "encoder"})
+		s.expect(got, answer{
+			"cache_hits": step.hits, "promoted": 1 - step.hits, "tokens": 2, "label": "LABEL_1",
+			"decided_by": "encoder",
+		})
 		if (got["encoder_ms"] == nil) != (step.hits == 1) {
 			t.Errorf("got %v", got)
 		}
 	}
 	off := serve(t, address, engine.Values{"cache": "0", "promote": "0"})
 	for range 2 {
-		off.expect(off.classify(plain), answer{"cache_hits": 0, "promoted": 0, "encoder_ms": nil, "decided_by": "first_stage"})
+		off.expect(off.classify(plain),
+			answer{"cache_hits": 0, "promoted": 0, "encoder_ms": nil, "decided_by": "first_stage"})
 	}
 }
 
@@ -259,7 +280,9 @@ func TestFetchedJobsAreForgottenFirst(t *testing.T) {
 func TestBadRequestsAndMissingTokens(t *testing.T) {
 	s := serve(t, foreign(t, plainMetadata, agree).URL, engine.Values{"token": "sesame"})
 	for _, s.authorization = range []string{"", "Bearer", "Bearer sesam", "Bearer sesame2", "Basic sesame", "sesame"} {
-		for _, got := range []answer{s.submit("text"), s.poll(answer{"id": 1}, "0"), s.call(http.MethodGet, "/metrics", "")} {
+		for _, got := range []answer{
+			s.submit("text"), s.poll(answer{"id": 1}, "0"), s.call(http.MethodGet, "/metrics", ""),
+		} {
 			s.expect(got, answer{"code": 401})
 		}
 	}

@@ -14,12 +14,17 @@ import (
 	"assay/internal/kserve"
 )
 
-const plainMetadata = `{"inputs": [{"name": "input_ids", "datatype": "INT64", "shape": [-1, -1]}, {"name": "attention_mask", "datatype": "INT64", "shape": [-1, -1]}]}`
+const plainMetadata = `{"inputs": [{"name": "input_ids", "datatype": "INT64", "shape": [-1, -1]}, {"name": ` +
+	`"attention_mask", "datatype": "INT64", "shape": [-1, -1]}]}`
 
 // foreign is another maker's KServe server, with no extension.
-func foreign(t *testing.T, metadata string, infer func(w http.ResponseWriter, r *http.Request, request kserve.Request)) *httptest.Server {
+func foreign(
+	t *testing.T, metadata string, infer func(w http.ResponseWriter, r *http.Request, request kserve.Request),
+) *httptest.Server {
 	mux := http.NewServeMux()
-	for path, body := range map[string]string{"/v2": `{"name": "other", "version": "7"}`, "/v2/models/encoder": metadata, "/v2/models/encoder/ready": ""} {
+	for path, body := range map[string]string{
+		"/v2": `{"name": "other", "version": "7"}`, "/v2/models/encoder": metadata, "/v2/models/encoder/ready": "",
+	} {
 		mux.HandleFunc("GET "+path, func(w http.ResponseWriter, _ *http.Request) { fmt.Fprint(w, body) })
 	}
 	mux.HandleFunc("POST /v2/models/encoder/infer", func(w http.ResponseWriter, r *http.Request) {
@@ -35,7 +40,8 @@ func foreign(t *testing.T, metadata string, infer func(w http.ResponseWriter, r 
 	return server
 }
 
-const goodReply = `{"model_name": "encoder", "outputs": [{"name": "logits", "datatype": "FP32", "shape": [1, 2], "data": [0, 2]}]}`
+const goodReply = `{"model_name": "encoder", "outputs": [{"name": "logits", "datatype": "FP32", "shape": ` +
+	`[1, 2], "data": [0, 2]}]}`
 
 func agree(w http.ResponseWriter, _ *http.Request, _ kserve.Request) { fmt.Fprint(w, goodReply) }
 

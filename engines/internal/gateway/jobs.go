@@ -47,7 +47,10 @@ type jobs struct {
 type jobCounts struct{ submitted, rejected, running, lost int64 }
 
 func newJobs(maxQueue, maxFinished int) *jobs {
-	return &jobs{queue: make(chan *job, maxQueue), maxFinished: maxFinished, prefix: rand.Text()[:8] + "-", byID: map[string]*job{}}
+	return &jobs{
+		queue: make(chan *job, maxQueue), maxFinished: maxFinished, prefix: rand.Text()[:8] + "-",
+		byID: map[string]*job{},
+	}
 }
 
 func (s *jobs) submit(text string) (status, error) {

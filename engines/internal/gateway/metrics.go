@@ -63,8 +63,10 @@ func (e *Engine) metrics(w http.ResponseWriter, _ *http.Request) {
 		{"chunks", "Chunks of the jobs that are done", float64(t.chunks)},
 		{"promoted_chunks", "Chunks that were meant for the encoder", float64(t.promoted)},
 		{"cache_hits", "Jobs that the cache answered", float64(t.cacheHits)},
-		{"admission_wait_seconds", "Time that the jobs that are done waited for a worker", float64(t.admissionWait) / 1000},
-		{"first_stage_seconds", "Their time in the cache, the tokenizer and the first stage", float64(t.firstStage) / 1000},
+		{"admission_wait_seconds", "Time that the jobs that are done waited for a worker",
+			float64(t.admissionWait) / 1000},
+		{"first_stage_seconds", "Their time in the cache, the tokenizer and the first stage",
+			float64(t.firstStage) / 1000},
 		{"encoder_seconds", "Their time waiting for the encoder", float64(t.encoder) / 1000},
 	} {
 		page.Family("gateway_"+counter.name+"_total", "counter", counter.help)("", counter.value)

@@ -49,7 +49,8 @@ func (e *Engine) submit(w http.ResponseWriter, r *http.Request) {
 		Text *string `json:"text"`
 	}
 	if err := json.Unmarshal(body, &request); err != nil || request.Text == nil {
-		reply.Error(w, http.StatusBadRequest, fmt.Errorf(`the body must be {"text": "..."}: %w`, cmp.Or(err, errors.New("it has no text"))))
+		reply.Error(w, http.StatusBadRequest,
+			fmt.Errorf(`the body must be {"text": "..."}: %w`, cmp.Or(err, errors.New("it has no text"))))
 		return
 	}
 	queued, err := e.jobs.submit(*request.Text)
@@ -70,7 +71,9 @@ func (e *Engine) poll(w http.ResponseWriter, r *http.Request) {
 	}
 	current, ok := e.jobs.fetch(r.Context(), r.PathValue("id"), wait)
 	if !ok {
-		reply.Error(w, http.StatusNotFound, fmt.Errorf("there is no job %.40q; the gateway keeps max_finished of those that have finished", r.PathValue("id")))
+		reply.Error(w, http.StatusNotFound,
+			fmt.Errorf("there is no job %.40q; the gateway keeps max_finished of those that have finished",
+				r.PathValue("id")))
 		return
 	}
 	reply.JSON(w, http.StatusOK, current)

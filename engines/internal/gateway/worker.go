@@ -10,7 +10,8 @@ import (
 	"time"
 )
 
-// digest is the cache's key. It is of a text's bytes and not of its tokens, so a character that the tokenizer drops still makes another text.
+// digest is the cache's key.
+// It is of a text's bytes and not of its tokens, so a character that the tokenizer drops still makes another text.
 type digest = [sha256.Size]byte
 
 // verdict is what the cache keeps of a text.

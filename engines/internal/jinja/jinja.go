@@ -62,7 +62,8 @@ func explain(err *error) {
 	}
 }
 
-// limits makes the check that begins every pass of a loop and every call of a macro. It panics, since the library drops some errors.
+// limits makes the check that begins every pass of a loop and every call of a macro.
+// It panics, since the library drops some errors.
 func limits(timeout time.Duration) function {
 	deadline, maxHeap := time.Now().Add(timeout), heapBytes()+maxHeapGrowth
 	return func([]jinja.Value, map[string]jinja.Value) (jinja.Value, error) {

@@ -16,17 +16,20 @@ func render(source, variables string, timeout time.Duration) (string, error) {
 
 // The peer test of the decoder's text compares the publishers' own templates with transformers.
 func TestATemplateGivesWhatPythonDoes(t *testing.T) {
-	const variables = `{"x": "\u001c x\u3000", "one": ["a"], "tool": {"z": [1, 1.0, 1e-7, null, true], "a": "<é'>", "m": {}}}`
+	const variables = `{"x": "\u001c x\u3000", "one": ["a"], "tool": {"z": [1, 1.0, 1e-7, null, true], "a": ` +
+		`"<é'>", "m": {}}}`
 	for source, want := range map[string]string{
 		"{{ x | trim }},{{ x.strip() }},{{ x.lstrip() }},{{ 'aba' | trim('a') }}": "x,x,x\u3000,b",
 		"{{ one[-1] }}{{ '<' + ('b' if one else 'c') }}":                          "a<b",
-		"{{ tool | tojson }}":                                      `{"z": [1, 1.0, 1e-07, null, true], "a": "<é'>", "m": {}}`,
+		"{{ tool | tojson }}": `{"z": [1, 1.0, 1e-07, null, true], "a": ` +
+			`"<é'>", "m": {}}`,
 		"{{ {'b': one, 'a': {} } | tojson(indent=1) }}":            "{\n \"b\": [\n  \"a\"\n ],\n \"a\": {}\n}",
 		"{{ (one + one) | tojson(separators=(',', ':')) }}":        `["a","a"]`,
 		"{% if one %}{{ 1 }}\n2 {{ 3 }}{%- endif %}":               "1\n2 3",
 		"  {% if one %}\r\n  a\n  {%+ endif +%}\n{# it's #}\n b\n": "  a\n  \n b",
 		`it's \n {{ '| trim %} }}' }} | trim`:                      `it's \n | trim %} }} | trim`,
-		"{% set s = 0 %}{% for i in [1, 2] %}{{ s }}{% set s = i %}{% set i = i + 1 %}{{ s }}{{ i }}{% endfor %}{{ s }}": "0120230",
+		"{% set s = 0 %}{% for i in [1, " +
+			"2] %}{{ s }}{% set s = i %}{% set i = i + 1 %}{{ s }}{{ i }}{% endfor %}{{ s }}": "0120230",
 		"{{ strftime_now('%d %b %Y') }}":                        "26 Jul 2024",
 		"{% for i in range(3, 0, -1) -%} {{ i }} {%- endfor %}": "321",
 	} {
@@ -57,7 +60,8 @@ func TestATemplateReadsNoFileAndIsBounded(t *testing.T) {
 		}
 	}
 	const endless = "{% for a in range(99999) %}{% for b in range(99999) %}{% continue %}{% endfor %}{% endfor %}"
-	if _, err := render(endless, "{}", time.Millisecond); err == nil || !strings.Contains(err.Error(), "longer than 1ms") {
+	if _, err := render(endless, "{}", time.Millisecond); err == nil ||
+		!strings.Contains(err.Error(), "longer than 1ms") {
 		t.Error(err)
 	}
 }

@@ -67,7 +67,8 @@ func boundedRange(args []jinja.Value, _ map[string]jinja.Value) (jinja.Value, er
 }
 
 // today is the date that Llama 3's templates fall back on. With the real one, no prompt could be sent again.
-var today = strings.NewReplacer("%Y", "2024", "%y", "24", "%m", "07", "%B", "July", "%b", "Jul", "%d", "26", "%-d", "26",
+var today = strings.NewReplacer("%Y", "2024", "%y", "24", "%m", "07", "%B", "July", "%b", "Jul", "%d",
+	"26", "%-d", "26",
 	"%A", "Friday", "%a", "Fri", "%H", "00", "%M", "00", "%S", "00", "%%", "%")
 
 func strftimeNow(args []jinja.Value, _ map[string]jinja.Value) (jinja.Value, error) {

@@ -16,15 +16,17 @@ var (
 	statement   = regexp.MustCompile(`^\{%\s*(?:(for|endfor|macro|call)\b|set\s+(\w+)\s*[=%])`)
 	words       = regexp.MustCompile(`\w+`)
 	indentation = regexp.MustCompile(`(^|\n)[ \t]+$`)
-	// corrected finds the calls that the library answers otherwise than Python, and the literals that may look like them.
+	// corrected finds the calls that the library answers otherwise than Python,
+	// and the literals that may look like them.
 	corrected = regexp.MustCompile(`(?s)` + literal + `|\|\s*(?:trim|string|tojson)\b|\.[lr]?strip\(\)`)
 	// unsupported finds what would be rendered wrongly without an error.
 	unsupported = regexp.MustCompile(`\{%[-+]?\s*raw\b|\.split\((?:` + literal + `)\s*,|\.(?:starts|ends)with\(\(`)
 	escape      = strings.NewReplacer(`\`, `\\`, `'`, `\'`, "\n", `\n`)
 )
 
-// rewrite adds the checks of the limits, and routes some calls to our own functions. It also applies trim_blocks, lstrip_blocks
-// and the minus signs itself, and turns text into literals, because the library trims text that lies beyond a neighbouring tag.
+// rewrite adds the checks of the limits, and routes some calls to our own functions. It also applies trim_blocks,
+// lstrip_blocks and the minus signs itself, and turns text into literals,
+// because the library trims text that lies beyond a neighbouring tag.
 func rewrite(source string) string {
 	source = strings.TrimSuffix(strings.ReplaceAll(source, "\r\n", "\n"), "\n")
 	var parts []string
@@ -42,8 +44,8 @@ func rewrite(source string) string {
 	return strings.Join(addChecks(parts), "")
 }
 
-// addChecks begins each loop's and macro's body with the check of the limits. It also has each pass of a loop forget what the
-// last one set, as Jinja's does and the library's does not.
+// addChecks begins each loop's and macro's body with the check of the limits. It also has each pass of a loop forget
+// what the last one set, as Jinja's does and the library's does not.
 func addChecks(parts []string) []string {
 	out := slices.Clone(parts)
 	var loops []int
@@ -64,14 +66,16 @@ func addChecks(parts []string) []string {
 			targets, _, _ := strings.Cut(parts[loop], " in ")
 			if !slices.Contains(words.FindAllString(targets, -1), name) {
 				saved := fmt.Sprint("_saved", i)
-				out[loop] = "{% set " + saved + " = " + name + " %}" + out[loop] + "{% set " + name + " = " + saved + " %}"
+				out[loop] = "{% set " + saved + " = " + name + " %}" + out[loop] + "{% set " + name + " = " +
+					saved + " %}"
 			}
 		}
 	}
 	return out
 }
 
-// trimBetween applies Jinja's whitespace control to the text between two tags. Either is empty at an end of the template.
+// trimBetween applies Jinja's whitespace control to the text between two tags.
+// Either is empty at an end of the template.
 func trimBetween(before, text, after string) string {
 	switch {
 	case after == "":

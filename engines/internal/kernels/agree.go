@@ -5,7 +5,8 @@ import (
 	"math"
 )
 
-// tolerance is how far a logit may lie from the CPU's, as a share of the largest. The GPU rounds what enters each product to f16.
+// tolerance is how far a logit may lie from the CPU's, as a share of the largest.
+// The GPU rounds what enters each product to f16.
 const tolerance = 0.01
 
 // Agree compares a GPU's logits with those of its CPU twin. It fails on any that is not finite.

@@ -7,7 +7,8 @@ import (
 	"assay/engines/internal/cuda"
 )
 
-// Arena deals out one allocation. The zero Arena only measures: lay everything out in it once, to learn how much to allocate.
+// Arena deals out one allocation.
+// The zero Arena only measures: lay everything out in it once, to learn how much to allocate.
 type Arena struct {
 	Base cuda.Pointer
 	Used int

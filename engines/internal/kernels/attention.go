@@ -60,7 +60,8 @@ func (a Attention) arg() cuda.Arg {
 		out                             cuda.Pointer
 		outStride                       uint32
 	}{a.Plan.device, a.Input, uint32(Padded(a.Projected())), a.Cache, uint32(a.Query), uint32(a.KV), uint32(a.Size),
-		a.QueryNorm, a.KeyNorm, a.Frequencies, a.Epsilon, a.Scale * math.Log2E, int32(min(a.Window, math.MaxInt32)), a.Out, uint32(Padded(a.Query * a.Size))})
+		a.QueryNorm, a.KeyNorm, a.Frequencies, a.Epsilon, a.Scale * math.Log2E, int32(min(a.Window, math.MaxInt32)),
+		a.Out, uint32(Padded(a.Query * a.Size))})
 }
 
 // SplitKV is where the blocks of DecodeAttention join their results. It must start as zero.
@@ -74,7 +75,8 @@ func (a *Arena) SplitKV(h Heads, rows int) SplitKV {
 
 // DecodeAttention puts each row, the only one of its sequence, in the cache, and has it attend to its past.
 func (q *Queue) DecodeAttention(a Attention, rows int, m SplitKV) {
-	q.launch(q.set.attendOne, cuda.Dim{X: decodeSplits, Y: a.pairs(), Z: rows}, blockThreads, a.arg(), m.partials.Arg(), m.arrivals.Arg())
+	q.launch(q.set.attendOne, cuda.Dim{X: decodeSplits, Y: a.pairs(), Z: rows}, blockThreads, a.arg(), m.partials.Arg(),
+		m.arrivals.Arg())
 }
 
 // Queries reserves what Scatter hands to PrefillAttention. It must start as zero.
@@ -89,7 +91,9 @@ func (q *Queue) Scatter(a Attention, rows int, queries cuda.Pointer) {
 	q.launch(q.set.scatter, cuda.Dim{X: rows, Y: CeilDiv(a.Query+2*a.KV, warps)}, blockThreads, a.arg(), queries.Arg())
 }
 
-// PrefillAttention has the rows of tiles attend to their past if causal, and otherwise to their whole sequence. It rounds otherwise than DecodeAttention.
+// PrefillAttention has the rows of tiles attend to their past if causal, and otherwise to their whole sequence.
+// It rounds otherwise than DecodeAttention.
 func (q *Queue) PrefillAttention(a Attention, queries cuda.Pointer, tiles List, causal bool) {
-	q.launch(q.set.attendMany, cuda.Dim{X: a.Query, Y: tiles.Count}, 128, a.arg(), queries.Arg(), tiles.at.Arg(), cuda.Uint32(flag(causal)))
+	q.launch(q.set.attendMany, cuda.Dim{X: a.Query, Y: tiles.Count}, 128, a.arg(), queries.Arg(), tiles.at.Arg(),
+		cuda.Uint32(flag(causal)))
 }

@@ -23,18 +23,24 @@ type sequence struct {
 
 func newSequence(t *testing.T, h Heads, start, length, window int, plain bool) *sequence {
 	r := newRig(t, weights.F16, h.Size)
-	s := &sequence{rig: r, start: start, projected: r.normal(length, h.Projected(), 1), pages: make([]int32, start/PageTokens)}
+	s := &sequence{
+		rig: r, start: start, projected: r.normal(length, h.Projected(), 1), pages: make([]int32, start/PageTokens),
+	}
 	own := r.random.Perm(CeilDiv(start+length, PageTokens) - len(s.pages))
 	for _, page := range own {
 		s.pages = append(s.pages, int32(page))
 	}
-	s.Attention = Attention{Heads: h, Cache: r.alloc(len(own) * h.PageBytes()), Epsilon: 1e-6, Scale: float32(2 / math.Sqrt(float64(h.Size))), Window: window}
+	s.Attention = Attention{
+		Heads: h, Cache: r.alloc(len(own) * h.PageBytes()), Epsilon: 1e-6,
+		Scale: float32(2 / math.Sqrt(float64(h.Size))), Window: window,
+	}
 	if !plain {
 		s.norms = r.normal(2, h.Size, 1)
 		for i := range h.Size / 2 {
 			s.frequencies = append(s.frequencies, float32(math.Pow(1e4, -2*float64(i)/float64(h.Size))))
 		}
-		s.QueryNorm, s.KeyNorm, s.Frequencies = r.putFloats(s.norms[0]), r.putFloats(s.norms[1]), r.putFloats(s.frequencies)
+		s.QueryNorm, s.KeyNorm, s.Frequencies = r.putFloats(s.norms[0]), r.putFloats(s.norms[1]),
+			r.putFloats(s.frequencies)
 	}
 	return s
 }

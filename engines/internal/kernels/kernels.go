@@ -1,4 +1,5 @@
-// Package kernels has the CUDA kernels of the decoder and the encoder, and launches them. docs/kernels.md has the design.
+// Package kernels has the CUDA kernels of the decoder and the encoder, and launches them.
+// docs/kernels.md has the design.
 package kernels
 
 import (
@@ -43,7 +44,9 @@ type Set struct {
 }
 
 // Open loads the kernels in a new context, and hands them to start. If that succeeds, its result owns the context.
-func Open[T any](driver cuda.Driver, device cuda.Device, format weights.Format, headSize int, start func(*Set) (*T, error)) (*T, error) {
+func Open[T any](
+	driver cuda.Driver, device cuda.Device, format weights.Format, headSize int, start func(*Set) (*T, error),
+) (*T, error) {
 	gpu, err := cuda.NewContext(driver, device)
 	if err != nil {
 		return nil, err
@@ -62,7 +65,9 @@ func Open[T any](driver cuda.Driver, device cuda.Device, format weights.Format, 
 // Load has the driver compile the kernels.
 func Load(gpu *cuda.Context, format weights.Format, headSize int) (*Set, error) {
 	if headSize > MaxHeadSize {
-		return nil, fault.BadInputf("the CUDA kernels take attention heads of at most %d elements, and the model's have %d", MaxHeadSize, headSize)
+		return nil, fault.BadInputf(
+			"the CUDA kernels take attention heads of at most %d elements, and the model's have %d",
+			MaxHeadSize, headSize)
 	}
 	s := &Set{GPU: gpu, format: format, width: HeadWidth(headSize)}
 	f, w := string(format), fmt.Sprint(s.width)
@@ -100,7 +105,8 @@ func load(gpu *cuda.Context, module string, kernels map[string]*cuda.Handle) err
 	return nil
 }
 
-// Queue launches kernels on a stream of its own. After a failure it launches nothing, and Err and Wait give the failure.
+// Queue launches kernels on a stream of its own.
+// After a failure it launches nothing, and Err and Wait give the failure.
 type Queue struct {
 	Stream *cuda.Stream
 	// Busy is how many blocks keep the GPU busy. It chooses among kernels that give the same bits.

@@ -11,7 +11,8 @@ import (
 	"assay/engines/internal/weights"
 )
 
-// rig runs the shipped PTX in the interpreter. Memory that no test wrote stays unwritten, so a kernel that reads it fails.
+// rig runs the shipped PTX in the interpreter.
+// Memory that no test wrote stays unwritten, so a kernel that reads it fails.
 type rig struct {
 	*testing.T
 	*Queue
@@ -204,7 +205,10 @@ func TestAgreeFailsOnWhatIsNotFinite(t *testing.T) {
 	for _, c := range []struct {
 		got, want float32
 		agree     bool
-	}{{10.05, 10, true}, {10.2, 10, false}, {nan, 10, false}, {10, nan, false}, {infinity, 10, false}, {10, infinity, false}, {infinity, infinity, false}} {
+	}{
+		{10.05, 10, true}, {10.2, 10, false}, {nan, 10, false}, {10, nan, false}, {infinity, 10, false},
+		{10, infinity, false}, {infinity, infinity, false},
+	} {
 		if err := Agree([]float32{0, c.got}, []float32{0, c.want}); (err == nil) != c.agree {
 			t.Errorf("%g against %g: %v", c.got, c.want, err)
 		}

@@ -9,14 +9,16 @@ const (
 	tileRows   = 64
 )
 
-// Plan tells the kernels of one pass about its rows. The host writes it in pinned memory, and the pass's first kernel fetches it.
+// Plan tells the kernels of one pass about its rows.
+// The host writes it in pinned memory, and the pass's first kernel fetches it.
 type Plan struct {
 	words        []int32
 	used, rows   int
 	host, device cuda.Pointer
 }
 
-// PlanBytes is the size of a plan for so many rows, in so many sequences of at most so many positions, with Tiles and SampledRows.
+// PlanBytes is the size of a plan for so many rows, in so many sequences of at most so many positions,
+// with Tiles and SampledRows.
 func PlanBytes(rows, sequences, positions int) int {
 	tiles := rows/tileRows + 2*sequences
 	return 4 * (unit*(leastUnits+rows+tiles) + sequences*(CeilDiv(positions, PageTokens)+2*unit))

@@ -46,7 +46,8 @@ func (p Product) arg() cuda.Arg {
 		gain                             float32
 		out                              cuda.Pointer
 		outStride                        uint32
-	}{p.At, uint32(p.Rows), uint32(p.columnTiles()), uint32(CeilDiv(p.columnTiles(), p.Splits)), p.Input, uint32(p.Tokens),
+	}{p.At, uint32(p.Rows), uint32(p.columnTiles()), uint32(CeilDiv(p.columnTiles(), p.Splits)), p.Input,
+		uint32(p.Tokens),
 		1 / p.InputScale, p.Bias, p.Epilogue, cmp.Or(p.Gain, 1), p.Out, uint32(stride)})
 }
 
@@ -54,7 +55,8 @@ func (p Product) grid(tokens, rows int) cuda.Dim {
 	return cuda.Dim{X: CeilDiv(p.Tokens, tokens), Y: CeilDiv(p.Rows, rows), Z: p.Splits}
 }
 
-// prefetch is as much of a matrix as memory can bring in the gap between two kernels, a microsecond or two, and the L2 cache can spare.
+// prefetch is as much of a matrix as memory can bring in the gap between two kernels, a microsecond or two,
+// and the L2 cache can spare.
 func (q *Queue) prefetch(next Matrix) cuda.Arg {
 	return cuda.Struct(struct {
 		start cuda.Pointer

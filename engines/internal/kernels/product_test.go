@@ -23,7 +23,9 @@ func TestProducts(t *testing.T) {
 	long(t)
 	bothFormats(t, func(r rig) {
 		// The second has more columns than a skinny block fetches at once, and the third splits them unevenly.
-		for _, c := range []struct{ rows, columns, splits, tokens int }{{139, 45, 1, 131}, {7, 1100, 1, 9}, {33, 820, 3, 34}} {
+		for _, c := range []struct{ rows, columns, splits, tokens int }{
+			{139, 45, 1, 131}, {7, 1100, 1, 9}, {33, 820, 3, 34},
+		} {
 			source := dense(r.normal(c.rows, c.columns, 1/math.Sqrt(float64(c.columns))))
 			var m Matrix
 			r.upload(func(u *Upload) { m = u.Stack(source) })
@@ -65,7 +67,8 @@ func TestProducts(t *testing.T) {
 func TestFinishes(t *testing.T) {
 	const rows, columns, tokens, gain = 37, 20, 3, 0.25
 	r := newRig(t, weights.F16, 64)
-	first, second, bias, inputs := r.normal(rows, columns, 4), r.normal(rows, columns, 1), r.normal(1, rows, 1)[0], r.normal(tokens, columns, 1)
+	first, second, bias, inputs := r.normal(rows, columns, 4), r.normal(rows, columns, 1), r.normal(1, rows,
+		1)[0], r.normal(tokens, columns, 1)
 	for i := range first[0] {
 		first[0][i], first[1][i] = 64*inputs[0][i], -64*inputs[0][i] // far into both tails
 	}
@@ -82,7 +85,10 @@ func TestFinishes(t *testing.T) {
 		Tanh:      math.Tanh,
 	} {
 		for _, launch := range []func(Product){r.skinny, r.Square} {
-			p := Product{Matrix: plain, Input: r.putHalves(inputs), Tokens: tokens, Epilogue: finish, Gain: gain, Out: r.alloc(2 * tokens * Padded(rows))}
+			p := Product{
+				Matrix: plain, Input: r.putHalves(inputs), Tokens: tokens, Epilogue: finish, Gain: gain,
+				Out: r.alloc(2 * tokens * Padded(rows)),
+			}
 			if finish <= GatedGELU {
 				p.Matrix = gated
 			}
@@ -113,14 +119,18 @@ func TestChoose(t *testing.T) {
 	}
 	matrix[5][1], matrix[6][1], matrix[66][1] = 2, 2, 2 // a tie, within a block and across blocks
 	matrix[40][2] = -1                                  // all below the zeros of the padding
-	inputs := [][]float32{{1, 0, 0, 0, 0}, {0, 1, 0, 0, 0}, {0, 0, 1, 0, 0}, {0, 0, 0, 1, 0}, {0, 0, 0, 0, float32(math.Inf(-1))}}
+	inputs := [][]float32{
+		{1, 0, 0, 0, 0}, {0, 1, 0, 0, 0}, {0, 0, 1, 0, 0}, {0, 0, 0, 1, 0}, {0, 0, 0, 0, float32(math.Inf(-1))},
+	}
 	var m Matrix
 	r.upload(func(u *Upload) { m = u.Stack(dense(matrix)) })
 	choices, err := r.set.NewChoices(r.put(make([]byte, 8*len(inputs))), len(inputs))
 	r.must(err)
 
 	for range 2 { // the second time in reverse, which shows a key that was not cleared
-		r.skinny(Product{Matrix: m, Input: r.putHalves(inputs), Tokens: len(inputs), Epilogue: Choose, Out: choices.Keys})
+		r.skinny(Product{
+			Matrix: m, Input: r.putHalves(inputs), Tokens: len(inputs), Epilogue: Choose, Out: choices.Keys,
+		})
 		r.Publish(choices, len(inputs))
 		r.must(r.Wait())
 		for row, input := range inputs {
@@ -137,7 +147,8 @@ func TestUploadNamesABadWeight(t *testing.T) {
 	r := newRig(t, weights.F16, 64)
 	u := &Upload{Arena: &Arena{Base: r.alloc(1 << 12)}, Format: weights.F16}
 	u.Stack(weights.Dense{Name: "lm_head", Columns: 2, Values: []float32{1, 2, 1e9, 4}})
-	if err := u.Send(t.Context(), r.set.GPU); err == nil || !strings.Contains(err.Error(), "lm_head: the weight at row 1, column 0") {
+	if err := u.Send(t.Context(), r.set.GPU); err == nil ||
+		!strings.Contains(err.Error(), "lm_head: the weight at row 1, column 0") {
 		t.Errorf("got %v", err)
 	}
 }

@@ -54,7 +54,10 @@ func (n Norm) arg() cuda.Arg {
 		branchWeights, weights        cuda.Pointer
 		size, stride                  uint32
 		epsilon                       float32
-	}{n.Residual, n.NewResidual, n.Branch, uint32(n.Splits), uint32(n.Rows), n.BranchWeights, n.Weights, uint32(n.Size), uint32(Padded(n.Size)), n.Epsilon})
+	}{
+		n.Residual, n.NewResidual, n.Branch, uint32(n.Splits), uint32(n.Rows), n.BranchWeights, n.Weights,
+		uint32(n.Size), uint32(Padded(n.Size)), n.Epsilon,
+	})
 }
 
 // RMSNorm writes the picked rows' norms to out, as f16.
@@ -66,7 +69,8 @@ func (q *Queue) RMSNorm(n Norm, picks List, out cuda.Pointer) {
 	q.launch(kernel, cuda.Dim{X: picks.Count}, blockThreads, n.arg(), picks.at.Arg(), out.Arg())
 }
 
-// LayerNorm writes the norm of each picked row of the residual plus the next row of the branch to NewResidual, and to out as f16.
+// LayerNorm writes the norm of each picked row of the residual plus the next row of the branch to NewResidual,
+// and to out as f16.
 func (q *Queue) LayerNorm(n Norm, shift cuda.Pointer, picks List, out cuda.Pointer) {
 	q.launch(q.set.layerNorm, cuda.Dim{X: picks.Count}, blockThreads, n.arg(), shift.Arg(), picks.at.Arg(), out.Arg())
 }

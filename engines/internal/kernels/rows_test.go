@@ -45,8 +45,10 @@ func TestRMSNorm(t *testing.T) {
 		afterNorm    bool
 	}{{45, 0, false}, {1030, 4, false}, {MaxNarrow, 1, true}, {MaxWide - 3, 2, true}} {
 		const rows, epsilon = 3, 0.01
-		residual, branch, scales := r.normal(rows, c.size, 1), r.normal(rows*max(1, c.splits), c.size, 3), r.normal(2, c.size, 1)
-		n := Norm{Residual: r.putFloats(residual...), NewResidual: r.putFloats(residual...), Branch: r.putFloats(branch...),
+		residual, branch, scales := r.normal(rows, c.size, 1), r.normal(rows*max(1, c.splits), c.size,
+			3), r.normal(2, c.size, 1)
+		n := Norm{Residual: r.putFloats(residual...), NewResidual: r.putFloats(residual...),
+			Branch: r.putFloats(branch...),
 			Splits: c.splits, Rows: rows, Weights: r.putFloats(scales[0]), Size: c.size, Epsilon: epsilon}
 		if c.afterNorm {
 			n.BranchWeights = r.putFloats(scales[1])
@@ -81,7 +83,9 @@ func plus(a []float64, b []float32) []float64 {
 func TestANormThatOverflowsIsNotZero(t *testing.T) {
 	r := newRig(t, weights.F16, 64)
 	out := r.alloc(2 * Padded(2))
-	r.RMSNorm(Norm{Residual: r.putFloats([]float32{1e30, 1}), Rows: 1, Weights: r.putFloats([]float32{1, 1}), Size: 2}, All(1), out)
+	r.RMSNorm(Norm{
+		Residual: r.putFloats([]float32{1e30, 1}), Rows: 1, Weights: r.putFloats([]float32{1, 1}), Size: 2,
+	}, All(1), out)
 	if got := r.halves(out, 1, 2)[0][0]; !math.IsNaN(float64(got)) {
 		t.Errorf("got %g, want NaN", got)
 	}
@@ -92,8 +96,10 @@ func TestFusedProductHasTheBitsOfTwoKernels(t *testing.T) {
 		const rows, size = 40, 1100
 		var m Matrix
 		r.upload(func(u *Upload) { m = u.Stack(dense(r.normal(rows, size, 1))) })
-		n := Norm{Residual: r.putFloats(r.normal(1, size, 1)...), Branch: r.putFloats(r.normal(3, size, 1)...), Splits: 3, Rows: 1,
-			BranchWeights: r.putFloats(r.normal(1, size, 1)...), Weights: r.putFloats(r.normal(1, size, 1)...), Size: size, Epsilon: 1e-6}
+		n := Norm{Residual: r.putFloats(r.normal(1, size, 1)...), Branch: r.putFloats(r.normal(3, size, 1)...),
+			Splits: 3, Rows: 1,
+			BranchWeights: r.putFloats(r.normal(1, size, 1)...), Weights: r.putFloats(r.normal(1, size, 1)...),
+			Size: size, Epsilon: 1e-6}
 		run := func(launch func(Product)) [][]float32 {
 			n.NewResidual = r.alloc(4 * Padded(size))
 			p := Product{Matrix: m, Input: r.alloc(2 * Padded(size)), Tokens: 1, Out: r.alloc(4 * Padded(rows))}
@@ -114,7 +120,8 @@ func TestLayerNorm(t *testing.T) {
 	for i := range residual[2] {
 		residual[2][i] += 100 // the mean of squares less the squared mean would lose the variance
 	}
-	n := Norm{Residual: r.putFloats(residual...), NewResidual: r.alloc(8 * Padded(size)), Branch: r.putFloats(branch...),
+	n := Norm{Residual: r.putFloats(residual...), NewResidual: r.alloc(8 * Padded(size)),
+		Branch:  r.putFloats(branch...),
 		Weights: r.putFloats(vectors[0]), Size: size, Epsilon: 1e-12}
 	picks, plan, out := []int32{2, 0}, r.newPlan(3, 2, 1), r.alloc(4*Padded(size))
 	list := plan.SampledRows(picks)

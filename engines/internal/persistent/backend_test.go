@@ -12,7 +12,8 @@ func TestEachBackend(t *testing.T) {
 	for _, name := range []string{engine.BackendCPU, engine.BackendCUDA} {
 		t.Run(name, func(t *testing.T) {
 			settings, err := engine.Persistent().Resolve(engine.Values{
-				"backend": name, "program": "beaver", "blocks": "2", "threads": "33", "slots_per_block": "2", "machines": "1",
+				"backend": name, "program": "beaver", "blocks": "2", "threads": "33", "slots_per_block": "2",
+				"machines": "1",
 			})
 			if err != nil {
 				t.Fatal(err)

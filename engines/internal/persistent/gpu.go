@@ -46,7 +46,9 @@ func (b *gpuBackend) addStats(s stats) {
 	s["thread_share"] = float64(threads) / float64(capacity)
 
 	sample := b.card.Read()
-	for name, reading := range map[string]sensors.Reading{"power_w": sample.PowerW, "sm_mhz": sample.SMMHz, "temp_c": sample.TempC} {
+	for name, reading := range map[string]sensors.Reading{
+		"power_w": sample.PowerW, "sm_mhz": sample.SMMHz, "temp_c": sample.TempC,
+	} {
 		s[name] = reading.Value
 		if reading.Missing != "" {
 			s.setMissing(name, reading.Missing)

@@ -69,9 +69,14 @@ func Start(ctx context.Context, settings engine.Values, open func() (cuda.Driver
 
 func newConfig(settings engine.Values, program *turing.Program) kernel.Config {
 	return kernel.Config{
-		Grid:    kernel.Grid{Blocks: settings.Int("blocks"), Threads: settings.Int("threads"), SlotsPerBlock: settings.Int("slots_per_block")},
+		Grid: kernel.Grid{
+			Blocks: settings.Int("blocks"), Threads: settings.Int("threads"),
+			SlotsPerBlock: settings.Int("slots_per_block"),
+		},
 		Program: program,
-		Largest: turing.Job{Machines: heavyScale * uint32(settings.Int("machines")), Steps: uint32(settings.Int("steps"))},
+		Largest: turing.Job{
+			Machines: heavyScale * uint32(settings.Int("machines")), Steps: uint32(settings.Int("steps")),
+		},
 	}
 }
 

@@ -22,7 +22,9 @@ type slotPool struct {
 }
 
 func newSlotPool(g kernel.Grid) *slotPool {
-	return &slotPool{perBlock: g.SlotsPerBlock, free: semaphore.NewWeighted(int64(g.Slots())), taken: make([]uint64, g.Blocks)}
+	return &slotPool{
+		perBlock: g.SlotsPerBlock, free: semaphore.NewWeighted(int64(g.Slots())), taken: make([]uint64, g.Blocks),
+	}
 }
 
 // acquire takes a slot of the least busy block, so that no two requests share a block while another is idle.

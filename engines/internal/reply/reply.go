@@ -58,7 +58,8 @@ func ReadBody(w http.ResponseWriter, r *http.Request, limit int64) (body []byte,
 // Metrics is a page in Prometheus's text format.
 type Metrics struct{ page bytes.Buffer }
 
-// Family starts a metric of the kind "counter" or "gauge", and gives the function that adds its samples. Their labels are as in a="b",c="d".
+// Family starts a metric of the kind "counter" or "gauge", and gives the function that adds its samples.
+// Their labels are as in a="b",c="d".
 func (m *Metrics) Family(name, kind, help string) func(labels string, value float64) {
 	m.page.WriteString("# HELP " + name + " " + help + "\n# TYPE " + name + " " + kind + "\n")
 	return func(labels string, value float64) {

@@ -49,15 +49,19 @@ func (c *Card) Read() Sample {
 	power.Value /= 1000
 	return Sample{
 		PowerW: power,
-		SMMHz:  c.read("nvmlDeviceGetClockInfo", 20_000, func() (uint32, nvml.Return) { return c.device.GetClockInfo(nvml.CLOCK_SM) }),
-		TempC:  c.temperature(),
+		SMMHz: c.read("nvmlDeviceGetClockInfo", 20_000, func() (uint32, nvml.Return) {
+			return c.device.GetClockInfo(nvml.CLOCK_SM)
+		}),
+		TempC: c.temperature(),
 	}
 }
 
 func (c *Card) temperature() Reading {
 	const old, hottest = "nvmlDeviceGetTemperature", 200
 	if c.has(old) {
-		return c.read(old, hottest, func() (uint32, nvml.Return) { return c.device.GetTemperature(nvml.TEMPERATURE_GPU) })
+		return c.read(old, hottest, func() (uint32, nvml.Return) {
+			return c.device.GetTemperature(nvml.TEMPERATURE_GPU)
+		})
 	}
 	return c.read(old+"V", hottest, func() (uint32, nvml.Return) {
 		t, code := c.device.GetTemperatureV().V1()

@@ -57,7 +57,8 @@ func TestAReadingIsAValueOrAReason(t *testing.T) {
 		"no library": {broken, "GPU-good", allMissing("the NVML library, libnvidia-ml.so.1, cannot be loaded")},
 	} {
 		child := exec.CommandContext(t.Context(), os.Args[0])
-		child.Env = append(os.Environ(), cardVariable+"="+c.uuid, "LD_LIBRARY_PATH="+filepath.Dir(c.library), "GORACE=atexit_sleep_ms=0")
+		child.Env = append(os.Environ(), cardVariable+"="+c.uuid, "LD_LIBRARY_PATH="+filepath.Dir(c.library),
+			"GORACE=atexit_sleep_ms=0")
 		child.Stderr = t.Output()
 		output, err := child.Output()
 		var got Sample

@@ -31,9 +31,11 @@ func TestAGeneralHandlerTakesAllButThePlainRoutesOnceReady(t *testing.T) {
 	}()
 	client := &http.Client{Transport: &http.Transport{}}
 	want := func(method, path, body, want string) {
-		reply := must(client.Do(must(http.NewRequest(method, "http://"+listener.Addr().String()+path, strings.NewReader(body))))) //nolint:bodyclose // it cannot see through must
+		reply := must(client.Do(must(http.NewRequest(method, "http://"+listener.Addr().String()+path,
+			strings.NewReader(body))))) //nolint:bodyclose // it cannot see through must
 		defer reply.Body.Close()
-		if got := fmt.Sprint(reply.StatusCode, " ", string(must(io.ReadAll(reply.Body)))); !strings.HasPrefix(got, want) {
+		if got := fmt.Sprint(reply.StatusCode, " ",
+			string(must(io.ReadAll(reply.Body)))); !strings.HasPrefix(got, want) {
 			t.Errorf("%s %s gave %q, want %q", method, path, got, want)
 		}
 	}

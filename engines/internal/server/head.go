@@ -19,7 +19,8 @@ type head struct {
 	size        int
 }
 
-// parseHead looks at the request at the start of input. It takes for plain only what net/http would read in the same way.
+// parseHead looks at the request at the start of input.
+// It takes for plain only what net/http would read in the same way.
 func parseHead(input []byte) (h head, kind headKind) {
 	hosts := 0
 	for text := range bytes.Lines(input) {

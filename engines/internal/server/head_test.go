@@ -9,7 +9,8 @@ import (
 	"testing"
 )
 
-const usual = "GET /light?seed=1 HTTP/1.1\r\nHost: a:80\r\nUser-Agent: b c\r\nConnection: Keep-Alive\r\nContent-Lengt: 1\r\n\r\n"
+const usual = "GET /light?seed=1 HTTP/1.1\r\nHost: a:80\r\nUser-Agent: b c\r\nConnection: Keep-Alive\r\n" +
+	"Content-Lengt: 1\r\n\r\n"
 
 func TestAUsualRequestIsPlainOnceItIsWhole(t *testing.T) {
 	for size := range len(usual) {
@@ -39,7 +40,8 @@ func TestWhatIsTakenForPlainIsWhatNetHTTPReads(t *testing.T) {
 		plains++
 		reader := bufio.NewReader(bytes.NewReader(input))
 		want, err := http.ReadRequest(reader)
-		if err != nil || want.Method != http.MethodGet || want.URL.Path != string(h.path) || want.URL.RawQuery != string(h.query) ||
+		if err != nil || want.Method != http.MethodGet || want.URL.Path != string(h.path) ||
+			want.URL.RawQuery != string(h.query) ||
 			want.Close || want.Body != http.NoBody || reader.Buffered() != len(input)-h.size {
 			t.Fatalf("%q is plain, but net/http gives %+v, %v", input, want, err)
 		}

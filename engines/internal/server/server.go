@@ -50,7 +50,9 @@ func Run(ctx context.Context, listen string, log io.Writer, start func(context.C
 	return serve(ctx, listener.(*net.TCPListener), log, start)
 }
 
-func serve(ctx context.Context, listener *net.TCPListener, log io.Writer, start func(context.Context) (Engine, error)) error {
+func serve(
+	ctx context.Context, listener *net.TCPListener, log io.Writer, start func(context.Context) (Engine, error),
+) error {
 	routes := new(router)
 	front := newFront(listener, routes)
 	general := &http.Server{ReadHeaderTimeout: headerTimeout, Handler: routes}
@@ -67,7 +69,8 @@ func serve(ctx context.Context, listener *net.TCPListener, log io.Writer, start 
 	}
 	routes.open(started)
 	about := started.About()
-	fmt.Fprintf(log, "listening on http://%s, backend %s (%s)\n", listener.Addr(), about["backend"], about["backend_reason"])
+	fmt.Fprintf(log, "listening on http://%s, backend %s (%s)\n", listener.Addr(), about["backend"],
+		about["backend_reason"])
 
 	select {
 	case <-ctx.Done():

@@ -133,7 +133,8 @@ func (c client) want(status int, body string) client {
 	if got := string(must(io.ReadAll(reply.Body))); reply.StatusCode != status || !strings.Contains(got, body) {
 		c.Errorf("got %d %s, want %d %s", reply.StatusCode, got, status, body)
 	}
-	if _, err := http.ParseTime(reply.Header.Get("Date")); status == http.StatusOK && (err != nil || reply.Header.Get("Content-Type") != "application/json") {
+	if _, err := http.ParseTime(reply.Header.Get("Date")); status == http.StatusOK &&
+		(err != nil || reply.Header.Get("Content-Type") != "application/json") {
 		c.Errorf("the headers are %v", reply.Header)
 	}
 	return c
@@ -170,7 +171,8 @@ func TestRequestsThatAreNotPlainAreLeftToNetHTTP(t *testing.T) {
 		line + "Cookie: " + strings.Repeat("x", 2*maxPlainHead) + "\r\n\r\n",
 		"GET /echo?a HTTP/1.1\nHost: x\n\n",
 	} {
-		r.dial(t).send(get("/echo?before")+request+get("/echo?after")).want(200, "before").want(200, `"a"`).want(200, "after")
+		r.dial(t).send(get("/echo?before")+request+get("/echo?after")).want(200, "before").want(200, `"a"`).want(200,
+			"after")
 	}
 	r.dial(t).send(line+"Connection: close\r\n\r\n").want(200, `"a"`).wantClosed()
 	r.dial(t).send("GET /echo?a HTTP/1.0\r\n\r\n").want(200, `"a"`).wantClosed()

@@ -161,7 +161,8 @@ func (p *parser) checkComplete() error {
 	for _, name := range slices.SortedFunc(maps.Keys(p.states), inOrder) {
 		s := p.states[name]
 		if symbol := slices.Index(s.ruleLines[:p.topSymbol+1], 0); symbol >= 0 {
-			return fmt.Errorf("line %d: state %.40q has no rule for symbol %d; add one, with halt as its next state to stop there",
+			return fmt.Errorf(
+				"line %d: state %.40q has no rule for symbol %d; add one, with halt as its next state to stop there",
 				s.firstLine, name, symbol)
 		}
 	}

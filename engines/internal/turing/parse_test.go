@@ -17,7 +17,8 @@ func pick[T any](r *rand.Rand, choices ...T) T { return choices[r.IntN(len(choic
 func randomTable(r *rand.Rand) (Program, string) {
 	states, symbols := 1+r.IntN(MaxStates), 2+r.IntN(MaxSymbols-1)
 	program := Program{RandomTape: r.IntN(2) == 0}
-	prefix, space, end := pick(r, "q", "état", "状態", "tape"), pick(r, " ", "\t", "  ", "\u00a0"), pick(r, "\n", "\r\n", "\r")
+	prefix, space, end := pick(r, "q", "état", "状態", "tape"), pick(r, " ", "\t", "  ", "\u00a0"), pick(r, "\n",
+		"\r\n", "\r")
 	lines := []string{"# a machine", "tape blank"}
 	if program.RandomTape {
 		lines[1] = pick(r, "", "tape random")
@@ -104,7 +105,8 @@ func TestABadTableIsRefusedAtItsLine(t *testing.T) {
 		good + strings.Repeat("\n", MaxTableBytes): "at most 1048576 bytes",
 		"A 0 1 " + strings.Repeat("R", MaxTableBytes/2) + " A": "line 1: the move",
 	} {
-		if _, err := Parse([]byte(table)); err == nil || !strings.Contains(err.Error(), want) || len(err.Error()) > 200 {
+		if _, err := Parse([]byte(table)); err == nil || !strings.Contains(err.Error(), want) ||
+			len(err.Error()) > 200 {
 			t.Errorf("%.60q gave %.300v, want %q", table, err, want)
 		}
 	}

@@ -85,7 +85,8 @@ func TestTheChecksumDependsOnEveryInput(t *testing.T) {
 func TestRunGivesUpWhenCancelled(t *testing.T) {
 	ctx, cancel := context.WithCancel(t.Context())
 	cancel()
-	if _, err := builtin(t, "counter").Run(ctx, Job{Machines: 1 << 30, Steps: 1 << 20}); !errors.Is(err, context.Canceled) {
+	if _, err := builtin(t, "counter").Run(ctx, Job{Machines: 1 << 30, Steps: 1 << 20}); !errors.Is(err,
+		context.Canceled) {
 		t.Errorf("got %v", err)
 	}
 }

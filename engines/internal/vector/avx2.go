@@ -30,20 +30,26 @@ func fastestKernels() kernelSet {
 	if !cpu.X86.HasAVX2 || !cpu.X86.HasFMA || !bool(C.assay_has_f16c()) {
 		return portable
 	}
-	return kernelSet{name: "avx2", multiply: multiplyAVX2, attend: attendAVX2, norm: normAVX2, add: addAVX2, gate: gateAVX2}
+	return kernelSet{
+		name: "avx2", multiply: multiplyAVX2, attend: attendAVX2, norm: normAVX2, add: addAVX2, gate: gateAVX2,
+	}
 }
 
 func floats(s []float32) *C.float { return (*C.float)(unsafe.SliceData(s)) }
 func ints(s []int32) *C.int32_t   { return (*C.int32_t)(unsafe.SliceData(s)) }
 
 func multiplyAVX2(p product) {
-	C.assay_multiply(floats(p.out), floats(p.in), floats(p.bias), (*C.uint8_t)(unsafe.SliceData(p.data)), p.format == weights.Int8,
-		C.ptrdiff_t(p.panelBytes), C.ptrdiff_t(p.rows), C.ptrdiff_t(p.columns), C.int(p.tokens), C.int(p.first), C.int(p.end))
+	C.assay_multiply(floats(p.out), floats(p.in), floats(p.bias), (*C.uint8_t)(unsafe.SliceData(p.data)),
+		p.format == weights.Int8,
+		C.ptrdiff_t(p.panelBytes), C.ptrdiff_t(p.rows), C.ptrdiff_t(p.columns), C.int(p.tokens), C.int(p.first),
+		C.int(p.end))
 }
 
 func attendAVX2(a attention) {
-	C.assay_attend(floats(a.out), floats(a.in), floats(a.scores), C.int(len(a.first)), ints(a.first), ints(a.end), C.float(a.scale),
-		(*C.uint16_t)(&a.data[a.head*a.headHalves]), C.int(a.headSize), C.ptrdiff_t(a.pageHalves), ints(a.pages), C.int(len(a.pages)))
+	C.assay_attend(floats(a.out), floats(a.in), floats(a.scores), C.int(len(a.first)), ints(a.first), ints(a.end),
+		C.float(a.scale),
+		(*C.uint16_t)(&a.data[a.head*a.headHalves]), C.int(a.headSize), C.ptrdiff_t(a.pageHalves), ints(a.pages),
+		C.int(len(a.pages)))
 }
 
 func normAVX2(out, in, weight []float32, epsilon float32) {

@@ -15,10 +15,11 @@ const (
 	stripWidth = 16
 )
 
-// Cache is pages of keys and values in f16. A page has PageTokens positions of every head, and takes memory once it is written.
+// Cache is pages of keys and values in f16.
+// A page has PageTokens positions of every head, and takes memory once it is written.
 //
-// Within a page a head has its keys, element after element with the positions side by side, and then its values, in strips
-// that go position after position. So both of attention's products sum down a lane, as Multiply does.
+// Within a page a head has its keys, element after element with the positions side by side, and then its values, in
+// strips that go position after position. So both of attention's products sum down a lane, as Multiply does.
 type Cache struct {
 	headSize               int
 	headHalves, pageHalves int
@@ -80,7 +81,8 @@ type attention struct {
 	scores     []float32 // a row for each query, as long as the pages
 }
 
-// Attend sets each query's Out to the mean of a head's values, weighted by the softmax of scale times its product with their keys.
+// Attend sets each query's Out to the mean of a head's values,
+// weighted by the softmax of scale times its product with their keys.
 // All positions between the queries' must have been stored.
 func (c *Cache) Attend(s *Scratch, pages []int32, head int, scale float32, queries []Query) {
 	first, end := queries[0].First, 0

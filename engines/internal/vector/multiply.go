@@ -18,7 +18,8 @@ type product struct {
 	first, end    int // panels
 }
 
-// Multiply sets out to in × mᵀ + bias. in has a row as long as m's for each token, and out gets m's row count for each. bias may be nil.
+// Multiply sets out to in × mᵀ + bias. in has a row as long as m's for each token, and out gets m's row count for each.
+// bias may be nil.
 func (p *Pool) Multiply(out []float32, m *Matrix, in, bias []float32) {
 	tokens := len(in) / m.columns
 	if len(in) != tokens*m.columns || len(out) < tokens*m.rows || bias != nil && len(bias) != m.rows {

@@ -1,5 +1,6 @@
 // Package vector is the arithmetic of the CPU back ends: a pool of threads, packed matrices, and kernels that use
-// AVX2 where the processor has it. What a row of input gives does not depend, in any bit, on the other rows or on the threads.
+// AVX2 where the processor has it.
+// What a row of input gives does not depend, in any bit, on the other rows or on the threads.
 package vector
 
 import (
@@ -10,7 +11,8 @@ import (
 	"time"
 )
 
-// A decode step hands out a job every few tens of microseconds, less than it takes to wake a thread, so threads spin between jobs.
+// A decode step hands out a job every few tens of microseconds, less than it takes to wake a thread,
+// so threads spin between jobs.
 const (
 	// busySpin is how long a thread spins before it makes way for others that want its CPU.
 	busySpin = 30 * time.Microsecond
@@ -32,7 +34,8 @@ type Pool struct {
 	workers  sync.WaitGroup
 }
 
-// job waits for its tasks and not for threads, so a worker that the system is not running holds up nobody unless it has begun one.
+// job waits for its tasks and not for threads,
+// so a worker that the system is not running holds up nobody unless it has begun one.
 type job struct {
 	run    func(thread, task int) // nil ends the workers
 	shares []share

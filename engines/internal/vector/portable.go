@@ -8,7 +8,10 @@ import (
 	"assay/engines/internal/weights"
 )
 
-var portable = kernelSet{name: "portable", multiply: multiplyPortably, attend: attendPortably, norm: normPortably, add: addPortably, gate: gatePortably}
+var portable = kernelSet{
+	name: "portable", multiply: multiplyPortably, attend: attendPortably, norm: normPortably, add: addPortably,
+	gate: gatePortably,
+}
 
 var halfValues = sync.OnceValue(func() *[1 << 16]float32 {
 	var table [1 << 16]float32

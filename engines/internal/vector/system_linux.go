@@ -8,9 +8,11 @@ import (
 
 func yieldCPU() { _, _, _ = unix.Syscall(unix.SYS_SCHED_YIELD, 0, 0, 0) }
 
-// reserve maps zeroed memory that costs nothing until it is touched, and that the garbage collector's pace does not count.
+// reserve maps zeroed memory that costs nothing until it is touched,
+// and that the garbage collector's pace does not count.
 func reserve(bytes int) (memory []byte, release func() error, err error) {
-	mapped, err := unix.Mmap(-1, 0, bytes+hugePage, unix.PROT_READ|unix.PROT_WRITE, unix.MAP_PRIVATE|unix.MAP_ANONYMOUS|unix.MAP_NORESERVE)
+	mapped, err := unix.Mmap(-1, 0, bytes+hugePage, unix.PROT_READ|unix.PROT_WRITE,
+		unix.MAP_PRIVATE|unix.MAP_ANONYMOUS|unix.MAP_NORESERVE)
 	if err != nil {
 		return nil, nil, err
 	}

@@ -53,11 +53,15 @@ func TestProductsAreRightAndTheSameForOneTokenAndMany(t *testing.T) {
 		defer one.Close()
 		defer three.Close()
 		for _, format := range []weights.Format{weights.F16, weights.Int8} {
-			for _, size := range [][3]int{{1, 1, 1}, {31, 33, 2}, {64, 64, 3}, {33, 193, 4}, {70, 420, 5}, {70, 40, 6}, {170, 390, 8}, {300, 70, 13}, {41, 200, 197}} {
+			for _, size := range [][3]int{
+				{1, 1, 1}, {31, 33, 2}, {64, 64, 3}, {33, 193, 4}, {70, 420, 5}, {70, 40, 6}, {170, 390, 8},
+				{300, 70, 13}, {41, 200, 197},
+			} {
 				rows, columns, tokens := size[0], size[1], size[2]
 				source := normal(random, rows*columns)
 				cut := rows / 3 * columns
-				m, err := arena.Pack(three, format, weights.Dense{Columns: columns, Values: source[:cut]}, weights.Dense{Columns: columns, Values: source[cut:]})
+				m, err := arena.Pack(three, format, weights.Dense{Columns: columns, Values: source[:cut]},
+					weights.Dense{Columns: columns, Values: source[cut:]})
 				if err != nil {
 					t.Fatal(err)
 				}
@@ -71,7 +75,8 @@ func TestProductsAreRightAndTheSameForOneTokenAndMany(t *testing.T) {
 					m.Row(row, kept[row*columns:])
 				}
 				for i, weight := range kept {
-					near(t, "a kept weight", weight, float64(source[i]), map[weights.Format]float64{weights.F16: 0x1p-11, weights.Int8: 0.02}[format])
+					near(t, "a kept weight", weight, float64(source[i]),
+						map[weights.Format]float64{weights.F16: 0x1p-11, weights.Int8: 0.02}[format])
 				}
 				matrix, inputs := wide(kept), wide(in)
 				for token := range tokens {
@@ -80,7 +85,8 @@ func TestProductsAreRightAndTheSameForOneTokenAndMany(t *testing.T) {
 						t.Fatalf("%s %v: token %d gives other bits alone", format, size, token)
 					}
 					for row, got := range alone {
-						near(t, "an output", got, float64(bias[row])+f64.Dot(matrix[row*columns:][:columns], inputs[token*columns:][:columns]), 1e-4)
+						near(t, "an output", got, float64(bias[row])+
+							f64.Dot(matrix[row*columns:][:columns], inputs[token*columns:][:columns]), 1e-4)
 					}
 				}
 			}
@@ -117,7 +123,10 @@ func TestAttentionIsRightAndTheSameForOneQueryAndMany(t *testing.T) {
 				queries := make([]Query, 1+round%MaxQueries)
 				for i := range queries {
 					end := 1 + random.IntN(positions)
-					queries[i] = Query{In: normal(random, size), Out: make([]float32, size), First: random.IntN(end) * (round % 2), End: end}
+					queries[i] = Query{
+						In: normal(random, size), Out: make([]float32, size),
+						First: random.IntN(end) * (round % 2), End: end,
+					}
 				}
 				cache.Attend(&scratch, pages, head, scale, queries)
 				for _, q := range queries {
@@ -153,8 +162,12 @@ func TestRowKernelsFollowTheirFormulas(t *testing.T) {
 				run  func(out, x, y []float32)
 				want func(x, y float64) float64
 			}{
-				"norm": {func(out, x, y []float32) { RMSNorm(out, x, y, 0.25) }, func(x, y float64) float64 { return x / size * y }},
-				"add":  {func(out, x, y []float32) { copy(out, x); Add(out, y) }, func(x, y float64) float64 { return x + y }},
+				"norm": {func(out, x, y []float32) { RMSNorm(out, x, y, 0.25) }, func(x, y float64) float64 {
+					return x / size * y
+				}},
+				"add": {func(out, x, y []float32) { copy(out, x); Add(out, y) }, func(x, y float64) float64 {
+					return x + y
+				}},
 				"SiLU": {GateSiLU, func(x, y float64) float64 { return x / (1 + math.Exp(-x)) * y }},
 				"GELU": {GateGELU, func(x, y float64) float64 {
 					return x / 2 * (1 + math.Tanh(math.Sqrt(2/math.Pi)*(x+0.044715*x*x*x))) * y

@@ -17,7 +17,9 @@ type Synthetic struct {
 
 // Linear is a synthetic layer whose outputs are about gain times as large as its inputs.
 func Linear(name string, seed uint64, rows, columns int, gain float64) Synthetic {
-	return Synthetic{Name: name, Seed: seed, Rows: rows, Columns: columns, Deviation: float32(gain / math.Sqrt(float64(columns)))}
+	return Synthetic{
+		Name: name, Seed: seed, Rows: rows, Columns: columns, Deviation: float32(gain / math.Sqrt(float64(columns))),
+	}
 }
 
 // Size implements Matrix.

@@ -7,7 +7,9 @@ import (
 )
 
 func TestEveryHalfRoundsToItselfAndTiesGoToEven(t *testing.T) {
-	for half, want := range map[uint16]float32{0x3c00: 1, 0xc000: -2, 0x7bff: 65504, 0x0400: 0x1p-14, 0x0001: 0x1p-24, 0xfc00: float32(math.Inf(-1))} {
+	for half, want := range map[uint16]float32{
+		0x3c00: 1, 0xc000: -2, 0x7bff: 65504, 0x0400: 0x1p-14, 0x0001: 0x1p-24, 0xfc00: float32(math.Inf(-1)),
+	} {
 		if got := FromHalf(half); got != want {
 			t.Errorf("%#x is %g, want %g", half, got, want)
 		}
@@ -15,7 +17,10 @@ func TestEveryHalfRoundsToItselfAndTiesGoToEven(t *testing.T) {
 	for half := range uint16(halfInfinity) {
 		value, next := FromHalf(half), min(FromHalf(half+1), 65536)
 		middle := (value + next) / 2
-		got := [...]uint16{ToHalf(value), ToHalf(-value), ToHalf(math.Nextafter32(middle, 0)), ToHalf(middle), ToHalf(math.Nextafter32(middle, next))}
+		got := [...]uint16{
+			ToHalf(value), ToHalf(-value), ToHalf(math.Nextafter32(middle, 0)), ToHalf(middle),
+			ToHalf(math.Nextafter32(middle, next)),
+		}
 		if want := [...]uint16{half, half | halfSign, half, half + half&1, half + 1}; got != want {
 			t.Fatalf("around %g the halves are %#x, want %#x", value, got, want)
 		}
@@ -37,7 +42,8 @@ func TestInt8IsWithinHalfAStepOfEachWeight(t *testing.T) {
 			m.Row(index, row)
 			for i, weight := range row {
 				step := float64(FromHalf(scales[i/Group]))
-				if !(math.Abs(float64(bytes[i])*step-float64(weight)) <= 0.5001*step) || step > float64(deviation)*math.Sqrt(3)/126 {
+				if !(math.Abs(float64(bytes[i])*step-float64(weight)) <= 0.5001*step) ||
+					step > float64(deviation)*math.Sqrt(3)/126 {
 					t.Fatalf("%g became %d × %g", weight, bytes[i], step)
 				}
 			}

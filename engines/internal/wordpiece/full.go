@@ -51,7 +51,8 @@ func parseFull(data []byte, c config) (*Tokenizer, error) {
 		model.Type = "WordPiece" // early files do not name it
 	}
 	for _, step := range [][3]string{
-		{"model", model.Type, "WordPiece"}, {"normalizer", steps.Type, "BertNormalizer"}, {"pre_tokenizer", file.PreTokenizer.Type, "BertPreTokenizer"},
+		{"model", model.Type, "WordPiece"}, {"normalizer", steps.Type, "BertNormalizer"},
+		{"pre_tokenizer", file.PreTokenizer.Type, "BertPreTokenizer"},
 	} {
 		if step[1] != step[2] {
 			return nil, fmt.Errorf("its %s is %q, and only %s is supported", step[0], step[1], step[2])
@@ -61,8 +62,10 @@ func parseFull(data []byte, c config) (*Tokenizer, error) {
 		return nil, fmt.Errorf("its lowercase is %t, and do_lower_case in %s is not", steps.Lowercase, configFile)
 	}
 	t := &Tokenizer{
-		normalizer: normalizer{steps.Clean, steps.Ideographs, *cmp.Or(steps.StripAccents, new(steps.Lowercase)), steps.Lowercase},
-		prefix:     model.Prefix, longestWord: model.LongestWord,
+		normalizer: normalizer{
+			steps.Clean, steps.Ideographs, *cmp.Or(steps.StripAccents, new(steps.Lowercase)), steps.Lowercase,
+		},
+		prefix: model.Prefix, longestWord: model.LongestWord,
 	}
 	if json.Unmarshal(model.Vocab, &t.pieces) != nil || len(t.pieces) == 0 || t.longestWord < 1 {
 		return nil, errors.New("its model needs max_input_chars_per_word, and a vocab of tokens with their ids")
@@ -86,7 +89,8 @@ func (p postProcessor) frame() (first, last tokenName, err error) {
 	if p.Type == "TemplateProcessing" && len(p.Single) == 3 {
 		before, text, after := p.Single[0].SpecialToken, p.Single[1].Sequence, p.Single[2].SpecialToken
 		if before != nil && text != nil && after != nil && before.Segment|text.Segment|after.Segment == 0 {
-			if first, last := p.Special[before.ID].Tokens, p.Special[after.ID].Tokens; len(first) == 1 && len(last) == 1 {
+			if first, last := p.Special[before.ID].Tokens, p.Special[after.ID].Tokens; len(first) == 1 &&
+				len(last) == 1 {
 				return first[0], last[0], nil
 			}
 		}

@@ -125,7 +125,8 @@ type addedSpec struct {
 }
 
 func parseVocabulary(text string, c config) (*Tokenizer, error) {
-	if class := strings.TrimSuffix(c.Class, "Fast"); class != "" && class != "BertTokenizer" && class != "DistilBertTokenizer" {
+	if class := strings.TrimSuffix(c.Class, "Fast"); class != "" && class != "BertTokenizer" &&
+		class != "DistilBertTokenizer" {
 		return nil, fmt.Errorf("%s: the tokenizer_class %q is not supported", configFile, c.Class)
 	}
 	if !*cmp.Or(c.Basic, new(true)) || len(c.NeverSplit) > 0 {

@@ -80,7 +80,8 @@ func (t *Tokenizer) appendWords(ids []int32, text string) []int32 {
 	return t.appendWord(ids, text[start:])
 }
 
-// appendWord takes the longest piece that fits, again and again. A word with a part that no piece fits is unknown as a whole.
+// appendWord takes the longest piece that fits, again and again.
+// A word with a part that no piece fits is unknown as a whole.
 func (t *Tokenizer) appendWord(ids []int32, word string) []int32 {
 	switch {
 	case word == "":
@@ -117,7 +118,8 @@ func (t *Tokenizer) longestPiece(prefix, word string) (id int32, length int) {
 // SHA256 is equal for two tokenizers that follow the same rules with the same tokens, whichever files they came from.
 func (t *Tokenizer) SHA256() string {
 	hash := sha256.New()
-	fmt.Fprintln(hash, t.First, t.Last, t.Pad, t.Size, t.normalizer, t.verbatim, t.normalized, t.prefix, t.unknown, t.longestWord)
+	fmt.Fprintln(hash, t.First, t.Last, t.Pad, t.Size, t.normalizer, t.verbatim, t.normalized, t.prefix, t.unknown,
+		t.longestWord)
 	for _, piece := range slices.Sorted(maps.Keys(t.pieces)) {
 		fmt.Fprintf(hash, "%q%d", piece, t.pieces[piece])
 	}

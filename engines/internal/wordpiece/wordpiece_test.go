@@ -37,7 +37,8 @@ func (f files) write(t *testing.T) string {
 
 func (f files) load(t *testing.T) (*Tokenizer, error) { return Load(f.write(t)) }
 
-// A file that the hub passed over would change the tokens of a folder, and neither those of its download nor a run's lock.
+// A file that the hub passed over would change the tokens of a folder,
+// and neither those of its download nor a run's lock.
 func TestEveryFileThatIsReadIsDownloadedAndHashed(t *testing.T) {
 	given := files{"config.json": "", "model.safetensors": ""}
 	for _, name := range Files() {
@@ -51,13 +52,17 @@ func TestEveryFileThatIsReadIsDownloadedAndHashed(t *testing.T) {
 func TestEachKindOfFileGivesTheSameTokens(t *testing.T) {
 	for _, given := range []files{
 		{vocabularyFile: vocabulary}, {fullFile: full},
-		{vocabularyFile: "\ufeff" + strings.ReplaceAll(vocabulary, "\n", "\r\n"), configFile: `{"unk_token": {"content": "[UNK]"}, "strip_accents": null}`},
+		{
+			vocabularyFile: "\ufeff" + strings.ReplaceAll(vocabulary, "\n", "\r\n"),
+			configFile:     `{"unk_token": {"content": "[UNK]"}, "strip_accents": null}`,
+		},
 	} {
 		tokenizer, err := given.load(t)
 		if err != nil {
 			t.Fatal(err)
 		}
-		if got := []int32{tokenizer.Pad, tokenizer.First, tokenizer.Last, int32(tokenizer.Size)}; !slices.Equal(got, []int32{0, 2, 3, 12}) {
+		if got := []int32{tokenizer.Pad, tokenizer.First, tokenizer.Last, int32(tokenizer.Size)}; !slices.Equal(got,
+			[]int32{0, 2, 3, 12}) {
 			t.Errorf("pad, first, last and size are %v", got)
 		}
 		for text, want := range map[string][]int32{
@@ -109,10 +114,12 @@ func TestAPrivateUseCharacterChangesNoToken(t *testing.T) {
 	part := rapid.OneOf(rapid.SampledFrom([]string{"un", "aff", "able", " ", ",", "É"}), rapid.StringN(0, 3, -1))
 	rapid.Check(t, func(t *rapid.T) {
 		parts := rapid.SliceOf(part).Draw(t, "parts")
-		marked := slices.Insert(slices.Clone(parts), rapid.IntRange(0, len(parts)).Draw(t, "at"), string(rapid.Int32Range(0xE000, 0xF8FF).Draw(t, "nonce")))
+		marked := slices.Insert(slices.Clone(parts), rapid.IntRange(0, len(parts)).Draw(t, "at"),
+			string(rapid.Int32Range(0xE000, 0xF8FF).Draw(t, "nonce")))
 		for _, tokenizer := range []*Tokenizer{listed, Hashed(2000)} {
 			ids := tokenizer.Encode(strings.Join(parts, ""))
-			if !slices.Equal(ids, tokenizer.Encode(strings.Join(marked, ""))) || len(ids) > 0 && int(slices.Max(ids)) >= tokenizer.Size {
+			if !slices.Equal(ids, tokenizer.Encode(strings.Join(marked, ""))) ||
+				len(ids) > 0 && int(slices.Max(ids)) >= tokenizer.Size {
 				t.Fatalf("%q gives %v", parts, ids)
 			}
 		}

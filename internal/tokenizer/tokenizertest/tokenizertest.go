@@ -29,7 +29,8 @@ func Ask(t *testing.T, pythonVariable string, question, answer any, args ...stri
 	if err != nil {
 		t.Fatal(err)
 	}
-	oracle := exec.CommandContext(t.Context(), cmp.Or(os.Getenv(pythonVariable), "python3"), append([]string{"testdata/oracle.py"}, args...)...)
+	oracle := exec.CommandContext(t.Context(), cmp.Or(os.Getenv(pythonVariable), "python3"),
+		append([]string{"testdata/oracle.py"}, args...)...)
 	oracle.Stdin, oracle.Stderr = bytes.NewReader(input), os.Stderr
 	output, err := oracle.Output()
 	if err == nil {

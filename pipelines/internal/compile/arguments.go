@@ -47,7 +47,8 @@ func parseArgument(text string, kind cty.Type, sensitive bool) (cty.Value, error
 			}
 		}
 	}
-	return cty.NilVal, errors.New(`must be written as in a pipeline, such as [1, 2] or {name = "text"}; a shell needs single quotes around it`)
+	return cty.NilVal, errors.New(
+		`must be written as in a pipeline, such as [1, 2] or {name = "text"}; a shell needs single quotes around it`)
 }
 
 // spellArgument is the inverse of parseArgument.

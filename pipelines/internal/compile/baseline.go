@@ -21,14 +21,16 @@ func (c *compiler) compileBaseline(s settings, measures []*measure) (plan.Select
 	}
 	selector := plan.Selector(getMap[any](s, "baseline"))
 	if s.has("baseline") && len(selector) == 0 {
-		s.fail("baseline", "is empty. It needs a key of the cells, such as { graphs = false } or { target = \"theirs\" }")
+		s.fail("baseline",
+			"is empty. It needs a key of the cells, such as { graphs = false } or { target = \"theirs\" }")
 	}
 	if !s.has("baseline") || len(measures) == 0 || !c.cellsKnown() || !c.checkSelector(s, "baseline", selector) {
 		return selector, all
 	}
 	compared := slices.DeleteFunc(all, func(cl *cell) bool { return !hasBaseline(c.plan, cl.ID, selector) })
 	if len(compared) == 0 {
-		s.fail("baseline", "gives no cell another to be compared with: that must have these values, and be like the cell in every other key")
+		s.fail("baseline", "gives no cell another to be compared with: "+
+			"that must have these values, and be like the cell in every other key")
 	}
 	return selector, compared
 }
@@ -44,7 +46,8 @@ func (c *compiler) checkSelector(s settings, setting string, selector plan.Selec
 	keys := keysOf(c.measures)
 	for _, key := range slices.Sorted(maps.Keys(selector)) {
 		if !slices.Contains(keys, key) {
-			c.problems.Add(s.atPart(setting, key), "Unknown cell key", "No cell has the key %q.%s", key, diag.Suggest(key, keys))
+			c.problems.Add(s.atPart(setting, key), "Unknown cell key", "No cell has the key %q.%s", key,
+				diag.Suggest(key, keys))
 			continue
 		}
 		var spelled []string
@@ -57,9 +60,11 @@ func (c *compiler) checkSelector(s settings, setting string, selector plan.Selec
 		}
 		wanted := plan.FormatValue(selector[key])
 		if !found && slices.Contains(spelled, wanted) {
-			c.problems.Add(s.atPart(setting, key), "Unknown value", "The cells have %s = %s, but of another type: check the quotes.", key, wanted)
+			c.problems.Add(s.atPart(setting, key), "Unknown value",
+				"The cells have %s = %s, but of another type: check the quotes.", key, wanted)
 		} else if !found {
-			c.problems.Add(s.atPart(setting, key), "Unknown value", "No cell has %s = %s.%s", key, wanted, diag.Suggest(wanted, sortedSet(spelled)))
+			c.problems.Add(s.atPart(setting, key), "Unknown value", "No cell has %s = %s.%s", key, wanted,
+				diag.Suggest(wanted, sortedSet(spelled)))
 		}
 	}
 	return c.problems.Reports() == before

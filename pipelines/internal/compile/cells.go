@@ -13,7 +13,10 @@ var warmupSpec = &schema.Spec{
 	Type: "warmup", Name: schema.Named,
 	Settings: []schema.Setting{
 		{Name: "cool_below_c", Type: number(1, 150), Doc: "wait until the cards are cooler than this"},
-		{Name: "max_wait", Type: span, Default: seconds(900), Doc: "the longest cool-down; after it the attempt goes on, and says so"},
+		{
+			Name: "max_wait", Type: span, Default: seconds(900),
+			Doc: "the longest cool-down; after it the attempt goes on, and says so",
+		},
 		{Name: "duration", Type: duration(0), Doc: "send the measure's own traffic for this long"},
 		{Name: "requests", Type: whole(0, maxRequests), Doc: "or send this many requests"},
 	},
@@ -22,7 +25,10 @@ var warmupSpec = &schema.Spec{
 
 func actionSpec(name string) *schema.Spec {
 	return &schema.Spec{Type: name, Single: true, Settings: slices.Concat(
-		[]schema.Setting{{Name: "command", Type: listOf(text(plan.TargetURL, schema.AnyProvisionURL)), Doc: "a program and its arguments, in place of an HTTP call"}},
+		[]schema.Setting{{
+			Name: "command", Type: listOf(text(plan.TargetURL, schema.AnyProvisionURL)),
+			Doc: "a program and its arguments, in place of an HTTP call",
+		}},
 		callSettings(),
 		[]schema.Setting{{Name: "timeout", Type: span, Default: seconds(60), Doc: "the longest that it may take"}},
 	)}
@@ -108,7 +114,8 @@ func (c *compiler) compilePrice(m *measure, cl *cell) {
 	}
 	cl.PricePerHour = as[float64](m.settings, "price_per_hour", price, value)
 	if kind := cl.Request.Kind; cl.PricePerHour > 0 && kind != "" && kind != plan.RequestOpenAI {
-		m.settings.fail("price_per_hour", "gives the cost of tokens, and so has an effect only with an openai request. For another cost, write a metric block")
+		m.settings.fail("price_per_hour", "gives the cost of tokens, "+
+			"and so has an effect only with an openai request. For another cost, write a metric block")
 	}
 }
 
@@ -151,7 +158,8 @@ func (c *compiler) compileAction(block *schema.Block, in scope, servers *fleet) 
 	case slices.ContainsFunc(callNames, s.has):
 		action.HTTPCall = compileCall(s)
 	default:
-		if block.Attributes["command"] == nil && block.Attributes["path"] == nil && len(block.Doubtful) == 0 && s.sure(callNames...) {
+		if block.Attributes["command"] == nil && block.Attributes["path"] == nil && len(block.Doubtful) == 0 &&
+			s.sure(callNames...) {
 			s.oneOf("command", "path", true)
 		}
 		return nil

@@ -21,7 +21,8 @@ func (t *published) compileClaims(rowsKnown bool) {
 	}
 	claims := get[cty.Value](s, "claims")
 	if !expr.IsList(claims) || claims.LengthInt() > maxPublishedRows {
-		s.fail("claims", `must be a list of up to %d maps, such as [{ metric = "ttft_p50_ms", of = { target = "a" }, over = { target = "b" }, ratio = "2.1" }]`, maxPublishedRows)
+		s.fail("claims", `must be a list of up to %d maps, such as [{ metric = "ttft_p50_ms", of = { target = "a" }, `+
+			`over = { target = "b" }, ratio = "2.1" }]`, maxPublishedRows)
 		return
 	}
 	for i, value := range claims.AsValueSlice() {
@@ -34,10 +35,13 @@ func (t *published) compileClaims(rowsKnown bool) {
 			s.c.problems.Add(o.at, "Missing setting", "Claim %d needs metric, of and over.", i+1)
 			continue
 		}
-		claim := plan.Claim{Metric: fields["metric"].(string), Of: fields["of"].(map[string]any), Over: fields["over"].(map[string]any)}
+		claim := plan.Claim{
+			Metric: fields["metric"].(string), Of: fields["of"].(map[string]any), Over: fields["over"].(map[string]any),
+		}
 		if fields["ratio"] != nil {
 			ratio, err := parseFigure(expr.FromJSON(fields["ratio"]))
-			if claim.Ratio = &ratio; err != nil {
+			claim.Ratio = &ratio
+			if err != nil {
 				s.c.problems.Add(o.entry("ratio").at, "Invalid value", "%s", sentence("ratio %v", err))
 			}
 		}
@@ -54,14 +58,16 @@ func (t *published) resolve(claim *plan.Claim, o outline) {
 	metrics := metricNames(t.Metrics)
 	switch {
 	case !slices.Contains(metrics, claim.Metric):
-		problems.Add(o.entry("metric").at, "Unknown metric", "The table has no metric %.70q.%s", claim.Metric, diag.Suggest(claim.Metric, metrics))
+		problems.Add(o.entry("metric").at, "Unknown metric", "The table has no metric %.70q.%s", claim.Metric,
+			diag.Suggest(claim.Metric, metrics))
 	case claim.OfRow < 0 || claim.OverRow < 0:
 	case claim.OfRow == claim.OverRow:
 		problems.Add(o.at, "Invalid claim", "It compares %s with itself.", t.places[claim.OfRow].name)
 	default:
 		for _, row := range []int{claim.OfRow, claim.OverRow} {
 			if _, has := t.Rows[row].Figures[claim.Metric]; !has {
-				problems.Add(o.at, "Invalid claim", "It needs %s of %s, which has none.", claim.Metric, t.places[row].name)
+				problems.Add(o.at, "Invalid claim", "It needs %s of %s, which has none.", claim.Metric,
+					t.places[row].name)
 			}
 		}
 	}
@@ -91,7 +97,8 @@ func (t *published) findRow(selector plan.Selector, at hcl.Range) int {
 		return picked[0]
 	}
 	if len(picked) > 1 {
-		problems.Add(at, "Several rows", "This picks both %s and %s. The rows differ in %s.", t.places[picked[0]].name, t.places[picked[1]].name, strings.Join(t.Keys, ", "))
+		problems.Add(at, "Several rows", "This picks both %s and %s. The rows differ in %s.", t.places[picked[0]].name,
+			t.places[picked[1]].name, strings.Join(t.Keys, ", "))
 		return -1
 	}
 	for _, key := range slices.Sorted(maps.Keys(selector)) {
@@ -102,9 +109,11 @@ func (t *published) findRow(selector plan.Selector, at hcl.Range) int {
 			}
 		}
 		if wanted := plan.FormatValue(selector[key]); spelled == nil {
-			problems.Add(at, "Unknown key", "No row has the key %.70q.%s", key, suggestAmong(key, t.Keys, slices.Sorted(maps.Keys(t.Rows[0].Method))))
+			problems.Add(at, "Unknown key", "No row has the key %.70q.%s", key,
+				suggestAmong(key, t.Keys, slices.Sorted(maps.Keys(t.Rows[0].Method))))
 		} else if !slices.Contains(spelled, wanted) {
-			problems.Add(at, "Unknown value", "No row has %s = %s.%s", key, wanted, diag.Suggest(wanted, sortedSet(spelled)))
+			problems.Add(at, "Unknown value", "No row has %s = %s.%s", key, wanted,
+				diag.Suggest(wanted, sortedSet(spelled)))
 		}
 	}
 	problems.Add(at, "No such row", "No row has all these values.") // dropped if a closer cause is known

@@ -56,7 +56,8 @@ func (t *published) classify(written grid) {
 		case t.mayBeKey(name, at, slices.Sorted(maps.Keys(known))):
 			col.role = isKey
 		}
-		if t.columns = append(t.columns, col); col.role == isMetric {
+		t.columns = append(t.columns, col)
+		if col.role == isMetric {
 			t.Metrics = append(t.Metrics, known[name])
 		}
 	}
@@ -66,7 +67,8 @@ func (t *published) classify(written grid) {
 	}
 	for _, name := range slices.Sorted(maps.Keys(own)) {
 		if !slices.Contains(written.columns, name) && !s.c.varies(s, "metrics") {
-			s.failAt("metrics", s.outline("metrics").entry(name).at, "Unused metric", "The table has no column %q.%s", name, diag.Suggest(name, written.columns))
+			s.failAt("metrics", s.outline("metrics").entry(name).at, "Unused metric", "The table has no column %q.%s",
+				name, diag.Suggest(name, written.columns))
 		}
 	}
 	if t.Metrics == nil && s.sure("metrics") {
@@ -88,23 +90,29 @@ func (t *published) respell(headings, metrics []string) {
 	}
 }
 
-const declareAdvice = `Declare a metric that assay does not know as metrics = { NAME = { unit = "ms", better = "lower" } }.`
+const declareAdvice = `Declare a metric that assay does not know as metrics = { NAME = { unit = "ms", ` +
+	`better = "lower" } }.`
 
 // mayBeKey reports a column that is more likely a mistake than a cell key, which any name could be.
 func (t *published) mayBeKey(name string, at hcl.Range, metrics []string) bool {
 	s := t.settings
-	if !s.sure("metrics", "measure") || s.c.doubtful("measure") || t.measure != nil && t.measure.sweepShape == anyShape {
+	if !s.sure("metrics", "measure") || s.c.doubtful("measure") ||
+		t.measure != nil && t.measure.sweepShape == anyShape {
 		return false
 	}
 	meant := diag.Slip(name, slices.Concat(methodKeys, metrics))
-	if i := slices.IndexFunc(metrics, func(known string) bool { return lacksPart(name, known) }); meant == "" && i >= 0 {
+	if i := slices.IndexFunc(metrics, func(known string) bool { return lacksPart(name, known) }); meant == "" &&
+		i >= 0 {
 		meant = metrics[i]
 	}
 	switch {
 	case meant != "":
-		s.c.problems.Add(at, "Unknown column", "%q is no metric or method key. Did you mean %q? A cell key needs a name that is less like it.", name, meant)
+		s.c.problems.Add(at, "Unknown column",
+			"%q is no metric or method key. Did you mean %q? A cell key needs a name that is less like it.", name,
+			meant)
 	case t.measure != nil:
-		s.c.problems.Add(at, "Unknown column", "%.70q is no metric, no method key and no cell key of the measure %q.%s %s",
+		s.c.problems.Add(at, "Unknown column",
+			"%.70q is no metric, no method key and no cell key of the measure %q.%s %s",
 			name, t.Measure, suggestAmong(name, t.measure.keys(), methodKeys, metrics), declareAdvice)
 	case !schema.ValidName(name):
 		s.c.problems.Add(at, "Invalid name", "A column cannot be called %.70q. %s", name, schema.NameRule)

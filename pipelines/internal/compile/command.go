@@ -15,17 +15,27 @@ import (
 var toolText = text(plan.TargetURL, plan.OutputFile)
 
 var commandSpec = requestSpec(plan.RequestCommand,
-	schema.Setting{Name: "command", Type: listOf(toolText), Required: true, Doc: "the tool and its arguments; no shell reads them"},
+	schema.Setting{
+		Name: "command", Type: listOf(toolText), Required: true, Doc: "the tool and its arguments; no shell reads them",
+	},
 	schema.Setting{Name: "env", Type: mapOf(toolText), Doc: "environment variables to add"},
-	schema.Setting{Name: "tool", Type: choice(plan.Tools...), Unset: "told from the program's name, or else from its results", Doc: "whose results it gives"},
-	schema.Setting{Name: "version_command", Type: listOf(text()), Doc: "a command whose output the run records as the tool's version"},
+	schema.Setting{
+		Name: "tool", Type: choice(plan.Tools...), Unset: "told from the program's name, or else from its results",
+		Doc: "whose results it gives",
+	},
+	schema.Setting{
+		Name: "version_command", Type: listOf(text()),
+		Doc: "a command whose output the run records as the tool's version",
+	},
 	schema.Setting{Name: "timeout", Type: span, Default: seconds(3600), Doc: "the longest that the tool may run"},
 )
 
 var toolSelf = cty.ObjectVal(map[string]cty.Value{"output": cty.StringVal(plan.OutputFile)})
 
 func compileTool(s settings, request *plan.Request) {
-	request.Command = &plan.Command{Command: compileCommand(s, "command"), Env: compileEnv(s), VersionCommand: compileCommand(s, "version_command")}
+	request.Command = &plan.Command{
+		Command: compileCommand(s, "command"), Env: compileEnv(s), VersionCommand: compileCommand(s, "version_command"),
+	}
 	if s.sure("tool") {
 		request.Tool = cmp.Or(get[string](s, "tool"), guessTool(request.Command.Command))
 	}
@@ -38,7 +48,9 @@ func guessTool(command []plan.Text) string {
 	}
 	hasArgument := func(prefixes ...string) bool {
 		return slices.ContainsFunc(command[1:], func(argument plan.Text) bool {
-			return slices.ContainsFunc(prefixes, func(prefix string) bool { return strings.HasPrefix(argument.Reveal(), prefix) })
+			return slices.ContainsFunc(prefixes, func(prefix string) bool {
+				return strings.HasPrefix(argument.Reveal(), prefix)
+			})
 		})
 	}
 	switch program := path.Base(command[0].Reveal()); {

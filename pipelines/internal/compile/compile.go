@@ -77,7 +77,8 @@ func Plan(in Input, parse func(*diag.List) ([]*source.File, error)) (*plan.Plan,
 	for {
 		var problems diag.List
 		var err error
-		if in.Sources, err = parse(&problems); err != nil {
+		in.Sources, err = parse(&problems)
+		if err != nil {
 			return nil, nil, err
 		}
 		c := compile(in, inferred, &problems)
@@ -176,7 +177,8 @@ func (c *compiler) declareBlocks() {
 func (c *compiler) find(s settings, setting, blockType, name string) *schema.Block {
 	block := c.root.Find(blockType, name)
 	if block == nil && !c.doubtful(blockType) {
-		s.fail(setting, "names %q, but there is no such %s block.%s", name, blockType, diag.Suggest(name, blockNames(c.root.All(blockType))))
+		s.fail(setting, "names %q, but there is no such %s block.%s", name, blockType,
+			diag.Suggest(name, blockNames(c.root.All(blockType))))
 	}
 	return block
 }

@@ -12,8 +12,14 @@ import (
 
 var corpusSpec = &schema.Spec{Type: "corpus", Single: true, Settings: []schema.Setting{
 	{Name: "column", Type: str, Default: "text", Doc: "the column that holds the text, which gets the nonce"},
-	{Name: "texts", Type: whole(1, 10_000_000), Unset: "all rows of the `dataset`", Doc: "how many texts make one repetition"},
-	{Name: "tokens", Type: whole(1, 10_000_000_000), Doc: "without a `dataset`: the words of all the made-up texts together"},
+	{
+		Name: "texts", Type: whole(1, 10_000_000), Unset: "all rows of the `dataset`",
+		Doc: "how many texts make one repetition",
+	},
+	{
+		Name: "tokens", Type: whole(1, 10_000_000_000),
+		Doc: "without a `dataset`: the words of all the made-up texts together",
+	},
 	{Name: "tokens_column", Type: str, Doc: "with a `dataset`: the column that gives each text's tokens"},
 }}
 
@@ -27,7 +33,10 @@ func (c *compiler) corpusScope(request *schema.Block, cl *cell, in scope) scope 
 		return in
 	}
 	s, around := c.settings(block, cl.scope), c.noSettings(request)
-	corpus := &plan.Corpus{Column: get[string](s, "column"), Texts: get[int64](s, "texts"), Tokens: get[int64](s, "tokens"), TokensColumn: get[string](s, "tokens_column")}
+	corpus := &plan.Corpus{
+		Column: get[string](s, "column"), Texts: get[int64](s, "texts"), Tokens: get[int64](s, "tokens"),
+		TokensColumn: get[string](s, "tokens_column"),
+	}
 	cl.Request.Corpus = corpus
 	if !readableColumn.MatchString(corpus.Column) || reservedColumn.MatchString(corpus.Column) {
 		s.fail("column", "cannot be read as row.NAME")
@@ -40,7 +49,8 @@ func (c *compiler) corpusScope(request *schema.Block, cl *cell, in scope) scope 
 		s.refuse("is the size of a made-up corpus. A dataset gives its texts' lengths in tokens_column", "tokens")
 		columns := around.datasetColumns()
 		for _, setting := range []string{"column", "tokens_column"} {
-			if name := get[string](s, setting); name != "" && around.sure("dataset") && dataset.Find(columns, name) < 0 {
+			if name := get[string](s, setting); name != "" && around.sure("dataset") &&
+				dataset.Find(columns, name) < 0 {
 				s.fail(setting, "is %.70q, but the dataset's columns are %.40q", name, columns[:min(len(columns), 20)])
 			}
 		}
@@ -50,11 +60,14 @@ func (c *compiler) corpusScope(request *schema.Block, cl *cell, in scope) scope 
 	switch {
 	case !s.sure("texts", "tokens"):
 	case !s.has("texts") || !s.has("tokens"):
-		c.problems.Add(block.At, "Missing setting", "Without a dataset in the request, a corpus is made up, and needs its size: texts and tokens.")
+		c.problems.Add(block.At, "Missing setting",
+			"Without a dataset in the request, a corpus is made up, and needs its size: texts and tokens.")
 	case corpus.Tokens < plan.ShortestText*corpus.Texts || corpus.Tokens > longestMeanText*corpus.Texts:
-		s.fail("tokens", "counts all %d texts together, and must give each from %d to %d on average", corpus.Texts, plan.ShortestText, longestMeanText)
+		s.fail("tokens", "counts all %d texts together, and must give each from %d to %d on average", corpus.Texts,
+			plan.ShortestText, longestMeanText)
 	}
-	return in.with("row", cty.ObjectVal(map[string]cty.Value{corpus.Column: cty.StringVal(plan.RowColumn(corpus.Column))}))
+	return in.with("row",
+		cty.ObjectVal(map[string]cty.Value{corpus.Column: cty.StringVal(plan.RowColumn(corpus.Column))}))
 }
 
 // checkCorpus refuses a corpus whose texts would be counted and not sent.
@@ -63,7 +76,9 @@ func (c *compiler) checkCorpus(s settings, cl *cell) {
 	if corpus == nil || c.problems.Reports() > 0 {
 		return
 	}
-	if !slices.ContainsFunc(columnsNamedIn(s.block), func(name string) bool { return dataset.Find([]string{name}, corpus.Column) == 0 }) {
-		c.problems.Add(s.block.Find("corpus", "").At, "Unused corpus", "The request does not read row.%s, so none of the texts would be sent.", corpus.Column)
+	if !slices.ContainsFunc(columnsNamedIn(s.block),
+		func(name string) bool { return dataset.Find([]string{name}, corpus.Column) == 0 }) {
+		c.problems.Add(s.block.Find("corpus", "").At, "Unused corpus",
+			"The request does not read row.%s, so none of the texts would be sent.", corpus.Column)
 	}
 }

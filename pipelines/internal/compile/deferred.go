@@ -45,7 +45,8 @@ func (c *compiler) deferred(attribute *hclsyntax.Attribute, s scope) *expression
 	for _, read := range e.reads {
 		if len(read) > 2 && read.RootName() == "reply" && expr.StepName(read[1]) == "headers" {
 			if name := expr.StepName(read[2]); name != strings.ToLower(name) {
-				c.problems.Add(read.SourceRange(), "Unknown name", "The names in reply.headers are in lower case. Did you mean %q?", strings.ToLower(name))
+				c.problems.Add(read.SourceRange(), "Unknown name",
+					"The names in reply.headers are in lower case. Did you mean %q?", strings.ToLower(name))
 			}
 		}
 	}

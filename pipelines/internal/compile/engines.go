@@ -25,7 +25,8 @@ func engineSpec(kind engine.Kind) *schema.Spec {
 		case engine.Bool:
 			setting.Type, setting.Default = boolean, s.Default == "true"
 		case engine.Duration:
-			setting.Type, setting.Default = duration(0), plan.Duration(engine.Values{s.Name: s.Default}.Duration(s.Name))
+			setting.Type, setting.Default = duration(0),
+				plan.Duration(engine.Values{s.Name: s.Default}.Duration(s.Name))
 		case engine.Share:
 			setting.Type, setting.Default = number(0, 1), engine.Values{s.Name: s.Default}.Share(s.Name)
 		case engine.Model:
@@ -74,11 +75,13 @@ func engineSetting(s settings, kind string, setting engine.Setting) string {
 func engineFile(s settings, kind string, setting engine.Setting, name string) string {
 	in, err := s.c.readInput(name)
 	if err != nil {
-		s.fail(setting.Name, "is none of the built-in ones, and the file %v.%s", err, diag.Suggest(name, setting.Choices))
+		s.fail(setting.Name, "is none of the built-in ones, and the file %v.%s", err,
+			diag.Suggest(name, setting.Choices))
 		return name
 	}
 	if check := s.c.CheckEngineFile; check != nil {
-		if err := in.check(kind+" "+setting.Name, func(content []byte) error { return check(kind, setting.Name, content) }); err != nil {
+		if err := in.check(kind+" "+setting.Name,
+			func(content []byte) error { return check(kind, setting.Name, content) }); err != nil {
 			s.fail(setting.Name, "names the file %q, which has a mistake: %v", name, err)
 		}
 	}

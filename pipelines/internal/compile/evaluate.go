@@ -78,16 +78,19 @@ func (c *compiler) checkNames(e *expression, s scope) bool {
 		known = known && (!s.inTemplate || call.Name != "templatefile")
 		_, elsewhere := c.functions[call.Name]
 		switch {
-		case known && (call.ExpandFinal || len(call.Args) == len(f.Params()) || len(call.Args) > len(f.Params()) && f.VarParam() != nil):
+		case known && (call.ExpandFinal || len(call.Args) == len(f.Params()) ||
+			len(call.Args) > len(f.Params()) && f.VarParam() != nil):
 			continue
 		case known:
 			c.problems.Add(call.NameRange, "Wrong number of arguments", "Write %s.", signature(call.Name, f))
 		case elsewhere:
-			c.problems.Add(call.NameRange, "Not available here", "%s can be called only in a setting or a local.", call.Name)
+			c.problems.Add(call.NameRange, "Not available here",
+				"%s can be called only in a setting or a local.", call.Name)
 		case c.problems.Withheld(call.NameRange):
 			c.problems.Add(call.NameRange, "Unknown function", "A string needs quotes.")
 		case !c.problems.Full():
-			c.problems.Add(call.NameRange, "Unknown function", "There is no function %q.%s", call.Name, diag.Suggest(call.Name, slices.Sorted(maps.Keys(functions))))
+			c.problems.Add(call.NameRange, "Unknown function", "There is no function %q.%s", call.Name,
+				diag.Suggest(call.Name, slices.Sorted(maps.Keys(functions))))
 		}
 		sound = false
 	}

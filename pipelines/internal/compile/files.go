@@ -57,7 +57,8 @@ func (c *compiler) templateFunction() function.Function {
 				return cty.NilVal, err
 			}
 			if in.template == nil {
-				if in.template, err = c.parseTemplate(in); err != nil {
+				in.template, err = c.parseTemplate(in)
+				if err != nil {
 					return cty.NilVal, fmt.Errorf("%q cannot be used: %w", in.spelled, err)
 				}
 			}
@@ -73,7 +74,9 @@ func (c *compiler) templateFunction() function.Function {
 
 // templateScope lets a template read what its caller can, and the values that it is given.
 func templateScope(caller scope, given []cty.Value) (scope, error) {
-	s := scope{values: maps.Clone(caller.values), shapes: maps.Clone(caller.shapes), cell: caller.cell, inTemplate: true}
+	s := scope{
+		values: maps.Clone(caller.values), shapes: maps.Clone(caller.shapes), cell: caller.cell, inTemplate: true,
+	}
 	for _, values := range given {
 		values, marks := values.Unmark()
 		if !expr.IsMap(values) {

@@ -50,11 +50,13 @@ func (f *fleet) add(block *schema.Block, neededAt hcl.Range) int {
 		return index
 	}
 	if i := slices.Index(f.pending, block.Name); i >= 0 {
-		f.c.problems.Add(neededAt, "Cycle", "These provisions wait for each other to start: %s -> %s.", strings.Join(f.pending[i:], " -> "), block.Name)
+		f.c.problems.Add(neededAt, "Cycle", "These provisions wait for each other to start: %s -> %s.",
+			strings.Join(f.pending[i:], " -> "), block.Name)
 		return -1
 	}
 	if len(f.pending)+len(f.index) >= MaxProvisions {
-		f.c.problems.Add(f.c.root.At, "Too many provisions", "One cell needs more than the limit of %d provisions.", MaxProvisions)
+		f.c.problems.Add(f.c.root.At, "Too many provisions", "One cell needs more than the limit of %d provisions.",
+			MaxProvisions)
 		return -1
 	}
 	if block.Spec == nil {
@@ -87,7 +89,8 @@ func (f *fleet) addBeside(block *schema.Block, s settings, setting string) {
 func (f *fleet) dependsOn(index, other int) bool {
 	dependents := map[int]bool{other: true}
 	for _, i := range f.order {
-		dependents[i] = dependents[i] || slices.ContainsFunc(f.c.plan.Provisions[i].Needs, func(need int) bool { return dependents[need] })
+		dependents[i] = dependents[i] ||
+			slices.ContainsFunc(f.c.plan.Provisions[i].Needs, func(need int) bool { return dependents[need] })
 	}
 	return dependents[index]
 }
@@ -97,7 +100,8 @@ func (f *fleet) checkPort(provision *plan.Provision, block *schema.Block) {
 		return
 	}
 	for _, index := range f.order {
-		if other := f.c.plan.Provisions[index]; other.Process != nil && other.Host == provision.Host && other.Process.Port == provision.Process.Port {
+		if other := f.c.plan.Provisions[index]; other.Process != nil && other.Host == provision.Host &&
+			other.Process.Port == provision.Process.Port {
 			f.c.noSettings(block).fail("port", "is also that of %q, which runs at the same time", other.Name)
 		}
 	}

@@ -13,11 +13,23 @@ import (
 var gateSpec = &schema.Spec{Type: "gate", Name: schema.Named, Settings: []schema.Setting{
 	{Name: "condition", Type: syntax("condition"), Required: true, Doc: "what must hold"},
 	measuresSetting,
-	{Name: "baseline", Type: selectorType, Doc: "the keys in which a cell's baseline differs from it; for a condition that reads `ratio`"},
+	{
+		Name: "baseline", Type: selectorType,
+		Doc: "the keys in which a cell's baseline differs from it; for a condition that reads `ratio`",
+	},
 	{Name: "message", Type: str, Doc: "shown when it does not hold"},
-	{Name: "on_fail", Type: choice(plan.OnFail, plan.OnWarn, plan.OnRetry), Default: plan.OnFail, Doc: "fail the run and keep the trial, add a footnote, or set the attempt aside and try again"},
-	{Name: "on_no_data", Type: choice(plan.OnFail, plan.OnWarn), Default: plan.OnFail, Doc: "what follows when the condition is null"},
-	{Name: "retries", Type: whole(0, 100), Default: int64(3), Doc: "further attempts after the first, with `on_fail = \"retry\"`"},
+	{
+		Name: "on_fail", Type: choice(plan.OnFail, plan.OnWarn, plan.OnRetry), Default: plan.OnFail,
+		Doc: "fail the run and keep the trial, add a footnote, or set the attempt aside and try again",
+	},
+	{
+		Name: "on_no_data", Type: choice(plan.OnFail, plan.OnWarn), Default: plan.OnFail,
+		Doc: "what follows when the condition is null",
+	},
+	{
+		Name: "retries", Type: whole(0, 100), Default: int64(3),
+		Doc: "further attempts after the first, with `on_fail = \"retry\"`",
+	},
 }}
 
 func (c *compiler) compileGates() {
@@ -31,7 +43,10 @@ func (c *compiler) compileGates() {
 
 func (c *compiler) compileGate(block *schema.Block) plan.Gate {
 	s := c.settings(block, c.global)
-	gate := plan.Gate{Name: block.Name, Message: get[string](s, "message"), OnFail: get[string](s, "on_fail"), OnNoData: get[string](s, "on_no_data")}
+	gate := plan.Gate{
+		Name: block.Name, Message: get[string](s, "message"), OnFail: get[string](s, "on_fail"),
+		OnNoData: get[string](s, "on_no_data"),
+	}
 	if gate.OnFail == plan.OnRetry {
 		gate.Retries = int(get[int64](s, "retries"))
 	} else if s.has("retries") && s.sure("on_fail") && !c.varies(s, "on_fail") {
@@ -44,10 +59,12 @@ func (c *compiler) compileGate(block *schema.Block) plan.Gate {
 	}
 	// The names are checked against all measures, so that a slip is told from a measure that lacks the name.
 	doubtful := c.doubtful("measure")
-	everywhere := (&measure{sweepShape: c.anySweep, targetShape: c.anyTarget}).scope(c.global, nil, unknownPoint, cty.DynamicVal)
+	everywhere := (&measure{sweepShape: c.anySweep, targetShape: c.anyTarget}).scope(c.global, nil, unknownPoint,
+		cty.DynamicVal)
 	condition := c.deferred(attribute, observedBy(c.measures, doubtful).gateRoots()(deferredScope(everywhere)))
 	gate.Condition = condition.stored
-	if gate.Scope = c.gateScope(s, condition); condition.broken {
+	gate.Scope = c.gateScope(s, condition)
+	if condition.broken {
 		return gate
 	}
 	measures = c.coverage(s, condition, measures)
@@ -77,15 +94,18 @@ func (c *compiler) gateScope(s settings, condition *expression) string {
 		scope = plan.ScopeCell
 	}
 	if scope != plan.ScopeTrial && condition.readsAny("trial", "extract", "scrape", "probe") {
-		s.fail("condition", "reads both one attempt (trial, extract, scrape, probe) and a cell's trials together (cell, ratio). Make it two gates")
+		s.fail("condition", "reads both one attempt (trial, extract, scrape, "+
+			"probe) and a cell's trials together (cell, ratio). Make it two gates")
 		condition.broken = true
 		return scope
 	}
 	if scope != plan.ScopeTrial && get[string](s, "on_fail") == plan.OnRetry {
-		s.fail("on_fail", `cannot be "retry" for a gate that reads %s: only a single attempt can be set aside, and measuring until a result passes would bias it`, scope)
+		s.fail("on_fail", `cannot be "retry" for a gate that reads %s: `+
+			`only a single attempt can be set aside, and measuring until a result passes would bias it`, scope)
 	}
 	if scope == plan.ScopeRatio && !s.has("baseline") && s.sure("baseline") {
-		c.problems.Add(s.block.At, "Missing setting", "A condition that reads ratio needs a baseline, as in baseline = { graphs = false }.")
+		c.problems.Add(s.block.At, "Missing setting",
+			"A condition that reads ratio needs a baseline, as in baseline = { graphs = false }.")
 	} else if scope != plan.ScopeRatio && s.has("baseline") && !condition.broken {
 		s.fail("baseline", "has an effect only on a condition that reads ratio")
 	}
@@ -104,7 +124,8 @@ func (c *compiler) coverage(s settings, condition *expression, measures []*measu
 		if lacking < 0 {
 			covered = append(covered, m)
 		} else if read := condition.reads[lacking]; s.has("measures") && s.sure("measures") {
-			c.problems.Add(read.SourceRange(), "Not in every measure", "The gate covers the measure %q, which has no %s.", m.Name, spell(read))
+			c.problems.Add(read.SourceRange(), "Not in every measure",
+				"The gate covers the measure %q, which has no %s.", m.Name, spell(read))
 		}
 	}
 	if len(covered) == 0 && len(measures) > 0 && !s.has("measures") && s.sure("measures") && !c.doubtful("measure") {

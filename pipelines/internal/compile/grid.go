@@ -57,7 +57,8 @@ func readGrid(s settings) grid {
 			return grid{}
 		}
 	case len(g.columns) == 0 && s.has("rows"):
-		s.failAt("columns", s.at("columns"), "Missing setting", `This published block needs "columns", to say what its rows hold.`)
+		s.failAt("columns", s.at("columns"), "Missing setting",
+			`This published block needs "columns", to say what its rows hold.`)
 	case s.has("rows"):
 		g.readRows(s)
 	}
@@ -74,11 +75,15 @@ func (g *grid) readRows(s settings) {
 		o := s.outline("rows").item(i)
 		switch {
 		case row.IsNull() || !expr.IsList(row):
-			s.failAt("rows", o.at, "Invalid row", "Row %d must be a list with a value for each column, not %s.", i+1, schema.Describe(row))
+			s.failAt("rows", o.at, "Invalid row", "Row %d must be a list with a value for each column, not %s.", i+1,
+				schema.Describe(row))
 		case row.LengthInt() != len(g.columns):
-			s.failAt("rows", o.at, "Invalid row", "Row %d has %d values for %d columns. Write null for what was not printed.", i+1, row.LengthInt(), len(g.columns))
+			s.failAt("rows", o.at, "Invalid row",
+				"Row %d has %d values for %d columns. Write null for what was not printed.", i+1, row.LengthInt(),
+				len(g.columns))
 		default:
-			g.rows = append(g.rows, gridRow{place: place{fmt.Sprintf("row %d", i+1), o.at}, outline: o, values: row.AsValueSlice()})
+			g.rows = append(g.rows,
+				gridRow{place: place{fmt.Sprintf("row %d", i+1), o.at}, outline: o, values: row.AsValueSlice()})
 		}
 	}
 }
@@ -90,7 +95,8 @@ func (g *grid) readFile(s settings) error {
 	}
 	var rows []dataset.Row
 	table, err := dataset.Read(s.c.locate(in.spelled), func(row dataset.Row) error {
-		if rows = append(rows, row); len(rows) > maxPublishedRows {
+		rows = append(rows, row)
+		if len(rows) > maxPublishedRows {
 			return fmt.Errorf("it has more than the limit of %d rows", maxPublishedRows)
 		}
 		return nil
@@ -121,7 +127,10 @@ func (g *grid) readFile(s settings) error {
 		}
 	}
 	for i, row := range rows {
-		r := gridRow{place: place{fmt.Sprintf("line %d of %s", row.Line, in.spelled), s.at("file")}, outline: outline{at: s.at("file")}, untyped: true}
+		r := gridRow{
+			place:   place{fmt.Sprintf("line %d of %s", row.Line, in.spelled), s.at("file")},
+			outline: outline{at: s.at("file")}, untyped: true,
+		}
 		for _, field := range fields[i] {
 			r.values = append(r.values, cty.StringVal(field))
 		}
@@ -150,12 +159,14 @@ func settleDecimalMark(columns []string, rows [][]string, delimiter byte) error 
 		_, asRespelled := printed.Parse(respelled)
 		commas = commas || asWritten != nil && asRespelled == nil
 		points = points || asWritten == nil && asRespelled != nil
-		if asWritten == nil && asRespelled == nil && respelled != *field && (delimiter == ';' || strings.Contains(*field, ",")) {
+		if asWritten == nil && asRespelled == nil && respelled != *field &&
+			(delimiter == ';' || strings.Contains(*field, ",")) {
 			doubtful = *field
 		}
 	}
 	if commas == points && doubtful != "" {
-		return fmt.Errorf("has %q, whose mark could be decimal or part thousands. Save it with commas between its fields, and decimal points", doubtful)
+		return fmt.Errorf("has %q, whose mark could be decimal or part thousands. "+
+			"Save it with commas between its fields, and decimal points", doubtful)
 	}
 	for _, field := range fields {
 		if _, err := printed.Parse(printed.WithDecimalPoints(*field)); err == nil && commas && !points {
@@ -167,7 +178,8 @@ func settleDecimalMark(columns []string, rows [][]string, delimiter byte) error 
 
 // holdsNames reports a column such as version, whose 2.5 says nothing of how the file spells numbers.
 func holdsNames(column string) bool {
-	return dataset.Find([]string{plan.KeyTarget}, column) == 0 || slices.ContainsFunc(plan.MethodKeys, func(key plan.MethodKey) bool {
-		return key.Type == "string" && dataset.Find([]string{key.Name}, column) == 0
-	})
+	return dataset.Find([]string{plan.KeyTarget}, column) == 0 ||
+		slices.ContainsFunc(plan.MethodKeys, func(key plan.MethodKey) bool {
+			return key.Type == "string" && dataset.Find([]string{key.Name}, column) == 0
+		})
 }

@@ -17,8 +17,14 @@ var hostSpec = &schema.Spec{
 	Settings: []schema.Setting{
 		{Name: "ssh", Type: oneOrMore(str), Doc: "a destination as `ssh` takes it, or several for a group"},
 		{Name: "ssh_options", Type: listOf(str), Doc: "more arguments for `ssh`, such as `[\"-p\", \"2222\"]`"},
-		{Name: "address", Type: oneOrMore(str), Unset: "where SSH or Slurm reaches it", Doc: "the name or IP address at which others reach it; one for each machine"},
-		{Name: "lost_after", Type: duration(time.Second), Default: seconds(60), Doc: "the silence after which the runner gives the host up, and the host the runner"},
+		{
+			Name: "address", Type: oneOrMore(str), Unset: "where SSH or Slurm reaches it",
+			Doc: "the name or IP address at which others reach it; one for each machine",
+		},
+		{
+			Name: "lost_after", Type: duration(time.Second), Default: seconds(60),
+			Doc: "the silence after which the runner gives the host up, and the host the runner",
+		},
 	},
 	Blocks: []*schema.Spec{{Type: "slurm", Single: true, Settings: []schema.Setting{
 		{Name: "partition", Type: str, Unset: "the cluster's default", Doc: "where to queue"},
@@ -47,7 +53,8 @@ func (c *compiler) compileHosts() {
 			s.fail("ssh_options", "has an effect only with ssh")
 		}
 		if count := len(host.Machines()); host.Addresses != nil && len(host.Addresses) != count && s.sure("ssh") {
-			s.fail("address", "must have one entry for each machine of the host: %d, not %d", count, len(host.Addresses))
+			s.fail("address", "must have one entry for each machine of the host: %d, not %d", count,
+				len(host.Addresses))
 			continue
 		}
 		switch {
@@ -56,11 +63,15 @@ func (c *compiler) compileHosts() {
 		case host.SSH == nil && host.Slurm == nil:
 			c.setLocalAddress(s, host.Addresses)
 		case host.Name == plan.Local:
-			c.problems.Add(block.At, "Reserved name", "A run calls the runner's own machine %q. Give this host another name.", plan.Local)
+			c.problems.Add(block.At, "Reserved name",
+				"A run calls the runner's own machine %q. Give this host another name.", plan.Local)
 		default:
 			before := machines
-			if machines += len(host.Machines()); machines > plan.MaxMachines && before <= plan.MaxMachines {
-				c.problems.Add(block.At, "Too many machines", "With this host the pipeline has %d machines, more than the limit of %d.", machines, plan.MaxMachines)
+			machines += len(host.Machines())
+			if machines > plan.MaxMachines && before <= plan.MaxMachines {
+				c.problems.Add(block.At, "Too many machines",
+					"With this host the pipeline has %d machines, more than the limit of %d.", machines,
+					plan.MaxMachines)
 			}
 			c.plan.Hosts = append(c.plan.Hosts, host)
 		}
@@ -89,8 +100,10 @@ func (c *compiler) compileSlurm(block *schema.Block) *plan.Slurm {
 		return nil
 	}
 	slurm := &plan.Slurm{
-		Partition: get[string](s, "partition"), Account: get[string](s, "account"), Nodes: int(get[int64](s, "nodes")), GPUs: get[string](s, "gpus"),
-		Time: get[plan.Duration](s, "time"), Exclusive: get[bool](s, "exclusive"), Options: compileArguments(s, "options"),
+		Partition: get[string](s, "partition"), Account: get[string](s, "account"), Nodes: int(get[int64](s, "nodes")),
+		GPUs: get[string](s, "gpus"),
+		Time: get[plan.Duration](s, "time"), Exclusive: get[bool](s, "exclusive"),
+		Options: compileArguments(s, "options"),
 	}
 	// salloc takes any start of an option's name that fits no other.
 	if slices.ContainsFunc(slurm.Options, func(option string) bool { return strings.HasPrefix(option, "--no-s") }) {
@@ -111,14 +124,16 @@ func (c *compiler) compileSlurm(block *schema.Block) *plan.Slurm {
 }
 
 func isWord(text string) bool {
-	return text != "" && !strings.ContainsFunc(text, func(r rune) bool { return unicode.IsSpace(r) || unicode.IsControl(r) })
+	return text != "" &&
+		!strings.ContainsFunc(text, func(r rune) bool { return unicode.IsSpace(r) || unicode.IsControl(r) })
 }
 
 func compileArguments(s settings, name string) []string {
 	arguments := getList[string](s, name)
 	if len(arguments) > 0 && !strings.HasPrefix(arguments[0], "-") {
 		s.fail(name, "must start with an option, not with %.70q", arguments[0])
-	} else if slices.ContainsFunc(arguments, func(argument string) bool { return argument == "--" || strings.ContainsRune(argument, 0) }) {
+	} else if slices.ContainsFunc(arguments,
+		func(argument string) bool { return argument == "--" || strings.ContainsRune(argument, 0) }) {
 		s.fail(name, `cannot hold "--" or a NUL character`)
 	}
 	return arguments
@@ -127,7 +142,8 @@ func compileArguments(s settings, name string) []string {
 func checkDestinations(s settings, destinations []string) {
 	for _, destination := range destinations {
 		if !isWord(destination) || destination[0] == '-' {
-			s.fail("ssh", `has %.70q, which is not a destination such as "gpu1" or "me@gpu1.example.org". Options go in ssh_options`, destination)
+			s.fail("ssh", `has %.70q, which is not a destination such as "gpu1" or "me@gpu1.example.org". `+
+				`Options go in ssh_options`, destination)
 		}
 	}
 }
@@ -137,8 +153,10 @@ var hostName = regexp.MustCompile(`^\w[\w.-]*$`)
 func compileAddresses(s settings) []string {
 	addresses := getList[string](s, "address")
 	for _, address := range addresses {
-		if ip, err := netip.ParseAddr(address); err != nil && !hostName.MatchString(address) || ip.IsUnspecified() || ip.Zone() != "" {
-			s.fail("address", "has %.70q, which is not a machine's name or IP address. It takes no scheme and no port", address)
+		if ip, err := netip.ParseAddr(address); err != nil && !hostName.MatchString(address) || ip.IsUnspecified() ||
+			ip.Zone() != "" {
+			s.fail("address",
+				"has %.70q, which is not a machine's name or IP address. It takes no scheme and no port", address)
 		}
 	}
 	return addresses
@@ -146,7 +164,8 @@ func compileAddresses(s settings) []string {
 
 // hostNamed gives the name by which the plan knows a host that a setting names: plan.Local for this machine.
 func (c *compiler) hostNamed(s settings, name string) string {
-	if c.find(s, "host", "host", name); c.plan.Host(name) == nil {
+	c.find(s, "host", "host", name)
+	if c.plan.Host(name) == nil {
 		return plan.Local
 	}
 	return name
@@ -221,7 +240,8 @@ func (c *compiler) checkLanes(m *measure, cl *cell, width int) {
 	for _, index := range cl.Provisions {
 		switch provision := &c.plan.Provisions[index]; {
 		case provision.Endpoint != nil && provision.Name == cl.Target:
-			m.settings.fail("parallel", "needs a target that each machine starts for itself, and %q is an endpoint", cl.Target)
+			m.settings.fail("parallel",
+				"needs a target that each machine starts for itself, and %q is an endpoint", cl.Target)
 		case provision.Started() || provision.Host != "":
 			hosts = append(hosts, provision.Host)
 		}
@@ -232,7 +252,8 @@ func (c *compiler) checkLanes(m *measure, cl *cell, width int) {
 			if c.plan.Host(host) == nil {
 				place = "this machine"
 			}
-			m.settings.fail("parallel", "runs %d cells at once, so every server and generator needs a host of %[1]d machines, and they would share %s", width, place)
+			m.settings.fail("parallel", "runs %d cells at once, "+
+				"so every server and generator needs a host of %[1]d machines, and they would share %s", width, place)
 			return
 		}
 	}
@@ -245,7 +266,8 @@ func checkSharing(s settings, m *measure, cl *cell, generators int, target *plan
 		replicas = len(target.Endpoint.URLs)
 	}
 	if cl.Load.Kind == plan.LoadColdStart {
-		m.settings.fail("targets", "is on a host of %d machines, and a cold start is timed on one machine's clock", generators)
+		m.settings.fail("targets",
+			"is on a host of %d machines, and a cold start is timed on one machine's clock", generators)
 	} else if err := cl.Load.Shareable(generators, replicas); err != nil {
 		s.fail("host", "has %d machines: %v", generators, err)
 	}
@@ -254,7 +276,9 @@ func checkSharing(s settings, m *measure, cl *cell, generators int, target *plan
 func (c *compiler) keepUsedHosts() {
 	p := c.plan
 	p.Hosts = slices.DeleteFunc(p.Hosts, func(host plan.Host) bool {
-		return !slices.ContainsFunc(p.Provisions, func(provision plan.Provision) bool { return provision.Host == host.Name }) &&
+		return !slices.ContainsFunc(p.Provisions, func(provision plan.Provision) bool {
+			return provision.Host == host.Name
+		}) &&
 			!slices.ContainsFunc(p.Cells, func(cl plan.Cell) bool { return slices.Contains(cl.Generators, host.Name) })
 	})
 	if len(p.Hosts) == 0 {

@@ -18,9 +18,15 @@ import (
 func callSettings(late ...string) []schema.Setting {
 	return []schema.Setting{
 		{Name: "method", Type: str, Unset: "`\"GET\"`, or `\"POST\"` with a body", Doc: "the HTTP method"},
-		{Name: "path", Type: text(late...), Default: plan.NewText("/"), Doc: "the path and query; spaces and accents are percent-encoded"},
+		{
+			Name: "path", Type: text(late...), Default: plan.NewText("/"),
+			Doc: "the path and query; spaces and accents are percent-encoded",
+		},
 		{Name: "headers", Type: mapOf(text(late...)), Doc: "headers to send"},
-		{Name: "body", Type: schema.Type{Form: schema.Body, Late: late}, Doc: "the body; a map or a list is sent as JSON, with that `Content-Type`"},
+		{
+			Name: "body", Type: schema.Type{Form: schema.Body, Late: late},
+			Doc: "the body; a map or a list is sent as JSON, with that `Content-Type`",
+		},
 	}
 }
 
@@ -33,7 +39,8 @@ func compileCall(s settings) plan.HTTPCall {
 		Body:    body.Text,
 	}
 	if s.has("method") {
-		if call.Method = strings.ToUpper(get[string](s, "method")); !httpguts.ValidHeaderFieldName(call.Method) {
+		call.Method = strings.ToUpper(get[string](s, "method"))
+		if !httpguts.ValidHeaderFieldName(call.Method) {
 			s.fail("method", `must be one word, such as "GET" or "POST"`)
 		}
 	} else if !call.Body.IsZero() {
@@ -72,7 +79,8 @@ func checkPath(s settings, path string) string {
 	}
 	late := schema.Placeholders(path)
 	if len(late) > 0 && late[0].Column != "" && strings.HasPrefix(path, late[0].Text) {
-		s.fail("path", `must start with a slash of its own, as in "/${row.NAME}", so the column's values should have none`)
+		s.fail("path",
+			`must start with a slash of its own, as in "/${row.NAME}", so the column's values should have none`)
 	}
 	for i := 0; i < len(path); i++ {
 		switch b := path[i]; {
@@ -80,7 +88,8 @@ func checkPath(s settings, path string) string {
 			encoded.WriteString(late[0].Text)
 			i, late = i+len(late[0].Text)-1, late[1:]
 		case b < ' ' || b == 0x7f || b == '#':
-			s.fail("path", "cannot hold a line break, a control character or a #. Write urlencode(...) around such text")
+			s.fail("path",
+				"cannot hold a line break, a control character or a #. Write urlencode(...) around such text")
 			return "/"
 		case b == ' ' || b > 0x7f:
 			fmt.Fprintf(&encoded, "%%%02X", b)
@@ -99,7 +108,8 @@ func compileHeaders(s settings) map[string]plan.Text {
 		case !httpguts.ValidHeaderFieldName(name):
 			s.fail("headers", "has %.70q, which is not a valid name for a header", name)
 		case !httpguts.ValidHeaderFieldValue(headers[name].Reveal()):
-			s.fail("headers", "has a line break or a control character in the value of %q. trimspace(...) drops a trailing one", name)
+			s.fail("headers",
+				"has a line break or a control character in the value of %q. trimspace(...) drops a trailing one", name)
 		case lower == "content-length" || lower == "transfer-encoding":
 			s.fail("headers", "cannot set %q, which follows from the body", name)
 		case seen[lower]:
@@ -118,11 +128,13 @@ func checkURL(s settings, setting, address string) string {
 	case err != nil || u.Scheme != "http" && u.Scheme != "https" || u.Hostname() == "":
 		s.fail(setting, `must be an http or https address, such as "http://127.0.0.1:8080"`)
 	case u.User != nil:
-		s.fail(setting, "cannot hold a user or a password, which the run would store. Send an Authorization header made from a sensitive variable")
+		s.fail(setting, "cannot hold a user or a password, which the run would store. "+
+			"Send an Authorization header made from a sensitive variable")
 	case u.RawQuery != "" || u.ForceQuery || u.Fragment != "":
 		s.fail(setting, "cannot hold a query or a fragment. A query belongs in the request's path")
 	default:
-		if port, _ := strconv.Atoi(u.Port()); u.Port() != "" && (port < 1 || port > 65535) { // too many digits give a large port
+		// too many digits give a large port
+		if port, _ := strconv.Atoi(u.Port()); u.Port() != "" && (port < 1 || port > 65535) {
 			s.fail(setting, "has a port that is not from 1 to 65535")
 		}
 		return strings.TrimRight(u.String(), "/")

@@ -16,8 +16,10 @@ const (
 	clockAllowancePct = 5
 	lengthAllowance   = " <= 0.02"
 
-	clientHadRoom = "trial.client_cpu_pct < 90 && (coalesce(trial.host_cpu_mean_pct, 0) < 90 || trial.client_cpu_pct < 25)"
-	clientAdvice  = " The figures may show its limit rather than the server's: give it cores or a machine of its own, or ask less of it."
+	clientHadRoom = "trial.client_cpu_pct < 90 && (coalesce(trial.host_cpu_mean_pct, " +
+		"0) < 90 || trial.client_cpu_pct < 25)"
+	clientAdvice = " The figures may show its limit rather than the server's: " +
+		"give it cores or a machine of its own, or ask less of it."
 )
 
 func implied(name, onFail, onNoData, condition, message string) plan.Gate {
@@ -29,7 +31,8 @@ func implied(name, onFail, onNoData, condition, message string) plan.Gate {
 
 func errorsGate(cl *plan.Cell) []plan.Gate {
 	gate := implied("errors", plan.OnFail, plan.OnFail, "trial.error_rate == 0",
-		`Some requests failed, and the timings cover only those that succeeded. To allow a share of failures, write a gate "errors" of your own.`)
+		`Some requests failed, and the timings cover only those that succeeded. `+
+			`To allow a share of failures, write a gate "errors" of your own.`)
 	if cl.Load.Kind == plan.LoadExternal {
 		gate.OnNoData = plan.OnWarn // not every tool counts its failures
 	}
@@ -40,13 +43,18 @@ func clientGate(load plan.Load) []plan.Gate {
 	var keptUp, otherwise string
 	switch {
 	case load.Paced():
-		keptUp, otherwise = " && trial.requests_queued == 0 && trial.send_lag_p99_ms <= max(1, 0.1 * trial.latency_p99_ms)", ", sent late, or reached max_in_flight"
+		keptUp, otherwise = " && trial.requests_queued == 0 && trial.send_lag_p99_ms <= max(1, "+
+			"0.1 * trial.latency_p99_ms)", ", sent late, or reached max_in_flight"
 	case load.Heaviest().Kind == plan.LoadClosed:
-		keptUp, otherwise = " && trial.client_turnaround_share <= 0.1 && trial.clients_reached_share >= 0.9", ", slow to send its next request, or never had all its clients in flight"
+		keptUp, otherwise = " && trial.client_turnaround_share <= 0.1 && trial.clients_reached_share >= 0.9",
+			", slow to send its next request, or never had all its clients in flight"
 	case load.Kind != plan.LoadBatch:
 		return nil
 	}
-	return []plan.Gate{implied("client", plan.OnWarn, plan.OnWarn, clientHadRoom+keptUp, "The load generator was short of CPU"+otherwise+"."+clientAdvice)}
+	return []plan.Gate{
+		implied("client", plan.OnWarn, plan.OnWarn, clientHadRoom+keptUp,
+			"The load generator was short of CPU"+otherwise+"."+clientAdvice),
+	}
 }
 
 func searchGate(load plan.Load) []plan.Gate {
@@ -81,7 +89,8 @@ func lengthsGate(cl *plan.Cell) []plan.Gate {
 		return nil
 	}
 	return []plan.Gate{implied("lengths", plan.OnWarn, plan.OnWarn, strings.Join(conditions, " && "),
-		"The server did not count the numbers of tokens that were asked for, so the figures may be of other work. "+strings.Join(advice, " "))}
+		"The server did not count the numbers of tokens that were asked for, so the figures may be of other work. "+
+			strings.Join(advice, " "))}
 }
 
 // truncationGate lets a server pass that counts no tokens.
@@ -89,13 +98,16 @@ func truncationGate(cl *plan.Cell) []plan.Gate {
 	if cl.Request.OpenAI == nil {
 		return nil
 	}
-	return []plan.Gate{implied("truncation", plan.OnFail, plan.OnWarn, "coalesce(trial."+metric.TruncatedShare+", 0) == 0",
-		"The server cut prompts short to fit its context, so the figures are of less work than was asked for. Give it a longer context.")}
+	return []plan.Gate{implied("truncation", plan.OnFail, plan.OnWarn,
+		"coalesce(trial."+metric.TruncatedShare+", 0) == 0",
+		"The server cut prompts short to fit its context, so the figures are of less work than was asked for. "+
+			"Give it a longer context.")}
 }
 
 // gatesOf lists the gates that a cell has unless the pipeline says otherwise.
 func (c *compiler) gatesOf(cl *plan.Cell) []plan.Gate {
-	gates := slices.Concat(errorsGate(cl), clientGate(cl.Load), searchGate(cl.Load), lengthsGate(cl), truncationGate(cl), cacheGate(cl), c.probeGates(cl))
+	gates := slices.Concat(errorsGate(cl), clientGate(cl.Load), searchGate(cl.Load), lengthsGate(cl),
+		truncationGate(cl), cacheGate(cl), c.probeGates(cl))
 	solo, lock := false, 0
 	for _, index := range cl.Provisions {
 		if gpu := c.plan.Provisions[index].GPU; gpu != nil {
@@ -112,8 +124,10 @@ func (c *compiler) gatesOf(cl *plan.Cell) []plan.Gate {
 	}
 	if lock > 0 {
 		gate := implied("clock_lock", plan.OnRetry, plan.OnFail,
-			fmt.Sprintf("abs(trial.gpu_sm_mhz_median - %d) <= %s", lock, plan.FormatValue(float64(lock*clockAllowancePct)/100)),
-			fmt.Sprintf("The SM clock was not seen within %d%% of its lock at %d MHz. A lock does not stop throttling: cool the card first, or lock it lower.", clockAllowancePct, lock))
+			fmt.Sprintf("abs(trial.gpu_sm_mhz_median - %d) <= %s", lock,
+				plan.FormatValue(float64(lock*clockAllowancePct)/100)),
+			fmt.Sprintf("The SM clock was not seen within %d%% of its lock at %d MHz. "+
+				"A lock does not stop throttling: cool the card first, or lock it lower.", clockAllowancePct, lock))
 		gate.Retries = clockRetries
 		gates = append(gates, gate)
 	}

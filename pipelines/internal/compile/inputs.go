@@ -66,10 +66,12 @@ func (c *compiler) readSpelled(name string, whole bool) (*input, error) {
 		return in, nil
 	}
 	if source.IsVarFile(clean) || source.IsHCL(clean) && !strings.Contains(clean, "/") {
-		return nil, errors.New("its name would make it part of the pipeline in a run's copy; give it another ending than .hcl")
+		return nil, errors.New(
+			"its name would make it part of the pipeline in a run's copy; give it another ending than .hcl")
 	}
 	if len(c.inputs) >= source.MaxFiles || c.inputBytes > MaxTotalInputBytes {
-		return nil, fmt.Errorf("a pipeline may read up to the limit of %d files and %d MiB", source.MaxFiles, MaxTotalInputBytes>>20)
+		return nil, fmt.Errorf("a pipeline may read up to the limit of %d files and %d MiB", source.MaxFiles,
+			MaxTotalInputBytes>>20)
 	}
 	in := &input{spelled: clean, checked: map[string]error{}}
 	var err error
@@ -139,7 +141,10 @@ func (c *compiler) storedName(sourcePath string) string {
 
 func (c *compiler) listFiles() {
 	add := func(name, role string, contents source.Contents, executable bool) {
-		file := plan.File{Path: name, Role: role, SHA256: fmt.Sprintf("%x", contents.SHA256), Bytes: contents.Bytes, Executable: executable}
+		file := plan.File{
+			Path: name, Role: role, SHA256: fmt.Sprintf("%x", contents.SHA256), Bytes: contents.Bytes,
+			Executable: executable,
+		}
 		if contents.Bytes <= maxCarriedBytes && filepath.IsLocal(name) {
 			file.Content = contents.Content
 		}

@@ -17,18 +17,34 @@ const maxElements = 1 << 24
 var kserveSpec = judgedSpec(plan.RequestKServe, []schema.Setting{
 	{Name: "model", Type: str, Default: "encoder", Doc: "the model to ask"},
 	{Name: "version", Type: str, Unset: "the server's choice", Doc: "its version"},
-	{Name: "binary", Type: boolean, Default: false, Doc: "send and ask for tensors as raw bytes after the JSON, by Triton's extension"},
+	{
+		Name: "binary", Type: boolean, Default: false,
+		Doc: "send and ask for tensors as raw bytes after the JSON, by Triton's extension",
+	},
 	{Name: "outputs", Type: oneOrMore(str), Unset: "all", Doc: "the outputs to ask for"},
 	{Name: "batch", Type: whole(1, maxElements), Default: int64(1), Doc: "the size of a first axis that may vary"},
-	{Name: "length", Type: whole(1, maxElements), Default: int64(128), Doc: "the size of any other such axis, unless an input's data decides it"},
+	{
+		Name: "length", Type: whole(1, maxElements), Default: int64(128),
+		Doc: "the size of any other such axis, unless an input's data decides it",
+	},
 	{Name: "headers", Type: mapOf(text(plan.InputID, schema.AnyRowColumn)), Doc: "headers to send"},
 }, tensorSpec)
 
 var tensorSpec = &schema.Spec{Type: "input", Name: schema.Titled, Settings: []schema.Setting{
 	{Name: "datatype", Type: choice(datatypes()...), Unset: "the model's", Doc: "the type of its elements"},
-	{Name: "shape", Type: listOf(whole(-1, maxElements)), Unset: "the model's", Doc: "its sizes, the batch included; -1 is one that may vary"},
-	{Name: "data", Type: schema.Type{Form: schema.Body, Late: []string{schema.AnyRowColumn}, Phrase: "value or list"}, Doc: "its elements, or one for all of them, or a `row.NAME` that holds either"},
-	{Name: "random", Type: custom("`{ min = .., max = .. }`"), Doc: "or the range from which each request draws them, by the seed"},
+	{
+		Name: "shape", Type: listOf(whole(-1, maxElements)), Unset: "the model's",
+		Doc: "its sizes, the batch included; -1 is one that may vary",
+	},
+	{
+		Name: "data", Type: schema.Type{
+			Form: schema.Body, Late: []string{schema.AnyRowColumn}, Phrase: "value or list",
+		}, Doc: "its elements, or one for all of them, or a `row.NAME` that holds either",
+	},
+	{
+		Name: "random", Type: custom("`{ min = .., max = .. }`"),
+		Doc: "or the range from which each request draws them, by the seed",
+	},
 }}
 
 func datatypes() (names []string) {
@@ -56,20 +72,28 @@ func (c *compiler) compileKServe(s settings, in scope, cl *cell) {
 		k.Inputs, complete = append(k.Inputs, input), complete && input.Type != "" && input.Shape != nil
 	}
 	if slices.ContainsFunc(blocks, func(b *schema.Block) bool { return b.Name == "" }) {
-		c.problems.Add(s.block.At, "Missing name", `An input block needs the name of its tensor: input "input_ids" { ... }.`)
+		c.problems.Add(s.block.At, "Missing name",
+			`An input block needs the name of its tensor: input "input_ids" { ... }.`)
 	}
 	if !complete && cl.Load.Kind == plan.LoadColdStart {
-		c.problems.Add(s.block.At, "Missing setting", "A cold start has no server to ask for the model's metadata. Write an input block, with datatype and shape, for each input.")
+		c.problems.Add(s.block.At, "Missing setting", "A cold start has no server to ask for the model's metadata. "+
+			"Write an input block, with datatype and shape, for each input.")
 	}
 	cl.Request.KServe = k
-	cl.Request.HTTPCall = plan.HTTPCall{Method: http.MethodPost, Path: plan.NewText(kserve.ModelPath(k.Model, k.Version) + "/infer"), Headers: compileHeaders(s)}
+	cl.Request.HTTPCall = plan.HTTPCall{
+		Method: http.MethodPost, Path: plan.NewText(kserve.ModelPath(k.Model, k.Version) + "/infer"),
+		Headers: compileHeaders(s),
+	}
 }
 
 var anyNumber = schema.Type{Form: schema.Number, Min: -1e15, Max: 1e15}
 
 func compileTensor(s settings, k *plan.KServe) plan.Tensor {
 	data := get[schema.Payload](s, "data")
-	input := plan.Tensor{Name: s.block.Name, Type: get[string](s, "datatype"), Shape: getList[int64](s, "shape"), Data: data.Text, List: data.JSON}
+	input := plan.Tensor{
+		Name: s.block.Name, Type: get[string](s, "datatype"), Shape: getList[int64](s, "shape"), Data: data.Text,
+		List: data.JSON,
+	}
 	s.oneOf("data", "random", false)
 	if s.has("data") && data.Text.IsZero() {
 		s.fail("data", `is empty. One empty string is [""]`)
@@ -81,10 +105,12 @@ func compileTensor(s settings, k *plan.KServe) plan.Tensor {
 		s.fail("data", "cannot be sensitive. A secret may go in headers")
 	}
 	if s.has("random") {
-		fields := s.fields("random", s.outline("random"), get[cty.Value](s, "random"), map[string]schema.Type{"min": anyNumber, "max": anyNumber})
+		fields := s.fields("random", s.outline("random"), get[cty.Value](s, "random"),
+			map[string]schema.Type{"min": anyNumber, "max": anyNumber})
 		least, _ := fields["min"].(float64)
 		most, hasMax := fields["max"].(float64)
-		if input.Random = (&plan.Range{Min: least, Max: most}); s.sure("random") && (!hasMax || least > most) {
+		input.Random = (&plan.Range{Min: least, Max: most})
+		if s.sure("random") && (!hasMax || least > most) {
 			s.fail("random", "needs a max, and a min (0 if left out) that is not above it")
 		}
 	}

@@ -24,7 +24,8 @@ func (c *compiler) settingFunctions() map[string]function.Function {
 	functions := expr.Functions()
 	functions["file"], functions["templatefile"] = c.fileFunction(), c.templateFunction()
 	functions["nonsensitive"] = c.nonsensitiveFunction()
-	functions["jsonencode"], functions["urlencode"] = c.encodingJSON(functions["jsonencode"]), encodingURLs(functions["urlencode"])
+	functions["jsonencode"], functions["urlencode"] = c.encodingJSON(functions["jsonencode"]),
+		encodingURLs(functions["urlencode"])
 	for name, f := range functions {
 		if !slices.Contains(movers, name) {
 			functions[name] = c.guardLate(name+"()", f, harmless[name])
@@ -34,7 +35,8 @@ func (c *compiler) settingFunctions() map[string]function.Function {
 }
 
 var movers = []string{
-	"can", "coalesce", "concat", "distinct", "flatten", "join", "jsonencode", "keys", "merge", "nonsensitive", "templatefile",
+	"can", "coalesce", "concat", "distinct", "flatten", "join", "jsonencode", "keys", "merge", "nonsensitive",
+	"templatefile",
 	"tostring", "try", "values",
 }
 
@@ -44,7 +46,9 @@ var harmless = map[string]func(args []cty.Value) bool{
 	"lookup":    func(args []cty.Value) bool { return lateIn(args[1]) == nil },
 	"trimspace": func(args []cty.Value) bool { return !hasColumn(args[0]) },
 	"urlencode": func(args []cty.Value) bool {
-		return !slices.ContainsFunc(lateIn(args[0]), func(p schema.Placeholder) bool { return p.Text != plan.RowColumn(p.Column) })
+		return !slices.ContainsFunc(lateIn(args[0]), func(p schema.Placeholder) bool {
+			return p.Text != plan.RowColumn(p.Column)
+		})
 	},
 	"format": func(args []cty.Value) bool { return formatKeepsLate(stringOf(args[0]), args[1:]) },
 	"replace": func(args []cty.Value) bool {
@@ -61,7 +65,9 @@ var (
 )
 
 func formatKeepsLate(format string, args []cty.Value) bool {
-	verbs := slices.DeleteFunc(formatVerb.FindAllString(format, expr.MaxElements), func(verb string) bool { return verb == "%%" })
+	verbs := slices.DeleteFunc(formatVerb.FindAllString(format, expr.MaxElements), func(verb string) bool {
+		return verb == "%%"
+	})
 	for i, verb := range verbs {
 		late := strings.Contains(format, "]") || i < len(args) && lateIn(args[i]) != nil
 		if late && (!plainVerb.MatchString(verb) || strings.HasSuffix(verb, "q") && hasColumn(cty.TupleVal(args))) {
@@ -79,8 +85,11 @@ func (c *compiler) guardLate(what string, f function.Function, harmless func([]c
 		if late == nil || harmless != nil && harmless(args) {
 			return nil
 		}
-		c.evaluating.mangled = fmt.Errorf("%s has a value only while the run is under way, so %s cannot work on it here. "+
-			`It can stand in a string, as "%s", and in format's %%s, join and jsonencode`, late[0].Reference(), what, late[0].Text)
+		c.evaluating.mangled = fmt.Errorf(
+			"%s has a value only while the run is under way, so %s cannot work on it here. "+
+				`It can stand in a string, as "%s", and in format's %%s, join and jsonencode`,
+			late[0].Reference(), what,
+			late[0].Text)
 		return c.evaluating.mangled
 	})
 }
@@ -88,11 +97,13 @@ func (c *compiler) guardLate(what string, f function.Function, harmless func([]c
 func (c *compiler) guardComparisons(root hclsyntax.Expression) {
 	_ = hclsyntax.VisitAll(root, func(node hclsyntax.Node) hcl.Diagnostics { // the callback reports nothing
 		if n, ok := node.(*hclsyntax.BinaryOpExpr); ok && (n.Op == hclsyntax.OpEqual || n.Op == hclsyntax.OpNotEqual) {
-			n.Op = &hclsyntax.Operation{Type: cty.Bool, Impl: c.guardLate("a comparison", n.Op.Impl, func(args []cty.Value) bool {
-				return slices.ContainsFunc(args, func(arg cty.Value) bool {
-					return arg.IsNull() || !arg.Type().IsPrimitiveType() || arg.RawEquals(cty.StringVal("")) && !hasColumn(cty.TupleVal(args))
-				})
-			})}
+			n.Op = &hclsyntax.Operation{Type: cty.Bool,
+				Impl: c.guardLate("a comparison", n.Op.Impl, func(args []cty.Value) bool {
+					return slices.ContainsFunc(args, func(arg cty.Value) bool {
+						return arg.IsNull() || !arg.Type().IsPrimitiveType() ||
+							arg.RawEquals(cty.StringVal("")) && !hasColumn(cty.TupleVal(args))
+					})
+				})}
 		}
 		return nil
 	})
@@ -103,7 +114,8 @@ func lateAdvice(d *hcl.Diagnostic) string {
 	if d.Expression != nil && d.Summary == "Invalid operand" {
 		for _, read := range d.Expression.Variables() {
 			if root := read.RootName(); root == "self" || root == "input" || root == "row" {
-				return fmt.Sprintf(" %s has a value only while the run is under way: it can stand in a string, but not in arithmetic.", spell(read))
+				return fmt.Sprintf(" %s has a value only while the run is under way: "+
+					"it can stand in a string, but not in arithmetic.", spell(read))
 			}
 		}
 	}
@@ -111,7 +123,8 @@ func lateAdvice(d *hcl.Diagnostic) string {
 }
 
 func stringOf(value cty.Value) string {
-	if value, _ = value.Unmark(); value.Type() == cty.String && value.IsKnown() && !value.IsNull() {
+	value, _ = value.Unmark()
+	if value.Type() == cty.String && value.IsKnown() && !value.IsNull() {
 		return value.AsString()
 	}
 	return ""

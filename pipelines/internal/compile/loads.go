@@ -29,11 +29,20 @@ var (
 		{Name: "requests", Type: whole(1, maxRequests), Doc: "or the number of requests, in all"},
 	}
 	inFlightSettings = []schema.Setting{
-		{Name: "max_in_flight", Type: clientsType, Default: int64(plan.DefaultMaxInFlight), Doc: "beyond it a request queues, and keeps its due time"},
+		{
+			Name: "max_in_flight", Type: clientsType, Default: int64(plan.DefaultMaxInFlight),
+			Doc: "beyond it a request queues, and keeps its due time",
+		},
 	}
 	arrivalSettings = []schema.Setting{
-		{Name: "arrivals", Type: choice(plan.ArrivalsConstant, plan.ArrivalsPoisson, plan.ArrivalsGamma), Default: plan.ArrivalsConstant, Doc: "how the gaps between requests are drawn"},
-		{Name: "burstiness", Type: number(0.01, 1000), Default: 0.5, Doc: "the shape of gamma arrivals: 1 is Poisson, less is burstier"},
+		{
+			Name: "arrivals", Type: choice(plan.ArrivalsConstant, plan.ArrivalsPoisson, plan.ArrivalsGamma),
+			Default: plan.ArrivalsConstant, Doc: "how the gaps between requests are drawn",
+		},
+		{
+			Name: "burstiness", Type: number(0.01, 1000), Default: 0.5,
+			Doc: "the shape of gamma arrivals: 1 is Poisson, less is burstier",
+		},
 	}
 )
 
@@ -41,7 +50,10 @@ func loadSpec(kind string, settings ...[]schema.Setting) *schema.Spec {
 	if kind != plan.LoadColdStart {
 		settings = append(settings, generatorSettings)
 	}
-	return &schema.Spec{Type: "load", Kind: kind, Single: true, Required: true, Unless: bringsItsLoad, Settings: slices.Concat(settings...)}
+	return &schema.Spec{
+		Type: "load", Kind: kind, Single: true, Required: true, Unless: bringsItsLoad,
+		Settings: slices.Concat(settings...),
+	}
 }
 
 // bringsItsLoad reports whether a measure's request is another tool, or may be.
@@ -52,7 +64,10 @@ func bringsItsLoad(around *schema.Block) bool {
 
 var loadSpecs = []*schema.Spec{
 	loadSpec(plan.LoadClosed, []schema.Setting{
-		{Name: "clients", Type: clientsType, Required: true, Doc: "connections, each sending when its last reply has ended"},
+		{
+			Name: "clients", Type: clientsType, Required: true,
+			Doc: "connections, each sending when its last reply has ended",
+		},
 	}, lengthSettings),
 	loadSpec(plan.LoadOpen, []schema.Setting{
 		{Name: "rate", Type: rateType, Required: true, Doc: "requests a second, whether or not replies come"},
@@ -65,22 +80,37 @@ var loadSpecs = []*schema.Spec{
 	loadSpec(plan.LoadTrace, []schema.Setting{
 		{Name: "file", Type: str, Required: true, Doc: "arrival times, with the lengths of prompts and replies"},
 		{Name: "speed", Type: number(1e-6, 1e9), Default: 1.0, Doc: "2 plays it in half the time"},
-		{Name: "time_unit", Type: choice("s", "ms", "us", "ns"), Doc: "the unit of the file's times, where the file does not show it"},
+		{
+			Name: "time_unit", Type: choice("s", "ms", "us", "ns"),
+			Doc: "the unit of the file's times, where the file does not show it",
+		},
 	}, inFlightSettings, lengthSettings),
 	loadSpec(plan.LoadSearch, []schema.Setting{
-		{Name: "condition", Type: syntax("condition"), Required: true, Doc: "what a probe must meet; it reads what a trial's gate may"},
+		{
+			Name: "condition", Type: syntax("condition"), Required: true,
+			Doc: "what a probe must meet; it reads what a trial's gate may",
+		},
 		{Name: "rate", Type: custom("`[min, max]`"), Doc: "search these rates, with an open load"},
 		{Name: "clients", Type: custom("`[min, max]`"), Doc: "or these numbers of clients, with a closed load"},
-		{Name: "over", Type: choice(plan.OverRate, plan.OverClients), Doc: "or name what to search here, with `min` and `max`"},
+		{
+			Name: "over", Type: choice(plan.OverRate, plan.OverClients),
+			Doc: "or name what to search here, with `min` and `max`",
+		},
 		{Name: "min", Type: rateType, Doc: "the lowest value to try"},
 		{Name: "max", Type: rateType, Doc: "the highest value to try"},
-		{Name: "precision", Type: number(0.001, 1), Default: 0.05, Doc: "stop once the lowest value that failed is within this share of the highest that held"},
+		{
+			Name: "precision", Type: number(0.001, 1), Default: 0.05,
+			Doc: "stop once the lowest value that failed is within this share of the highest that held",
+		},
 	}, arrivalSettings, inFlightSettings, lengthSettings),
 	loadSpec(plan.LoadColdStart),
 }
 
 var generatorSettings = []schema.Setting{
-	{Name: "host", Type: oneOrMore(reference("host")), Unset: "this machine", Doc: "where the load comes from; several machines share it"},
+	{
+		Name: "host", Type: oneOrMore(reference("host")), Unset: "this machine",
+		Doc: "where the load comes from; several machines share it",
+	},
 }
 
 // kindOf gives the kind of the measure's load or request, or "" if it has none that is known.
@@ -132,7 +162,8 @@ func (c *compiler) compileLoad(m *measure, cl *cell) plan.Load {
 		compileSearch(s, &load)
 	}
 	if load.Duration > 0 && 2*m.Trim >= load.Duration {
-		m.settings.fail("trim", "takes %v from each edge, which leaves nothing of a window of %v", m.Trim, load.Duration)
+		m.settings.fail("trim", "takes %v from each edge, which leaves nothing of a window of %v", m.Trim,
+			load.Duration)
 	}
 	return load
 }
@@ -140,12 +171,17 @@ func (c *compiler) compileLoad(m *measure, cl *cell) plan.Load {
 // statedLoad keeps what a load block can say of another tool's load.
 func statedLoad(s settings, load plan.Load) plan.Load {
 	if load.Kind != plan.LoadClosed && load.Kind != plan.LoadOpen {
-		s.c.problems.Add(s.block.At, "Wrong kind of load", `With a command request, the tool makes the load. Leave this block out, or state the tool's load as "closed" or "open".`)
+		s.c.problems.Add(s.block.At, "Wrong kind of load", `With a command request, the tool makes the load. `+
+			`Leave this block out, or state the tool's load as "closed" or "open".`)
 	} else {
-		s.refuse("has no effect with a command request, whose tool makes the load", "arrivals", "burstiness", "max_in_flight")
+		s.refuse("has no effect with a command request, whose tool makes the load", "arrivals", "burstiness",
+			"max_in_flight")
 		s.oneOf("duration", "requests", false)
 	}
-	return plan.Load{Kind: plan.LoadExternal, Clients: load.Clients, Rate: load.Rate, Requests: load.Requests, Duration: load.Duration}
+	return plan.Load{
+		Kind: plan.LoadExternal, Clients: load.Clients, Rate: load.Rate, Requests: load.Requests,
+		Duration: load.Duration,
+	}
 }
 
 // compileSearch leaves out the condition, which must wait for the measure's metrics.
@@ -156,7 +192,8 @@ func compileSearch(s settings, load *plan.Load) {
 	last := "max"
 	switch {
 	case s.has("rate") || s.has("clients"):
-		if search.Over = plan.OverRate; !s.has("rate") {
+		search.Over = plan.OverRate
+		if !s.has("rate") {
 			search.Over = plan.OverClients
 		}
 		last = search.Over
@@ -167,10 +204,12 @@ func compileSearch(s settings, load *plan.Load) {
 		search.Min = searchBound(s, "min", search.Over, cty.NumberFloatVal(get[float64](s, "min")))
 		search.Max = searchBound(s, "max", search.Over, cty.NumberFloatVal(get[float64](s, "max")))
 	case s.sure("rate", "clients", "over", "min", "max"):
-		s.c.problems.Add(s.block.At, "Missing setting", "A search needs its range: rate = [MIN, MAX], or clients = [MIN, MAX], or over, min and max together.")
+		s.c.problems.Add(s.block.At, "Missing setting",
+			"A search needs its range: rate = [MIN, MAX], or clients = [MIN, MAX], or over, min and max together.")
 	}
 	if search.Min >= search.Max && search.Max > 0 {
-		s.fail(last, "leaves nothing to search: the highest value, %v, must be above the lowest, %v", search.Max, search.Min)
+		s.fail(last, "leaves nothing to search: the highest value, %v, must be above the lowest, %v",
+			search.Max, search.Min)
 	}
 	if search.Over == plan.OverClients {
 		if !s.c.varies(s, "over") && s.block.Attributes["rate"] == nil {
@@ -210,11 +249,13 @@ func (c *compiler) compileSearchCondition(m *measure) {
 	c.checkCells(condition, m.cells, roots, cty.Bool)
 	for _, read := range condition.reads {
 		if name := spell(read); name == "trial."+metric.SearchRate || name == "trial."+metric.SearchClients {
-			c.problems.Add(read.SourceRange(), "Not available here", "%s is the search's result, so a probe cannot be judged by it.", name)
+			c.problems.Add(read.SourceRange(), "Not available here",
+				"%s is the search's result, so a probe cannot be judged by it.", name)
 		}
 	}
 	if !condition.broken && !condition.readsAny("trial", "extract", "scrape") {
-		c.problems.Add(condition.at, "Invalid value", "condition must read what a probe observed, as in trial.latency_p99_ms < 200.")
+		c.problems.Add(condition.at, "Invalid value",
+			"condition must read what a probe observed, as in trial.latency_p99_ms < 200.")
 	}
 	for _, cl := range m.cells {
 		if cl.Load.Search != nil {
@@ -226,15 +267,18 @@ func (c *compiler) compileSearchCondition(m *measure) {
 // checkColdStart refuses whatever needs the server before its first request.
 func (c *compiler) checkColdStart(m *measure, cl *cell, target *schema.Block) {
 	if target != nil && target.Spec != nil && target.Spec.Kind == plan.KindEndpoint {
-		c.problems.Add(m.settings.at("targets"), "Invalid value", "A cold start is timed from the server's launch, and %q is an endpoint that is already up. Make it a process.", target.Name)
+		c.problems.Add(m.settings.at("targets"), "Invalid value", "A cold start is timed from the server's launch, "+
+			"and %q is an endpoint that is already up. Make it a process.", target.Name)
 	}
 	for _, scrape := range m.settings.block.All("scrape") {
-		c.problems.Add(scrape.At, "Not with a cold start", "A scrape needs a reading from before the window, when the server is not up yet.")
+		c.problems.Add(scrape.At, "Not with a cold start",
+			"A scrape needs a reading from before the window, when the server is not up yet.")
 	}
 	switch w := cl.Warmup; {
 	case w == nil:
 	case w.Duration > 0 || w.Requests > 0 || w.Reset != nil:
-		m.settings.fail("warmup", "has traffic or a reset, after which the server would not be cold. A cold start's warm-up can only cool the cards and run a command before")
+		m.settings.fail("warmup", "has traffic or a reset, after which the server would not be cold. "+
+			"A cold start's warm-up can only cool the cards and run a command before")
 	case w.Before != nil && (w.Before.Command == nil || mentions(w.Before.Command, plan.TargetURL)):
 		m.settings.fail("warmup", "calls the target in its before block, when a cold start has not launched it yet")
 	}

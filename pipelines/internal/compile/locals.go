@@ -27,7 +27,8 @@ func (c *compiler) resolveLocals() {
 		for _, attribute := range block.Written() {
 			if first := c.locals[attribute.Name]; first != nil {
 				at := first.attribute.NameRange
-				c.problems.Add(attribute.NameRange, "Duplicate local", "%q is also set at %s:%d.", attribute.Name, at.Filename, at.Start.Line)
+				c.problems.Add(attribute.NameRange, "Duplicate local", "%q is also set at %s:%d.", attribute.Name,
+					at.Filename, at.Start.Line)
 				continue
 			}
 			c.locals[attribute.Name] = &local{attribute: attribute}
@@ -47,7 +48,8 @@ func (c *compiler) local(name string, readAt hcl.Range) cty.Value {
 		return l.value
 	}
 	if i := slices.Index(c.resolving, name); i >= 0 {
-		c.problems.Add(readAt, "Cycle", "These locals are made from each other: %s -> %s.", strings.Join(c.resolving[i:], " -> "), name)
+		c.problems.Add(readAt, "Cycle", "These locals are made from each other: %s -> %s.",
+			strings.Join(c.resolving[i:], " -> "), name)
 		return cty.DynamicVal
 	}
 	if len(c.resolving) >= expr.MaxOperators {

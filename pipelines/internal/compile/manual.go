@@ -25,11 +25,14 @@ func methodTable() string {
 // Tables gives the manual's table of each block that has settings, by its heading.
 // A nested block's settings follow those of the block around it, unless it has kinds or names of its own.
 func Tables() map[string]string {
-	tables := map[string]string{"server": markdown(serverSettings), "action": markdown(actionSpec("").Settings), "method": methodTable()}
+	tables := map[string]string{
+		"server": markdown(serverSettings), "action": markdown(actionSpec("").Settings), "method": methodTable(),
+	}
 	var visit func(*schema.Spec)
 	visit = func(spec *schema.Spec) {
 		settings := slices.DeleteFunc(slices.Clone(spec.Settings), func(s schema.Setting) bool {
-			return spec.Type == "provision" && spec != gpuSpec && slices.ContainsFunc(serverSettings, func(shared schema.Setting) bool { return shared.Name == s.Name })
+			return spec.Type == "provision" && spec != gpuSpec &&
+				slices.ContainsFunc(serverSettings, func(shared schema.Setting) bool { return shared.Name == s.Name })
 		})
 		for _, nested := range spec.Blocks {
 			if nested.Type == "ready" {

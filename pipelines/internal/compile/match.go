@@ -24,7 +24,8 @@ func compileMatch(s settings) *plan.Match {
 			return &plan.Match{Cell: selector}
 		}
 	default:
-		s.fail("match", `must be "expected", the keys of the cell to compare with, such as { users = 1 }, or {} for each cell's own first trial, not %s`, schema.Describe(value))
+		s.fail("match", `must be "expected", the keys of the cell to compare with, such as { users = 1 }, `+
+			`or {} for each cell's own first trial, not %s`, schema.Describe(value))
 	}
 	return &plan.Match{}
 }
@@ -43,9 +44,12 @@ func (c *compiler) shareInputs() {
 			continue
 		}
 		share(m, "match")
-		switch j := slices.IndexFunc(c.measures, func(other *measure) bool { return m.Match.Cell[plan.KeyMeasure] == other.Name }); {
+		switch j := slices.IndexFunc(c.measures, func(other *measure) bool {
+			return m.Match.Cell[plan.KeyMeasure] == other.Name
+		}); {
 		case j > i:
-			m.settings.fail("match", "names the measure %q, which runs later. Move that one above this one", c.measures[j].Name)
+			m.settings.fail("match", "names the measure %q, which runs later. Move that one above this one",
+				c.measures[j].Name)
 		case j >= 0 && c.measures[j].kindOf("request") == plan.RequestCommand:
 			m.settings.fail("match", "names the measure %q, whose replies go to another tool", c.measures[j].Name)
 		case j >= 0:
@@ -68,7 +72,8 @@ func (c *compiler) checkMatches() {
 		}
 		for _, cl := range m.cells {
 			if c.plan.Baseline(&cl.Cell, m.Match.Cell) == nil {
-				m.settings.fail("match", "gives %s no cell to be compared with: that must have these values, and be like it in every other key", cl.scope.cell)
+				m.settings.fail("match", "gives %s no cell to be compared with: "+
+					"that must have these values, and be like it in every other key", cl.scope.cell)
 				break
 			}
 		}

@@ -19,20 +19,51 @@ const maxRepeats = 1000
 var measureSpec = &schema.Spec{
 	Type: "measure", Name: schema.Named,
 	Settings: []schema.Setting{
-		{Name: "enabled", Type: boolean, Default: true, Doc: "with `false` it is still checked, but left out of the plan, with the gates and tables that have no other"},
-		{Name: "targets", Type: oneOrMore(reference("provision")), Unset: "the only server", Doc: "the servers to measure, one at a time"},
+		{
+			Name: "enabled", Type: boolean, Default: true, Doc: "with `false` it is still checked, " +
+				"but left out of the plan, with the gates and tables that have no other",
+		},
+		{
+			Name: "targets", Type: oneOrMore(reference("provision")), Unset: "the only server",
+			Doc: "the servers to measure, one at a time",
+		},
 		{Name: "warmup", Type: reference("warmup"), Doc: "what happens before each attempt"},
 		{Name: "sweep", Type: custom("map of lists, or list of maps"), Doc: "the points to measure each target at"},
 		{Name: "skip", Type: syntax("condition"), Doc: "leaves out the cells for which it holds"},
-		{Name: "repeats", Type: whole(1, maxRepeats), Default: int64(6), Doc: "trials of each cell; 6 are the fewest that give a 95% interval"},
-		{Name: "order", Type: choice(plan.OrderInterleaved, plan.OrderGrouped), Default: plan.OrderInterleaved, Doc: "round by round, or cell by cell"},
-		{Name: "restart", Type: choice(plan.RestartOnChange, plan.RestartTrial, plan.RestartRolling), Default: plan.RestartOnChange, Doc: "start servers anew when their settings change; or all for every attempt; or only the target's replicas, one by one, for every attempt"},
-		{Name: "parallel", Type: boolean, Default: false, Doc: "measure independent cells at once, each on its own machine of the target's `host`"},
-		{Name: "inputs", Type: choice(plan.InputsFresh, plan.InputsSame), Default: plan.InputsFresh, Doc: "new inputs for each sweep point, round and attempt, or the same everywhere"},
+		{
+			Name: "repeats", Type: whole(1, maxRepeats), Default: int64(6),
+			Doc: "trials of each cell; 6 are the fewest that give a 95% interval",
+		},
+		{
+			Name: "order", Type: choice(plan.OrderInterleaved, plan.OrderGrouped), Default: plan.OrderInterleaved,
+			Doc: "round by round, or cell by cell",
+		},
+		{
+			Name: "restart", Type: choice(plan.RestartOnChange, plan.RestartTrial, plan.RestartRolling),
+			Default: plan.RestartOnChange, Doc: "start servers anew when their settings change; " +
+				"or all for every attempt; or only the target's replicas, one by one, for every attempt",
+		},
+		{
+			Name: "parallel", Type: boolean, Default: false,
+			Doc: "measure independent cells at once, each on its own machine of the target's `host`",
+		},
+		{
+			Name: "inputs", Type: choice(plan.InputsFresh, plan.InputsSame), Default: plan.InputsFresh,
+			Doc: "new inputs for each sweep point, round and attempt, or the same everywhere",
+		},
 		{Name: "trim", Type: duration(0), Doc: "time at each edge of the window that hardware means leave out"},
-		{Name: "match", Type: custom("`\"expected\"`, or map of any"), Doc: "compare replies with the data set's `expected` column, or with those of the cell that has these keys"},
-		{Name: "slo", Type: syntax("condition"), Doc: "what a request must meet to count as goodput; it reads `request`"},
-		{Name: "price_per_hour", Type: syntax("number"), Doc: "what the target costs to run, in dollars; it gives `usd_per_mtok`"},
+		{
+			Name: "match", Type: custom("`\"expected\"`, or map of any"),
+			Doc: "compare replies with the data set's `expected` column, or with those of the cell that has these keys",
+		},
+		{
+			Name: "slo", Type: syntax("condition"),
+			Doc: "what a request must meet to count as goodput; it reads `request`",
+		},
+		{
+			Name: "price_per_hour", Type: syntax("number"),
+			Doc: "what the target costs to run, in dollars; it gives `usd_per_mtok`",
+		},
 	},
 	Blocks: slices.Concat(loadSpecs, requestSpecs, scrapeSpecs, []*schema.Spec{probeSpec, metricSpec}),
 }
@@ -55,7 +86,8 @@ type measure struct {
 func (c *compiler) compileMeasures() {
 	blocks := c.root.All("measure")
 	if len(blocks) == 0 && !c.doubtful("measure") && !c.doubtful("published") && !c.tablesAlone() {
-		c.problems.Add(c.root.At, "Nothing to measure", "A pipeline needs a provision block and a measure block. assay init DIR writes an example.")
+		c.problems.Add(c.root.At, "Nothing to measure",
+			"A pipeline needs a provision block and a measure block. assay init DIR writes an example.")
 	}
 	c.anyTarget = c.findTargetShape()
 	// A provision may read the keys of any measure's sweep, so all sweeps come before any cell.
@@ -72,8 +104,10 @@ func (c *compiler) compileMeasures() {
 		m.gateRoots = m.observed.gateRoots()
 		c.plan.Measures = append(c.plan.Measures, m.Measure)
 		before := trials
-		if trials += len(m.cells) * m.Repeats; trials > MaxTrials && before <= MaxTrials {
-			c.problems.Add(m.settings.at("repeats"), "Too many trials", "With this measure the plan has %d trials, more than the limit of %d.", trials, MaxTrials)
+		trials += len(m.cells) * m.Repeats
+		if trials > MaxTrials && before <= MaxTrials {
+			c.problems.Add(m.settings.at("repeats"), "Too many trials",
+				"With this measure the plan has %d trials, more than the limit of %d.", trials, MaxTrials)
 		}
 	}
 	c.checkMatches()
@@ -83,7 +117,8 @@ func (c *compiler) declareMeasure(block *schema.Block) *measure {
 	s := c.settings(block, c.global)
 	m := &measure{settings: s, Measure: plan.Measure{
 		Name: block.Name, Repeats: int(get[int64](s, "repeats")), Trim: get[plan.Duration](s, "trim"),
-		Order: get[string](s, "order"), Restart: get[string](s, "restart"), Inputs: get[string](s, "inputs"), Match: compileMatch(s),
+		Order: get[string](s, "order"), Restart: get[string](s, "restart"), Inputs: get[string](s, "inputs"),
+		Match:    compileMatch(s),
 		Parallel: get[bool](s, "parallel"),
 	}}
 	if m.kindOf("load") == plan.LoadColdStart {
@@ -122,9 +157,12 @@ func (c *compiler) findTargets(s settings) []*schema.Block {
 			return servers
 		}
 		if len(servers) == 0 && !c.doubtful("provision") {
-			c.problems.Add(s.block.At, "Nothing to measure", `Add a server, such as provision "endpoint" "mine" { url = "http://127.0.0.1:8080" }.`)
+			c.problems.Add(s.block.At, "Nothing to measure",
+				`Add a server, such as provision "endpoint" "mine" { url = "http://127.0.0.1:8080" }.`)
 		} else if !c.doubtful("provision") {
-			c.problems.Add(s.block.At, "Missing setting", "Say which servers to measure, as targets = [provision.NAME]. There are: %s.", strings.Join(blockNames(servers), ", "))
+			c.problems.Add(s.block.At, "Missing setting",
+				"Say which servers to measure, as targets = [provision.NAME]. There are: %s.",
+				strings.Join(blockNames(servers), ", "))
 		}
 		return nil
 	}
@@ -169,7 +207,8 @@ expansion:
 			}
 			if len(c.plan.Cells) >= MaxCells {
 				if len(c.plan.Cells) == MaxCells {
-					c.problems.Add(m.settings.at("sweep"), "Too many cells", "With this measure the plan has more than the limit of %d cells, one for each target and sweep point.", MaxCells)
+					c.problems.Add(m.settings.at("sweep"), "Too many cells", "With this measure the plan has more "+
+						"than the limit of %d cells, one for each target and sweep point.", MaxCells)
 				}
 				m.cells = append(m.cells, c.compileCell(m, nil, unknownPoint))
 				m.complete = false
@@ -231,7 +270,8 @@ func (m *measure) keys() []string {
 
 // cellsKnown reports whether no mistake hides a cell.
 func (c *compiler) cellsKnown() bool {
-	return len(c.measures) > 0 && !c.doubtful("measure") && !slices.ContainsFunc(c.measures, func(m *measure) bool { return !m.complete })
+	return len(c.measures) > 0 && !c.doubtful("measure") &&
+		!slices.ContainsFunc(c.measures, func(m *measure) bool { return !m.complete })
 }
 
 func (c *compiler) findMeasures(s settings) []*measure {

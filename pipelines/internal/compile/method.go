@@ -15,7 +15,9 @@ import (
 // The keys of the maps in a published block.
 var (
 	columnFields = map[string]schema.Type{"unit": str, "better": choice(metric.Higher, metric.Lower)}
-	claimFields  = map[string]schema.Type{"metric": str, "of": selectorType, "over": selectorType, "ratio": {Form: schema.Data}}
+	claimFields  = map[string]schema.Type{
+		"metric": str, "of": selectorType, "over": selectorType, "ratio": {Form: schema.Data},
+	}
 	methodFields = methodTypes()
 )
 
@@ -72,7 +74,8 @@ func compileFacts(s settings) map[string]string {
 				s.failAt("facts", at, "Invalid value", "%s", sentence("%s %v", key, err))
 			}
 		} else if meant := diag.Slip(key, methodKeys); meant != "" {
-			s.failAt("facts", at, "Misspelt fact", "The audit does not read %q. Did you mean %q? If not, choose a name that is less like it.", key, meant)
+			s.failAt("facts", at, "Misspelt fact",
+				"The audit does not read %q. Did you mean %q? If not, choose a name that is less like it.", key, meant)
 		}
 	}
 	return facts

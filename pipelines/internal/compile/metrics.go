@@ -35,8 +35,10 @@ func observedBy(measures []*measure, doubtful bool) observations {
 	for _, m := range measures {
 		o := m.observed
 		all = observations{
-			append(all.metrics, o.metrics...), append(all.extracts, o.extracts...), append(all.scrapes, o.scrapes...), append(all.probes, o.probes...),
-			all.moreMetrics || o.moreMetrics, all.moreExtracts || o.moreExtracts, all.moreScrapes || o.moreScrapes, all.moreProbes || o.moreProbes,
+			append(all.metrics, o.metrics...), append(all.extracts, o.extracts...), append(all.scrapes, o.scrapes...),
+			append(all.probes, o.probes...),
+			all.moreMetrics || o.moreMetrics, all.moreExtracts || o.moreExtracts, all.moreScrapes || o.moreScrapes,
+			all.moreProbes || o.moreProbes,
 		}
 	}
 	all.metrics = sortedSet(all.metrics)
@@ -48,7 +50,8 @@ func sortedSet(names []string) []string { return slices.Compact(slices.Sorted(sl
 const extractRoot = "extract"
 
 func (o observations) hasMetric(name string) bool {
-	return o.moreMetrics || slices.Contains(o.metrics, name) || o.moreExtracts && strings.HasPrefix(name, extractRoot+".")
+	return o.moreMetrics || slices.Contains(o.metrics, name) ||
+		o.moreExtracts && strings.HasPrefix(name, extractRoot+".")
 }
 
 // extractShape is that of extract.NAME.STAT.
@@ -65,7 +68,9 @@ func (o observations) extractShape(leaf cty.Type) cty.Type {
 
 // trialRoots gives a function that adds trial, extract, scrape and probe to a scope.
 func (o observations) trialRoots() func(scope) scope {
-	trial := shapeOf(slices.DeleteFunc(slices.Clone(o.metrics), func(name string) bool { return strings.Contains(name, ".") }), cty.Number)
+	trial := shapeOf(slices.DeleteFunc(slices.Clone(o.metrics), func(name string) bool {
+		return strings.Contains(name, ".")
+	}), cty.Number)
 	scrape := shapeOf(o.scrapes, shapeOf([]string{"delta", "mean", "after"}, cty.Map(cty.Number)))
 	if o.moreMetrics {
 		trial = anyShape
@@ -79,7 +84,8 @@ func (o observations) trialRoots() func(scope) scope {
 	}
 	extract := o.extractShape(cty.Number)
 	return func(s scope) scope {
-		return s.withUnknown("trial", trial).withUnknown("extract", extract).withUnknown("scrape", scrape).withUnknown("probe", probe)
+		return s.withUnknown("trial", trial).withUnknown("extract", extract).withUnknown("scrape",
+			scrape).withUnknown("probe", probe)
 	}
 }
 
@@ -108,7 +114,10 @@ func (o observations) gateRoots() func(scope) scope {
 // observe lists what a measure's rows give, in any of its cells.
 func observe(m *measure) observations {
 	block := m.settings.block
-	o := observations{scrapes: blockNames(block.All("scrape")), moreScrapes: block.Doubtful["scrape"], moreMetrics: block.Doubtful["metric"]}
+	o := observations{
+		scrapes: blockNames(block.All("scrape")), moreScrapes: block.Doubtful["scrape"],
+		moreMetrics: block.Doubtful["metric"],
+	}
 	o.probes, o.moreProbes = blockNames(block.All("probe")), block.Doubtful["probe"]
 	for _, cl := range m.cells {
 		o.moreExtracts = o.moreExtracts || cl.extractsHidden
@@ -166,12 +175,15 @@ func (c *compiler) compileMetrics(m *measure) {
 	for i, block := range blocks {
 		s := c.settings(block, c.global)
 		user := plan.UserMetric{
-			Name: block.Name, Label: get[string](s, "label"), Unit: get[string](s, "unit"), Better: get[string](s, "better"), Description: get[string](s, "description"),
+			Name: block.Name, Label: get[string](s, "label"), Unit: get[string](s, "unit"),
+			Better: get[string](s, "better"), Description: get[string](s, "description"),
 		}
 		if block.Name == extractRoot || block.Name == "default" {
-			c.problems.Add(block.At, "Invalid name", "A metric cannot be called %q, which has a meaning of its own.", block.Name)
+			c.problems.Add(block.At, "Invalid name",
+				"A metric cannot be called %q, which has a meaning of its own.", block.Name)
 		} else if ending := record.Shadowed(""); strings.HasSuffix(block.Name, ending) {
-			c.problems.Add(block.At, "Invalid name", "A metric's name cannot end in %q, which marks a built-in metric whose name another has taken.", ending)
+			c.problems.Add(block.At, "Invalid name",
+				"A metric's name cannot end in %q, which marks a built-in metric whose name another has taken.", ending)
 		}
 		if attribute := block.Attributes["value"]; attribute != nil {
 			c.checkOrder(attribute, blockNames(blocks[i:]), m.observed)
@@ -191,7 +203,8 @@ func (c *compiler) checkOrder(value *hclsyntax.Attribute, later []string, known 
 			continue
 		}
 		if name := expr.StepName(read[1]); slices.Contains(later, name) && !known.hasMetric(name) {
-			c.problems.Add(read.SourceRange(), "Metric not computed yet", "A metric can read only the built-in metrics and the metric blocks above it.")
+			c.problems.Add(read.SourceRange(), "Metric not computed yet",
+				"A metric can read only the built-in metrics and the metric blocks above it.")
 		}
 	}
 }

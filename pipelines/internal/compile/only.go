@@ -43,7 +43,8 @@ func (c *compiler) keepOnly() {
 			if len(c.Only) == 0 {
 				at = m.settings.at("match")
 			}
-			c.problems.Add(at, "Measure left out", "The replies of %q are compared with those of %q, so that is needed too.", m.Name, other)
+			c.problems.Add(at, "Measure left out",
+				"The replies of %q are compared with those of %q, so that is needed too.", m.Name, other)
 		}
 	}
 	p := c.plan
@@ -54,12 +55,15 @@ func (c *compiler) keepOnly() {
 	p.Cells = slices.DeleteFunc(p.Cells, func(cl plan.Cell) bool { return dropped(cl.Measure) })
 	renumberProvisions(p)
 	renumberCells(p)
-	p.Published = slices.DeleteFunc(p.Published, func(table plan.Published) bool { return table.Measure != "" && dropped(table.Measure) })
+	p.Published = slices.DeleteFunc(p.Published, func(table plan.Published) bool {
+		return table.Measure != "" && dropped(table.Measure)
+	})
 	var reports []plan.Report
 	for i, report := range p.Reports {
 		// A further page with nothing left would fill with default tables, under a title that is about something else.
 		written := len(report.Tables) + len(report.Plots)
-		if pruneReport(p, &report, dropped); i == 0 || written == 0 || len(report.Tables)+len(report.Plots) > 0 {
+		pruneReport(p, &report, dropped)
+		if i == 0 || written == 0 || len(report.Tables)+len(report.Plots) > 0 {
 			reports = append(reports, report)
 		}
 	}
@@ -94,7 +98,8 @@ func renumberCells(p *plan.Plan) {
 		gate := &p.Gates[i]
 		var cells []int
 		for _, old := range gate.Cells {
-			if id, kept := renumbered[old]; kept && (gate.Scope != plan.ScopeRatio || hasBaseline(p, id, gate.Baseline)) {
+			if id, kept := renumbered[old]; kept &&
+				(gate.Scope != plan.ScopeRatio || hasBaseline(p, id, gate.Baseline)) {
 				cells = append(cells, id)
 			}
 		}

@@ -19,17 +19,44 @@ const maxTokens = 10_000_000
 var tokenLength = custom("whole number, or a distribution")
 
 var openAISpec = requestSpec(plan.RequestOpenAI,
-	schema.Setting{Name: "api", Type: choice(plan.APIChat, plan.APICompletions), Default: plan.APIChat, Doc: "which of the two APIs to call"},
+	schema.Setting{
+		Name: "api", Type: choice(plan.APIChat, plan.APICompletions), Default: plan.APIChat,
+		Doc: "which of the two APIs to call",
+	},
 	schema.Setting{Name: "model", Type: str, Unset: "the first that the server lists", Doc: "the model to ask for"},
-	schema.Setting{Name: "input_tokens", Type: tokenLength, Unset: "`128`", Doc: "the length of a synthetic prompt as the server counts it, with the shared prefix and any chat template"},
-	schema.Setting{Name: "shared_prefix_tokens", Type: whole(0, maxTokens), Doc: "how many of those tokens all prompts start with"},
-	schema.Setting{Name: "prompt", Type: text(schema.AnyRowColumn), Doc: "the prompt, in place of a synthetic one; it may read `row.NAME`"},
-	schema.Setting{Name: "dataset", Type: str, Doc: "a file of prompts or conversations, or of the columns that `prompt` reads"},
-	schema.Setting{Name: "output_tokens", Type: tokenLength, Unset: "that of the trace's or data set's row, or `128`", Doc: "the length of a reply"},
-	schema.Setting{Name: "ignore_eos", Type: boolean, Unset: "`true`, but `false` with `match = \"expected\"`", Doc: "ask for exactly `output_tokens`; without it that is only a limit"},
-	schema.Setting{Name: "tokenizer", Type: str, Unset: "the server's own route", Doc: "a `tokenizer.json` with which to count tokens"},
-	schema.Setting{Name: "extra_body", Type: schema.Type{Form: schema.Body, Phrase: "map"}, Doc: "members that replace those of the body; a null one removes it"},
-	schema.Setting{Name: "path", Type: text(), Unset: "`\"/v1/chat/completions\"` or `\"/v1/completions\"`", Doc: "where to post"},
+	schema.Setting{
+		Name: "input_tokens", Type: tokenLength, Unset: "`128`",
+		Doc: "the length of a synthetic prompt as the server counts it, with the shared prefix and any chat template",
+	},
+	schema.Setting{
+		Name: "shared_prefix_tokens", Type: whole(0, maxTokens), Doc: "how many of those tokens all prompts start with",
+	},
+	schema.Setting{
+		Name: "prompt", Type: text(schema.AnyRowColumn),
+		Doc: "the prompt, in place of a synthetic one; it may read `row.NAME`",
+	},
+	schema.Setting{
+		Name: "dataset", Type: str, Doc: "a file of prompts or conversations, or of the columns that `prompt` reads",
+	},
+	schema.Setting{
+		Name: "output_tokens", Type: tokenLength, Unset: "that of the trace's or data set's row, or `128`",
+		Doc: "the length of a reply",
+	},
+	schema.Setting{
+		Name: "ignore_eos", Type: boolean, Unset: "`true`, but `false` with `match = \"expected\"`",
+		Doc: "ask for exactly `output_tokens`; without it that is only a limit",
+	},
+	schema.Setting{
+		Name: "tokenizer", Type: str, Unset: "the server's own route",
+		Doc: "a `tokenizer.json` with which to count tokens",
+	},
+	schema.Setting{
+		Name: "extra_body", Type: schema.Type{Form: schema.Body, Phrase: "map"},
+		Doc: "members that replace those of the body; a null one removes it",
+	},
+	schema.Setting{
+		Name: "path", Type: text(), Unset: "`\"/v1/chat/completions\"` or `\"/v1/completions\"`", Doc: "where to post",
+	},
 	schema.Setting{Name: "headers", Type: mapOf(text()), Doc: "headers to send"},
 	requestTimeout(600),
 )
@@ -51,7 +78,9 @@ func compileOpenAI(s settings, m *measure, request *plan.Request) {
 		})
 	}
 	request.OpenAI = o
-	request.HTTPCall = plan.HTTPCall{Method: http.MethodPost, Path: plan.NewText(apiPaths[o.API]), Headers: compileHeaders(s)}
+	request.HTTPCall = plan.HTTPCall{
+		Method: http.MethodPost, Path: plan.NewText(apiPaths[o.API]), Headers: compileHeaders(s),
+	}
 	if s.has("path") {
 		request.Path = compilePath(s)
 	}
@@ -64,11 +93,14 @@ func compileOpenAI(s settings, m *measure, request *plan.Request) {
 	}
 	switch {
 	case traced:
-		s.refuse("has no effect with a trace, whose rows give the prompts", "prompt", "dataset", "input_tokens", "shared_prefix_tokens")
+		s.refuse("has no effect with a trace, whose rows give the prompts", "prompt", "dataset", "input_tokens",
+			"shared_prefix_tokens")
 	case s.has("prompt") && o.Prompt.IsZero():
 		s.fail("prompt", "is empty. Leave it out for synthetic prompts")
 	case s.has("prompt") || s.has("dataset"):
-		s.refuse("shapes synthetic prompts, and has no effect beside prompt or dataset. Keep one, or make the other null", "input_tokens", "shared_prefix_tokens")
+		s.refuse(
+			"shapes synthetic prompts, and has no effect beside prompt or dataset. Keep one, or make the other null",
+			"input_tokens", "shared_prefix_tokens")
 	default:
 		compileSynthetic(s, o)
 	}
@@ -80,7 +112,9 @@ func compileSynthetic(s settings, o *plan.OpenAI) {
 		o.InputTokens = compileLength(s, "input_tokens")
 	}
 	if o.SharedPrefixTokens >= o.InputTokens.Min && s.sure("input_tokens") {
-		s.fail("shared_prefix_tokens", "is %d, which leaves a prompt of %d tokens none of its own. input_tokens counts the prefix too", o.SharedPrefixTokens, o.InputTokens.Min)
+		s.fail("shared_prefix_tokens",
+			"is %d, which leaves a prompt of %d tokens none of its own. input_tokens counts the prefix too",
+			o.SharedPrefixTokens, o.InputTokens.Min)
 	}
 }
 

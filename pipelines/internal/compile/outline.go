@@ -63,14 +63,16 @@ func (s settings) outline(name string) outline {
 func (s settings) fields(name string, o outline, value cty.Value, types map[string]schema.Type) map[string]any {
 	known := slices.Sorted(maps.Keys(types))
 	if value.IsNull() || !expr.IsMap(value) {
-		s.failAt(name, o.at, "Invalid value", "Here %s needs a map, not %s.%s", name, schema.Describe(value), diag.Suggest("", known))
+		s.failAt(name, o.at, "Invalid value", "Here %s needs a map, not %s.%s", name, schema.Describe(value),
+			diag.Suggest("", known))
 		return nil
 	}
 	fields := map[string]any{}
 	for written, element := range value.Elements() {
 		key := written.AsString()
 		if t, ok := types[key]; !ok {
-			s.failAt(name, o.entry(key).at, "Unknown key", "There is no key %.70q in %s.%s", key, name, diag.Suggest(key, known))
+			s.failAt(name, o.entry(key).at, "Unknown key", "There is no key %.70q in %s.%s", key, name,
+				diag.Suggest(key, known))
 		} else if converted, err := t.Convert(element); err != nil {
 			s.failAt(name, o.entry(key).at, "Invalid value", "%s", sentence("%s %v", key, err))
 		} else if converted != nil {

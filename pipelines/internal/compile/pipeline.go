@@ -23,9 +23,18 @@ var pipelineSpec = &schema.Spec{Type: "pipeline", Name: schema.Titled, Single: t
 	{Name: "question", Type: str, Doc: "what the campaign asks; it heads the report"},
 	{Name: "requires", Type: str, Doc: "the versions of assay that may run it, such as `\">= 0.1, < 1.0\"`"},
 	{Name: "seed", Type: whole(0, 1<<53), Default: int64(1), Doc: "the seed of arrivals and inputs"},
-	{Name: "telemetry_interval", Type: span, Default: plan.Duration(250 * time.Millisecond), Doc: "time between samples of the cards and the host"},
-	{Name: "tolerance", Type: custom("number, or map of numbers"), Unset: "`0.1`", Doc: "the relative change that a rerun may show, by metric name or `default`"},
-	{Name: "absolute_tolerance", Type: mapOf(number(0, 1e300)), Doc: "in its place, the change that a rerun may show in a metric's own unit, by metric name; for values at or below zero"},
+	{
+		Name: "telemetry_interval", Type: span, Default: plan.Duration(250 * time.Millisecond),
+		Doc: "time between samples of the cards and the host",
+	},
+	{
+		Name: "tolerance", Type: custom("number, or map of numbers"), Unset: "`0.1`",
+		Doc: "the relative change that a rerun may show, by metric name or `default`",
+	},
+	{
+		Name: "absolute_tolerance", Type: mapOf(number(0, 1e300)), Doc: "in its place, the change that a rerun may " +
+			"show in a metric's own unit, by metric name; for values at or below zero",
+	},
 }}
 
 func (c *compiler) compilePipeline() {
@@ -71,7 +80,8 @@ func (c *compiler) tolerance(s settings) map[string]float64 {
 	if !expr.IsMap(value) {
 		value = cty.ObjectVal(map[string]cty.Value{"default": value})
 	}
-	given := as[map[string]any](s, "tolerance", schema.Type{Form: schema.Map, Element: &schema.Type{Form: schema.Number, Min: 0.0001, Max: 100}}, value)
+	given := as[map[string]any](s, "tolerance",
+		schema.Type{Form: schema.Map, Element: &schema.Type{Form: schema.Number, Min: 0.0001, Max: 100}}, value)
 	for name, share := range given {
 		tolerance[name] = share.(float64)
 	}
@@ -95,7 +105,8 @@ func (c *compiler) checkTolerated(s settings, setting string, tolerance map[stri
 	}
 	for _, name := range slices.Sorted(maps.Keys(tolerance)) {
 		if !known.hasMetric(name) {
-			c.problems.Add(s.atPart(setting, name), "Unknown metric", "There is no metric %q.%s", name, diag.Suggest(name, known.metrics))
+			c.problems.Add(s.atPart(setting, name), "Unknown metric", "There is no metric %q.%s", name,
+				diag.Suggest(name, known.metrics))
 		}
 	}
 }

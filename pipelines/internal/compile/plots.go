@@ -12,7 +12,9 @@ import (
 
 var (
 	oneMetric = schema.Setting{Name: "y", Type: str, Required: true, Doc: "a metric"}
-	seriesKey = schema.Setting{Name: "series", Type: str, Doc: "a cell key; cells that differ in any other key form series of their own too"}
+	seriesKey = schema.Setting{
+		Name: "series", Type: str, Doc: "a cell key; cells that differ in any other key form series of their own too",
+	}
 )
 
 func alongKey(doc string) schema.Setting {
@@ -20,8 +22,13 @@ func alongKey(doc string) schema.Setting {
 }
 
 func plotSpec(kind string, own ...schema.Setting) *schema.Spec {
-	cells := schema.Setting{Name: "cells", Type: selectorType, Unset: "all", Doc: "draws only the cells with these keys"}
-	return &schema.Spec{Type: plan.BlockPlot, Kind: kind, Name: schema.Named, Settings: append([]schema.Setting{titleSetting, measuresSetting, cells}, own...)}
+	cells := schema.Setting{
+		Name: "cells", Type: selectorType, Unset: "all", Doc: "draws only the cells with these keys",
+	}
+	return &schema.Spec{
+		Type: plan.BlockPlot, Kind: kind, Name: schema.Named,
+		Settings: append([]schema.Setting{titleSetting, measuresSetting, cells}, own...),
+	}
 }
 
 // mostPlotMetrics is how many colours a reader can tell apart.
@@ -30,7 +37,8 @@ const mostPlotMetrics = 6
 func (c *compiler) compilePlot(s settings) plan.Plot {
 	plot := plan.Plot{
 		Kind: s.block.Spec.Kind, Name: s.block.Name, Title: get[string](s, "title"),
-		X: get[string](s, "x"), Series: get[string](s, "series"), Of: get[string](s, "of"), Cells: getMap[any](s, "cells"),
+		X: get[string](s, "x"), Series: get[string](s, "series"), Of: get[string](s, "of"),
+		Cells: getMap[any](s, "cells"),
 	}
 	if slices.ContainsFunc(s.declared("y"), holds[string]) {
 		plot.Y = get[string](s, "y")
@@ -45,7 +53,8 @@ func (c *compiler) compilePlot(s settings) plan.Plot {
 	}
 	needed := plot.Shown()
 	if plot.Of != "" {
-		if needed = []string{plot.Of + "_p50_ms"}; !known.hasMetric(needed[0]) {
+		needed = []string{plot.Of + "_p50_ms"}
+		if !known.hasMetric(needed[0]) {
 			s.fail("of", "is %q, which the requests of this plot's measures do not record", plot.Of)
 		}
 	} else if s.sure("y") {
@@ -61,7 +70,9 @@ func (c *compiler) compilePlot(s settings) plan.Plot {
 	})
 	plot.Measures = measureNames(measures)
 	if plot.X == "" && s.block.Spec.Setting("x") != nil && len(measures) > 0 {
-		others := slices.DeleteFunc(measures[0].keys(), func(key string) bool { return key == plot.Series || plot.Cells[key] != nil })
+		others := slices.DeleteFunc(measures[0].keys(), func(key string) bool {
+			return key == plot.Series || plot.Cells[key] != nil
+		})
 		plot.X = cmp.Or(append(others, plan.KeyTarget)...)
 	}
 	c.checkPicked(s, plot, measures)
@@ -91,7 +102,8 @@ func (c *compiler) checkKeys(s settings, plot plan.Plot, keys []string, known ob
 		case setting == "x" && plot.Kind == plan.PlotLine:
 			c.checkMetric(s, setting, name, known, keys)
 		default:
-			c.problems.Add(s.at(setting), "Unknown cell key", "The plot's cells have no key %q.%s", name, diag.Suggest(name, keys))
+			c.problems.Add(s.at(setting), "Unknown cell key", "The plot's cells have no key %q.%s", name,
+				diag.Suggest(name, keys))
 		}
 	}
 	if s.has("series") && plot.Series == plot.X {
@@ -132,7 +144,8 @@ func checkOneUnit(s settings, names []string, measures []*measure) {
 				first = part
 			}
 			if part.Unit != first.Unit {
-				s.fail("y", "stacks %s, in %q, on %s, in %q. The parts of a bar need one unit", part.Name, part.Unit, first.Name, first.Unit)
+				s.fail("y", "stacks %s, in %q, on %s, in %q. The parts of a bar need one unit", part.Name, part.Unit,
+					first.Name, first.Unit)
 				return
 			}
 		}

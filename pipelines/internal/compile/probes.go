@@ -12,18 +12,25 @@ import (
 	"assay/pipelines/internal/schema"
 )
 
-var probeSpec = &schema.Spec{Type: "probe", Name: schema.Named, Blocks: []*schema.Spec{pollSpec(false)}, Settings: slices.Concat(callSettings(plan.InputID), []schema.Setting{
-	{Name: "credentials", Type: boolean, Default: true, Doc: "send the endpoint's `headers` too; those of the request block are never sent"},
-	requestTimeout(30),
-	okSetting,
-})}
+var probeSpec = &schema.Spec{Type: "probe", Name: schema.Named, Blocks: []*schema.Spec{pollSpec(false)},
+	Settings: slices.Concat(callSettings(plan.InputID), []schema.Setting{
+		{
+			Name: "credentials", Type: boolean, Default: true,
+			Doc: "send the endpoint's `headers` too; those of the request block are never sent",
+		},
+		requestTimeout(30),
+		okSetting,
+	})}
 
-var probeShape = cty.Object(map[string]cty.Type{"ok": cty.Bool, "status": cty.Number, "failed": cty.Number, "replicas": cty.Number})
+var probeShape = cty.Object(map[string]cty.Type{
+	"ok": cty.Bool, "status": cty.Number, "failed": cty.Number, "replicas": cty.Number,
+})
 
 func (c *compiler) compileProbes(m *measure, cl *cell) {
 	for _, block := range m.settings.block.All("probe") {
 		if cl.Load.Kind == plan.LoadColdStart {
-			c.problems.Add(block.At, "Not with a cold start", "A probe is made before the window, when the server is not up yet.")
+			c.problems.Add(block.At, "Not with a cold start",
+				"A probe is made before the window, when the server is not up yet.")
 		}
 		s := c.settings(block, cl.scope.with("input", inputValue))
 		request := plan.Request{
@@ -33,7 +40,8 @@ func (c *compiler) compileProbes(m *measure, cl *cell) {
 		if request.Poll != nil {
 			request.Kind = plan.RequestJob
 		}
-		cl.Probes = append(cl.Probes, plan.Probe{Name: block.Name, Request: request, Anonymous: !get[bool](s, "credentials")})
+		cl.Probes = append(cl.Probes,
+			plan.Probe{Name: block.Name, Request: request, Anonymous: !get[bool](s, "credentials")})
 	}
 }
 

@@ -28,33 +28,68 @@ func provisionSpecs() []*schema.Spec {
 
 // serverSettings are those that every kind of server has.
 var serverSettings = []schema.Setting{
-	{Name: "gpu", Type: reference("provision"), Unset: "the default card is watched, if the server is local", Doc: "the cards that it runs on"},
-	{Name: "host", Type: reference("host"), Unset: "that of its `gpu`, or this machine", Doc: "where it runs; replicas spread over a group"},
+	{
+		Name: "gpu", Type: reference("provision"), Unset: "the default card is watched, if the server is local",
+		Doc: "the cards that it runs on",
+	},
+	{
+		Name: "host", Type: reference("host"), Unset: "that of its `gpu`, or this machine",
+		Doc: "where it runs; replicas spread over a group",
+	},
 	{Name: "uses", Type: oneOrMore(reference("provision")), Doc: "other provisions to start first and to watch"},
-	{Name: "vars", Type: mapOf(schema.Type{Form: schema.Data}), Doc: "values that a measure reads as `target.vars.NAME`"},
+	{
+		Name: "vars", Type: mapOf(schema.Type{Form: schema.Data}),
+		Doc: "values that a measure reads as `target.vars.NAME`",
+	},
 	{Name: "facts", Type: mapOf(str), Doc: "what the report should state but cannot observe, such as `precision`"},
 }
 
-var replicasSetting = schema.Setting{Name: "replicas", Type: whole(1, 256), Default: int64(1), Doc: "copies to start; clients spread evenly over them"}
+var replicasSetting = schema.Setting{
+	Name: "replicas", Type: whole(1, 256), Default: int64(1), Doc: "copies to start; clients spread evenly over them",
+}
 
 func serverSpec(kind string, readyPath any, readySeconds int, own ...schema.Setting) *schema.Spec {
 	ready := &schema.Spec{Type: "ready", Single: true, Settings: []schema.Setting{
-		{Name: "path", Type: str, Default: readyPath, Unset: "the port accepts a connection", Doc: "the server is ready once this answers 2xx"},
-		{Name: "completion", Type: boolean, Default: false, Doc: "and once it has generated one token through the OpenAI API"},
+		{
+			Name: "path", Type: str, Default: readyPath, Unset: "the port accepts a connection",
+			Doc: "the server is ready once this answers 2xx",
+		},
+		{
+			Name: "completion", Type: boolean, Default: false,
+			Doc: "and once it has generated one token through the OpenAI API",
+		},
 		{Name: "timeout", Type: span, Default: seconds(readySeconds), Doc: "the longest wait for that"},
 	}}
-	return &schema.Spec{Type: "provision", Kind: kind, Name: schema.Named, Settings: slices.Concat(own, serverSettings), Blocks: []*schema.Spec{ready}}
+	return &schema.Spec{
+		Type: "provision", Kind: kind, Name: schema.Named, Settings: slices.Concat(own, serverSettings),
+		Blocks: []*schema.Spec{ready},
+	}
 }
 
 var ownText = text(plan.SelfPort, plan.SelfAddress, plan.SelfDir, schema.AnyProvisionURL)
 
 var processSpec = serverSpec(plan.KindProcess, nil, 60,
-	schema.Setting{Name: "command", Type: listOf(ownText), Required: true, Doc: "the program and its arguments; no shell reads them"},
+	schema.Setting{
+		Name: "command", Type: listOf(ownText), Required: true,
+		Doc: "the program and its arguments; no shell reads them",
+	},
 	schema.Setting{Name: "env", Type: mapOf(ownText), Doc: "environment variables to add"},
-	schema.Setting{Name: "port", Type: whole(1, 65535), Unset: "a free one", Doc: "the port that it listens on, read as `self.port`"},
-	schema.Setting{Name: "files", Type: mapOf(ownText), Doc: "contents by file name, written to `self.dir` before it starts; never sensitive"},
-	schema.Setting{Name: "version_command", Type: listOf(text()), Doc: "a command whose output the run records as the program's version"},
-	schema.Setting{Name: "hash_files", Type: oneOrMore(str), Doc: "files whose SHA-256 the run records, such as a model; it keeps a copy of a small one in the pipeline's folder, such as the server's script"},
+	schema.Setting{
+		Name: "port", Type: whole(1, 65535), Unset: "a free one",
+		Doc: "the port that it listens on, read as `self.port`",
+	},
+	schema.Setting{
+		Name: "files", Type: mapOf(ownText),
+		Doc: "contents by file name, written to `self.dir` before it starts; never sensitive",
+	},
+	schema.Setting{
+		Name: "version_command", Type: listOf(text()),
+		Doc: "a command whose output the run records as the program's version",
+	},
+	schema.Setting{
+		Name: "hash_files", Type: oneOrMore(str), Doc: "files whose SHA-256 the run records, such as a model; " +
+			"it keeps a copy of a small one in the pipeline's folder, such as the server's script",
+	},
 	replicasSetting,
 )
 
@@ -66,14 +101,18 @@ var endpointSpec = serverSpec(plan.KindEndpoint, nil, 10,
 )
 
 var gpuSpec = &schema.Spec{Type: "provision", Kind: plan.KindGPU, Name: schema.Named, Settings: []schema.Setting{
-	{Name: "devices", Type: oneOrMore(str), Unset: "the first", Doc: "indices among the cards that `CUDA_VISIBLE_DEVICES` shows, or UUIDs"},
+	{
+		Name: "devices", Type: oneOrMore(str), Unset: "the first",
+		Doc: "indices among the cards that `CUDA_VISIBLE_DEVICES` shows, or UUIDs",
+	},
 	{Name: "host", Type: reference("host"), Unset: "that of the servers that name it", Doc: "where the cards are"},
 	{Name: "lock_sm_mhz", Type: whole(1, 10000), Doc: "hold the SM clock here during the run"},
 	{Name: "solo", Type: boolean, Default: false, Doc: "no other process may use the cards in a window"},
 }}
 
 var selfValue = cty.ObjectVal(map[string]cty.Value{
-	"port": cty.StringVal(plan.SelfPort), "address": cty.StringVal(plan.SelfAddress), "dir": cty.StringVal(plan.SelfDir),
+	"port": cty.StringVal(plan.SelfPort), "address": cty.StringVal(plan.SelfAddress),
+	"dir": cty.StringVal(plan.SelfDir),
 })
 
 func (f *fleet) compileProvision(block *schema.Block) plan.Provision {
@@ -82,7 +121,9 @@ func (f *fleet) compileProvision(block *schema.Block) plan.Provision {
 		in = in.with("self", selfValue)
 	}
 	s := f.c.settings(block, in)
-	p := plan.Provision{Kind: block.Spec.Kind, Name: block.Name, Replicas: int(get[int64](s, "replicas")), Facts: compileFacts(s)}
+	p := plan.Provision{
+		Kind: block.Spec.Kind, Name: block.Name, Replicas: int(get[int64](s, "replicas")), Facts: compileFacts(s),
+	}
 	switch p.Kind {
 	case plan.KindGPU:
 		p.GPU, p.Host = compileGPU(s), f.c.compileHost(s, nil)
@@ -99,7 +140,10 @@ func (f *fleet) compileProvision(block *schema.Block) plan.Provision {
 		ready = schema.NewBlock(block.Spec.Blocks[0], block.At)
 	}
 	readiness := f.c.settings(ready, in)
-	p.Ready = plan.Ready{Path: plainPath(readiness), Completion: get[bool](readiness, "completion"), Timeout: get[plan.Duration](readiness, "timeout")}
+	p.Ready = plan.Ready{
+		Path: plainPath(readiness), Completion: get[bool](readiness, "completion"),
+		Timeout: get[plan.Duration](readiness, "timeout"),
+	}
 	p.Needs = f.compileNeeds(s, &p)
 	p.Host = f.c.compileHost(s, p.Needs)
 	if p.Process != nil && p.Process.Port != 0 && p.Replicas > len(f.c.plan.MachinesOf(p.Host)) && s.sure("host") {
@@ -153,7 +197,8 @@ func textsOf(p *plan.Provision) (texts [len(textSettings)][]plan.Text) {
 		return sorted
 	}
 	if p.Process != nil {
-		copy(texts[:], [][]plan.Text{p.Process.Command, byKey(p.Process.Env), byKey(p.Process.Files), p.Process.VersionCommand})
+		copy(texts[:],
+			[][]plan.Text{p.Process.Command, byKey(p.Process.Env), byKey(p.Process.Files), p.Process.VersionCommand})
 	}
 	if p.Endpoint != nil {
 		texts[len(texts)-1] = byKey(p.Endpoint.Headers)
@@ -194,7 +239,9 @@ func compileEnv(s settings) map[string]plan.Text {
 	env := getMap[plan.Text](s, "env")
 	for _, name := range slices.Sorted(maps.Keys(env)) {
 		if name == "" || strings.ContainsAny(name, "=\x00") || holdsNUL(env[name]) {
-			s.fail("env", "has %.70q, but a name cannot be empty or hold an equals sign, and nothing may hold a NUL character", name)
+			s.fail("env",
+				"has %.70q, but a name cannot be empty or hold an equals sign, and nothing may hold a NUL character",
+				name)
 		}
 	}
 	return env
@@ -220,8 +267,10 @@ func compileProcess(s settings) *plan.Process {
 		}
 	}
 	texts := textsOf(&plan.Provision{Process: p})
-	if p.Port == 0 && !mentions(slices.Concat(texts[:]...), plan.SelfPort) && s.sure("command", "env", "files", "port") {
-		s.c.problems.Add(s.block.At, "Unknown port", "Nothing says where this process listens. Give it self.port in command, env or files, or set port to the one that it uses.")
+	if p.Port == 0 && !mentions(slices.Concat(texts[:]...), plan.SelfPort) &&
+		s.sure("command", "env", "files", "port") {
+		s.c.problems.Add(s.block.At, "Unknown port", "Nothing says where this process listens. "+
+			"Give it self.port in command, env or files, or set port to the one that it uses.")
 	}
 	return p
 }
@@ -243,8 +292,11 @@ func compileEndpoint(s settings) *plan.Endpoint {
 	if name := get[string](s, "ca_file"); name != "" {
 		if in, err := s.c.readInput(name); err != nil {
 			s.fail("ca_file", "%v", err)
-		} else if e.CAFile = in.spelled; in.check("ca_file", checkCertificates) != nil {
-			s.fail("ca_file", "%q holds no certificate in PEM form", name)
+		} else {
+			e.CAFile = in.spelled
+			if in.check("ca_file", checkCertificates) != nil {
+				s.fail("ca_file", "%q holds no certificate in PEM form", name)
+			}
 		}
 	}
 	return e
@@ -260,7 +312,10 @@ func checkCertificates(content []byte) error {
 var device = regexp.MustCompile(`^(0|[1-9][0-9]{0,3}|(GPU|MIG)-[0-9a-fA-F-]+)$`)
 
 func compileGPU(s settings) *plan.GPU {
-	gpu := &plan.GPU{Devices: getList[string](s, "devices"), LockSMMHz: int(get[int64](s, "lock_sm_mhz")), Solo: get[bool](s, "solo")}
+	gpu := &plan.GPU{
+		Devices: getList[string](s, "devices"), LockSMMHz: int(get[int64](s, "lock_sm_mhz")),
+		Solo: get[bool](s, "solo"),
+	}
 	seen := map[string]bool{}
 	for _, name := range gpu.Devices {
 		if !device.MatchString(name) {
@@ -279,7 +334,8 @@ func (c *compiler) targetVars(block *schema.Block, in scope) (map[string]any, ct
 		return nil, cty.DynamicVal
 	}
 	s := c.noSettings(block)
-	if s.evaluate("vars", in); !s.sure("vars") {
+	s.evaluate("vars", in)
+	if !s.sure("vars") {
 		return nil, cty.DynamicVal
 	}
 	vars := getMap[any](s, "vars")
@@ -294,7 +350,8 @@ func (c *compiler) findTargetShape() cty.Type {
 		spelled = spelled && block.Spec != nil && !block.Doubtful["vars"]
 		if attribute := block.Attributes["vars"]; attribute != nil {
 			object, ok := attribute.Expr.(*hclsyntax.ObjectConsExpr)
-			if spelled = spelled && ok; ok {
+			spelled = spelled && ok
+			if ok {
 				for _, item := range object.Items {
 					names = append(names, schema.LiteralKey(item))
 				}

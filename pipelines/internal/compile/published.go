@@ -22,7 +22,10 @@ var publishedSpec = &schema.Spec{Type: "published", Name: schema.Named, Settings
 	{Name: "columns", Type: listOf(str), Unset: "all of `file`", Doc: "cell keys, method keys and metrics"},
 	{Name: "rows", Type: custom("list of lists"), Doc: "a value for each column"},
 	{Name: "file", Type: str, Doc: "or a CSV file of them, whose header names the columns"},
-	{Name: "metrics", Type: custom("map of maps"), Doc: "metrics of its own, as `{ NAME = { unit = \"ms\", better = \"lower\" } }`"},
+	{
+		Name: "metrics", Type: custom("map of maps"),
+		Doc: "metrics of its own, as `{ NAME = { unit = \"ms\", better = \"lower\" } }`",
+	},
 	{Name: "claims", Type: custom("list of maps"), Doc: "the comparisons that the source draws"},
 }}
 
@@ -115,7 +118,8 @@ func (t *published) setValue(row *plan.PublishedRow, col column, value cty.Value
 	return nil
 }
 
-// sweptValue finds the value of the measure's key that a row means, so that neither quotes nor a trailing .0 can part them.
+// sweptValue finds the value of the measure's key that a row means,
+// so that neither quotes nor a trailing .0 can part them.
 func (t *published) sweptValue(key string, written any) (any, bool) {
 	if t.measure == nil {
 		return nil, false
@@ -126,7 +130,8 @@ func (t *published) sweptValue(key string, written any) (any, bool) {
 	}
 	number, err := strconv.ParseFloat(spelled, 64)
 	for _, p := range t.measure.points {
-		if value, has := p.params[key]; has && (plan.FormatValue(value) == spelled || err == nil && value == any(number)) {
+		if value, has := p.params[key]; has &&
+			(plan.FormatValue(value) == spelled || err == nil && value == any(number)) {
 			return value, true
 		}
 	}
@@ -135,7 +140,8 @@ func (t *published) sweptValue(key string, written any) (any, bool) {
 
 // guessType reads a file's field as a number or a bool only if that spells it the same.
 func guessType(text string) any {
-	if number, err := strconv.ParseFloat(text, 64); err == nil && number-number == 0 && plan.FormatValue(number) == text {
+	if number, err := strconv.ParseFloat(text, 64); err == nil && number-number == 0 &&
+		plan.FormatValue(number) == text {
 		return number
 	}
 	if lower := strings.ToLower(text); lower == "true" || lower == "false" {
@@ -146,7 +152,8 @@ func guessType(text string) any {
 
 func parseFigure(value cty.Value) (plan.Printed, error) {
 	if value.Type() == cty.Number {
-		return plan.Printed{}, fmt.Errorf("must be in quotes, digit for digit as printed. The digits say how it was rounded, and the bare number %s does not keep them", schema.Describe(value))
+		return plan.Printed{}, fmt.Errorf("must be in quotes, digit for digit as printed. "+
+			"The digits say how it was rounded, and the bare number %s does not keep them", schema.Describe(value))
 	}
 	if value.Type() != cty.String {
 		return plan.Printed{}, fmt.Errorf(`must be a figure in quotes, such as "6.34", not %s`, schema.Describe(value))
@@ -167,7 +174,8 @@ func (t *published) tellRowsApart() bool {
 		}
 	}
 	if first, second := t.alikeBy(t.Keys); second > 0 {
-		t.failRow(t.places[second], t.places[second].at, "Duplicate row", "nothing tells it from "+t.places[first].name+". Add a column that does.")
+		t.failRow(t.places[second], t.places[second].at, "Duplicate row",
+			"nothing tells it from "+t.places[first].name+". Add a column that does.")
 		return false
 	}
 	for _, col := range slices.Backward(t.columns) {
@@ -215,6 +223,7 @@ func (c *compiler) checkTablesAlone() {
 		idle = append(idle, report.Blocks...)
 	}
 	for _, block := range idle {
-		c.problems.Add(block.At, "Nothing to measure", "A %s needs a measure, and this pipeline has only published tables.", block.Type)
+		c.problems.Add(block.At, "Nothing to measure",
+			"A %s needs a measure, and this pipeline has only published tables.", block.Type)
 	}
 }

@@ -10,8 +10,11 @@ import (
 )
 
 var (
-	measuresSetting = schema.Setting{Name: "measures", Type: oneOrMore(reference("measure")), Unset: "all that have what it reads", Doc: "the measures that it covers"}
-	titleSetting    = schema.Setting{Name: "title", Type: str, Doc: "its heading"}
+	measuresSetting = schema.Setting{
+		Name: "measures", Type: oneOrMore(reference("measure")), Unset: "all that have what it reads",
+		Doc: "the measures that it covers",
+	}
+	titleSetting = schema.Setting{Name: "title", Type: str, Doc: "its heading"}
 )
 
 var reportSpec = &schema.Spec{
@@ -21,24 +24,42 @@ var reportSpec = &schema.Spec{
 		plotSpec(plan.PlotLine, alongKey("a cell key or a metric"), oneMetric, seriesKey),
 		plotSpec(plan.PlotBar, alongKey("a cell key"), oneMetric, seriesKey),
 		plotSpec(plan.PlotStacked, alongKey("a cell key"),
-			schema.Setting{Name: "y", Type: listOf(str), Required: true, Doc: "two to six metrics in one unit: the parts of each cell's bar"}),
+			schema.Setting{
+				Name: "y", Type: listOf(str), Required: true,
+				Doc: "two to six metrics in one unit: the parts of each cell's bar",
+			}),
 		plotSpec(plan.PlotTradeoff,
-			schema.Setting{Name: "x", Type: str, Unset: "`\"output_tokens_per_s\"`, or `\"requests_per_s\"`", Doc: "a metric of throughput"},
+			schema.Setting{
+				Name: "x", Type: str, Unset: "`\"output_tokens_per_s\"`, or `\"requests_per_s\"`",
+				Doc: "a metric of throughput",
+			},
 			schema.Setting{Name: "y", Type: str, Unset: "`\"latency_p99_ms\"`", Doc: "a metric of latency"},
 			seriesKey),
 		plotSpec(plan.PlotRatio,
 			schema.Setting{Name: "y", Type: oneOrMore(str), Required: true, Doc: "one or more metrics"},
-			schema.Setting{Name: "baseline", Type: selectorType, Required: true, Doc: "the keys in which a cell's baseline differs from it"}),
+			schema.Setting{
+				Name: "baseline", Type: selectorType, Required: true,
+				Doc: "the keys in which a cell's baseline differs from it",
+			}),
 		plotSpec(plan.PlotDistribution,
-			schema.Setting{Name: "of", Type: choice(plan.OfLatency, plan.OfService, plan.OfTTFT), Default: plan.OfLatency, Doc: "the time of each request that it draws"}),
+			schema.Setting{
+				Name: "of", Type: choice(plan.OfLatency, plan.OfService, plan.OfTTFT), Default: plan.OfLatency,
+				Doc: "the time of each request that it draws",
+			}),
 		plotSpec(plan.PlotTelemetry),
 	},
 }
 
 var tableSpec = &schema.Spec{Type: plan.BlockTable, Name: schema.Named, Settings: []schema.Setting{
 	titleSetting, measuresSetting,
-	{Name: "metrics", Type: oneOrMore(str), Unset: "the usual ones for its kinds of load and request", Doc: "its columns"},
-	{Name: "baseline", Type: selectorType, Doc: "adds each cell's ratio to the cell that differs from it in these keys"},
+	{
+		Name: "metrics", Type: oneOrMore(str), Unset: "the usual ones for its kinds of load and request",
+		Doc: "its columns",
+	},
+	{
+		Name: "baseline", Type: selectorType,
+		Doc: "adds each cell's ratio to the cell that differs from it in these keys",
+	},
 }}
 
 func (c *compiler) compileReports() {
@@ -67,7 +88,9 @@ func (c *compiler) compileTable(s settings) plan.Table {
 		s.fail("metrics", "is empty")
 	}
 	c.checkMetrics(s, "metrics", table.Metrics, known)
-	measures = narrow(s, measures, func(m *measure) bool { return slices.ContainsFunc(table.Metrics, m.observed.hasMetric) })
+	measures = narrow(s, measures, func(m *measure) bool {
+		return slices.ContainsFunc(table.Metrics, m.observed.hasMetric)
+	})
 	table.Measures = measureNames(measures)
 	table.Baseline, _ = c.compileBaseline(s, measures)
 	return table
@@ -81,11 +104,14 @@ func usualMetrics(s settings, measures []*measure) []string {
 		plan.RequestKServe: {metric.RequestsPerS, "latency_p50_ms", "latency_p99_ms", metric.BatchMean},
 		plan.RequestOpenAI: {metric.OutputTokensPerS, "ttft_p50_ms", "ttft_p99_ms", "tpot_p50_ms"},
 	}
-	results := []string{metric.ColdStartMs, metric.SearchRate, metric.SearchClients, metric.GoodputPerS, metric.OutputMatchShare}
+	results := []string{
+		metric.ColdStartMs, metric.SearchRate, metric.SearchClients, metric.GoodputPerS, metric.OutputMatchShare,
+	}
 	var names []string
 	for _, m := range measures {
 		if m.kindOf("request") == plan.RequestCommand && s.sure("metrics", "measures") {
-			s.c.problems.Add(s.block.At, "Missing setting", "This table needs metrics, since those of the measure %q depend on its tool.", m.Name)
+			s.c.problems.Add(s.block.At, "Missing setting",
+				"This table needs metrics, since those of the measure %q depend on its tool.", m.Name)
 		}
 		for _, name := range slices.Concat(results, byRequest[m.kindOf("request")]) {
 			if slices.Contains(m.observed.metrics, name) && !slices.Contains(names, name) {
@@ -99,7 +125,8 @@ func usualMetrics(s settings, measures []*measure) []string {
 func (c *compiler) checkMetrics(s settings, setting string, names []string, known observations) {
 	seen := map[string]bool{}
 	for _, name := range names {
-		if c.checkMetric(s, setting, name, known, nil); seen[name] {
+		c.checkMetric(s, setting, name, known, nil)
+		if seen[name] {
 			s.fail(setting, "names %q twice", name)
 		}
 		seen[name] = true

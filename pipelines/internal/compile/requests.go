@@ -17,18 +17,28 @@ func requestSpec(kind string, settings ...schema.Setting) *schema.Spec {
 }
 
 func requestTimeout(length int) schema.Setting {
-	return schema.Setting{Name: "timeout", Type: span, Default: seconds(length), Doc: "after it a request counts as timed out"}
+	return schema.Setting{
+		Name: "timeout", Type: span, Default: seconds(length), Doc: "after it a request counts as timed out",
+	}
 }
 
-var okSetting = schema.Setting{Name: "ok", Type: syntax("condition"), Unset: "any 2xx", Doc: "what counts as success; it reads `reply`"}
+var okSetting = schema.Setting{
+	Name: "ok", Type: syntax("condition"), Unset: "any 2xx", Doc: "what counts as success; it reads `reply`",
+}
 
 // judgedSpec is a kind of request whose whole reply is judged and read.
 func judgedSpec(kind string, own []schema.Setting, blocks ...*schema.Spec) *schema.Spec {
 	spec := requestSpec(kind, slices.Concat(own, []schema.Setting{
-		{Name: "dataset", Type: str, Doc: "a CSV, JSON Lines or JSON file; each request takes a row, whose columns are `row.NAME`"},
+		{
+			Name: "dataset", Type: str,
+			Doc: "a CSV, JSON Lines or JSON file; each request takes a row, whose columns are `row.NAME`",
+		},
 		requestTimeout(30),
 		okSetting,
-		{Name: "extract", Type: custom("map of strings, or list of strings"), Doc: "numbers to keep from a JSON reply: GJSON paths by name, or names that are their own paths"},
+		{
+			Name: "extract", Type: custom("map of strings, or list of strings"),
+			Doc: "numbers to keep from a JSON reply: GJSON paths by name, or names that are their own paths",
+		},
 	})...)
 	spec.Blocks = slices.Concat(blocks, []*schema.Spec{corpusSpec})
 	return spec
@@ -45,14 +55,22 @@ var requestSpecs = []*schema.Spec{
 func pollSpec(required bool) *schema.Spec {
 	return &schema.Spec{Type: "poll", Single: true, Required: required, Settings: []schema.Setting{
 		{Name: "path", Type: syntax("string"), Required: true, Doc: "what to GET; here `reply` is the submission's"},
-		{Name: "until", Type: syntax("condition"), Required: true, Doc: "holds for the `reply` of a job that has ended, well or not"},
-		{Name: "interval", Type: duration(0), Default: plan.Duration(5 * time.Millisecond), Doc: "the pause after a poll that finds the job unfinished"},
+		{
+			Name: "until", Type: syntax("condition"), Required: true,
+			Doc: "holds for the `reply` of a job that has ended, well or not",
+		},
+		{
+			Name: "interval", Type: duration(0), Default: plan.Duration(5 * time.Millisecond),
+			Doc: "the pause after a poll that finds the job unfinished",
+		},
 	}}
 }
 
 var (
 	inputValue = cty.ObjectVal(map[string]cty.Value{"id": cty.StringVal(plan.InputID)})
-	replyShape = cty.Object(map[string]cty.Type{"status": cty.Number, "headers": cty.Map(cty.String), "body": cty.String, "json": anyShape})
+	replyShape = cty.Object(map[string]cty.Type{
+		"status": cty.Number, "headers": cty.Map(cty.String), "body": cty.String, "json": anyShape,
+	})
 )
 
 func (c *compiler) compileRequest(block *schema.Block, m *measure, cl *cell) {
@@ -112,7 +130,10 @@ func (c *compiler) compilePoll(block *schema.Block, cl *cell) *plan.Poll {
 		}
 		return plan.Expr{}
 	}
-	return &plan.Poll{Path: required("path", cty.String), Until: required("until", cty.Bool), Interval: get[plan.Duration](s, "interval")}
+	return &plan.Poll{
+		Path: required("path", cty.String), Until: required("until", cty.Bool),
+		Interval: get[plan.Duration](s, "interval"),
+	}
 }
 
 func compileExtracts(s settings) []plan.Extract {
@@ -138,7 +159,9 @@ func compileExtracts(s settings) []plan.Extract {
 	for i, extract := range extracts {
 		switch {
 		case !schema.ValidName(extract.Name):
-			s.fail("extract", `cannot call a value %.70q. %s Give a nested value a name and a path: { tokens = "usage.tokens" }`, extract.Name, schema.NameRule)
+			s.fail("extract",
+				`cannot call a value %.70q. %s Give a nested value a name and a path: { tokens = "usage.tokens" }`,
+				extract.Name, schema.NameRule)
 		case extract.Path == "" || extract.Path[0] == '$':
 			s.fail("extract", `needs a GJSON path for %q, such as "usage.tokens" or "items.0.size"`, extract.Name)
 		case slices.Contains(extracts[:i], extract):

@@ -26,7 +26,8 @@ var (
 // rowScope adds the columns of a request's data set, if it may have one.
 func (c *compiler) rowScope(block *schema.Block, in scope) scope {
 	s := c.noSettings(block)
-	if s.evaluate("dataset", in); block.Attributes["dataset"] == nil && s.sure("dataset") {
+	s.evaluate("dataset", in)
+	if block.Attributes["dataset"] == nil && s.sure("dataset") {
 		return in
 	}
 	columns := s.datasetColumns()
@@ -35,7 +36,8 @@ func (c *compiler) rowScope(block *schema.Block, in scope) scope {
 	}
 	row := map[string]cty.Value{}
 	for _, name := range slices.Concat(columns, columnsNamedIn(block)) {
-		if i := dataset.Find(columns, name); i >= 0 && readableColumn.MatchString(name) && !reservedColumn.MatchString(name) {
+		if i := dataset.Find(columns, name); i >= 0 && readableColumn.MatchString(name) &&
+			!reservedColumn.MatchString(name) {
 			row[name] = cty.StringVal(plan.RowColumn(name))
 		}
 	}
@@ -91,7 +93,8 @@ func (c *compiler) checkTrace(cl *cell) {
 	}
 	unit, want := plan.TimeUnits[cl.Load.TimeUnit], dataset.Want{}.For(cl.Request.OpenAI)
 	cl.trace.checkData("file", in, fmt.Sprint("trace", unit, want), func(path string) (err error) {
-		if in.columns, err = dataset.Columns(path); err == nil && in.checkedWhole() {
+		in.columns, err = dataset.Columns(path)
+		if err == nil && in.checkedWhole() {
 			_, err = dataset.Trace(path, unit, want)
 		}
 		return err
@@ -103,7 +106,8 @@ func (c *compiler) checkTrace(cl *cell) {
 func checkDataset(s settings, m *measure, request *plan.Request) {
 	want := dataset.Want{Expected: m.Match != nil && m.Match.Expected}
 	if want.Expected && !s.has("dataset") && s.sure("dataset") {
-		m.settings.fail("match", "compares replies with a data set's %s column, and the request has no dataset", expectedColumn)
+		m.settings.fail("match", "compares replies with a data set's %s column, and the request has no dataset",
+			expectedColumn)
 	}
 	if !s.has("dataset") || !s.sure("path", "body", "headers", "prompt", "api", "extra_body") {
 		return

@@ -10,8 +10,10 @@ import (
 )
 
 var scrapeSpecs = []*schema.Spec{
-	scrapeSpec(plan.ScrapeJSON, "/", "where the server gives a JSON document; each number in it is a series, named by its dotted path", nil),
-	scrapeSpec(plan.ScrapePrometheus, "/metrics", "where the server gives Prometheus's text format; a bare name is the sum over its labels", seconds(1)),
+	scrapeSpec(plan.ScrapeJSON, "/",
+		"where the server gives a JSON document; each number in it is a series, named by its dotted path", nil),
+	scrapeSpec(plan.ScrapePrometheus, "/metrics",
+		"where the server gives Prometheus's text format; a bare name is the sum over its labels", seconds(1)),
 	tritonSpec(),
 }
 
@@ -20,18 +22,31 @@ func scrapeSpec(kind, path, pathDoc string, settle any) *schema.Spec {
 		{Name: "path", Type: str, Default: path, Doc: pathDoc},
 		{Name: "from", Type: reference("provision"), Unset: "the target", Doc: "the server to ask"},
 		{Name: "interval", Type: span, Default: seconds(1), Doc: "time between readings in the window"},
-		{Name: "settle", Type: duration(0), Default: settle, Doc: "how long the server is left idle before the readings at the window's edges, for counters that it publishes late"},
+		{
+			Name: "settle", Type: duration(0), Default: settle, Doc: "how long the server is left idle before the " +
+				"readings at the window's edges, for counters that it publishes late",
+		},
 	}}
 }
 
 func tritonSpec() *schema.Spec {
-	spec := scrapeSpec(plan.ScrapeTriton, "", "where the server gives its statistics", plan.Duration(100*time.Millisecond))
+	spec := scrapeSpec(plan.ScrapeTriton, "", "where the server gives its statistics",
+		plan.Duration(100*time.Millisecond))
 	path := spec.Setting("path")
 	path.Default, path.Unset = nil, "the model's route"
 	spec.Settings = append(spec.Settings,
-		schema.Setting{Name: "model", Type: str, Unset: "that of a kserve request, or the only one used", Doc: "whose statistics to read"},
-		schema.Setting{Name: "inferences_from", Type: str, Doc: "the `extract` that says how many inferences a request caused; their sum shows up other clients"},
-		schema.Setting{Name: "allow_foreign", Type: boolean, Default: false, Doc: "give the figures, with a footnote, even if others used the model"},
+		schema.Setting{
+			Name: "model", Type: str, Unset: "that of a kserve request, or the only one used",
+			Doc: "whose statistics to read",
+		},
+		schema.Setting{
+			Name: "inferences_from", Type: str,
+			Doc: "the `extract` that says how many inferences a request caused; their sum shows up other clients",
+		},
+		schema.Setting{
+			Name: "allow_foreign", Type: boolean, Default: false,
+			Doc: "give the figures, with a footnote, even if others used the model",
+		},
 	)
 	return spec
 }
@@ -56,11 +71,15 @@ func compileScrape(s settings, cl *cell, servers *fleet) plan.Scrape {
 }
 
 func compileTriton(s settings, cl *cell, scrape *plan.Scrape) {
-	triton := &plan.Triton{Model: get[string](s, "model"), InferencesFrom: get[string](s, "inferences_from"), AllowForeign: get[bool](s, "allow_foreign")}
+	triton := &plan.Triton{
+		Model: get[string](s, "model"), InferencesFrom: get[string](s, "inferences_from"),
+		AllowForeign: get[bool](s, "allow_foreign"),
+	}
 	if asked := cl.Request.KServe; triton.Model == "" && asked != nil && scrape.From == cl.Target {
 		triton.Model = asked.Model
 	}
-	if scrape.Triton = triton; scrape.Path == "" {
+	scrape.Triton = triton
+	if scrape.Path == "" {
 		scrape.Path = "/v2/models/stats"
 		if triton.Model != "" {
 			scrape.Path = kserve.ModelPath(triton.Model, "") + "/stats"

@@ -78,7 +78,8 @@ func mentionsIn(command []plan.Text) (mentions []mention) {
 			mentions = append(mentions, mention{value, name})
 		}
 		mentions = append(mentions, mention{word, flag})
-		if flag = ""; word == ">" || strings.HasPrefix(word, "-") && !strings.Contains(word, "=") {
+		flag = ""
+		if word == ">" || strings.HasPrefix(word, "-") && !strings.Contains(word, "=") {
 			flag = word
 		}
 	}
@@ -105,17 +106,21 @@ var (
 	codeEnding   = regexp.MustCompile(`(?i)\.(py|sh|bash|zsh|lua|[cm]?js|ts|rb|pl|php|r|jl|go|java|awk|tcl)$`)
 	configEnding = regexp.MustCompile(`(?i)\.(json|ya?ml|toml|ini|conf|cfg|xml|properties|pbtxt|jinja2?|j2)$`)
 	// neverCarried holds even for a file that is marked executable, as all are on some file systems.
-	neverCarried = regexp.MustCompile(`(?i)(^|/)(\.|id_)|\.(env|key|pem|crt|cer|der|p12|pfx|jks|keystore|gpg|asc|hcl|tfvars|log|out|err|pid|db|sqlite3?)(\.|$)`)
-	secretName   = anyWord(`secrets?|credentials?|creds|passw(or)?ds?|htpasswd|apikeys?|kubeconfig`)
+	neverCarried = regexp.MustCompile(
+		`(?i)(^|/)(\.|id_)|\.(env|key|pem|crt|cer|der|p12|pfx|jks|keystore|gpg|asc|hcl|tfvars|log|out|err|pid|db|sqlite3?)(\.|$)`)
+	secretName = anyWord(`secrets?|credentials?|creds|passw(or)?ds?|htpasswd|apikeys?|kubeconfig`)
 	// doubtfulName is asked only of what is not code: a server may well be called cache.py.
-	doubtfulName = anyWord(`env|keys?|token|auth|certs?|certificates?|private|account|logs?|o|out|outfile|outputs?|results?|reports?|save|write|dump|export|state|stats|metrics|cache|pid`)
+	doubtfulName = anyWord(
+		`env|keys?|token|auth|certs?|certificates?|private|account|logs?|o|out|outfile|outputs?|results?|reports?|save|write|dump|export|state|stats|metrics|cache|pid`)
 )
 
-// script reads a file that is plainly a script or configuration, and neither a secret nor something that a command writes.
+// script reads a file that is plainly a script or configuration,
+// and neither a secret nor something that a command writes.
 func (c *compiler) script(name string, flags []string) (file plan.File, ok bool) {
 	located := filepath.Join(c.Dir, name)
 	info, err := os.Stat(located)
-	if err != nil || neverCarried.MatchString(name) || secretName.MatchString(name) || slices.Contains(flags, ">") || c.leadsAway(name) {
+	if err != nil || neverCarried.MatchString(name) || secretName.MatchString(name) || slices.Contains(flags, ">") ||
+		c.leadsAway(name) {
 		return file, false
 	}
 	content, err := source.Read(located, maxCarriedBytes)
@@ -123,14 +128,18 @@ func (c *compiler) script(name string, flags []string) (file plan.File, ok bool)
 		return file, false
 	}
 	executable := info.Mode()&0o111 != 0
-	if codeEnding.MatchString(name) || bytes.HasPrefix(content, []byte("#!")) || executable && bytes.HasPrefix(content, []byte("\x7fELF")) {
+	if codeEnding.MatchString(name) || bytes.HasPrefix(content, []byte("#!")) ||
+		executable && bytes.HasPrefix(content, []byte("\x7fELF")) {
 		ok = !c.holdsSecret(content, credential.InText)
 	} else if configEnding.MatchString(name) || executable && path.Ext(name) == "" {
 		ok = !c.holdsSecret(content, credential.InConfig) &&
 			!doubtfulName.MatchString(name) && !slices.ContainsFunc(flags, doubtfulName.MatchString)
 	}
 	contents := contentsOf(content)
-	return plan.File{Path: name, Role: plan.RoleScript, SHA256: fmt.Sprintf("%x", contents.SHA256), Bytes: contents.Bytes, Executable: executable, Content: content}, ok
+	return plan.File{
+		Path: name, Role: plan.RoleScript, SHA256: fmt.Sprintf("%x", contents.SHA256), Bytes: contents.Bytes,
+		Executable: executable, Content: content,
+	}, ok
 }
 
 // holdsSecret reports whether a file has a sensitive value, or a credential that find gives.
@@ -154,10 +163,12 @@ func (c *compiler) withholdKeys() {
 	}
 }
 
-// leadsAway reports whether a link makes the name that of a file outside the pipeline's folder, or of one that is never carried.
+// leadsAway reports whether a link makes the name that of a file outside the pipeline's folder,
+// or of one that is never carried.
 func (c *compiler) leadsAway(name string) bool {
 	dir, errDir := filepath.EvalSymlinks(c.Dir)
 	target, errTarget := filepath.EvalSymlinks(filepath.Join(c.Dir, name))
 	inside, err := filepath.Rel(dir, target)
-	return errDir != nil || errTarget != nil || err != nil || !filepath.IsLocal(inside) || neverCarried.MatchString(inside) || secretName.MatchString(inside)
+	return errDir != nil || errTarget != nil || err != nil || !filepath.IsLocal(inside) ||
+		neverCarried.MatchString(inside) || secretName.MatchString(inside)
 }

@@ -47,7 +47,8 @@ func namePositions(files []*ast.File) map[string]func(argument int) bool {
 	for _, file := range files {
 		for _, declaration := range file.Decls {
 			f, ok := declaration.(*ast.FuncDecl)
-			if !ok || !slices.ContainsFunc(f.Type.Params.List, isSettings) && (f.Recv == nil || !isSettings(f.Recv.List[0])) {
+			if !ok ||
+				!slices.ContainsFunc(f.Type.Params.List, isSettings) && (f.Recv == nil || !isSettings(f.Recv.List[0])) {
 				continue
 			}
 			var parameters []string

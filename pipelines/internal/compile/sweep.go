@@ -46,7 +46,8 @@ func (c *compiler) expandSweep(s settings) (keys []string, points []point) {
 	if expr.IsList(sweep) {
 		rows = sweep.AsValueSlice()
 	}
-	if keys = c.sweepKeys(s, rows); !s.sure("sweep") {
+	keys = c.sweepKeys(s, rows)
+	if !s.sure("sweep") {
 		return nil, nil
 	}
 	if expr.IsMap(sweep) {
@@ -85,7 +86,8 @@ func (c *compiler) sweepKeys(s settings, rows []cty.Value) []string {
 		return nil
 	}
 	var keys []string
-	for _, key := range append(c.wordsOf(s.block.Attributes["sweep"], map[string]bool{}), slices.Sorted(maps.Keys(found))...) {
+	for _, key := range append(c.wordsOf(s.block.Attributes["sweep"], map[string]bool{}),
+		slices.Sorted(maps.Keys(found))...) {
 		if !found[key] {
 			continue
 		}
@@ -136,7 +138,8 @@ func product(s settings, keys []string, lists map[string]cty.Value) []cty.Value 
 		if expr.IsList(lists[key]) && !lists[key].IsNull() {
 			choices[i] = lists[key].AsValueSlice()
 		}
-		if count *= len(choices[i]); count == 0 {
+		count *= len(choices[i])
+		if count == 0 {
 			s.fail("sweep", "has no values for %q, which leaves nothing to measure", key)
 			return nil
 		} else if count > MaxSweepPoints {

@@ -17,8 +17,14 @@ import (
 
 var textSpec = &schema.Spec{Type: plan.BlockText, Name: schema.Named, Settings: []schema.Setting{
 	titleSetting,
-	{Name: "body", Type: str, Required: true, Doc: "Markdown, in which `figure`, `ratio` and `compared` quote the run; if it is empty, the block is left out"},
-	{Name: "headline", Type: boolean, Default: false, Doc: "put it under the question, in place of the result that the page would choose"},
+	{
+		Name: "body", Type: str, Required: true,
+		Doc: "Markdown, in which `figure`, `ratio` and `compared` quote the run; if it is empty, the block is left out",
+	},
+	{
+		Name: "headline", Type: boolean, Default: false,
+		Doc: "put it under the question, in place of the result that the page would choose",
+	},
 }}
 
 func (c *compiler) compileTexts(block *schema.Block, report *plan.Report) {
@@ -80,8 +86,10 @@ func (c *compiler) quoteFunction(kind string, text *plan.Prose) function.Functio
 				return cty.NilVal, err
 			}
 			for i, style := range args[len(parameters):] {
-				if quote.Short = true; i > 0 || style.AsString() != "short" {
-					return cty.NilVal, function.NewArgErrorf(len(parameters)+i, `the only style is "short", which leaves out the interval`)
+				quote.Short = true
+				if i > 0 || style.AsString() != "short" {
+					return cty.NilVal, function.NewArgErrorf(len(parameters)+i,
+						`the only style is "short", which leaves out the interval`)
 				}
 			}
 			if len(text.Quotes) == plan.MaxQuotes {
@@ -109,10 +117,13 @@ func (c *compiler) resolveQuote(kind string, args []cty.Value) (plan.Quote, erro
 	if err != nil {
 		return quote, function.NewArgError(1, err)
 	}
-	if quote.Cell = own.Keys(); kind == plan.QuoteFigure {
+	quote.Cell = own.Keys()
+	if kind == plan.QuoteFigure {
 		return quote, nil
 	}
-	baseline, err := pickCell(candidates, args[2], func(selector plan.Selector) *plan.Cell { return c.plan.Baseline(own, selector) })
+	baseline, err := pickCell(candidates, args[2], func(selector plan.Selector) *plan.Cell {
+		return c.plan.Baseline(own, selector)
+	})
 	if err == nil && baseline == own {
 		err = errors.New("it is the cell itself")
 	}
@@ -141,7 +152,8 @@ func pickCell(cells []*plan.Cell, written cty.Value, prefer func(plan.Selector) 
 	}
 	values := valuesByKey(picked)
 	open := slices.DeleteFunc(slices.Sorted(maps.Keys(values)), func(key string) bool { return len(values[key]) == 1 })
-	return nil, fmt.Errorf("it fits %d cells, and must fit one. They differ in %s", len(picked), strings.Join(open, ", "))
+	return nil, fmt.Errorf("it fits %d cells, and must fit one. They differ in %s", len(picked),
+		strings.Join(open, ", "))
 }
 
 func whyNoCell(cells []*plan.Cell, selector plan.Selector) error {
@@ -150,7 +162,8 @@ func whyNoCell(cells []*plan.Cell, selector plan.Selector) error {
 		wanted := plan.FormatValue(selector[key])
 		switch {
 		case values[key] == nil:
-			return unfinished("no cell with that metric has the key %q.%s", key, diag.Suggest(key, slices.Sorted(maps.Keys(values))))
+			return unfinished("no cell with that metric has the key %q.%s", key,
+				diag.Suggest(key, slices.Sorted(maps.Keys(values))))
 		case !slices.Contains(values[key], wanted):
 			return unfinished("no cell with that metric has %s = %s.%s", key, wanted, diag.Suggest(wanted, values[key]))
 		case !slices.ContainsFunc(cells, plan.Selector{key: selector[key]}.Picks):

@@ -24,7 +24,8 @@ func (c *compiler) checkUnusedBlocks() {
 	nobody := &measure{sweepShape: c.anySweep, targetShape: c.anyTarget}
 	for _, block := range c.root.All("warmup") {
 		if !c.evaluated[block] {
-			c.compileWarmup(block, nobody.scope(c.global, nil, unknownPoint, cty.DynamicVal), c.newFleet(unknownPoint, ""))
+			c.compileWarmup(block, nobody.scope(c.global, nil, unknownPoint, cty.DynamicVal),
+				c.newFleet(unknownPoint, ""))
 		}
 	}
 	c.plan.Provisions = c.plan.Provisions[:used]
@@ -48,5 +49,7 @@ func (c *compiler) checkForgottenHold(block *schema.Block) {
 			return
 		}
 	}
-	c.problems.Add(block.At, "Unused gpu", "No server names it, so the card would be neither locked nor kept solo. Add gpu = provision.%s to the server.", block.Name)
+	c.problems.Add(block.At, "Unused gpu",
+		"No server names it, so the card would be neither locked nor kept solo. Add gpu = provision.%s to the server.",
+		block.Name)
 }

@@ -22,12 +22,21 @@ import (
 )
 
 var variableSpec = &schema.Spec{Type: "variable", Name: schema.Named, Settings: []schema.Setting{
-	{Name: "type", Type: syntax("type"), Unset: "that of a string, number or bool `default`", Doc: "`string`, `number`, `bool`, `any`, `list(T)`, `set(T)`, `map(T)`, `tuple([...])` or `object({...})`"},
+	{
+		Name: "type", Type: syntax("type"), Unset: "that of a string, number or bool `default`",
+		Doc: "`string`, `number`, `bool`, `any`, `list(T)`, `set(T)`, `map(T)`, `tuple([...])` or `object({...})`",
+	},
 	{Name: "default", Type: syntax("any"), Unset: "a value must be given", Doc: "its value unless another is given"},
 	{Name: "description", Type: str, Doc: "what it is for"},
 	{Name: "sensitive", Type: boolean, Default: false, Doc: "keep the value out of every file and message"},
-	{Name: "random", Type: boolean, Default: false, Doc: "it is sensitive and, unless a value is given, a token is drawn for each run"},
-	{Name: "site", Type: boolean, Default: false, Doc: "the value belongs to a machine, not to the method: a path, a host"},
+	{
+		Name: "random", Type: boolean, Default: false,
+		Doc: "it is sensitive and, unless a value is given, a token is drawn for each run",
+	},
+	{
+		Name: "site", Type: boolean, Default: false,
+		Doc: "the value belongs to a machine, not to the method: a path, a host",
+	},
 }}
 
 const environPrefix = "ASSAY_VAR_"
@@ -88,7 +97,8 @@ func (c *compiler) declareVariable(block *schema.Block) *variable {
 		kind, diags := typeexpr.TypeConstraint(written.Expr)
 		if diags.HasErrors() {
 			word := hcl.ExprAsKeyword(written.Expr)
-			s.fail("type", "must be one such as string or list(number), without quotes.%s", diag.Suggest(word, []string{"string", "number", "bool", "any"}))
+			s.fail("type", "must be one such as string or list(number), without quotes.%s",
+				diag.Suggest(word, []string{"string", "number", "bool", "any"}))
 			kind = anyShape
 		}
 		v.kind = kind
@@ -112,7 +122,8 @@ func (c *compiler) declareVariable(block *schema.Block) *variable {
 		v.kind = value.Type()
 	}
 	if get[bool](s, "sensitive") && value.IsWhollyKnown() && !isEmpty(value) {
-		s.fail("default", "of a sensitive variable must be empty, since every run keeps a copy of the sources. Give the value with %s%s, --var or --var-file", environPrefix, v.Name)
+		s.fail("default", "of a sensitive variable must be empty, since every run keeps a copy of the sources. "+
+			"Give the value with %s%s, --var or --var-file", environPrefix, v.Name)
 		value = cty.DynamicVal
 	}
 	c.notice(v.Name, value, c.expressions[attribute])
@@ -147,7 +158,8 @@ func (c *compiler) readVarFile(path string, private bool, declared map[string]*v
 	file := source.Parse(path, private, c.problems)
 	for _, body := range file.Bodies {
 		for _, block := range body.Blocks {
-			c.problems.Add(block.TypeRange, "Block in a variable file", "A variable file holds only lines of the form NAME = VALUE.")
+			c.problems.Add(block.TypeRange, "Block in a variable file",
+				"A variable file holds only lines of the form NAME = VALUE.")
 		}
 		for _, attribute := range (&schema.Block{Attributes: body.Attributes}).Written() {
 			if v := c.lookUpVariable(attribute.Name, attribute.NameRange, private, declared); v != nil {
@@ -177,7 +189,8 @@ func (c *compiler) assign(v *variable, value cty.Value, at hcl.Range) {
 	}
 	value, err := c.convertTo(v.kind, value)
 	if err != nil {
-		c.problems.Add(at, "Invalid value", "This does not suit the variable %q of type %s: %v.", v.Name, typeexpr.TypeString(v.kind), err)
+		c.problems.Add(at, "Invalid value", "This does not suit the variable %q of type %s: %v.", v.Name,
+			typeexpr.TypeString(v.kind), err)
 		return
 	}
 	v.value = value
@@ -205,7 +218,8 @@ func (c *compiler) convertTo(kind cty.Type, value cty.Value) (cty.Value, error) 
 func (c *compiler) settleVariable(v *variable, allFilesRead bool) cty.Value {
 	if v.value == cty.NilVal {
 		if allFilesRead && !v.block.Doubtful["default"] {
-			detail := fmt.Sprintf("It has no default. Give it one with --var %s=VALUE, --var-file or %s%[1]s.", v.Name, environPrefix)
+			detail := fmt.Sprintf("It has no default. Give it one with --var %s=VALUE, --var-file or %s%[1]s.", v.Name,
+				environPrefix)
 			if c.FlagsOnly {
 				detail = fmt.Sprintf("It has no default. Give it one with --var %s=VALUE or --var-file.", v.Name)
 			}
@@ -231,7 +245,8 @@ func (c *compiler) settleVariable(v *variable, allFilesRead bool) cty.Value {
 		return c.markSecrets(v.value, v.Name) // the other flags of a list stay in view
 	}
 	var err error
-	if v.Value, err = (schema.Type{Form: schema.Data}).Convert(v.value); err != nil {
+	v.Value, err = (schema.Type{Form: schema.Data}).Convert(v.value)
+	if err != nil {
 		c.problems.Add(v.block.At, "Invalid value", "The variable %q %v.", v.Name, err)
 		return cty.DynamicVal
 	}

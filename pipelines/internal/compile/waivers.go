@@ -20,12 +20,15 @@ func (c *compiler) compileWaivers() {
 		s := c.settings(block, c.global)
 		waiver := plan.Waiver{Rule: block.Name, Reason: strings.TrimSpace(get[string](s, "reason"))}
 		if !slices.Contains(plan.AuditRules, waiver.Rule) {
-			c.problems.Add(block.At, "Unknown rule", "The audit has no rule %q.%s", waiver.Rule, diag.Suggest(waiver.Rule, plan.AuditRules))
+			c.problems.Add(block.At, "Unknown rule", "The audit has no rule %q.%s", waiver.Rule,
+				diag.Suggest(waiver.Rule, plan.AuditRules))
 		}
 		if s.has("reason") && waiver.Reason == "" {
 			s.fail("reason", "is empty. The page prints it beside the finding")
 		}
-		for _, subject := range []struct{ setting, blockType string }{{"measures", "measure"}, {"published", "published"}} {
+		for _, subject := range []struct{ setting, blockType string }{
+			{"measures", "measure"}, {"published", "published"},
+		} {
 			for _, name := range getList[string](s, subject.setting) {
 				c.find(s, subject.setting, subject.blockType, name)
 				waiver.Subjects = append(waiver.Subjects, subject.blockType+"."+name)

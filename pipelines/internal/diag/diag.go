@@ -39,7 +39,8 @@ func (l *List) Add(at hcl.Range, summary, format string, args ...any) {
 		return
 	}
 	p := problem{at, summary, fmt.Sprintf(format, args...)}
-	if !slices.ContainsFunc(l.problems, func(other problem) bool { return other == p || other.at == at && at.Start.Line > 0 }) {
+	if !slices.ContainsFunc(l.problems,
+		func(other problem) bool { return other == p || other.at == at && at.Start.Line > 0 }) {
 		l.problems = append(l.problems, p)
 	}
 }
@@ -85,7 +86,8 @@ func (l *List) render(p problem) string {
 		lines = append(lines, source.excerpt(p.at, l.conceal)...)
 	}
 	for line := range strings.Lines(clip(l.conceal(p.detail), maxDetail)) {
-		if line = strings.TrimSpace(line); line != "" {
+		line = strings.TrimSpace(line)
+		if line != "" {
 			lines = append(lines, "  "+printable(line))
 		}
 	}

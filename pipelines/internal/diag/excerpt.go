@@ -49,7 +49,8 @@ func (t *text) withheld(from, to int) bool {
 	return false
 }
 
-// harmless is the start of a line, up to where a value could begin. The space before the equals sign tells a name from base64.
+// harmless is the start of a line, up to where a value could begin.
+// The space before the equals sign tells a name from base64.
 var harmless = regexp.MustCompile(`^\s*(variable\s+"[\w-]*"|[\w-]+ +=)`)
 
 // excerpt gives the line at which a range starts, and under it a marker.
@@ -59,7 +60,10 @@ func (t *text) excerpt(at hcl.Range, conceal func(string) string) []string {
 	line, _, _ := bytes.Cut(t.content[lineStart:], []byte("\n"))
 	gutter := fmt.Sprintf("%5d | ", at.Start.Line)
 	if t.withheld(lineStart, lineStart+len(line)) || conceal(string(line)) != string(line) {
-		return []string{gutter + printable(clip(conceal(string(harmless.Find(line))), margin)) + " (not shown: it may be sensitive)"}
+		return []string{
+			gutter + printable(clip(conceal(string(harmless.Find(line))), margin)) +
+				" (not shown: it may be sensitive)",
+		}
 	}
 	end := min(max(at.End.Byte, start), lineStart+len(line))
 	before := []rune(printable(string(t.content[lineStart:start])))
@@ -69,7 +73,8 @@ func (t *text) excerpt(at hcl.Range, conceal func(string) string) []string {
 	marked := min(utf8.RuneCount(t.content[start:end]), margin)
 	return []string{
 		gutter + string(before) + printable(clip(string(line[start-lineStart:]), margin)),
-		strings.Repeat(" ", len(gutter)-2) + "| " + strings.Repeat(" ", len(before)) + strings.Repeat("^", max(1, marked)),
+		strings.Repeat(" ", len(gutter)-2) + "| " + strings.Repeat(" ", len(before)) +
+			strings.Repeat("^", max(1, marked)),
 	}
 }
 

@@ -31,7 +31,8 @@ func Nearest(name string, known []string) string {
 			distance = 1
 		}
 		near := distance <= 2*max(1, (len(name)+1)/3) && distance < 2*len(name)
-		contained := min(len(name), len(lower)) >= 3 && (strings.Contains(lower, name) || strings.HasPrefix(name, lower))
+		contained := min(len(name), len(lower)) >= 3 &&
+			(strings.Contains(lower, name) || strings.HasPrefix(name, lower))
 		if (near || contained) && (best == "" || distance < least) {
 			best, least = candidate, distance
 		}

@@ -13,10 +13,12 @@ import (
 const longest = 80
 
 // A number has commas only between thousands, so that a decimal comma is refused and not misread.
-var number = regexp.MustCompile(`^([-+]?)([1-9]\d{0,2}(?:(?:,\d{3})+|(?:\p{Zs}\d{3})+)|\d*)(?:\.(\d+))?([eE][-+]?\d{1,2})?$`)
+var number = regexp.MustCompile(
+	`^([-+]?)([1-9]\d{0,2}(?:(?:,\d{3})+|(?:\p{Zs}\d{3})+)|\d*)(?:\.(\d+))?([eE][-+]?\d{1,2})?$`)
 
 var (
-	errForm      = errors.New(`is not a figure such as "6.34", "1,032.0", "~507" or "520..730": write no unit, and a point as the decimal mark`)
+	errForm = errors.New(`is not a figure such as "6.34", "1,032.0", "~507" or "520..730": ` +
+		`write no unit, and a point as the decimal mark`)
 	errBackwards = errors.New("is a range whose first end is not below its second")
 
 	half       = big.NewRat(1, 2)
@@ -56,7 +58,8 @@ func parseNumber(text string, rough bool) (value, allowance *big.Rat) {
 	if parts == nil || parts[2]+parts[3] == "" {
 		return nil, nil
 	}
-	sign, whole, fraction, exponent := parts[1], strings.Join(strings.Fields(strings.ReplaceAll(parts[2], ",", " ")), ""), parts[3], parts[4]
+	sign, whole, fraction, exponent := parts[1], strings.Join(strings.Fields(strings.ReplaceAll(parts[2], ",", " ")),
+		""), parts[3], parts[4]
 	value, _ = new(big.Rat).SetString(sign + "0" + whole + "." + fraction + "0" + exponent)
 	allowance, _ = new(big.Rat).SetString("0." + strings.Repeat("0", len(fraction)) + "5" + exponent)
 	if share := new(big.Rat).Mul(new(big.Rat).Abs(value), tildeShare); rough && share.Cmp(allowance) > 0 {

@@ -34,7 +34,10 @@ func TestAFiguresDigitsGiveItsBounds(t *testing.T) {
 }
 
 func TestWhatCouldBeMisreadIsRefused(t *testing.T) {
-	for _, text := range []string{"", "~", "6,34", "0,123", "1,0320", "1.032,0", "1 032,500", "5 ms", "5%", "520-730", "730..520", "0...5", "1..", "NaN", "0x10", "1e999", "e3"} {
+	for _, text := range []string{
+		"", "~", "6,34", "0,123", "1,0320", "1.032,0", "1 032,500", "5 ms", "5%", "520-730", "730..520", "0...5", "1..",
+		"NaN", "0x10", "1e999", "e3",
+	} {
 		if got, err := printed.Parse(text); err == nil {
 			t.Errorf("%q was read as %+v", text, got)
 		}
@@ -42,13 +45,15 @@ func TestWhatCouldBeMisreadIsRefused(t *testing.T) {
 }
 
 func TestTheBoundsHoldExactlyTheNumbersThatPrintAlike(t *testing.T) {
-	r, english, german := rand.New(rand.NewPCG(1, 2)), message.NewPrinter(language.English), message.NewPrinter(language.German)
+	r, english, german := rand.New(rand.NewPCG(1, 2)), message.NewPrinter(language.English),
+		message.NewPrinter(language.German)
 	for range 5000 {
 		number, digits := r.NormFloat64()*math.Pow(10, float64(r.IntN(9)-2)), r.IntN(5)
 		format := "%." + strconv.Itoa(digits) + "f"
 		text := english.Sprintf(format, number)
 		got, err := printed.Parse(text)
-		if unit := math.Pow(10, -float64(digits)); err != nil || number < got.Low || number > got.High || math.Abs(got.High-got.Low-unit) > unit/1000 {
+		if unit := math.Pow(10, -float64(digits)); err != nil || number < got.Low || number > got.High ||
+			math.Abs(got.High-got.Low-unit) > unit/1000 {
 			t.Fatalf("%v printed as %s gave %+v, %v", number, text, got, err)
 		}
 		if respelled := printed.WithDecimalPoints(german.Sprintf(format, number)); respelled != text {
@@ -60,7 +65,8 @@ func TestTheBoundsHoldExactlyTheNumbersThatPrintAlike(t *testing.T) {
 func FuzzParse(f *testing.F) {
 	f.Add("~1,032.0..2e4")
 	f.Fuzz(func(t *testing.T, text string) {
-		if got, err := printed.Parse(text); err == nil && (got.Low > got.Value || got.Value > got.High || math.IsInf(got.High-got.Low, 0)) {
+		if got, err := printed.Parse(text); err == nil &&
+			(got.Low > got.Value || got.Value > got.High || math.IsInf(got.High-got.Low, 0)) {
 			t.Errorf("%q gave %+v", text, got)
 		}
 	})

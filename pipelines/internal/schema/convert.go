@@ -195,7 +195,9 @@ func (t Type) scalar(value cty.Value) (any, error) {
 			return nil, err
 		}
 	}
-	want := map[Form]cty.Type{String: cty.String, Duration: cty.String, Bool: cty.Bool, Int: cty.Number, Number: cty.Number}[t.Form]
+	want := map[Form]cty.Type{
+		String: cty.String, Duration: cty.String, Bool: cty.Bool, Int: cty.Number, Number: cty.Number,
+	}[t.Form]
 	converted, err := convert.Convert(value, want)
 	if err != nil {
 		return nil, t.mismatch(value)
@@ -236,8 +238,10 @@ func data(value cty.Value) (any, error) {
 		return value.True(), nil
 	case value.Type() == cty.Number:
 		number, _ := value.AsBigFloat().Float64()
-		if exact, accuracy := value.AsBigFloat().Int64(); accuracy == 0 && int64(number) != exact || number >= 1<<63 && number < 1e20 {
-			return nil, fmt.Errorf("holds %s, a whole number too long to store exactly. Write it in quotes", value.AsBigFloat().Text('f', 0))
+		if exact, accuracy := value.AsBigFloat().Int64(); accuracy == 0 && int64(number) != exact ||
+			number >= 1<<63 && number < 1e20 {
+			return nil, fmt.Errorf("holds %s, a whole number too long to store exactly. Write it in quotes",
+				value.AsBigFloat().Text('f', 0))
 		}
 		return number, nil
 	}

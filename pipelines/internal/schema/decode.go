@@ -80,7 +80,8 @@ func (b *Block) Decode(body *hclsyntax.Body, problems *diag.List) {
 	}
 	var missing []string
 	for _, nested := range b.Spec.Blocks {
-		if nested.Required && b.Find(nested.Type, "") == nil && !b.Doubtful[nested.Type] && (nested.Unless == nil || !nested.Unless(b)) {
+		if nested.Required && b.Find(nested.Type, "") == nil && !b.Doubtful[nested.Type] &&
+			(nested.Unless == nil || !nested.Unless(b)) {
 			b.Doubtful[nested.Type] = true
 			missing = append(missing, "a "+nested.Type+" block, such as "+nested.Heading()+" { ... }")
 		}
@@ -95,7 +96,8 @@ func (b *Block) addAttribute(attribute *hclsyntax.Attribute, problems *diag.List
 	kinds := b.Spec.kindsOf(name)
 	switch {
 	case b.Attributes[name] != nil:
-		problems.Add(attribute.NameRange, "Duplicate setting", "%q is also set at line %d.", name, b.Attributes[name].NameRange.Start.Line)
+		problems.Add(attribute.NameRange, "Duplicate setting", "%q is also set at line %d.", name,
+			b.Attributes[name].NameRange.Start.Line)
 	case b.Spec.Open || b.Spec.Setting(name) != nil:
 		b.Attributes[name] = attribute
 	case kinds == nil:
@@ -106,7 +108,8 @@ func (b *Block) addAttribute(attribute *hclsyntax.Attribute, problems *diag.List
 			return
 		}
 		b.Doubtful[name] = true
-		problems.Add(attribute.NameRange, "A block, not a setting", "Write it without the equals sign: %s { ... }.", kinds[0].Heading())
+		problems.Add(attribute.NameRange, "A block, not a setting", "Write it without the equals sign: %s { ... }.",
+			kinds[0].Heading())
 	}
 }
 
@@ -118,7 +121,8 @@ func (b *Block) addBlock(block *hclsyntax.Block, problems *diag.List) {
 	}
 	if len(b.Blocks) >= MaxBlocks {
 		if !b.Doubtful[block.Type] {
-			problems.Add(block.DefRange(), "Too many blocks", "This block is past the limit of %d side by side.", MaxBlocks)
+			problems.Add(block.DefRange(), "Too many blocks",
+				"This block is past the limit of %d side by side.", MaxBlocks)
 		}
 		b.Doubtful[block.Type] = true
 		return
@@ -138,7 +142,8 @@ func (b *Block) addBlock(block *hclsyntax.Block, problems *diag.List) {
 		return
 	}
 	if first := b.taken[key]; first != nil && !kinds[0].Open && !kinds[0].Repeats {
-		problems.Add(nested.At, "Duplicate block", "There is already such a %s block at %s:%d.", block.Type, first.At.Filename, first.At.Start.Line)
+		problems.Add(nested.At, "Duplicate block", "There is already such a %s block at %s:%d.", block.Type,
+			first.At.Filename, first.At.Start.Line)
 		return
 	}
 	b.taken[key] = nested
@@ -167,7 +172,8 @@ func (b *Block) addStrayBlock(block *hclsyntax.Block, problems *diag.List) {
 func (b *Block) unknown(what, name string, at hcl.Range, problems *diag.List) {
 	known := b.Spec.names()
 	if what == "setting" && b.Spec.Type == "" {
-		problems.Add(at, "Unknown setting", "The top of a file holds only blocks. Values of variables go in a file named NAME.vars.hcl.")
+		problems.Add(at, "Unknown setting",
+			"The top of a file holds only blocks. Values of variables go in a file named NAME.vars.hcl.")
 		return
 	}
 	meant := diag.Nearest(name, known)
@@ -201,7 +207,8 @@ func (b *Block) readLabels(block *hclsyntax.Block, kinds []*Spec, problems *diag
 		if len(labels) > 0 && slices.Contains(names, labels[0]) {
 			b.Spec = kinds[slices.Index(names, labels[0])]
 		} else if counted {
-			problems.Add(ranges[0], "Unknown kind", "There is no kind of %s %q.%s", b.Type, labels[0], diag.Suggest(labels[0], names))
+			problems.Add(ranges[0], "Unknown kind", "There is no kind of %s %q.%s", b.Type, labels[0],
+				diag.Suggest(labels[0], names))
 		}
 	}
 	if !counted {
@@ -236,18 +243,24 @@ func asBlock(attribute *hclsyntax.Attribute) *hclsyntax.Block {
 		key, value := item.KeyExpr.Range(), item.ValueExpr.Range()
 		body.Attributes[name] = &hclsyntax.Attribute{
 			Name: name, Expr: item.ValueExpr, NameRange: key, SrcRange: hcl.RangeBetween(key, value),
-			EqualsRange: hcl.Range{Filename: key.Filename, Start: key.End, End: value.Start}, // a stored expression starts at its end
+			// a stored expression starts at its end
+			EqualsRange: hcl.Range{Filename: key.Filename, Start: key.End, End: value.Start},
 		}
 	}
-	return &hclsyntax.Block{Type: attribute.Name, Body: body, TypeRange: attribute.NameRange, OpenBraceRange: object.OpenRange}
+	return &hclsyntax.Block{
+		Type: attribute.Name, Body: body, TypeRange: attribute.NameRange, OpenBraceRange: object.OpenRange,
+	}
 }
 
 // asAttribute reads name { key = value } as name = { key = value }.
 func asAttribute(block *hclsyntax.Block) *hclsyntax.Attribute {
-	object := &hclsyntax.ObjectConsExpr{SrcRange: hcl.RangeBetween(block.OpenBraceRange, block.CloseBraceRange), OpenRange: block.OpenBraceRange}
+	object := &hclsyntax.ObjectConsExpr{
+		SrcRange: hcl.RangeBetween(block.OpenBraceRange, block.CloseBraceRange), OpenRange: block.OpenBraceRange,
+	}
 	for _, attribute := range inOrder(block.Body.Attributes) {
 		key := &hclsyntax.LiteralValueExpr{Val: cty.StringVal(attribute.Name), SrcRange: attribute.NameRange}
-		object.Items = append(object.Items, hclsyntax.ObjectConsItem{KeyExpr: &hclsyntax.ObjectConsKeyExpr{Wrapped: key}, ValueExpr: attribute.Expr})
+		object.Items = append(object.Items,
+			hclsyntax.ObjectConsItem{KeyExpr: &hclsyntax.ObjectConsKeyExpr{Wrapped: key}, ValueExpr: attribute.Expr})
 	}
 	return &hclsyntax.Attribute{Name: block.Type, Expr: object, NameRange: block.TypeRange, SrcRange: block.Range()}
 }

@@ -29,7 +29,10 @@ func (t Type) Manual() string {
 	if t.Choices != nil {
 		return "`\"" + strings.Join(t.Choices, "\"`, `\"") + "\"`"
 	}
-	return map[Form]string{String: "string", Text: "text", Body: "text, map or list", Bool: "bool", Duration: "duration", Data: "any", Key: "any"}[t.Form]
+	return map[Form]string{
+		String: "string", Text: "text", Body: "text, map or list", Bool: "bool", Duration: "duration",
+		Data: "any", Key: "any",
+	}[t.Form]
 }
 
 func (t Type) bounds() string {

@@ -47,7 +47,8 @@ func (b *Block) IsServer() bool {
 func referent(value cty.Value) (blockType, name string, ok bool) {
 	t := value.Type()
 	for _, attribute := range []string{blockAttribute, "name"} {
-		if !t.IsObjectType() || !t.HasAttribute(attribute) || t.AttributeType(attribute) != cty.String || value.GetAttr(attribute).IsNull() {
+		if !t.IsObjectType() || !t.HasAttribute(attribute) || t.AttributeType(attribute) != cty.String ||
+			value.GetAttr(attribute).IsNull() {
 			return "", "", false
 		}
 	}
@@ -60,7 +61,8 @@ var (
 	AnyRowColumn    = plan.RowColumn("NAME")
 )
 
-var placeholder = regexp.MustCompile(`\$\{(?:self\.(?:port|address|dir|output)|input\.id|target\.url|provision\.([^.{}]+)\.url|row\.(?:json\.|url\.)?([^{}]+))\}`)
+var placeholder = regexp.MustCompile(
+	`\$\{(?:self\.(?:port|address|dir|output)|input\.id|target\.url|provision\.([^.{}]+)\.url|row\.(?:json\.|url\.)?([^{}]+))\}`)
 
 // Placeholder stands in a text for a value that exists only while a run is under way.
 type Placeholder struct {

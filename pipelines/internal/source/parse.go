@@ -27,7 +27,8 @@ type File struct {
 func Parse(path string, private bool, problems *diag.List) *File {
 	file := &File{Path: path}
 	var err error
-	if file.Content, err = Read(path, MaxFileBytes); err == nil {
+	file.Content, err = Read(path, MaxFileBytes)
+	if err == nil {
 		file.Code, err = Code(file.Content)
 	}
 	if err != nil {
@@ -102,7 +103,8 @@ type section struct {
 	start     hcl.Pos
 }
 
-const opener = `(pipeline|variable|locals|host|provision|warmup|measure|gate|report|published|waive)(?:[ \t]+\w+)*[ \t]*["{]`
+const opener = `(pipeline|variable|locals|host|provision|warmup|measure|gate|report|published|waive)(?:[ ` +
+	`\t]+\w+)*[ \t]*["{]`
 
 var (
 	atMargin       = regexp.MustCompile(`(?m)^` + opener)
@@ -138,11 +140,16 @@ func (s section) types() []string {
 func (s section) parse(path string) (*hclsyntax.Body, hcl.Diagnostics) {
 	// Cut from inside a comment or a heredoc, a section may nest where the whole file does not.
 	if s.start.Byte > 0 && expr.CheckNesting(s.code) != nil {
-		return nil, hcl.Diagnostics{{Severity: hcl.DiagError, Summary: "Past a limit", Subject: &hcl.Range{Filename: path, Start: s.start, End: s.start}}}
+		return nil, hcl.Diagnostics{{
+			Severity: hcl.DiagError, Summary: "Past a limit",
+			Subject: &hcl.Range{Filename: path, Start: s.start, End: s.start},
+		}}
 	}
 	file, diags := hclsyntax.ParseConfig(s.code, path, s.start)
-	if diags.HasErrors() && diags[0].Subject != nil && spacedHeredoc.Match(s.code[max(0, diags[0].Subject.Start.Byte-s.start.Byte):]) {
-		diags[0].Summary, diags[0].Detail = "Invalid heredoc", "Nothing may follow a heredoc's opening marker on its line, not even a space."
+	if diags.HasErrors() && diags[0].Subject != nil &&
+		spacedHeredoc.Match(s.code[max(0, diags[0].Subject.Start.Byte-s.start.Byte):]) {
+		diags[0].Summary, diags[0].Detail = "Invalid heredoc",
+			"Nothing may follow a heredoc's opening marker on its line, not even a space."
 	}
 	return file.Body.(*hclsyntax.Body), diags
 }

@@ -50,7 +50,8 @@ func List(path string) (files []string, isFolder bool, err error) {
 		}
 	}
 	if len(files) > MaxFiles {
-		return nil, true, fault.BadInputf("%s: its %d .hcl files are more than the limit of %d", path, len(files), MaxFiles)
+		return nil, true, fault.BadInputf("%s: its %d .hcl files are more than the limit of %d", path,
+			len(files), MaxFiles)
 	}
 	return files, true, nil
 }
@@ -95,7 +96,8 @@ type Contents struct {
 	Content []byte // nil if it was not kept
 }
 
-// Hash reads a regular file of any size, and keeps its bytes if they are no more than keep. Its error does not name the file.
+// Hash reads a regular file of any size, and keeps its bytes if they are no more than keep.
+// Its error does not name the file.
 func Hash(path string, keep int) (Contents, error) {
 	file, err := open(path)
 	if err != nil {
@@ -128,7 +130,8 @@ func Text(content []byte) ([]byte, error) {
 	}
 	number := 0
 	for line := range bytes.Lines(content) {
-		if number++; !utf8.Valid(line) {
+		number++
+		if !utf8.Valid(line) {
 			return nil, fmt.Errorf("line %d is not valid UTF-8; save the file as UTF-8", number)
 		}
 	}

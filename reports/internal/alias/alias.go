@@ -10,8 +10,11 @@ import (
 )
 
 var (
-	processor = regexp.MustCompile(`\b(v?cpus?|processor|epyc|xeon|ryzen|threadripper|opteron|graviton|altra|neoverse|cortex|core +(i\d|ultra))(\b|\d)`)
-	card      = regexp.MustCompile(`\b(\d+x)?(gpus?|geforce|[rg]tx\d*|tesla|radeon|instinct|arc|a(10g?|[134]0|[18]00|\d000)|[hb]\d00|l(4|40s?)|t4|[pv]100|g[hb]\d+|mi\d+x?)\b`)
+	processor = regexp.MustCompile(
+		`\b(v?cpus?|processor|epyc|xeon|ryzen|threadripper|opteron|graviton|altra|neoverse|cortex|core ` +
+			`+(i\d|ultra))(\b|\d)`)
+	card = regexp.MustCompile(
+		`\b(\d+x)?(gpus?|geforce|[rg]tx\d*|tesla|radeon|instinct|arc|a(10g?|[134]0|[18]00|\d000)|[hb]\d00|l(4|40s?)|t4|[pv]100|g[hb]\d+|mi\d+x?)\b`)
 	// A processor's own name may end in that of its graphics.
 	asides   = regexp.MustCompile(`\((r|tm)\)|\bno gpu\b|\b(w/|with) radeon.*graphics`)
 	wordOfID = regexp.MustCompile(`[a-z0-9]+`)
@@ -30,14 +33,18 @@ func SameDevice(a, b string) bool {
 		return IsCPU(a) && IsCPU(b) && SameCPU(a, b)
 	}
 	x, y := cardWords(a), cardWords(b)
-	return nested(x, y) && !slices.ContainsFunc(variants, func(word string) bool { return slices.Contains(x, word) != slices.Contains(y, word) })
+	return nested(x, y) && !slices.ContainsFunc(variants, func(word string) bool {
+		return slices.Contains(x, word) != slices.Contains(y, word)
+	})
 }
 
 // SameCPU is SameDevice for two names that are known to be those of processors.
 func SameCPU(a, b string) bool { return nested(cpuWords(a), cpuWords(b)) }
 
 func cpuWords(device string) []string {
-	return slices.DeleteFunc(wordOfID.FindAllString(plain(device), -1), func(word string) bool { return word == "cpu" || word == "processor" })
+	return slices.DeleteFunc(wordOfID.FindAllString(plain(device), -1), func(word string) bool {
+		return word == "cpu" || word == "processor"
+	})
 }
 
 // nested reports whether one name has all the words of the other.
@@ -59,7 +66,8 @@ var (
 
 // cardWords cuts a card's name so that "RTX4090" is in "NVIDIA GeForce RTX 4090", and "A10" is not in "A100" or "A10G".
 func cardWords(device string) []string {
-	return slices.DeleteFunc(wordOfCard.FindAllString(respelled.Replace(strings.ToLower(device)+" "), -1), func(word string) bool { return slices.Contains(brands, word) })
+	return slices.DeleteFunc(wordOfCard.FindAllString(respelled.Replace(strings.ToLower(device)+" "), -1),
+		func(word string) bool { return slices.Contains(brands, word) })
 }
 
 var wordOfModel = regexp.MustCompile(`[a-z]+|\d+(\.\d+)*`)
@@ -67,7 +75,8 @@ var wordOfModel = regexp.MustCompile(`[a-z]+|\d+(\.\d+)*`)
 // RelatedModels reports whether one model's name only adds to the other's, as a file's name or an owner does.
 func RelatedModels(a, b string) bool {
 	words := func(name string) []string {
-		return wordOfModel.FindAllString(strings.ToLower(name[strings.LastIndex(strings.TrimRight(name, "/"), "/")+1:]), -1)
+		return wordOfModel.FindAllString(strings.ToLower(name[strings.LastIndex(strings.TrimRight(name, "/"), "/")+1:]),
+			-1)
 	}
 	return nested(words(a), words(b))
 }

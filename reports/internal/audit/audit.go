@@ -87,7 +87,8 @@ type rule struct {
 var rules = []rule{
 	{"no-clock", noClock}, {"throttled", throttled}, {"clock-mismatch", clockMismatch}, {"shared-gpu", sharedGPU},
 	{"single-run", singleRun}, {"spread", spread}, {"within-noise", withinNoise}, {"thin-tail", thinTail},
-	{"timing-point", timingPoint}, {"load-mismatch", loadMismatch}, {"precision-mismatch", precisionMismatch}, {"external-figure", externalFigure},
+	{"timing-point", timingPoint}, {"load-mismatch", loadMismatch}, {"precision-mismatch", precisionMismatch},
+	{"external-figure", externalFigure},
 	{"load-label", loadLabel}, {"connections", connections}, {"omitted-arm", omittedArm},
 	{"cache-reuse", cacheReuse}, {"no-warmup", noWarmup}, {"order", order}, {"retry-on-outcome", retryOnOutcome},
 	{"errors", failures}, {"short-output", shortOutput}, {"client-bound", clientBound}, {"unpinned", unpinned},

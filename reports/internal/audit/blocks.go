@@ -46,7 +46,9 @@ func (r Result) Blocks() []doc.Block {
 		"They see only what is recorded or stated.",
 	)}}
 	if r.Unmeasured > 0 {
-		blocks = append(blocks, doc.Paragraph{Text: doc.Line("The audit says nothing of ", format.Count(r.Unmeasured, "cell"), " with no valid trial.")})
+		blocks = append(blocks, doc.Paragraph{
+			Text: doc.Line("The audit says nothing of ", format.Count(r.Unmeasured, "cell"), " with no valid trial."),
+		})
 	}
 	blocks = append(blocks, findingBlocks(r.Findings, 3)...)
 	for _, waiver := range r.IdleWaivers {
@@ -54,12 +56,17 @@ func (r Result) Blocks() []doc.Block {
 		if len(waiver.Subjects) > 0 {
 			scope = " for " + format.List("and", waiver.Subjects)
 		}
-		blocks = append(blocks, doc.Paragraph{Text: doc.Line("The waiver of ", doc.Code(waiver.Rule), scope, " matches no finding here. Its reason: ", waiver.Reason)})
+		blocks = append(blocks, doc.Paragraph{
+			Text: doc.Line("The waiver of ", doc.Code(waiver.Rule), scope, " matches no finding here. Its reason: ",
+				waiver.Reason),
+		})
 	}
 	if len(r.Quoted) > 0 {
 		blocks = append(blocks,
 			doc.Heading{Level: 3, Text: "The published tables that the pipeline quotes"},
-			doc.Paragraph{Text: doc.Line("These are about the source, and not about this run: ", summary(r.Quoted), ".")})
+			doc.Paragraph{
+				Text: doc.Line("These are about the source, and not about this run: ", summary(r.Quoted), "."),
+			})
 		blocks = append(blocks, findingBlocks(r.Quoted, 4)...)
 	}
 	return blocks
@@ -76,7 +83,9 @@ func findingBlocks(findings []Finding, level int) (blocks []doc.Block) {
 		}
 		blocks = append(blocks,
 			doc.Heading{Level: level, Text: fmt.Sprintf("%s (%s): %s", f.Rule, grade, f.Summary)},
-			doc.Facts{{Label: "Evidence", Lines: lines(abridged(f.Evidence)...)}, {Label: "Why", Lines: lines(f.Why)}, last})
+			doc.Facts{
+				{Label: "Evidence", Lines: lines(abridged(f.Evidence)...)}, {Label: "Why", Lines: lines(f.Why)}, last,
+			})
 	}
 	return blocks
 }

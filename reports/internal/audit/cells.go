@@ -64,7 +64,8 @@ func (c *cells) program(e plan.Expr) *expr.Program {
 func (c *cells) reads(e plan.Expr, among []plan.Column, roots ...string) []plan.Column {
 	program := c.program(e)
 	return slices.DeleteFunc(slices.Clone(among), func(column plan.Column) bool {
-		return program == nil || !slices.ContainsFunc(roots, func(root string) bool { return program.Reads(root, column.Name) })
+		return program == nil ||
+			!slices.ContainsFunc(roots, func(root string) bool { return program.Reads(root, column.Name) })
 	})
 }
 
@@ -115,7 +116,8 @@ func (c *cells) show(a *arm, cell *plan.Cell, all []plan.Column) {
 		}
 	}
 	// Another tool has printed all of its figures already.
-	if a.byDefault = len(names) == 0; a.byDefault && cell.Load.External() {
+	a.byDefault = len(names) == 0
+	if a.byDefault && cell.Load.External() {
 		names = namesOf(all)
 	} else if a.byDefault {
 		names = slices.Clone(c.judged[cell.Measure])
@@ -160,7 +162,8 @@ func (c *cells) comparisons() (all []*comparison) {
 		}
 		for _, plot := range report.Plots {
 			for i := range c.plan.Cells {
-				if cell := &c.plan.Cells[i]; len(plot.Baseline) > 0 && slices.Contains(plot.Measures, cell.Measure) && plot.Cells.Picks(cell) {
+				if cell := &c.plan.Cells[i]; len(plot.Baseline) > 0 && slices.Contains(plot.Measures, cell.Measure) &&
+					plot.Cells.Picks(cell) {
 					add(cell, plot.Baseline, named(c.arms[i].shown, plot.Metrics), divided)
 				}
 			}
@@ -219,7 +222,9 @@ func (c *cells) weighGate(k *comparison, gate plan.Gate, cell *plan.Cell) {
 			if column.Better == metric.Lower {
 				value = 1 / gain
 			}
-			ratios[column.Name] = map[string]any{"value": value, "low": value / width, "high": value * width, "n": k.of.facts.number("n")}
+			ratios[column.Name] = map[string]any{
+				"value": value, "low": value / width, "high": value * width, "n": k.of.facts.number("n"),
+			}
 		}
 		scope := expr.CellScope(cell)
 		scope["ratio"] = ratios

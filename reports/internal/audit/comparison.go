@@ -28,7 +28,8 @@ type comparison struct {
 	studies func(key string) bool
 
 	ratio *figure // as a claim prints it
-	// gate is the ratio gate that makes the comparison, and blind is set if it asks for a difference whatever the interval.
+	// gate is the ratio gate that makes the comparison,
+	// and blind is set if it asks for a difference whatever the interval.
 	gate  string
 	blind bool
 	// interval is nil unless there are trials.
@@ -38,7 +39,9 @@ type comparison struct {
 // label names both arms, and says once what they have in common.
 func (c *comparison) label() string {
 	among := func(a, b *arm, shared bool) string {
-		return strings.Join(slices.DeleteFunc(slices.Clone(a.words), func(word string) bool { return slices.Contains(b.words, word) != shared }), " ")
+		return strings.Join(slices.DeleteFunc(slices.Clone(a.words), func(word string) bool {
+			return slices.Contains(b.words, word) != shared
+		}), " ")
 	}
 	of, over, common := among(c.of, c.over, false), among(c.over, c.of, false), among(c.of, c.over, true)
 	if c.of.subject != c.over.subject || of == "" || over == "" || common == "" {
@@ -71,5 +74,7 @@ func differingKeys(a, b *arm) []string {
 	both := plan.Selector{}
 	maps.Copy(both, a.keys)
 	maps.Copy(both, b.keys)
-	return slices.DeleteFunc(slices.Sorted(maps.Keys(both)), func(key string) bool { return same(a.keys[key], b.keys[key]) })
+	return slices.DeleteFunc(slices.Sorted(maps.Keys(both)), func(key string) bool {
+		return same(a.keys[key], b.keys[key])
+	})
 }

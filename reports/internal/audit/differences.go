@@ -51,13 +51,16 @@ func (c *comparison) confounded(fact string) bool {
 }
 
 // namesWork reports whether a key is called as one that picks a workload, and not a contender.
-var namesWork = regexp.MustCompile(`(?i)(^|_)(mix|(work)?load|scenario|data_?set|task|traffic|shape|prompt|length|context|use_?case|concurrency|users)s?($|_)`).MatchString
+var namesWork = regexp.MustCompile(
+	`(?i)(^|_)(mix|(work)?load|scenario|data_?set|task|traffic|shape|prompt|length|context|use_?case|concurrency|users)s?($|_)`).MatchString
 
-// standsFor reports whether a key is only another name for a fact, as mix = "chat" is for some lengths and target = "h100" for a device.
+// standsFor reports whether a key is only another name for a fact,
+// as mix = "chat" is for some lengths and target = "h100" for a device.
 func (c *comparison) standsFor(key, fact string) bool {
 	of, isNumber := c.of.keys[key].(float64)
 	over, bothNumbers := c.over.keys[key].(float64)
-	if x, y := c.of.facts.number(fact), c.over.facts.number(fact); isNumber && bothNumbers && of*x > 0 && math.Abs(over*x/(of*y)-1) < 1e-9 {
+	if x, y := c.of.facts.number(fact), c.over.facts.number(fact); isNumber && bothNumbers && of*x > 0 &&
+		math.Abs(over*x/(of*y)-1) < 1e-9 {
 		return true
 	}
 	if slices.Contains(workFacts, fact) {
@@ -78,5 +81,7 @@ func (a *arm) namedAfter(key, fact string, other *arm) bool {
 		return slices.Contains(digits.FindAllString(name, -1), a.facts.spelled(fact))
 	}
 	words := func(a *arm) []string { return wordOfName.FindAllString(strings.ToLower(a.facts.text(fact)), -1) }
-	return slices.ContainsFunc(words(a), func(word string) bool { return strings.Contains(name, word) && !slices.Contains(words(other), word) })
+	return slices.ContainsFunc(words(a), func(word string) bool {
+		return strings.Contains(name, word) && !slices.Contains(words(other), word)
+	})
 }

@@ -45,12 +45,14 @@ const (
 	straySpread = 0.50
 )
 
-const fixSpread = "Find what changed between trials (the clock, a cache, other work on the machine), or lengthen the window, and measure again."
+const fixSpread = "Find what changed between trials (the clock, a cache, other work on the machine), " +
+	"or lengthen the window, and measure again."
 
 var (
 	disagreeing = concern{
 		"Repeats disagree.",
-		"Something that was not controlled moved the result, so the median may not come back in another session.", fixSpread,
+		"Something that was not controlled moved the result, so the median may not come back in another session.",
+		fixSpread,
 	}
 	stray = concern{
 		"A trial lies far from the others.",
@@ -69,7 +71,8 @@ func spread(m *model, h *hits) {
 			if quantileOf(column.Name) > 0.5 {
 				continue
 			}
-			if s := f.disagreement(); s != "" && (severity == "" || s == Warning && severity == Note || s == severity && f.width() > widest.width()) {
+			if s := f.disagreement(); s != "" &&
+				(severity == "" || s == Warning && severity == Note || s == severity && f.width() > widest.width()) {
 				widest, name, severity = f, column.Name, s
 			}
 		}
@@ -80,14 +83,17 @@ func spread(m *model, h *hits) {
 		switch {
 		case severity == "":
 		case widest.band:
-			h.onArm(a, severity, c, "%s runs from %s, a spread of %s", name, widest.text, format.Percent(widest.width()))
+			h.onArm(a, severity, c, "%s runs from %s, a spread of %s", name, widest.text,
+				format.Percent(widest.width()))
 		case widest.min < widest.max:
 			ends := format.Together(widest.min, widest.max)
-			h.onArm(a, severity, c, "%s runs from %s to %s, %s of its median", name, ends[0], ends[1], format.Percent(widest.width()))
+			h.onArm(a, severity, c, "%s runs from %s to %s, %s of its median", name, ends[0], ends[1],
+				format.Percent(widest.width()))
 		case widest.spread != nil:
 			h.onArm(a, severity, c, "the trials' range is %s of their median", format.Percent(*widest.spread))
 		default:
-			h.onArm(a, severity, c, "the trials' interquartile range is %s of their median", format.Percent(*widest.relIQR))
+			h.onArm(a, severity, c, "the trials' interquartile range is %s of their median",
+				format.Percent(*widest.relIQR))
 		}
 	}
 }
@@ -124,7 +130,8 @@ var (
 	}
 	smallAndUnrepeated = concern{
 		"A small difference is relied on, and nothing shows that it exceeds the noise.",
-		"Trials of one set-up commonly differ by a few percent. The difference may be real, but these figures do not establish it.", fixRepeats,
+		"Trials of one set-up commonly differ by a few percent. " +
+			"The difference may be real, but these figures do not establish it.", fixRepeats,
 	}
 	blindGate = concern{
 		"A gate asks for a difference, and does not read its interval.",
@@ -154,7 +161,8 @@ func noiseInTrials(c *comparison, h *hits) {
 	var unresolved []string
 	speeds := speedsAmong(c.metrics)
 	for _, column := range speeds {
-		if r := c.interval(column.Name); r.Value != nil && r.Low != nil && r.High != nil && *r.Low <= 1 && 1 <= *r.High {
+		if r := c.interval(column.Name); r.Value != nil && r.Low != nil && r.High != nil && *r.Low <= 1 &&
+			1 <= *r.High {
 			value, low, high := format.Ratio(*r.Value, *r.Low, *r.High)
 			interval := format.Interval(low, high) + ": " + format.Undecided(*r.Low, *r.High)
 			unresolved = append(unresolved, column.Name+" is "+value+"× (95% interval "+interval+")")
@@ -188,12 +196,14 @@ func noiseInClaim(c *comparison, h *hits) {
 	switch {
 	case of.band || over.band:
 		if of.meets(over) {
-			h.onComparison(c, Error, insideInterval, "%s is %s against %s, which overlap", column.Name, of.text, over.text)
+			h.onComparison(c, Error, insideInterval, "%s is %s against %s, which overlap", column.Name,
+				of.text, over.text)
 		}
 	case knownOf && knownOver:
 		margin := distuv.StudentsT{Sigma: 1, Nu: nOf + nOver - 2}.Quantile(0.975) * math.Hypot(errorOf, errorOver)
 		if gap < margin {
-			h.onComparison(c, Error, insideInterval, "%s, and the stated variation leaves about %s either way", by, format.Percent(math.Expm1(margin)))
+			h.onComparison(c, Error, insideInterval, "%s, and the stated variation leaves about %s either way", by,
+				format.Percent(math.Expm1(margin)))
 		}
 	default:
 		noise, grounds := assumedNoise, "with no spread given"
@@ -262,7 +272,8 @@ func thinTail(m *model, h *hits) {
 		if a.byDefault && a.basis != reported {
 			severity = Note
 		}
-		h.onArm(a, severity, fewInTail, "%s from %s a trial, where it takes %d", format.List("and", namesOf(thin)), format.Count(int64(requests.value), "request"), enough)
+		h.onArm(a, severity, fewInTail, "%s from %s a trial, where it takes %d", format.List("and", namesOf(thin)),
+			format.Count(int64(requests.value), "request"), enough)
 	}
 }
 

@@ -12,19 +12,23 @@ import (
 
 // ofSpeed lists the comparisons that are about speed.
 func (m *model) ofSpeed() []*comparison {
-	return slices.DeleteFunc(slices.Clone(m.comparisons), func(c *comparison) bool { return len(speedsAmong(c.metrics)) == 0 })
+	return slices.DeleteFunc(slices.Clone(m.comparisons), func(c *comparison) bool {
+		return len(speedsAmong(c.metrics)) == 0
+	})
 }
 
 var timedApart = concern{
 	"Compared times were taken at different places.",
-	"A time taken in the server leaves out the network, and any wait before the server takes the request up; the client's includes both. The figures do not establish that the two would agree.",
+	"A time taken in the server leaves out the network, and any wait before the server takes the request up; " +
+		"the client's includes both. The figures do not establish that the two would agree.",
 	"Time every arm at the client, with one tool.",
 }
 
 func timingPoint(m *model, h *hits) {
 	for _, c := range m.comparisons {
 		if c.differs("timed_at") && slices.ContainsFunc(c.metrics, isTime) {
-			h.onComparison(c, c.gravity(), timedApart, "timed at the %s against the %s", c.of.facts.text("timed_at"), c.over.facts.text("timed_at"))
+			h.onComparison(c, c.gravity(), timedApart, "timed at the %s against the %s", c.of.facts.text("timed_at"),
+				c.over.facts.text("timed_at"))
 		}
 	}
 }
@@ -34,11 +38,13 @@ const fixLoad = "Drive every arm with the same load and the same requests."
 var (
 	otherLoadModel = concern{
 		"Compared arms are under different load models.",
-		"The load model decides how much requests queue and how well they batch, so the ratio is partly one of protocols.", fixLoad,
+		"The load model decides how much requests queue and how well they batch, " +
+			"so the ratio is partly one of protocols.", fixLoad,
 	}
 	otherWork = concern{
 		"Compared targets are given different work.",
-		"Throughput and latency both move with concurrency, rate and length, so the ratio is not that of the targets alone.", fixLoad,
+		"Throughput and latency both move with concurrency, rate and length, " +
+			"so the ratio is not that of the targets alone.", fixLoad,
 	}
 	otherSetup = concern{
 		"Compared targets differ in their hardware or their model.",
@@ -71,7 +77,8 @@ func loadMismatch(m *model, h *hits) {
 		}
 		for _, key := range workFacts {
 			if c.confounded(key) {
-				h.onComparison(c, c.gravity(), otherWork, "%s is %s against %s", key, of.spelled(key), over.spelled(key))
+				h.onComparison(c, c.gravity(), otherWork, "%s is %s against %s", key, of.spelled(key),
+					over.spelled(key))
 			}
 		}
 	}
@@ -82,7 +89,8 @@ const fixPrecision = "Compare at one precision, or give a measure of quality for
 var (
 	otherWidth = concern{
 		"Compared arms are at different precision.",
-		"The format of the weights changes the bytes moved, the kernels used and the answers. The ratio is one of two set-ups, and not of two engines doing the same work.", fixPrecision,
+		"The format of the weights changes the bytes moved, the kernels used and the answers. " +
+			"The ratio is one of two set-ups, and not of two engines doing the same work.", fixPrecision,
 	}
 	otherFormat = concern{
 		"Compared arms use different 16-bit formats.",
@@ -147,7 +155,9 @@ func omittedArm(m *model, h *hits) {
 		subject string
 		column  plan.Column
 	}
-	claims := slices.DeleteFunc(slices.Clone(m.comparisons), func(c *comparison) bool { return c.standing != claimed || c.of.basis != printed })
+	claims := slices.DeleteFunc(slices.Clone(m.comparisons), func(c *comparison) bool {
+		return c.standing != claimed || c.of.basis != printed
+	})
 	for _, group := range groupBy(claims, func(c *comparison) contest { return contest{c.subject, c.metrics[0]} }) {
 		column := group[0].metrics[0]
 		var entered []*arm
@@ -161,8 +171,11 @@ func omittedArm(m *model, h *hits) {
 				leader = c.over
 			}
 			// Points of a numeric sweep are not rivals, and nor is an arm a leader if another claim puts it second.
-			if judged[leader] || !slices.ContainsFunc(axis, func(key string) bool { _, isName := leader.keys[key].(string); return isName }) ||
-				slices.ContainsFunc(entered, func(a *arm) bool { return beats(a, leader, column) && rivals(a, leader, axis) }) {
+			if judged[leader] ||
+				!slices.ContainsFunc(axis,
+					func(key string) bool { _, isName := leader.keys[key].(string); return isName }) ||
+				slices.ContainsFunc(entered,
+					func(a *arm) bool { return beats(a, leader, column) && rivals(a, leader, axis) }) {
 				continue
 			}
 			judged[leader] = true
@@ -177,7 +190,8 @@ func omittedArm(m *model, h *hits) {
 					severity = Warning
 				}
 				h.onArm(leader, severity, about, "it leads with %s %s, but %s has %s",
-					column.Name, leader.figures[column.Name].text, a.nameAlong(axis, leader.subject), a.figures[column.Name].text)
+					column.Name, leader.figures[column.Name].text, a.nameAlong(axis, leader.subject),
+					a.figures[column.Name].text)
 			}
 		}
 	}
@@ -196,13 +210,16 @@ func (a *arm) nameAlong(axis []string, from string) string {
 func beats(a, b *arm, column plan.Column) bool {
 	x, hasX := a.figures[column.Name]
 	y, hasY := b.figures[column.Name]
-	return hasX && hasY && (column.Better == metric.Higher && x.low > y.high || column.Better == metric.Lower && x.high < y.low)
+	return hasX && hasY &&
+		(column.Better == metric.Higher && x.low > y.high || column.Better == metric.Lower && x.high < y.low)
 }
 
 // rivals reports whether two arms differ along the axis, and in nothing else that defines the experiment.
 func rivals(a, b *arm, axis []string) bool {
 	differing := differingKeys(a, b)
-	if len(differing) == 0 || slices.ContainsFunc(differing, func(key string) bool { return !slices.Contains(axis, key) || a.keys[key] == nil }) {
+	if len(differing) == 0 ||
+		slices.ContainsFunc(differing,
+			func(key string) bool { return !slices.Contains(axis, key) || a.keys[key] == nil }) {
 		return false
 	}
 	// Two tables that state nothing are not thereby the same experiment.

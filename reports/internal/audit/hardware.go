@@ -16,15 +16,18 @@ const (
 )
 
 const (
-	whyClock = "A hot card can run at a fraction of its clock at 100% utilisation, so the figure may describe the cooling and not the software."
-	fixClock = "Sample the SM clock and the temperature through each trial, and give them beside the figure. assay does so for a server on the machine that it runs on."
+	whyClock = "A hot card can run at a fraction of its clock at 100% utilisation, " +
+		"so the figure may describe the cooling and not the software."
+	fixClock = "Sample the SM clock and the temperature through each trial, and give them beside the figure. " +
+		"assay does so for a server on the machine that it runs on."
 )
 
 var (
 	clockless   = concern{"GPU figures come without the card's clock.", whyClock, fixClock}
 	heatUnknown = concern{
 		"GPU figures come with a clock, but without the card's temperature.",
-		"A lock only caps the clock, and one reading is not the whole window: neither shows that the card never throttled.", fixClock,
+		"A lock only caps the clock, and one reading is not the whole window: " +
+			"neither shows that the card never throttled.", fixClock,
 	}
 	cardUnseen = concern{"If this server runs on a GPU, its clock and temperature are not known.", whyClock, fixClock}
 )
@@ -36,7 +39,8 @@ func noClock(m *model, h *hits) {
 		_, hasShare := a.observed(metric.GPUThermalShare, "thermal_share")
 		missing := map[basis]string{
 			planned: "the server is on another machine, where the run cannot sample a card",
-			printed: "no SM clock is stated", measured: "no SM clock was recorded", reported: "no SM clock was recorded",
+			printed: "no SM clock is stated", measured: "no SM clock was recorded",
+			reported: "no SM clock was recorded",
 		}[a.basis]
 		switch {
 		case a.willWatch, a.facts.text("origin") == "external":
@@ -44,18 +48,21 @@ func noClock(m *model, h *hits) {
 			h.onArm(a, Warning, clockless, "%s", missing)
 		case a.onGPU && !hasTemp && !hasShare:
 			h.onArm(a, Note, heatUnknown, "%s MHz, at an unknown temperature", clock.text)
-		case !hasClock && a.generates && !a.facts.has("device") && (a.alreadyUp || a.noCardFound || a.basis == reported || a.basis == printed):
+		case !hasClock && a.generates && !a.facts.has("device") &&
+			(a.alreadyUp || a.noCardFound || a.basis == reported || a.basis == printed):
 			h.onArm(a, Note, cardUnseen, "%s", missing)
 		}
 	}
 }
 
-const fixHeat = "Cool the card before each trial (cool_below_c), lock a clock that it can hold (lock_sm_mhz), and set hot trials aside with a gate on gpu_thermal_share."
+const fixHeat = "Cool the card before each trial (cool_below_c), lock a clock that it can hold (lock_sm_mhz), " +
+	"and set hot trials aside with a gate on gpu_thermal_share."
 
 var (
 	slowed = concern{
 		"The card was in thermal slowdown while it was measured.",
-		"The figures describe a card that was protecting itself. They do not establish what the software does on one that keeps its clock.", fixHeat,
+		"The figures describe a card that was protecting itself. " +
+			"They do not establish what the software does on one that keeps its clock.", fixHeat,
 	}
 	belowLock = concern{
 		"The card ran below the clock that it was set to.",
@@ -130,7 +137,8 @@ func clockMismatch(m *model, h *hits) {
 		over, hasOver := c.over.observed(metric.GPUClock, "sm_mhz")
 		setApart := !same(c.of.facts["sm_mhz"], c.over.facts["sm_mhz"]) && c.studies("sm_mhz")
 		otherCards := statedApart(c.of, c.over, "device")
-		if !hasOf || !hasOver || !c.of.onGPU || !c.over.onGPU || setApart || otherCards || len(speedsAmong(c.metrics)) == 0 {
+		if !hasOf || !hasOver || !c.of.onGPU || !c.over.onGPU || setApart || otherCards ||
+			len(speedsAmong(c.metrics)) == 0 {
 			continue
 		}
 		if apart := max(of.low/over.high, over.low/of.high); apart > 1+clockTolerance {
@@ -144,7 +152,8 @@ func clockMismatch(m *model, h *hits) {
 	}
 }
 
-const fixSharing = `Measure on a card that runs nothing else. With solo = true in provision "gpu", the run checks that in every window.`
+const fixSharing = `Measure on a card that runs nothing else. ` +
+	`With solo = true in provision "gpu", the run checks that in every window.`
 
 var (
 	shared = concern{
@@ -153,7 +162,8 @@ var (
 	}
 	perhapsShared = concern{
 		"Several processes were on the card, and the run cannot tell which are the server's.",
-		"The server was already up, so its own processes count as foreign. Any that are not its own took a share of the card.",
+		"The server was already up, so its own processes count as foreign. " +
+			"Any that are not its own took a share of the card.",
 		`Have the run start the server, with provision "process", so that it knows which processes are the server's.`,
 	}
 )
@@ -167,7 +177,8 @@ func sharedGPU(m *model, h *hits) {
 		case a.alreadyUp && others > max(1, a.facts.number("gpus")):
 			h.onArm(a, Note, perhapsShared, "up to %s processes in a window", format.Whole(others))
 		case !a.alreadyUp && others > 0:
-			h.onArm(a, Warning, shared, "other processes were on it in a window, up to %s at once", format.Whole(others))
+			h.onArm(a, Warning, shared, "other processes were on it in a window, up to %s at once",
+				format.Whole(others))
 		}
 	}
 }

@@ -19,12 +19,14 @@ const (
 	fewRounds = 4
 )
 
-const fixLittle = "Check that the three come from one trial, that latency covers the whole request, and how many clients really ran."
+const fixLittle = "Check that the three come from one trial, that latency covers the whole request, " +
+	"and how many clients really ran."
 
 var (
 	tooManyInFlight = concern{
 		"Clients, throughput and latency cannot all be as stated.",
-		"By Little's law, throughput times mean latency is the number of requests in flight, and a closed loop has no more of those than clients.", fixLittle,
+		"By Little's law, throughput times mean latency is the number of requests in flight, " +
+			"and a closed loop has no more of those than clients.", fixLittle,
 	}
 	likelyTooMany = concern{
 		"Clients, throughput and latency are hard to reconcile.",
@@ -32,16 +34,21 @@ var (
 	}
 	paddedByWrk = concern{
 		"Clients, throughput and wrk's latency do not fit together.",
-		"By Little's law, throughput times mean latency cannot exceed the connections. Either a figure is wrong, or the server stalled and wrk added latencies for requests that it never sent.", fixLittle,
+		"By Little's law, throughput times mean latency cannot exceed the connections. " +
+			"Either a figure is wrong, or the server stalled and wrk added latencies for requests that it never sent.",
+		fixLittle,
 	}
 	tooManyStreams = concern{
 		"Clients, token throughput and time per token do not fit together.",
-		"By Little's law, tokens a second times the time per token is the number of replies being written at once, and there are no more of those than clients.",
-		"Check that the three come from one trial, that the throughput counts no prompt tokens, and how many clients really ran.",
+		"By Little's law, tokens a second times the time per token is the number of replies being written at once, " +
+			"and there are no more of those than clients.",
+		"Check that the three come from one trial, that the throughput counts no prompt tokens, " +
+			"and how many clients really ran.",
 	}
 	tooFewInFlight = concern{
 		"Much of the clients' time is not accounted for.",
-		"By Little's law, a closed loop's throughput times its mean latency is its number of clients. Either fewer ran, or they paused, or the latency leaves out a wait or hides a very long tail.", fixLittle,
+		"By Little's law, a closed loop's throughput times its mean latency is its number of clients. " +
+			"Either fewer ran, or they paused, or the latency leaves out a wait or hides a very long tail.", fixLittle,
 	}
 )
 
@@ -64,7 +71,8 @@ func (a *arm) closedLoop() bool {
 	return a.facts.load() == plan.LoadClosed || isWrk(tool) && !strings.HasPrefix(tool, "wrk2") && !a.facts.has("rate")
 }
 
-// capped reports whether the clients bound the requests that are being timed. At a set rate, a latency may include a wait for a client.
+// capped reports whether the clients bound the requests that are being timed.
+// At a set rate, a latency may include a wait for a client.
 func (a *arm) capped() bool {
 	f := a.facts
 	return a.closedLoop() || f.load() == plan.LoadBatch || f.load() == "" && !f.has("rate") && !isWrk(f.text("tool"))
@@ -105,7 +113,8 @@ func checkRequestsInFlight(a *arm, h *hits, clients float64) (found bool) {
 	return true
 }
 
-// checkStreams needs no length of reply. Its limits are those of a median, since a mean over requests gives short replies too much weight.
+// checkStreams needs no length of reply.
+// Its limits are those of a median, since a mean over requests gives short replies too much weight.
 func checkStreams(a *arm, h *hits, clients float64) {
 	tokens, hasTokens := a.positive(metric.OutputTokensPerS)
 	each, hasEach := a.positive(metric.TPOT+"_mean_ms", metric.TPOT+"_p50_ms")
@@ -114,7 +123,8 @@ func checkStreams(a *arm, h *hits, clients float64) {
 		if least > 2 {
 			severity = Error
 		}
-		h.onArm(a, severity, tooManyStreams, "%s tokens a second at %s ms a token make about %s replies at once, with %s",
+		h.onArm(a, severity, tooManyStreams,
+			"%s tokens a second at %s ms a token make about %s replies at once, with %s",
 			tokens.text, each.text, inFlight(tokens, each), format.Count(int64(clients), "client"))
 	}
 }

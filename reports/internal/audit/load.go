@@ -12,7 +12,8 @@ import (
 var (
 	notOpen = concern{
 		"A load is called open loop, but has a fixed number of clients.",
-		"Such clients slow down when the server does, so no queue builds up. The latencies do not establish what users who arrive at their own pace would see.",
+		"Such clients slow down when the server does, so no queue builds up. " +
+			"The latencies do not establish what users who arrive at their own pace would see.",
 		`Call it closed loop, or send at a stated rate whatever the replies do (load "open").`,
 	}
 	misnamed = concern{
@@ -26,7 +27,8 @@ func loadLabel(m *model, h *hits) {
 		f := a.facts
 		label, actual := cmp.Or(f.text("load_stated"), f.text("load")), f.text("load")
 		// A tool such as wrk2 paces its connections at a rate that its results need not repeat.
-		fixedClients := actual == plan.LoadClosed || actual == plan.LoadBatch || a.basis == printed && f.has("clients") && !f.has("rate") && f.text("tool") != "wrk2"
+		fixedClients := actual == plan.LoadClosed || actual == plan.LoadBatch ||
+			a.basis == printed && f.has("clients") && !f.has("rate") && f.text("tool") != "wrk2"
 		switch {
 		case label == plan.LoadOpen && fixedClients:
 			h.onArm(a, Warning, notOpen, "the number of requests in flight is set, and their rate of arrival is not")
@@ -36,11 +38,18 @@ func loadLabel(m *model, h *hits) {
 	}
 }
 
-const whyConnections = "The figures are those of a lower concurrency than the one that they are filed under, and a rerun with the stated number is another experiment."
+const whyConnections = "The figures are those of a lower concurrency than the one that they are filed under, " +
+	"and a rerun with the stated number is another experiment."
 
 var (
-	roundedDown = concern{"wrk opens fewer connections than stated.", whyConnections, "Make the connections a multiple of the threads, or state the number that wrk opens."}
-	idleClients = concern{"There are more clients than requests.", whyConnections, "Send several requests for each client, or use fewer clients."}
+	roundedDown = concern{
+		"wrk opens fewer connections than stated.", whyConnections,
+		"Make the connections a multiple of the threads, or state the number that wrk opens.",
+	}
+	idleClients = concern{
+		"There are more clients than requests.", whyConnections,
+		"Send several requests for each client, or use fewer clients.",
+	}
 )
 
 // grossShortfall is the share of the stated connections whose absence is an error.
@@ -59,7 +68,8 @@ func connections(m *model, h *hits) {
 			h.onArm(a, severity, roundedDown, "each of %s threads gets %s connections, which makes %s and not %s",
 				format.Whole(threads), format.Whole(open/threads), format.Whole(open), format.Whole(stated))
 		default:
-			h.onArm(a, severity, idleClients, "%s clients share %s", format.Whole(stated), format.Count(int64(open), "request"))
+			h.onArm(a, severity, idleClients, "%s clients share %s", format.Whole(stated),
+				format.Count(int64(open), "request"))
 		}
 	}
 }
@@ -82,7 +92,8 @@ const manyFailures = 0.01
 
 var failing = concern{
 	"Requests failed beside a figure of speed.",
-	"Timings leave out the requests that failed or count quick refusals as replies. Either way a server that sheds work looks faster.",
+	"Timings leave out the requests that failed or count quick refusals as replies. " +
+		"Either way a server that sheds work looks faster.",
 	"Remove the cause or lower the load. If failures are the subject, give the error rate beside every figure.",
 }
 
@@ -101,7 +112,8 @@ func failures(m *model, h *hits) {
 		}
 		switch {
 		case failed > 0 && share > 0:
-			h.onArm(a, severity, failing, "%s failed, %s of all", format.Count(int64(failed), "request"), format.Percent(share))
+			h.onArm(a, severity, failing, "%s failed, %s of all", format.Count(int64(failed), "request"),
+				format.Percent(share))
 		case failed > 0:
 			h.onArm(a, severity, failing, "%s failed", format.Count(int64(failed), "request"))
 		case share > 0:
@@ -118,8 +130,10 @@ const (
 )
 
 const (
-	whyShort = "Shorter replies end sooner and hold less in the cache, so latency and requests a second are not those of the stated length."
-	fixShort = "Have the server ignore the end-of-text token (ignore_eos), and check that its context has room for the prompt and the reply."
+	whyShort = "Shorter replies end sooner and hold less in the cache, " +
+		"so latency and requests a second are not those of the stated length."
+	fixShort = "Have the server ignore the end-of-text token (ignore_eos), " +
+		"and check that its context has room for the prompt and the reply."
 )
 
 var (
@@ -166,7 +180,8 @@ const busyClientPct = 90
 
 var generatorLimit = concern{
 	"The load generator may have been the limit.",
-	"Throughput then says what the generator could send, and latency includes its own delays. Neither establishes the server's limit.",
+	"Throughput then says what the generator could send, and latency includes its own delays. " +
+		"Neither establishes the server's limit.",
 	"Give the generator more cores or a machine of its own, or ask less of it.",
 }
 

@@ -133,5 +133,6 @@ func abridged(lines []string) []string {
 	if len(lines) <= mostLines {
 		return lines
 	}
-	return append(slices.Clone(lines[:mostLines-1]), fmt.Sprintf("And %d more, which assay audit --json lists.", len(lines)-mostLines+1))
+	return append(slices.Clone(lines[:mostLines-1]),
+		fmt.Sprintf("And %d more, which assay audit --json lists.", len(lines)-mostLines+1))
 }

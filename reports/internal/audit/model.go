@@ -157,7 +157,8 @@ func (f figure) meets(g figure) bool {
 	return f.low <= g.high*floatSlack && g.low <= f.high*floatSlack
 }
 
-// positive finds the first of the named figures that is surely above zero, in assay's own definition or else in a tool's.
+// positive finds the first of the named figures that is surely above zero,
+// in assay's own definition or else in a tool's.
 func (a *arm) positive(names ...string) (figure, bool) {
 	for _, name := range names {
 		if f := a.figures[name]; f.low > 0 {
@@ -246,7 +247,8 @@ func labelArms(arms []*arm, keys []string) {
 				words = append(words, key+"="+plan.FormatValue(value))
 			}
 		}
-		if a.words, a.siblings = words, len(arms); len(a.speeds()) > 0 {
+		a.words, a.siblings = words, len(arms)
+		if len(a.speeds()) > 0 {
 			a.siblings = timed
 		}
 	}

@@ -31,7 +31,8 @@ func (c *cells) observe(a *arm, cell *plan.Cell) {
 	result := c.run.Results.Cells[cell.ID]
 	// A gpu block does not make a GPU result of a run in which no card was found.
 	hasCard := func(m record.Machine) bool { return m.NoGPU == "" }
-	if machines := c.run.Lock.Machines; a.onGPU && !a.facts.namesGPU() && len(machines) > 0 && !slices.ContainsFunc(machines, hasCard) {
+	if machines := c.run.Lock.Machines; a.onGPU && !a.facts.namesGPU() && len(machines) > 0 &&
+		!slices.ContainsFunc(machines, hasCard) {
 		a.onGPU, a.noCardFound = false, result.Backend == ""
 	}
 	a.basis, a.willWatch, a.figures = measured, false, map[string]figure{}
@@ -53,13 +54,17 @@ func (c *cells) observe(a *arm, cell *plan.Cell) {
 			a.figures[name] = f
 		}
 	}
-	a.shown = slices.DeleteFunc(a.shown, func(column plan.Column) bool { _, has := a.figures[column.Name]; return !has })
+	a.shown = slices.DeleteFunc(a.shown, func(column plan.Column) bool {
+		_, has := a.figures[column.Name]
+		return !has
+	})
 
 	// A tool may have repeated its measurement within one result.
 	if trials := float64(result.Trials); !c.run.Lock.Imported || trials > a.facts.number("n") {
 		a.facts["n"] = trials
 	}
-	if verdict := c.verdicts[gateOnCell{clientGate, cell.ID}]; verdict.Verdict == record.Warn || verdict.Verdict == record.Fail {
+	if verdict := c.verdicts[gateOnCell{clientGate, cell.ID}]; verdict.Verdict == record.Warn ||
+		verdict.Verdict == record.Fail {
 		a.clientStrain = "the client gate did not pass"
 		if cpu, ok := a.figures[metric.ClientCPU]; ok {
 			a.clientStrain += ", and the generator used up to " + format.Number(cpu.max) + "% of its CPU"
@@ -77,7 +82,9 @@ func (c *cells) observeAttempts(a *arm, cell *plan.Cell) {
 	var failed, succeeded float64
 	for _, attempt := range c.attempts[cell.ID] {
 		for i, r := range a.retries {
-			if !attempt.Valid && slices.ContainsFunc(attempt.Gates, func(d record.Decision) bool { return d.Gate == r.gate && d.Verdict == record.Fail }) {
+			if !attempt.Valid &&
+				slices.ContainsFunc(attempt.Gates,
+					func(d record.Decision) bool { return d.Gate == r.gate && d.Verdict == record.Fail }) {
 				a.retries[i].setAside++
 			}
 		}
@@ -89,7 +96,8 @@ func (c *cells) observeAttempts(a *arm, cell *plan.Cell) {
 		succeeded += *cmp.Or(attempt.Builtin(metric.RequestsOK).Number, new(0.0))
 		if w := attempt.Workload; w != nil && w.Repeated {
 			a.repeats = cmp.Or(a.repeats, "the data set had too few rows, so some were sent again")
-			if sent := attempt.Builtin(metric.RequestsOK).Number; sent != nil && w.Used > 0 && *sent > float64(w.Used) && a.generates {
+			if sent := attempt.Builtin(metric.RequestsOK).Number; sent != nil && w.Used > 0 &&
+				*sent > float64(w.Used) && a.generates {
 				a.repeatsAlone = "a trial sent more requests than the data set has rows"
 			}
 		}
@@ -105,7 +113,8 @@ func (c *cells) observeVersion(a *arm, cell *plan.Cell) {
 			a.facts["version"] = server.Version
 		}
 		// Other names may be aliases, which say nothing of the weights.
-		if slices.Contains(cell.Provisions, server.Index) && strings.HasSuffix(server.Model, ".gguf") && !a.facts.has("model") {
+		if slices.Contains(cell.Provisions, server.Index) && strings.HasSuffix(server.Model, ".gguf") &&
+			!a.facts.has("model") {
 			a.facts["model"] = server.Model
 		}
 	}

@@ -21,7 +21,10 @@ const clientGate = "client"
 // plannedArm says what a cell will record and control.
 func (c *cells) plannedArm(cell *plan.Cell) *arm {
 	measure, target := c.plan.Measure(cell.Measure), c.plan.Target(cell)
-	a := &arm{subject: "measure." + cell.Measure, keys: plan.Selector{plan.KeyTarget: cell.Target}, facts: statedFacts(target.AllFacts())}
+	a := &arm{
+		subject: "measure." + cell.Measure, keys: plan.Selector{plan.KeyTarget: cell.Target},
+		facts: statedFacts(target.AllFacts()),
+	}
 	maps.Copy(a.keys, cell.Params)
 	all := c.metricsOf(cell)
 	c.show(a, cell, all)
@@ -30,7 +33,8 @@ func (c *cells) plannedArm(cell *plan.Cell) *arm {
 	a.addLocal(c.plan, cell)
 	a.addInputs(measure, cell, target)
 	// Comparing the replies to one fixed request adds no repetition.
-	if measure.Inputs == plan.InputsSame && (measure.Repeats > 1 || len(measure.SweepKeys) > 0) && (measure.Match == nil || variesInputs(cell)) {
+	if measure.Inputs == plan.InputsSame && (measure.Repeats > 1 || len(measure.SweepKeys) > 0) &&
+		(measure.Match == nil || variesInputs(cell)) {
 		a.repeats = "every trial sends the same inputs"
 	}
 	c.addCards(a, cell, all)
@@ -103,13 +107,17 @@ func isWrk(tool string) bool {
 
 // addWrk reads the threads and connections from a command that runs wrk.
 func (f facts) addWrk(command []string) {
-	start := slices.IndexFunc(command, func(word string) bool { return isWrk(path.Base(word)) && !strings.Contains(word, " ") })
+	start := slices.IndexFunc(command, func(word string) bool {
+		return isWrk(path.Base(word)) && !strings.Contains(word, " ")
+	})
 	if start < 0 {
 		return
 	}
 	f["tool"], f["threads"], f["clients"] = path.Base(command[start]), 2.0, 10.0 // its defaults
 	for i := start + 1; i < len(command); i++ {
-		for flag, key := range map[string]string{"-t": "threads", "--threads": "threads", "-c": "clients", "--connections": "clients"} {
+		for flag, key := range map[string]string{
+			"-t": "threads", "--threads": "threads", "-c": "clients", "--connections": "clients",
+		} {
 			value, found := strings.CutPrefix(command[i], flag)
 			if !found {
 				continue
@@ -118,7 +126,8 @@ func (f facts) addWrk(command []string) {
 				value = command[i+1]
 			}
 			delete(f, key)
-			if number, err := strconv.Atoi(strings.NewReplacer("=", "", "k", "000", "K", "000").Replace(value)); err == nil {
+			if number, err := strconv.Atoi(
+				strings.NewReplacer("=", "", "k", "000", "K", "000").Replace(value)); err == nil {
 				f[key] = float64(number)
 			}
 		}
@@ -144,7 +153,9 @@ func (a *arm) addServer(target *plan.Provision) {
 	case process != nil && len(process.Command) > 0:
 		a.hashed = path.Base(process.Command[0].String())
 	}
-	if target.Process != nil && slices.ContainsFunc(words(target.Process.Command), func(word string) bool { return strings.HasPrefix(word, "--revision") }) {
+	if target.Process != nil &&
+		slices.ContainsFunc(words(target.Process.Command),
+			func(word string) bool { return strings.HasPrefix(word, "--revision") }) {
 		pin("revision", "in the command")
 	}
 }
@@ -156,9 +167,12 @@ func (a *arm) addInputs(measure *plan.Measure, cell *plan.Cell, target *plan.Pro
 	a.checksOutput = measure.Match != nil
 	a.newText = cell.MakesUpPrompts()
 	a.sharesText = cell.Load.ReplaysTrace() || cell.Request.Dataset != ""
-	a.generates = a.facts.has("output_tokens") || slices.ContainsFunc(metric.Dialects, func(d metric.Dialect) bool { return d.Tool == cell.Request.Tool })
+	a.generates = a.facts.has("output_tokens") ||
+		slices.ContainsFunc(metric.Dialects, func(d metric.Dialect) bool { return d.Tool == cell.Request.Tool })
 	off := a.facts.text("cache") == "off" ||
-		target.Process != nil && slices.ContainsFunc(words(target.Process.Command), func(word string) bool { return slices.Contains(cacheOffFlags, word) })
+		target.Process != nil && slices.ContainsFunc(words(target.Process.Command), func(word string) bool {
+			return slices.Contains(cacheOffFlags, word)
+		})
 	if openai := cell.Request.OpenAI; openai != nil {
 		a.generates, a.chat, a.mayStopEarly = true, openai.API == plan.APIChat, !openai.IgnoreEOS
 		a.facts.count("input_tokens", typicalLength(openai.InputTokens))
@@ -224,7 +238,8 @@ func flushes(action *plan.Action) bool {
 func (c *cells) addCards(a *arm, cell *plan.Cell, all []plan.Column) {
 	target := c.plan.Target(cell)
 	a.onGPU = a.facts.namesGPU() || target.Engine["backend"] == engine.BackendCUDA
-	a.willWatch = target.Started() || target.Host != "" || target.Endpoint != nil && !slices.ContainsFunc(target.Endpoint.URLs, alias.IsRemote)
+	a.willWatch = target.Started() || target.Host != "" ||
+		target.Endpoint != nil && !slices.ContainsFunc(target.Endpoint.URLs, alias.IsRemote)
 	for _, index := range cell.Provisions {
 		if gpu := c.plan.Provisions[index].GPU; gpu != nil {
 			a.onGPU, a.willWatch = true, true
@@ -264,7 +279,8 @@ func (c *cells) addRetries(a *arm, measure *plan.Measure, cell *plan.Cell, all [
 	}
 }
 
-// outcome tells a result from a condition. A metric with no direction is one too, where the load leaves it to the server:
+// outcome tells a result from a condition.
+// A metric with no direction is one too, where the load leaves it to the server:
 // the requests that fit in a duration are a throughput, and so is the time that a count of them takes.
 func outcome(column plan.Column, load plan.Load) (isResult, isOfSpeed bool) {
 	if column.Better != "" {

@@ -53,11 +53,13 @@ func printedArm(table *plan.Published, row plan.PublishedRow) *arm {
 			f.relIQR = new(a.facts.number("rel_iqr"))
 		}
 		a.figures[column.Name], a.shown = f, append(a.shown, column)
-		a.generates = a.generates || strings.Contains(column.Name, metric.TTFT) || strings.Contains(column.Name, metric.TPOT)
+		a.generates = a.generates || strings.Contains(column.Name, metric.TTFT) ||
+			strings.Contains(column.Name, metric.TPOT)
 	}
 	_, hasClock := a.figures[metric.GPUClock]
 	_, hasShare := a.figures[metric.GPUThermalShare]
-	a.onGPU = a.facts.namesGPU() || !a.facts.has("device") && (hasClock || hasShare || a.facts.has("thermal_share") || a.facts.has("throttled") || a.facts.has("solo"))
+	a.onGPU = a.facts.namesGPU() || !a.facts.has("device") &&
+		(hasClock || hasShare || a.facts.has("thermal_share") || a.facts.has("throttled") || a.facts.has("solo"))
 	a.generates = a.generates || a.facts.has("output_tokens")
 	if a.facts.text("inputs") == plan.InputsSame {
 		a.repeats = "every trial sends the same inputs"
@@ -66,10 +68,14 @@ func printedArm(table *plan.Published, row plan.PublishedRow) *arm {
 }
 
 func printedFigure(number plan.Printed) figure {
-	f := figure{text: number.Text, value: number.Value, low: number.Low, high: number.High, min: number.Value, max: number.Value, band: number.Range}
+	f := figure{
+		text: number.Text, value: number.Value, low: number.Low, high: number.High, min: number.Value,
+		max: number.Value, band: number.Range,
+	}
 	if number.Range {
 		f.text = strings.Replace(number.Text, "..", " to ", 1)
-		if _, err := fmt.Sscanf(strings.NewReplacer("~", "", ",", "").Replace(f.text), "%g to %g", &f.min, &f.max); err != nil {
+		if _, err := fmt.Sscanf(strings.NewReplacer("~", "", ",", "").Replace(f.text), "%g to %g", &f.min,
+			&f.max); err != nil {
 			f.min, f.max = number.Low, number.High
 		}
 	}

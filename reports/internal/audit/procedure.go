@@ -18,8 +18,10 @@ const (
 )
 
 const (
-	whyCache = "A cached input skips most of its work, so the figures do not establish what new inputs cost, and they depend on what ran before."
-	fixCache = `Send fresh inputs, empty the cache before each trial (a warm-up's reset, or restart = "trial"), or turn it off and say so (cache = "off").`
+	whyCache = "A cached input skips most of its work, so the figures do not establish what new inputs cost, " +
+		"and they depend on what ran before."
+	fixCache = `Send fresh inputs, empty the cache before each trial (a warm-up's reset, or restart = "trial"), ` +
+		`or turn it off and say so (cache = "off").`
 )
 
 var (
@@ -27,10 +29,14 @@ var (
 	cacheUsed = concern{
 		"The server took much of the prompts from its cache.",
 		"Recorded traffic may share text by nature. The figures hold for this rate of hits, and not for a cold cache.",
-		"Give cached_token_share beside the figures, and empty the cache before each trial so that trials do not feed each other.",
+		"Give cached_token_share beside the figures, " +
+			"and empty the cache before each trial so that trials do not feed each other.",
 	}
-	sentAgain    = concern{"Inputs are sent again, and nothing empties the server's cache.", whyCache, fixCache}
-	sentInTrial  = concern{"Inputs repeat within a trial, where no reset helps.", whyCache, `Give every request an input of its own, or turn the cache off and say so (cache = "off").`}
+	sentAgain   = concern{"Inputs are sent again, and nothing empties the server's cache.", whyCache, fixCache}
+	sentInTrial = concern{
+		"Inputs repeat within a trial, where no reset helps.", whyCache,
+		`Give every request an input of its own, or turn the cache off and say so (cache = "off").`,
+	}
 	cacheLeftOn  = concern{"The server's cache is on, and it is not stated that inputs were new.", whyCache, fixCache}
 	olderPrompts = concern{
 		"A server that is already up may hold the prompts of an earlier run.",
@@ -57,7 +63,9 @@ func cacheReuse(m *model, h *hits) {
 			} else if hit.value-expected > mostlyCached && !a.checksOutput {
 				severity = Error
 			}
-			h.onArm(a, severity, about, "up to %s of a trial's prompt tokens were cached, where a shared prefix explains %s", format.Percent(hit.max), format.Percent(expected))
+			h.onArm(a, severity, about,
+				"up to %s of a trial's prompt tokens were cached, where a shared prefix explains %s",
+				format.Percent(hit.max), format.Percent(expected))
 		case counted, cache == "off":
 		case a.repeatsAlone != "":
 			h.onArm(a, likely, sentInTrial, "%s", a.repeatsAlone)
@@ -85,11 +93,17 @@ func (a *arm) expectedCacheShare() float64 {
 	return min(1, (prefix+min(template, max(0, length.value-prefix)*0.75))/length.value)
 }
 
-const whyWarmup = "The first requests pay for compilation, allocation, new connections and a rising clock, and a short window is mostly those."
+const whyWarmup = "The first requests pay for compilation, allocation, new connections and a rising clock, " +
+	"and a short window is mostly those."
 
 var (
-	cold           = concern{"There is no warm-up.", whyWarmup, "Send the same kind of traffic before each window, with a warmup block that has a duration or requests."}
-	warmupUnstated = concern{"It is not stated whether there was a warm-up.", whyWarmup, "State the warm-up, or that there was none."}
+	cold = concern{
+		"There is no warm-up.", whyWarmup,
+		"Send the same kind of traffic before each window, with a warmup block that has a duration or requests.",
+	}
+	warmupUnstated = concern{
+		"It is not stated whether there was a warm-up.", whyWarmup, "State the warm-up, or that there was none.",
+	}
 )
 
 func noWarmup(m *model, h *hits) {
@@ -106,7 +120,8 @@ func noWarmup(m *model, h *hits) {
 
 var inBlocks = concern{
 	"Arms are measured one after another, and not in turns.",
-	"Whatever drifts meanwhile, such as heat or a neighbour's load, falls on one arm and looks like a difference between them.",
+	"Whatever drifts meanwhile, such as heat or a neighbour's load, " +
+		"falls on one arm and looks like a difference between them.",
 	`Put the arms in one measure, with order = "interleaved".`,
 }
 
@@ -123,7 +138,8 @@ func order(m *model, h *hits) {
 	}
 }
 
-const fixRetry = `Retry only on conditions, such as the clock or a foreign process. Judge results with on_fail = "fail" or "warn", which keep the trial.`
+const fixRetry = `Retry only on conditions, such as the clock or a foreign process. ` +
+	`Judge results with on_fail = "fail" or "warn", which keep the trial.`
 
 var (
 	retriedUntilGood = concern{
@@ -163,10 +179,16 @@ func retryOnOutcome(m *model, h *hits) {
 const whyPin = "Nobody can tell whether a later run measured the same thing."
 
 var (
-	looseServer = concern{"A server has no version.", whyPin, "Give a process a version_command or hash_files. For any other server, state the version."}
-	looseModel  = concern{"A model has no revision or hash.", whyPin, "List its files in hash_files, or state the revision."}
+	looseServer = concern{
+		"A server has no version.", whyPin,
+		"Give a process a version_command or hash_files. For any other server, state the version.",
+	}
+	looseModel = concern{
+		"A model has no revision or hash.", whyPin, "List its files in hash_files, or state the revision.",
+	}
 	// launchers are programs whose hash says nothing of what they run.
-	launchers = regexp.MustCompile(`^(python[\d.]*|(ba|da|z)?sh|env|node|java|ruby|uvx?|npx|docker|podman|apptainer|singularity|taskset|numactl|vllm)$`)
+	launchers = regexp.MustCompile(
+		`^(python[\d.]*|(ba|da|z)?sh|env|node|java|ruby|uvx?|npx|docker|podman|apptainer|singularity|taskset|numactl|vllm)$`)
 )
 
 func unpinned(m *model, h *hits) {
@@ -179,7 +201,8 @@ func unpinned(m *model, h *hits) {
 		case launchers.MatchString(a.hashed):
 			h.onArm(a, Warning, looseServer, "only %s is hashed, and not what it runs", a.hashed)
 		case a.hashed != "":
-			h.onArm(a, Note, looseServer, "%s is hashed, but neither its libraries nor its version are recorded", a.hashed)
+			h.onArm(a, Note, looseServer,
+				"%s is hashed, but neither its libraries nor its version are recorded", a.hashed)
 		case a.basis == planned && a.generates:
 			h.onArm(a, Note, looseServer, "none is stated, so there will be one only if the server tells it")
 		default:

@@ -37,7 +37,8 @@ func rowsSideBySide(table *plan.Published, arms []*arm, claims []*comparison) []
 	return p.comparisons
 }
 
-// axisOf is the target or, in a table with none, the first key that is a name, and if it can be, not that of a workload.
+// axisOf is the target or, in a table with none, the first key that is a name, and if it can be,
+// not that of a workload.
 func axisOf(table *plan.Published, arms []*arm) string {
 	names := slices.DeleteFunc(slices.Clone(table.Keys), func(key string) bool {
 		return !slices.ContainsFunc(arms, func(a *arm) bool { _, isName := a.keys[key].(string); return isName })
@@ -83,7 +84,8 @@ func (p *pairing) pairAlike(rows []*arm) {
 	}
 }
 
-// pairStrays finds the targets that meet no other under equal conditions, and sets each beside the nearest row of another.
+// pairStrays finds the targets that meet no other under equal conditions,
+// and sets each beside the nearest row of another.
 // A sweep that merely goes further for one target than for the rest is fair.
 func (p *pairing) pairStrays(rows []*arm) {
 	for _, own := range groupBy(rows, func(a *arm) string { return plan.FormatValue(a.keys[p.axis]) }) {
@@ -97,7 +99,9 @@ func (p *pairing) pairStrays(rows []*arm) {
 				if same(a.keys[p.axis], b.keys[p.axis]) || len(sharedMetrics(a, b)) == 0 {
 					continue
 				}
-				apart := slices.DeleteFunc(slices.Clone(conditions), func(key string) bool { return !statedApart(a, b, key) })
+				apart := slices.DeleteFunc(slices.Clone(conditions), func(key string) bool {
+					return !statedApart(a, b, key)
+				})
 				if len(apart) < least {
 					of, over, least = a, b, len(apart)
 				}

@@ -133,7 +133,8 @@ func swept(ticks []plot.Tick, room vg.Length) scale {
 	s.low, s.high = from(low-pad), from(high+pad)
 	taken := vg.Length(math.Inf(-1))
 	for _, tick := range ticks {
-		at, half := room*vg.Length((to(tick.Value)-low+pad)/(high-low+2*pad)), aligned(quietStyle, text.XCenter).Width(tick.Label)/2
+		at, half := room*
+			vg.Length((to(tick.Value)-low+pad)/(high-low+2*pad)), aligned(quietStyle, text.XCenter).Width(tick.Label)/2
 		if at-half >= taken+6 {
 			s.ticks, taken = append(s.ticks, tick), at+half
 		}

@@ -41,7 +41,9 @@ func Bar(data Data) doc.Picture {
 		}
 	}))
 	legend := data.legend(func(i int) func(draw.Canvas, vg.Point) { return patch(faint{palette[i], barOpacity}) })
-	return sheet(data.Heading, legend, halfWidth, height, func(c draw.Canvas) { p.Draw(draw.Crop(c, 0, -labelRoom, 0, 0)) })
+	return sheet(data.Heading, legend, halfWidth, height, func(c draw.Canvas) {
+		p.Draw(draw.Crop(c, 0, -labelRoom, 0, 0))
+	})
 }
 
 // labelRoom is the width of the longest of the points' labels.

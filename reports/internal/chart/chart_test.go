@@ -83,7 +83,8 @@ func TestAnyDataGivesAWellFormedPicture(t *testing.T) {
 			series := Series{Name: label}
 			for range 1 + random.IntN(3) {
 				series.Points = append(series.Points, Point{
-					X: pick(), Category: []string{"c<", "c<", ""}[i%3], Evidence: Evidence(random.IntN(4)), Y: pick(), Low: pick(), High: pick(),
+					X: pick(), Category: []string{"c<", "c<", ""}[i%3], Evidence: Evidence(random.IntN(4)), Y: pick(),
+					Low: pick(), High: pick(),
 				})
 			}
 			data.Series = append(data.Series, series)

@@ -54,7 +54,9 @@ func Intervals(heading Heading, wide string, rows []Interval) doc.Picture {
 		{"90% interval: reproduced if inside the band", dash(stroke(muted, 4))},
 		{wide + " interval: differs if outside it", dash(stroke(muted, 1.2))},
 	}
-	return sheet(heading, legend, fullWidth, height, func(c draw.Canvas) { p.Draw(draw.Crop(c, 0, -verdictRoom, 0, 0)) })
+	return sheet(heading, legend, fullWidth, height, func(c draw.Canvas) {
+		p.Draw(draw.Crop(c, 0, -verdictRoom, 0, 0))
+	})
 }
 
 func (row Interval) draw(c draw.Canvas, at func(x, y float64) vg.Point, y float64) {

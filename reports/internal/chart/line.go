@@ -58,7 +58,9 @@ func (d Data) xScale() scale {
 	slices.SortStableFunc(ticks, func(a, b plot.Tick) int { return cmp.Compare(a.Value, b.Value) })
 	ticks = slices.CompactFunc(ticks, func(a, b plot.Tick) bool { return a.Value == b.Value })
 	s := swept(ticks, halfWidth-90)
-	named := slices.ContainsFunc(ticks, func(tick plot.Tick) bool { return tick.Label != strconv.FormatFloat(tick.Value, 'f', -1, 64) })
+	named := slices.ContainsFunc(ticks, func(tick plot.Tick) bool {
+		return tick.Label != strconv.FormatFloat(tick.Value, 'f', -1, 64)
+	})
 	if len(s.ticks) < len(ticks) && !s.log && !named { // round numbers read better than those that happen to fit
 		return linear([]float64{ticks[0].Value, ticks[len(ticks)-1].Value}, 8)
 	}
@@ -67,7 +69,9 @@ func (d Data) xScale() scale {
 
 // reachesZero reports whether an interval of X is drawn from zero, for which a log axis has no place.
 func (s Series) reachesZero() bool {
-	return len(s.Points) <= mostMarkers && slices.ContainsFunc(s.Points, func(p Point) bool { return p.Evidence == Repeated && p.XLow == 0 && p.XHigh > 0 })
+	return len(s.Points) <= mostMarkers && slices.ContainsFunc(s.Points, func(p Point) bool {
+		return p.Evidence == Repeated && p.XLow == 0 && p.XHigh > 0
+	})
 }
 
 func (d Data) lineLegend() []key {
@@ -158,7 +162,8 @@ func drawTags(c draw.Canvas, points []Point, at func(x, y float64) vg.Point) {
 func arrow(c draw.Canvas, colour color.Color, foot vg.Point) {
 	from := func(x, y vg.Length) vg.Point { return foot.Add(vg.Point{X: x, Y: y}) }
 	c.StrokeLines(stroke(colour, 1.6),
-		[]vg.Point{from(-5, 0), from(5, 0)}, []vg.Point{foot, from(0, 12)}, []vg.Point{from(-4, 8), from(0, 12), from(4, 8)})
+		[]vg.Point{from(-5, 0), from(5, 0)}, []vg.Point{foot, from(0, 12)},
+		[]vg.Point{from(-4, 8), from(0, 12), from(4, 8)})
 }
 
 func ring(c draw.Canvas, at vg.Point) {

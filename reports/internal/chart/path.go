@@ -35,8 +35,11 @@ func Paths(heading Heading, paths [][]Hop) doc.Picture {
 	return sheet(heading, nil, fullWidth, vg.Length(len(paths))*(hopHeight+hopGap)-hopGap, func(c draw.Canvas) {
 		for row, path := range paths {
 			for i, hop := range path {
-				corner := vg.Point{X: c.Min.X + vg.Length(i)*(width+arrowLength), Y: c.Max.Y - vg.Length(row)*(hopHeight+hopGap)}
-				if hop.drawBox(c, corner, width); i > 0 {
+				corner := vg.Point{
+					X: c.Min.X + vg.Length(i)*(width+arrowLength), Y: c.Max.Y - vg.Length(row)*(hopHeight+hopGap),
+				}
+				hop.drawBox(c, corner, width)
+				if i > 0 {
 					hop.drawArrow(c, corner.Sub(vg.Point{Y: hopHeight / 2}))
 				}
 			}
@@ -62,7 +65,9 @@ func (h Hop) drawArrow(c draw.Canvas, tip vg.Point) {
 	c.FillPolygon(muted, []vg.Point{tip, tip.Add(vg.Point{X: -9, Y: 4}), tip.Add(vg.Point{X: -9, Y: -4})})
 	for i, label := range []string{h.Over, h.Under} {
 		if label != "" {
-			c.FillText(aligned(quietStyle, text.XCenter), tip.Add(vg.Point{X: -arrowLength / 2, Y: vg.Length(12 - 22*i)}), fit(quietStyle, label, arrowLength-2*margin))
+			c.FillText(aligned(quietStyle, text.XCenter), tip.Add(vg.Point{
+				X: -arrowLength / 2, Y: vg.Length(12 - 22*i),
+			}), fit(quietStyle, label, arrowLength-2*margin))
 		}
 	}
 }

@@ -21,11 +21,13 @@ func raster(width, height vg.Length, paint func(draw.Canvas)) []byte {
 	canvas := vgimg.NewWith(vgimg.UseWH(width, height), vgimg.UseDPI(pngDPI), vgimg.UseBackgroundColor(paper))
 	paint(draw.New(canvas))
 	var out bytes.Buffer
-	_ = (&png.Encoder{CompressionLevel: png.BestSpeed}).Encode(&out, paletted(canvas.Image().(*image.RGBA))) // a Buffer never fails
+	// a Buffer never fails
+	_ = (&png.Encoder{CompressionLevel: png.BestSpeed}).Encode(&out, paletted(canvas.Image().(*image.RGBA)))
 	return out.Bytes()
 }
 
-// paletted keeps a chart's 256 commonest colours: the rest are on smoothed edges. Such an image is encoded several times as fast.
+// paletted keeps a chart's 256 commonest colours: the rest are on smoothed edges.
+// Such an image is encoded several times as fast.
 func paletted(from *image.RGBA) *image.Paletted {
 	runs := func(each func(colour [4]byte, start, end int)) {
 		for start, end := 0, 4; start < len(from.Pix); start = end {
@@ -38,7 +40,9 @@ func paletted(from *image.RGBA) *image.Paletted {
 	}
 	counts := map[[4]byte]int{}
 	runs(func(colour [4]byte, start, end int) { counts[colour] += end - start })
-	colours := slices.SortedFunc(maps.Keys(counts), func(a, b [4]byte) int { return cmp.Or(counts[b]-counts[a], bytes.Compare(a[:], b[:])) })
+	colours := slices.SortedFunc(maps.Keys(counts), func(a, b [4]byte) int {
+		return cmp.Or(counts[b]-counts[a], bytes.Compare(a[:], b[:]))
+	})
 	to, index := image.NewPaletted(from.Rect, nil), map[[4]byte]byte{}
 	for _, colour := range colours {
 		opaque := color.RGBA{colour[0], colour[1], colour[2], 0xff}

@@ -15,7 +15,8 @@ func Ratios(data Data) doc.Picture {
 	low, high := 1.0, 1.0
 	for _, row := range rows {
 		if row.Evidence != Absent {
-			low, high = min(low, row.Y, max(row.Low, min(row.Y, 1)/farthest)), max(high, row.Y, min(row.High, max(row.Y, 1)*farthest))
+			low, high = min(low, row.Y, max(row.Low, min(row.Y, 1)/farthest)), max(high, row.Y,
+				min(row.High, max(row.Y, 1)*farthest))
 		}
 	}
 	x, depth := ratiosBetween(low, high, 4), rows[len(rows)-1].y-0.5-groupGap
@@ -29,10 +30,12 @@ func Ratios(data Data) doc.Picture {
 			style := quietStyle
 			if row.Evidence != Absent {
 				fill := palette[row.series]
-				if style = labelStyle; row.holdsOne() {
+				style = labelStyle
+				if row.holdsOne() {
 					fill = paper
 				}
-				c.StrokeLines(stroke(palette[row.series], 2), []vg.Point{within(row.Low, row.y), within(row.High, row.y)})
+				c.StrokeLines(stroke(palette[row.series], 2),
+					[]vg.Point{within(row.Low, row.y), within(row.High, row.y)})
 				marker(c, row.series, within(row.Y, row.y), fill)
 				if row.Failures {
 					ring(c, within(row.Y, row.y))
@@ -46,7 +49,9 @@ func Ratios(data Data) doc.Picture {
 		legend = append(legend, key{"hollow: undecided", func(c draw.Canvas, at vg.Point) { marker(c, 0, at, paper) }})
 	}
 	room := data.labelRoom()
-	return sheet(data.Heading, legend, halfWidth, vg.Length(-depth)*barPitch+42, func(c draw.Canvas) { p.Draw(draw.Crop(c, 0, -room, 0, 0)) })
+	return sheet(data.Heading, legend, halfWidth, vg.Length(-depth)*barPitch+42, func(c draw.Canvas) {
+		p.Draw(draw.Crop(c, 0, -room, 0, 0))
+	})
 }
 
 func (p Point) holdsOne() bool { return p.Evidence != Absent && p.Low <= 1 && 1 <= p.High }

@@ -111,12 +111,14 @@ func sheet(heading Heading, legend []key, width, bodyHeight vg.Length, body func
 	paint := func(c draw.Canvas) {
 		c.FillText(titleStyle, vg.Point{X: margin, Y: height - margin - 9}, fit(titleStyle, heading.Title, room))
 		for i, line := range heading.Subtitle {
-			c.FillText(quietStyle, vg.Point{X: margin, Y: height - margin - 28 - vg.Length(i)*lineHeight}, fit(quietStyle, line, room))
+			c.FillText(quietStyle, vg.Point{X: margin, Y: height - margin - 28 - vg.Length(i)*lineHeight},
+				fit(quietStyle, line, room))
 		}
 		for i, entry := range legend {
 			at := vg.Point{X: margin + places[i].X, Y: height - top - 11 - places[i].Y}
 			entry.swatch(c, at.Add(vg.Point{X: 8}))
-			c.FillText(labelStyle, at.Add(vg.Point{X: swatchWidth, Y: 1}), fit(labelStyle, entry.label, room-swatchWidth))
+			c.FillText(labelStyle, at.Add(vg.Point{X: swatchWidth, Y: 1}),
+				fit(labelStyle, entry.label, room-swatchWidth))
 		}
 		body(draw.Crop(c, margin, -2*margin, margin, bodyHeight+margin-height))
 	}
@@ -127,7 +129,9 @@ func sheet(heading Heading, legend []key, width, bodyHeight vg.Length, body func
 	paint(c)
 	var out strings.Builder
 	_, _ = canvas.WriteTo(&out) // a Builder never fails
-	return doc.Picture{SVG: portable(out.String(), heading.Title), PNG: func() []byte { return raster(width, height, paint) }}
+	return doc.Picture{SVG: portable(out.String(), heading.Title), PNG: func() []byte {
+		return raster(width, height, paint)
+	}}
 }
 
 func flow(legend []key, room vg.Length) (places []vg.Point, rows int) {

@@ -19,12 +19,14 @@ type Stack struct {
 
 const stackPitch = 32
 
-// Stacked draws each bar's parts end to end. A part's interval is drawn about its own end, as if those before it were exact.
+// Stacked draws each bar's parts end to end.
+// A part's interval is drawn about its own end, as if those before it were exact.
 func Stacked(heading Heading, label string, parts []string, stacks []Stack) doc.Picture {
 	rows, ends := scale{low: -float64(len(stacks))}, make([]float64, len(stacks))
 	var labelRoom vg.Length
 	for i, stack := range stacks {
-		rows.ticks = append(rows.ticks, plot.Tick{Value: -float64(i) - 0.5, Label: fit(labelStyle, stack.Category, 170)})
+		rows.ticks = append(rows.ticks,
+			plot.Tick{Value: -float64(i) - 0.5, Label: fit(labelStyle, stack.Category, 170)})
 		start := 0.0
 		for _, part := range stack.Parts {
 			ends[i], start = max(ends[i], start+slices.Max(part.extent())), start+part.Y
@@ -45,7 +47,9 @@ func Stacked(heading Heading, label string, parts []string, stacks []Stack) doc.
 	for i, name := range parts {
 		legend = append(legend, key{name, patch(faint{palette[i], stackOpacity})})
 	}
-	return sheet(heading, legend, halfWidth, vg.Length(len(stacks))*stackPitch+42, func(c draw.Canvas) { p.Draw(draw.Crop(c, 0, -labelRoom, 0, 0)) })
+	return sheet(heading, legend, halfWidth, vg.Length(len(stacks))*stackPitch+42, func(c draw.Canvas) {
+		p.Draw(draw.Crop(c, 0, -labelRoom, 0, 0))
+	})
 }
 
 // stackOpacity leaves the page's ink readable on a part, in the light and in the dark.

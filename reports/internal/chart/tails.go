@@ -15,7 +15,8 @@ import (
 func nines(quantile float64) float64 { return -math.Log10(1 - quantile) }
 
 var percentileTicks = []plot.Tick{
-	{Value: 0, Label: "min"}, {Value: 0.5, Label: "p50"}, {Value: 0.9, Label: "p90"}, {Value: 0.95, Label: "p95"}, {Value: 0.99, Label: "p99"},
+	{Value: 0, Label: "min"}, {Value: 0.5, Label: "p50"}, {Value: 0.9, Label: "p90"}, {Value: 0.95, Label: "p95"},
+	{Value: 0.99, Label: "p99"},
 	{Value: 0.999, Label: "p99.9"}, {Value: 0.9999, Label: "p99.99"}, {Value: 0.99999, Label: "p99.999"},
 }
 
@@ -39,7 +40,8 @@ func Tails(data Data) doc.Picture {
 		for i, series := range data.Series {
 			var curve, band []vg.Point
 			for _, point := range series.Points {
-				if curve = append(curve, at(nines(point.X), point.Y)); point.Evidence == Repeated {
+				curve = append(curve, at(nines(point.X), point.Y))
+				if point.Evidence == Repeated {
 					band = append(slices.Insert(band, 0, at(nines(point.X), point.Low)), at(nines(point.X), point.High))
 				}
 			}
@@ -49,7 +51,8 @@ func Tails(data Data) doc.Picture {
 			if end.Evidence == Single {
 				fill = paper
 			}
-			if marker(c, i, curve[len(curve)-1], fill); end.Failures {
+			marker(c, i, curve[len(curve)-1], fill)
+			if end.Failures {
 				ring(c, curve[len(curve)-1])
 			}
 		}

@@ -66,7 +66,8 @@ var shades = [...]struct {
 // Shade adds a span, and merges it with the last if the gap between them is too small to see.
 func (t *Timeline) Shade(shade Shade, span Span) {
 	spans := t.Spans[shade]
-	if last := len(spans) - 1; last >= 0 && span.From >= spans[last].From && span.From-spans[last].To < t.Length/(2*Columns) {
+	if last := len(spans) - 1; last >= 0 && span.From >= spans[last].From &&
+		span.From-spans[last].To < t.Length/(2*Columns) {
 		spans[last].To = max(spans[last].To, span.To)
 		if span.Label != "" {
 			spans[last].Label = format.Shorten(spans[last].Label+", "+span.Label, 200)
@@ -127,7 +128,8 @@ func (t *Timeline) drawPanel(area draw.Canvas, panel Panel, last bool) {
 		if panel.Marked {
 			for _, span := range t.Spans[Throttled] {
 				from, to := at(span.From, 0).X, at(span.To, 0).X
-				box(c, shades[Throttled].colour, vg.Point{X: from, Y: c.Min.Y}, vg.Point{X: max(to, from+1), Y: c.Min.Y + 4})
+				box(c, shades[Throttled].colour, vg.Point{X: from, Y: c.Min.Y},
+					vg.Point{X: max(to, from+1), Y: c.Min.Y + 4})
 			}
 		}
 	}))
@@ -158,7 +160,8 @@ func (t *Timeline) shading(labelled bool) layer {
 			for _, span := range spans {
 				from, to := at(span.From, 0).X, at(span.To, 0).X
 				box(c, shades[shade].colour, vg.Point{X: from, Y: c.Min.Y}, vg.Point{X: max(to, from+0.6), Y: c.Max.Y})
-				if style := aligned(lettering(10, muted), text.XCenter); labelled && span.Label != "" && style.Width(span.Label) < to-from {
+				if style := aligned(lettering(10, muted), text.XCenter); labelled && span.Label != "" &&
+					style.Width(span.Label) < to-from {
 					c.FillText(style, vg.Point{X: (from + to) / 2, Y: c.Max.Y - 6}, span.Label)
 				}
 			}

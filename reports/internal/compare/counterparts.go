@@ -17,16 +17,20 @@ type Counterpart struct {
 
 // Counterparts gives one for each row of a table.
 func Counterparts(table plan.Published, run Run) []Counterpart {
-	return format.Map(new(judge).pairByStatement(statementsOf(table), candidates(table, run.cells())), func(p partner) Counterpart {
-		if p.cell == nil {
-			return Counterpart{}
-		}
-		return Counterpart{p.Cell, p.barred}
-	})
+	return format.Map(new(judge).pairByStatement(statementsOf(table), candidates(table, run.cells())),
+		func(p partner) Counterpart {
+			if p.cell == nil {
+				return Counterpart{}
+			}
+			return Counterpart{p.Cell, p.barred}
+		})
 }
 
 func statementsOf(table plan.Published) []statement {
 	return format.Map(table.Rows, func(row plan.PublishedRow) statement {
-		return statement{keys: row.Keys, method: row.Method, metrics: slices.Collect(maps.Keys(row.Figures)), device: deviceIn(row.Method), published: true}
+		return statement{
+			keys: row.Keys, method: row.Method, metrics: slices.Collect(maps.Keys(row.Figures)),
+			device: deviceIn(row.Method), published: true,
+		}
 	})
 }

@@ -66,7 +66,8 @@ func (c *cell) device() device {
 	case mayTunnel && stated.onCPU && !sameDevice(stated, cpu):
 		return stated
 	// A card that is merely watched does not make a GPU run.
-	case c.result.Backend == engine.BackendCPU, stated.onCPU, len(used) == 0 && (!stated.known() || sameDevice(stated, cpu)):
+	case c.result.Backend == engine.BackendCPU, stated.onCPU, len(used) == 0 &&
+		(!stated.known() || sameDevice(stated, cpu)):
 		return cpu
 	case len(used) == 0, mayTunnel && c.cardsIdle() && stated.known() && !sameDevice(stated, seen):
 		return stated
@@ -119,7 +120,9 @@ func (c *cell) cards(machines []record.Machine) (cards []record.Card) {
 	for _, machine := range machines {
 		cards = append(cards, machine.GPUs...)
 	}
-	return slices.DeleteFunc(cards, func(card record.Card) bool { return len(uuids) > 0 && !slices.Contains(uuids, card.UUID) })
+	return slices.DeleteFunc(cards, func(card record.Card) bool {
+		return len(uuids) > 0 && !slices.Contains(uuids, card.UUID)
+	})
 }
 
 // hardwareChanges gives those that bar a verdict, and notes when a side does not tell.

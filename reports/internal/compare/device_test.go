@@ -14,7 +14,8 @@ func tunnelled(key, value string) Run {
 	r := runOf(around(100))
 	r.Lock.Machines[0].CPU = "AMD EPYC 7B13"
 	r.Lock.Plan.Provisions[0] = plan.Provision{
-		Kind: plan.KindEndpoint, Name: "it", Endpoint: &plan.Endpoint{URLs: []string{"http://127.0.0.1:1"}}, Facts: map[string]string{key: value},
+		Kind: plan.KindEndpoint, Name: "it", Endpoint: &plan.Endpoint{URLs: []string{"http://127.0.0.1:1"}},
+		Facts: map[string]string{key: value},
 	}
 	return r
 }
@@ -41,7 +42,10 @@ func TestAStatedDeviceCountsWhereNoCardWasSeenAtWork(t *testing.T) {
 
 func TestAPublishedProcessorMatchesARunOnIt(t *testing.T) {
 	run := tunnelled("version", "1")
-	for device, verdict := range map[string]string{"AMD EPYC": Reproduced, "cpu": Reproduced, "EPYC 9654": NotComparable, "Xeon": NotComparable, "GPU": NotComparable} {
+	for device, verdict := range map[string]string{
+		"AMD EPYC": Reproduced, "cpu": Reproduced, "EPYC 9654": NotComparable, "Xeon": NotComparable,
+		"GPU": NotComparable,
+	} {
 		expect(t, Published(publishedOn("device", device), run, false), verdict)
 	}
 	run.Lock.Machines[0].CPU = "Kunpeng 920"

@@ -36,7 +36,8 @@ func (j *judge) noteDrift(before, after *record.Lock) {
 		}
 	}
 	if len(replaced) > 0 {
-		j.Notes = append(j.Notes, "The new run’s hash_files lack the content of "+format.List("and", replaced)+". If that is a model, another model was measured.")
+		j.Notes = append(j.Notes, "The new run’s hash_files lack the content of "+format.List("and", replaced)+
+			". If that is a model, another model was measured.")
 	}
 }
 
@@ -54,8 +55,10 @@ func environment(lock *record.Lock) fields {
 	for _, m := range lock.Machines {
 		prefix := strings.TrimPrefix(m.Name+" ", record.LocalHost+" ")
 		maps.Copy(f, fields{
-			prefix + "OS": m.OS, prefix + "kernel": m.Kernel, prefix + "CPU": m.CPU, prefix + "cores": fmt.Sprint(m.Cores),
-			prefix + "memory": format.Number(math.Round(float64(m.MemoryBytes)/(1<<30))) + " GiB", prefix + "GPU driver": m.Driver,
+			prefix + "OS": m.OS, prefix + "kernel": m.Kernel, prefix + "CPU": m.CPU,
+			prefix + "cores":      fmt.Sprint(m.Cores),
+			prefix + "memory":     format.Number(math.Round(float64(m.MemoryBytes)/(1<<30))) + " GiB",
+			prefix + "GPU driver": m.Driver,
 		})
 		for _, card := range m.GPUs {
 			also(prefix+"GPU", card.UUID)
@@ -98,9 +101,15 @@ func environment(lock *record.Lock) fields {
 // noteCellDrift lists what differs in how two cells were served and repeated.
 func (j *judge) noteCellDrift(before, after *cell) {
 	j.drift.add(before.setUp().changedTo(after.setUp(), nil)...)
-	j.noteCondition("observed SM clock", before, after, metric.GPUClock, " MHz", func(was float64) float64 { return clockDrift * was })
-	j.noteCondition("top temperature", before, after, metric.GPUTemp, " °C", func(float64) float64 { return temperatureDrift })
-	j.noteCondition("thermal slowdown share", before, after, metric.GPUThermalShare, "", func(float64) float64 { return 0 })
+	j.noteCondition("observed SM clock", before, after, metric.GPUClock, " MHz", func(was float64) float64 {
+		return clockDrift * was
+	})
+	j.noteCondition("top temperature", before, after, metric.GPUTemp, " °C", func(float64) float64 {
+		return temperatureDrift
+	})
+	j.noteCondition("thermal slowdown share", before, after, metric.GPUThermalShare, "", func(float64) float64 {
+		return 0
+	})
 	j.noteCondition("host CPU", before, after, metric.HostCPUMean, "% busy", func(float64) float64 { return busyDrift })
 	j.noteCondition("error rate", before, after, metric.ErrorRate, "", func(float64) float64 { return 0 })
 	j.noteCondition("other GPU processes", before, after, metric.GPUForeign, "", func(float64) float64 { return 0 })

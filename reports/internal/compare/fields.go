@@ -111,7 +111,8 @@ func renamesOf(before, after *plan.Plan) (r renames) {
 		}
 	}
 	for i := range min(len(before.Provisions), len(after.Provisions)) {
-		if was, is := before.Provisions[i].Process, after.Provisions[i].Process; was != nil && is != nil && len(after.MethodVariablesChanged(before)) == 0 {
+		if was, is := before.Provisions[i].Process, after.Provisions[i].Process; was != nil && is != nil &&
+			len(after.MethodVariablesChanged(before)) == 0 {
 			for k := range min(len(was.HashFiles), len(is.HashFiles)) {
 				r.add(strings.TrimRight(was.HashFiles[k], "/"), strings.TrimRight(is.HashFiles[k], "/"))
 			}

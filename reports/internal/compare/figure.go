@@ -48,7 +48,8 @@ func (j *judge) add(s subject, m metric.Metric, before, after evidence, barred c
 	switch {
 	case len(barred) > 0:
 		j.method.add(barred...)
-		f.Verdict, f.Reason = NotComparable, "The method differs: "+format.List("and", format.Map(barred, func(c Change) string { return c.What }))+"."
+		f.Verdict, f.Reason = NotComparable, "The method differs: "+
+			format.List("and", format.Map(barred, func(c Change) string { return c.What }))+"."
 	case before.whyNot != "" && before.whyNot == after.whyNot:
 		f.Reason = "In both runs, " + before.whyNot + "."
 	case after.whyNot != "":
@@ -58,7 +59,8 @@ func (j *judge) add(s subject, m metric.Metric, before, after evidence, barred c
 	case before.zero() && after.zero():
 		f.Verdict, f.Reason = Reproduced, "Both sides are zero."
 	case !f.Absolute && (!before.positive() || !after.positive()):
-		f.Reason = "A value at or below zero has no ratio. To judge it, give the old pipeline an absolute_tolerance for " + m.Name + "."
+		f.Reason = "A value at or below zero has no ratio. " +
+			"To judge it, give the old pipeline an absolute_tolerance for " + m.Name + "."
 	default:
 		j.prepare(f, before, after)
 	}
@@ -83,7 +85,8 @@ func (e evidence) zero() bool {
 }
 
 func (j *judge) setTolerance(f *Figure) {
-	if f.Tolerance, f.Absolute = j.pinned.AbsoluteTolerance[f.Metric]; f.Absolute {
+	f.Tolerance, f.Absolute = j.pinned.AbsoluteTolerance[f.Metric]
+	if f.Absolute {
 		return
 	}
 	f.Tolerance = defaultTolerance
@@ -135,8 +138,9 @@ func (f *Figure) printedSample(e evidence, scale func(float64) float64) sample {
 	if p.Range {
 		widening = "printed range"
 	}
-	f.Notes = append(f.Notes, fmt.Sprintf("The published figure %s, as the mean of %s. Its interval is widened for its %s.",
-		spread, format.Count(s.n, "trial"), widening))
+	f.Notes = append(f.Notes,
+		fmt.Sprintf("The published figure %s, as the mean of %s. Its interval is widened for its %s.",
+			spread, format.Count(s.n, "trial"), widening))
 	return s
 }
 
@@ -148,15 +152,19 @@ func (j *judge) finish(after Run) *Result {
 		f.decide(len(tested))
 	}
 	if len(j.Figures) == 0 {
-		j.Reasons = append(j.Reasons, "There is no figure to judge. Only metrics with a direction are judged, and the old side’s tables have none.")
+		j.Reasons = append(j.Reasons, "There is no figure to judge. "+
+			"Only metrics with a direction are judged, and the old side’s tables have none.")
 	}
 	j.holdToGates(after)
 	j.Verdict = Inconclusive
-	if i := slices.IndexFunc(gravest, func(verdict string) bool { return j.count(verdict) > 0 }); i >= 0 && (gravest[i] != Reproduced || len(j.Reasons) == 0) {
+	if i := slices.IndexFunc(gravest, func(verdict string) bool { return j.count(verdict) > 0 }); i >= 0 &&
+		(gravest[i] != Reproduced || len(j.Reasons) == 0) {
 		j.Verdict = gravest[i]
 	}
 	j.Figures, j.Method = append([]*Figure{}, j.Figures...), append([]Change{}, j.method...)
-	j.Drift = append([]Change{}, slices.DeleteFunc(j.drift, func(c Change) bool { return slices.Contains(j.method, c) })...)
+	j.Drift = append([]Change{}, slices.DeleteFunc(j.drift, func(c Change) bool {
+		return slices.Contains(j.method, c)
+	})...)
 	j.Reasons, j.Notes = append([]string{}, j.Reasons...), append([]string{}, j.Notes...)
 	return &j.Result
 }
@@ -173,9 +181,11 @@ func (f *Figure) decide(figures int) {
 		return
 	}
 	*into = &Estimate{unscale(t.change()), unscale(low), unscale(high), unscale(wideLow), unscale(wideHigh)}
-	switch f.Verdict = t.verdict(figures); f.Verdict {
+	f.Verdict = t.verdict(figures)
+	switch f.Verdict {
 	case Differs:
-		if f.Direction = "worse"; (t.change() > 0) == (f.Better == metric.Higher) {
+		f.Direction = "worse"
+		if (t.change() > 0) == (f.Better == metric.Higher) {
 			f.Direction = "better"
 		}
 	case Inconclusive:
@@ -188,12 +198,15 @@ const oldTooUncertain = "More repeats of the new run alone would not settle it, 
 // advise says what would settle an inconclusive figure.
 func (f *Figure) advise(figures int) {
 	t := *f.test
-	if f.Repeats = t.settling(figures, false); f.Repeats > 0 {
-		f.Reason = fmt.Sprintf("If the spread and the change stay as they are, %d repeats of the new run would settle it.", f.Repeats)
+	f.Repeats = t.settling(figures, false)
+	if f.Repeats > 0 {
+		f.Reason = fmt.Sprintf(
+			"If the spread and the change stay as they are, %d repeats of the new run would settle it.", f.Repeats)
 		return
 	}
 	if !t.before.borrows {
-		if f.RepeatsOfBoth = t.settling(figures, true); f.RepeatsOfBoth > 0 {
+		f.RepeatsOfBoth = t.settling(figures, true)
+		if f.RepeatsOfBoth > 0 {
 			f.Reason = fmt.Sprintf("%s; %d of both would.", oldTooUncertain, f.RepeatsOfBoth)
 			return
 		}

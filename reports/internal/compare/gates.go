@@ -40,14 +40,16 @@ func (j *judge) excuse(before Run, partners []partner) {
 // holdToGates keeps a run that went wrong in a new way from reproducing: its figures cover only what succeeded.
 func (j *judge) holdToGates(after Run) {
 	if after.Results.Status == record.StatusIncomplete {
-		j.Reasons = append(j.Reasons, "The new run is incomplete, so it cannot reproduce anything. Finish it with assay run --resume.")
+		j.Reasons = append(j.Reasons,
+			"The new run is incomplete, so it cannot reproduce anything. Finish it with assay run --resume.")
 		return
 	}
 	var gates []string
 	labels := map[string][]string{}
 	for _, f := range after.failures() {
 		if j.excused[f] {
-			j.Notes = merged(j.Notes, "The new run failed gates or lost trials where the old one did; their reports say which.")
+			j.Notes = merged(j.Notes,
+				"The new run failed gates or lost trials where the old one did; their reports say which.")
 			continue
 		}
 		gates, labels[f.gate] = merged(gates, f.gate), append(labels[f.gate], after.Lock.Plan.Cells[f.cell].Label())
@@ -60,6 +62,7 @@ func (j *judge) holdToGates(after Run) {
 		if others := len(labels[gate]) - 1; others > 0 {
 			where += " and " + format.Count(others, "other cell")
 		}
-		j.Reasons = append(j.Reasons, "The new run "+what+" ("+where+") and the old side did not, so it cannot reproduce it.")
+		j.Reasons = append(j.Reasons,
+			"The new run "+what+" ("+where+") and the old side did not, so it cannot reproduce it.")
 	}
 }

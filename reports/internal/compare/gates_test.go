@@ -11,10 +11,12 @@ func failing(failures ...failure) Run {
 	r := runOf(around(100), around(100))
 	r.Results.Cells[0].Trials, r.Results.Cells[1].Trials = 6, 6
 	for _, f := range failures {
-		if r.Results.Status = record.StatusFailed; f.gate == "" {
+		r.Results.Status = record.StatusFailed
+		if f.gate == "" {
 			r.Results.Cells[f.cell].Trials--
 		} else {
-			r.Results.Gates = append(r.Results.Gates, record.GateResult{Name: f.gate, Cell: f.cell, Verdict: record.Fail, Fails: true})
+			r.Results.Gates = append(r.Results.Gates,
+				record.GateResult{Name: f.gate, Cell: f.cell, Verdict: record.Fail, Fails: true})
 		}
 	}
 	return r
@@ -31,5 +33,6 @@ func TestARunThatFailsInANewWayIsAtBestInconclusive(t *testing.T) {
 		expect(t, Runs(failing(errors), failing(), noWorse), Reproduced)
 		expect(t, Runs(runOf(around(50), around(50)), failing(errors), noWorse), Differs, "failed the gate errors")
 	}
-	expect(t, Published(table(row(100, map[string]any{"users": 2.0}, nil)), failing(errors), false), Inconclusive, "failed the gate errors")
+	expect(t, Published(table(row(100, map[string]any{"users": 2.0}, nil)), failing(errors), false), Inconclusive,
+		"failed the gate errors")
 }

@@ -18,27 +18,38 @@ const latency = "latency_p50_ms"
 func runOf(trials ...[]float64) Run {
 	p := &plan.Plan{
 		Name: "test", Tolerance: map[string]float64{"default": 0.1},
-		Measures:   []plan.Measure{{Name: "serve", Repeats: 6, Inputs: plan.InputsFresh}},
-		Provisions: []plan.Provision{{Kind: plan.KindProcess, Name: "it", Process: &plan.Process{Command: texts("server")}}},
+		Measures: []plan.Measure{{Name: "serve", Repeats: 6, Inputs: plan.InputsFresh}},
+		Provisions: []plan.Provision{{
+			Kind: plan.KindProcess, Name: "it", Process: &plan.Process{Command: texts("server")},
+		}},
 	}
 	results := &record.Results{Status: record.StatusPassed}
 	for i, values := range trials {
 		p.Cells = append(p.Cells, plan.Cell{
-			ID: i, Measure: "serve", Target: "it", Params: map[string]any{"users": float64(i + 1)}, Provisions: []int{0},
-			Load:    plan.Load{Kind: plan.LoadClosed, Clients: i + 1, Requests: 100},
-			Request: plan.Request{Kind: plan.RequestHTTP, HTTPCall: plan.HTTPCall{Method: "GET", Path: plan.NewText("/")}},
+			ID: i, Measure: "serve", Target: "it", Params: map[string]any{"users": float64(i + 1)},
+			Provisions: []int{0},
+			Load:       plan.Load{Kind: plan.LoadClosed, Clients: i + 1, Requests: 100},
+			Request: plan.Request{
+				Kind: plan.RequestHTTP, HTTPCall: plan.HTTPCall{Method: "GET", Path: plan.NewText("/")},
+			},
 		})
 		figure := record.Figure{N: len(values), Missing: "it was not measured"}
 		if len(values) > 0 {
 			figure.Median, figure.Missing = new(stats.Median(values)), ""
 		}
-		results.Cells = append(results.Cells, record.CellResult{Cell: i, Metrics: map[string]record.Figure{latency: figure}})
+		results.Cells = append(results.Cells,
+			record.CellResult{Cell: i, Metrics: map[string]record.Figure{latency: figure}})
 		for _, value := range values {
-			results.Attempts = append(results.Attempts, record.Attempt{Cell: i, Valid: true, Metrics: map[string]record.Value{latency: {Number: &value}}})
+			results.Attempts = append(results.Attempts,
+				record.Attempt{Cell: i, Valid: true, Metrics: map[string]record.Value{latency: {Number: &value}}})
 		}
 	}
 	machine := record.Machine{Name: record.LocalHost, Roles: []string{record.RoleServer}, CPU: "EPYC"}
-	return Run{Lock: &record.Lock{Plan: p, Machines: []record.Machine{machine}, Judged: map[string][]string{"serve": {latency}}}, Results: results}
+	return Run{
+		Lock: &record.Lock{
+			Plan: p, Machines: []record.Machine{machine}, Judged: map[string][]string{"serve": {latency}},
+		}, Results: results,
+	}
 }
 
 func texts(words ...string) (all []plan.Text) {

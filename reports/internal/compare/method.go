@@ -60,8 +60,11 @@ func (c *cell) modelContent() string {
 	var sums []string
 	for _, provision := range c.provisions() {
 		for _, program := range c.lock.Programs {
-			if program.Model != "" && program.Provision == provision.Name && program.Model == provision.Engine["model"] {
-				sums = merged(sums, format.Map(program.Files, func(file record.HashedFile) string { return file.SHA256 })...)
+			if program.Model != "" && program.Provision == provision.Name &&
+				program.Model == provision.Engine["model"] {
+				sums = merged(sums, format.Map(program.Files, func(file record.HashedFile) string {
+					return file.SHA256
+				})...)
 			}
 		}
 	}
@@ -72,7 +75,8 @@ func (c *cell) modelContent() string {
 	return fmt.Sprintf("files with the joint hash %.6x", sha256.Sum256([]byte(strings.Join(sums, ""))))
 }
 
-// freeText matches the fields in which a site's paths and addresses can turn up. A count is method, whatever variable gave it.
+// freeText matches the fields in which a site's paths and addresses can turn up.
+// A count is method, whatever variable gave it.
 var freeText = regexp.MustCompile(`\.(path|body|extra_body|model|prompt)$|\.(headers|env|bindings)\.|\.command\[`)
 
 // boundVariable finds the name of the variable that a field is, or is a part of.
@@ -136,13 +140,16 @@ func (c *cell) lockedMHz() (clocks []int) {
 }
 
 func (c *cell) configuredClock() string {
-	return cmp.Or(format.List("and", format.Map(c.lockedMHz(), func(mhz int) string { return fmt.Sprint(mhz, " MHz") })), "free")
+	return cmp.Or(format.List("and", format.Map(c.lockedMHz(), func(mhz int) string {
+		return fmt.Sprint(mhz, " MHz")
+	})), "free")
 }
 
 func samePoint(before, after *cell, r renames) bool {
 	return maps.EqualFunc(before.Params, after.Params, func(was, is any) bool {
 		_, text := was.(string)
-		return plan.FormatValue(was) == plan.FormatValue(is) || text && r.explain(plan.FormatValue(was), plan.FormatValue(is))
+		return plan.FormatValue(was) == plan.FormatValue(is) ||
+			text && r.explain(plan.FormatValue(was), plan.FormatValue(is))
 	})
 }
 
@@ -196,7 +203,8 @@ func definitionChanges(before, after *cell, name string) changes {
 	return found
 }
 
-// unchecked names the parts of a request that a secret keeps out of the lock. A header is taken to hold only a credential.
+// unchecked names the parts of a request that a secret keeps out of the lock.
+// A header is taken to hold only a credential.
 func (c *cell) unchecked() (parts []string) {
 	for field, value := range c.procedure() {
 		if value == hidden && !strings.Contains(field, ".headers.") && !strings.Contains(field, ".env.") {

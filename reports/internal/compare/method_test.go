@@ -24,7 +24,8 @@ func changed(apply change) *Result {
 func pick[T any](side int, values ...T) T { return values[side] }
 
 func site(r Run, name string, value any) {
-	r.Lock.Plan.Variables = append(r.Lock.Plan.Variables, plan.Variable{Name: name, Site: true, Value: value, Argument: fmt.Sprint(value)})
+	r.Lock.Plan.Variables = append(r.Lock.Plan.Variables,
+		plan.Variable{Name: name, Site: true, Value: value, Argument: fmt.Sprint(value)})
 }
 
 func dataset(r Run, path, sum string) {
@@ -34,16 +35,24 @@ func dataset(r Run, path, sum string) {
 
 // serving makes the target a decoder whose model is pinned with that hash, if there is one.
 func serving(r Run, model, weights, sum string) {
-	r.Lock.Plan.Provisions[0] = plan.Provision{Kind: "decoder", Name: "it", Engine: map[string]string{"backend": "auto", "model": model, "weights": weights}}
+	r.Lock.Plan.Provisions[0] = plan.Provision{
+		Kind: "decoder", Name: "it", Engine: map[string]string{"backend": "auto", "model": model, "weights": weights},
+	}
 	if sum != "" {
-		r.Lock.Programs = []record.Program{{Provision: "it", Model: model, Files: []record.HashedFile{{Path: "model.safetensors", SHA256: sum}}}}
+		r.Lock.Programs = []record.Program{{
+			Provision: "it", Model: model, Files: []record.HashedFile{{Path: "model.safetensors", SHA256: sum}},
+		}}
 	}
 }
 
 func TestAModelIsKnownByItsContent(t *testing.T) {
 	expect(t, changed(func(r Run, side int) { serving(r, pick(side, "hf:a/b", "./copy"), "f16", "aa") }), Reproduced)
-	expect(t, changed(func(r Run, side int) { serving(r, "hf:a/b", "f16", pick(side, "aa", "bb")) }), NotComparable, "joint hash")
-	expect(t, changed(func(r Run, side int) { serving(r, "hf:a/b", pick(side, "f16", "int8"), "aa") }), NotComparable, "precision")
+	expect(t, changed(func(r Run, side int) {
+		serving(r, "hf:a/b", "f16", pick(side, "aa", "bb"))
+	}), NotComparable, "joint hash")
+	expect(t, changed(func(r Run, side int) {
+		serving(r, "hf:a/b", pick(side, "f16", "int8"), "aa")
+	}), NotComparable, "precision")
 	expect(t, changed(func(r Run, side int) {
 		serving(r, pick(side, "hf:Qwen/Qwen3-0.6B", "synthetic:qwen3-0.6b"), "f16", pick(side, "aa", ""))
 	}), NotComparable, "synthetic")
@@ -53,8 +62,11 @@ func TestTheDeviceIsThatOfTheMachineThatServed(t *testing.T) {
 	on := func(card, generatorsCard string) func(Run) {
 		return func(r Run) {
 			r.onCards(generatorsCard)
-			r.Lock.Machines = append(r.Lock.Machines, record.Machine{Name: "box", Roles: []string{record.RoleServer}, GPUs: []record.Card{{Name: card}}})
-			r.Results.Attempts[0].Hosts = []record.Participant{{Name: record.LocalHost, Generator: true}, {Name: "box", Target: true}}
+			r.Lock.Machines = append(r.Lock.Machines,
+				record.Machine{Name: "box", Roles: []string{record.RoleServer}, GPUs: []record.Card{{Name: card}}})
+			r.Results.Attempts[0].Hosts = []record.Participant{
+				{Name: record.LocalHost, Generator: true}, {Name: "box", Target: true},
+			}
 		}
 	}
 	expect(t, changed(func(r Run, side int) { pick(side, on("L4", "T4"), on("L4", "A10"))(r) }), Reproduced)
@@ -87,11 +99,14 @@ func TestAnotherMethodOrDeviceIsNotComparable(t *testing.T) {
 			r.first().Request.Body = plan.NewText(pick(side, `{"tokens":100}`, `{"tokens":200}`))
 		},
 		"configured SM clock": func(r Run, side int) {
-			r.Lock.Plan.Provisions = append(r.Lock.Plan.Provisions, plan.Provision{GPU: &plan.GPU{LockSMMHz: 900 * side}})
+			r.Lock.Plan.Provisions = append(r.Lock.Plan.Provisions,
+				plan.Provision{GPU: &plan.GPU{LockSMMHz: 900 * side}})
 			r.first().Provisions = []int{1, 0}
 		},
 		"persistent.program": func(r Run, side int) {
-			r.Lock.Plan.Provisions[0] = plan.Provision{Kind: "persistent", Engine: map[string]string{"program": "./a.tm"}}
+			r.Lock.Plan.Provisions[0] = plan.Provision{
+				Kind: "persistent", Engine: map[string]string{"program": "./a.tm"},
+			}
 			r.Lock.Plan.Files = []plan.File{{Path: "a.tm", SHA256: pick(side, "aa", "bb")}}
 		},
 		"metric.base.source": func(r Run, side int) {
@@ -113,8 +128,12 @@ func TestAnotherMethodOrDeviceIsNotComparable(t *testing.T) {
 
 func TestDriftIsListedAndBarsNoVerdict(t *testing.T) {
 	for what, apply := range map[string]change{
-		"GPU driver":       func(r Run, side int) { r.onCards("A100").Lock.Machines[0].Driver = pick(side, "535", "570") },
-		"CPU":              func(r Run, side int) { r.onCards("A100").Lock.Machines[0].CPU = pick(side, "EPYC", "Xeon") },
+		"GPU driver": func(r Run, side int) {
+			r.onCards("A100").Lock.Machines[0].Driver = pick(side, "535", "570")
+		},
+		"CPU": func(r Run, side int) {
+			r.onCards("A100").Lock.Machines[0].CPU = pick(side, "EPYC", "Xeon")
+		},
 		"seed":             func(r Run, side int) { r.Lock.Plan.Seed = int64(side) },
 		"repeats of serve": func(r Run, side int) { r.Lock.Plan.Measures[0].Repeats += side },
 		"it.port":          func(r Run, side int) { r.Lock.Plan.Provisions[0].Process.Port = 80 + side },
@@ -123,7 +142,9 @@ func TestDriftIsListedAndBarsNoVerdict(t *testing.T) {
 		},
 		"file /b/x.csv": func(r Run, side int) { dataset(r, pick(side, "rows.csv", "/b/x.csv"), "aa") },
 		"binary of it": func(r Run, side int) {
-			r.Lock.Programs = []record.Program{{Provision: "it", Binary: record.HashedFile{SHA256: pick(side, "aa", "bb")}}}
+			r.Lock.Programs = []record.Program{{
+				Provision: "it", Binary: record.HashedFile{SHA256: pick(side, "aa", "bb")},
+			}}
 		},
 		"GPU": func(r Run, side int) {
 			r.onCards(pick(side, "A100", "H100")).Results.Cells[0].Backend = "cpu"
@@ -136,23 +157,32 @@ func TestDriftIsListedAndBarsNoVerdict(t *testing.T) {
 			url := pick(side, "http://a:1", "http://b:2")
 			r.Lock.Machines[0].CPU = url
 			r.Lock.Plan.Provisions[0] = plan.Provision{Name: "it", Endpoint: &plan.Endpoint{URLs: []string{url}}}
-			r.first().Warmup = &plan.Warmup{Name: url, Reset: &plan.Action{Command: texts(pick(side, "curl", "/bin/curl"), url+"/flush")}}
+			r.first().Warmup = &plan.Warmup{
+				Name: url, Reset: &plan.Action{Command: texts(pick(side, "curl", "/bin/curl"), url+"/flush")},
+			}
 		},
 		"site variable card": func(r Run, side int) {
 			site(r, "card", 1+side)
 			r.first().Request.Body = plan.NewText(fmt.Sprintf(`{"n":1,"card":%d,"id":"${input.id}"}`, 1+side))
-			r.first().Request.OK = &plan.Expr{Source: "true", Where: fmt.Sprint("main.hcl:", side), Bindings: map[string]any{"var": map[string]any{"card": 1 + side}}}
+			r.first().Request.OK = &plan.Expr{
+				Source: "true", Where: fmt.Sprint("main.hcl:", side),
+				Bindings: map[string]any{"var": map[string]any{"card": 1 + side}},
+			}
 		},
 		"site variable hosts": func(r Run, side int) {
 			hosts := []any{pick(side, "a", "b")}
 			site(r, "hosts", hosts)
-			r.first().Request.OK = &plan.Expr{Source: "true", Bindings: map[string]any{"var": map[string]any{"hosts": hosts}}}
+			r.first().Request.OK = &plan.Expr{
+				Source: "true", Bindings: map[string]any{"var": map[string]any{"hosts": hosts}},
+			}
 		},
 		"site variable model": func(r Run, side int) {
 			path := pick(side, "/a/m.gguf", "/home/m.gguf")
 			site(r, "model", path)
 			r.first().Params["model"], r.first().Request.OpenAI = path, &plan.OpenAI{Model: path}
-			r.first().Request.Headers = map[string]plan.Text{"Authorization": plan.NewText("", pick(side, "key", "token"))}
+			r.first().Request.Headers = map[string]plan.Text{
+				"Authorization": plan.NewText("", pick(side, "key", "token")),
+			}
 		},
 	} {
 		t.Run(what, func(t *testing.T) {
@@ -168,13 +198,17 @@ func TestDriftIsListedAndBarsNoVerdict(t *testing.T) {
 func TestAUsersMetricIsNoConditionOfTheCard(t *testing.T) {
 	r := changed(func(r Run, side int) {
 		r.Results.Cells[0].Metrics[metric.GPUClock] = record.Figure{Median: new(7.0)}
-		r.Results.Cells[0].Metrics[record.Shadowed(metric.GPUClock)] = record.Figure{Median: new(pick(side, 1400.0, 900.0))}
+		r.Results.Cells[0].Metrics[record.Shadowed(metric.GPUClock)] = record.Figure{
+			Median: new(pick(side, 1400.0, 900.0)),
+		}
 	})
 	expect(t, r, Reproduced, `"old":"1,400 MHz","new":"900 MHz"`)
 }
 
 func TestABodyThatASecretHidesIsSaidToBeUnchecked(t *testing.T) {
-	expect(t, changed(func(r Run, _ int) { r.first().Request.Body = plan.NewText("", "key") }), Reproduced, "keeps request.body out of the lock")
+	expect(t, changed(func(r Run, _ int) {
+		r.first().Request.Body = plan.NewText("", "key")
+	}), Reproduced, "keeps request.body out of the lock")
 }
 
 func TestOtherContentInHashFilesIsPointedOut(t *testing.T) {
@@ -188,7 +222,8 @@ func TestOtherContentInHashFilesIsPointedOut(t *testing.T) {
 func TestCellsAreMatchedByTheirKeysAndNotTheirOrder(t *testing.T) {
 	after := runOf(around(20), around(10))
 	cells := after.Lock.Plan.Cells
-	cells[0].Params, cells[0].Load, cells[1].Params, cells[1].Load = cells[1].Params, cells[1].Load, cells[0].Params, cells[0].Load
+	cells[0].Params, cells[0].Load, cells[1].Params, cells[1].Load = cells[1].Params, cells[1].Load, cells[0].Params,
+		cells[0].Load
 	expect(t, Runs(runOf(around(10), around(20)), after, false), Reproduced, "2 reproduced")
 }
 
@@ -206,16 +241,21 @@ func TestAReviewTellsSiteValuesFromDeparturesAndMisstatements(t *testing.T) {
 	}
 	text, misstated := review(func(r Run, side int) {
 		site(r, "port", 80+side)
-		r.Lock.Plan.Provisions[0].Process = &plan.Process{Port: 80 + side, Command: texts("serve", fmt.Sprint("--port=", 80+side))}
+		r.Lock.Plan.Provisions[0].Process = &plan.Process{
+			Port: 80 + side, Command: texts("serve", fmt.Sprint("--port=", 80+side)),
+		}
 	})
 	if misstated || !strings.Contains(text, "This is the pinned plan") || !strings.Contains(text, "was 80, is 81") {
 		t.Error(text)
 	}
 	text, misstated = review(func(r Run, side int) {
-		r.Lock.Plan.Provisions[0].Process.Files = map[string]plan.Text{"go.sh": plan.NewText(pick(side, "serve", "serve\nother\x1b[2K\r"))}
+		r.Lock.Plan.Provisions[0].Process.Files = map[string]plan.Text{
+			"go.sh": plan.NewText(pick(side, "serve", "serve\nother\x1b[2K\r")),
+		}
 		r.first().Request.Command = &plan.Command{Command: texts("tool", "\x1b[1A")}
 	})
-	if !misstated || strings.ContainsAny(text, "\x1b\r") || !strings.Contains(text, `| other\u001b[2K\r`) || !strings.Contains(text, `tool $'\033[1A'`) {
+	if !misstated || strings.ContainsAny(text, "\x1b\r") || !strings.Contains(text, `| other\u001b[2K\r`) ||
+		!strings.Contains(text, `tool $'\033[1A'`) {
 		t.Error(text)
 	}
 	for _, apply := range []change{
@@ -224,7 +264,8 @@ func TestAReviewTellsSiteValuesFromDeparturesAndMisstatements(t *testing.T) {
 			r.first().Request.KServe = &plan.KServe{Inputs: []plan.Tensor{{Data: plan.NewText(pick(side, "a", "b"))}}}
 		},
 	} {
-		if text, misstated = review(apply); !misstated {
+		text, misstated = review(apply)
+		if !misstated {
 			t.Error(text)
 		}
 	}

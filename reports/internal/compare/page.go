@@ -15,7 +15,9 @@ import (
 // FileName is what the files of a comparison start with.
 const FileName = "comparison"
 
-var styles = map[string]doc.Style{Reproduced: doc.Good, Differs: doc.Bad, Inconclusive: doc.Warn, NotComparable: doc.Warn}
+var styles = map[string]doc.Style{
+	Reproduced: doc.Good, Differs: doc.Bad, Inconclusive: doc.Warn, NotComparable: doc.Warn,
+}
 
 // Summary lays the result out for a terminal, where the verdict comes last so that it stays in sight.
 func (r *Result) Summary() *doc.Page {
@@ -57,8 +59,11 @@ func (o Origin) fact(label string) doc.Fact {
 	what, when := doc.Line(o.Kind, " ", doc.Code(format.ID(o.ID))), ""
 	if o.Kind == "published" {
 		what = doc.Line("published in ", format.List("and", o.Sources))
-	} else if when = o.Created.UTC().Format("2 January 2006, 15:04 UTC"); o.ID == "" {
-		what = doc.Line(o.Kind, ", not sealed")
+	} else {
+		when = o.Created.UTC().Format("2 January 2006, 15:04 UTC")
+		if o.ID == "" {
+			what = doc.Line(o.Kind, ", not sealed")
+		}
 	}
 	return describe.Fact(label, doc.Join(" · ", what, doc.Line(o.Hardware), doc.Line(when), doc.Line(o.Status)))
 }
@@ -70,13 +75,17 @@ func Word(verdict string) doc.Span { return doc.Styled(styles[verdict], words(ve
 
 func (r *Result) banner() doc.Banner {
 	verdict := words(r.Verdict)
-	b := doc.Banner{Style: styles[r.Verdict], Verdict: strings.ToUpper(verdict[:1]) + verdict[1:] + ".", Summary: doc.Line(r.Tally(), ".")}
+	b := doc.Banner{
+		Style: styles[r.Verdict], Verdict: strings.ToUpper(verdict[:1]) + verdict[1:] + ".",
+		Summary: doc.Line(r.Tally(), "."),
+	}
 	if r.NoWorse {
 		b.Summary = doc.Line(b.Summary, " Only a change for the worse counts.")
 	}
 	items := slices.Clone(r.Reasons)
 	if len(r.Method) > 0 {
-		items = append(items, "The method differs: "+format.List("and", format.Map(r.Method, func(c Change) string { return c.What }))+".")
+		items = append(items, "The method differs: "+
+			format.List("and", format.Map(r.Method, func(c Change) string { return c.What }))+".")
 	}
 	repeats, settled := 0, 0
 	for _, f := range r.Figures {
@@ -85,7 +94,8 @@ func (r *Result) banner() doc.Banner {
 		}
 	}
 	if settled > 0 {
-		items = append(items, fmt.Sprintf("About %d repeats of the new run would settle %d of %s.", repeats, settled, format.Count(r.count(Inconclusive), "inconclusive figure")))
+		items = append(items, fmt.Sprintf("About %d repeats of the new run would settle %d of %s.", repeats, settled,
+			format.Count(r.count(Inconclusive), "inconclusive figure")))
 	}
 	b.Items = format.Map(append(items, r.Notes...), func(item string) doc.Text { return doc.Line(item) })
 	return b
@@ -137,10 +147,14 @@ func (r *Result) addFigures(page *doc.Page) {
 		if f.Unit != "" {
 			name.Main = doc.Line(f.Metric, " (", f.Unit, ")")
 		}
-		table.Rows = append(table.Rows, []doc.Cell{name, f.Old.cell(), f.New.cell(), f.changeCell(), plain(f.band(r.NoWorse)), verdict})
+		table.Rows = append(table.Rows,
+			[]doc.Cell{name, f.Old.cell(), f.New.cell(), f.changeCell(), plain(f.band(r.NoWorse)), verdict})
 	}
 	page.Add(doc.Heading{Level: 2, Text: "Figures"}, table,
-		doc.Caption{Text: doc.Line("Old and new are medians. The ratio is of geometric means, so it need not be their quotient.")})
+		doc.Caption{
+			Text: doc.Line(
+				"Old and new are medians. The ratio is of geometric means, so it need not be their quotient."),
+		})
 	if len(notes) > 0 {
 		page.Add(notes)
 	}
@@ -171,7 +185,9 @@ func (f *Figure) changeCell() doc.Cell {
 	}
 	if e := f.Difference; e != nil {
 		spelled := format.Together(e.Value, e.Low, e.High)
-		return doc.Cell{Main: doc.Line("difference ", spelled[0]), Detail: doc.Line(format.Interval(spelled[1], spelled[2]))}
+		return doc.Cell{
+			Main: doc.Line("difference ", spelled[0]), Detail: doc.Line(format.Interval(spelled[1], spelled[2])),
+		}
 	}
 	return plain("—")
 }
@@ -204,13 +220,16 @@ func (r *Result) addChanges(page *doc.Page) {
 		page.Add(doc.Paragraph{Text: doc.Line("None in what both sides record.")})
 		return
 	}
-	page.Add(changeTable(r.Drift, "Old", "New"), doc.Caption{Text: doc.Line("Drift may explain a change, and bars no verdict.")})
+	page.Add(changeTable(r.Drift, "Old", "New"),
+		doc.Caption{Text: doc.Line("Drift may explain a change, and bars no verdict.")})
 }
 
 const mostChanges = 40
 
 func changeTable(list []Change, before, after string) doc.Table {
-	table := doc.Table{Columns: []doc.Column{{Cell: plain("What"), Pinned: true}, {Cell: plain(before)}, {Cell: plain(after)}}}
+	table := doc.Table{
+		Columns: []doc.Column{{Cell: plain("What"), Pinned: true}, {Cell: plain(before)}, {Cell: plain(after)}},
+	}
 	for _, c := range list[:min(len(list), mostChanges)] {
 		was, is := excerpts(c.Old, c.New)
 		table.Rows = append(table.Rows, []doc.Cell{plain(c.What), plain(was), plain(is)})
@@ -251,11 +270,13 @@ func (r *Result) rule() doc.Facts {
 	}
 	return doc.Facts{
 		describe.Fact("Old, new", "The medians of the valid trials, or a figure as it was printed."),
-		describe.Fact("New over old", "The ratio of geometric means, with Welch’s interval on the logarithms of the trials. Under an absolute tolerance, "+
+		describe.Fact("New over old", "The ratio of geometric means, "+
+			"with Welch’s interval on the logarithms of the trials. Under an absolute tolerance, "+
 			"the difference of means. Intervals cover variation within each run, not between days or machines."),
 		describe.Fact("Reproduced", "The 90% interval lies inside the band that the old side’s tolerance gives."),
 		describe.Fact("Differs", wide, " lies wholly outside the band."),
-		describe.Fact("Inconclusive", "Neither holds, or a side has no interval. The repeats that it needs assume that the spread and the change stay as they are."),
+		describe.Fact("Inconclusive", "Neither holds, or a side has no interval. "+
+			"The repeats that it needs assume that the spread and the change stay as they are."),
 		describe.Fact("Not comparable", "The hardware or the method differs, so the figures only stand side by side."),
 	}
 }

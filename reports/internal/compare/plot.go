@@ -27,14 +27,18 @@ func (r *Result) plots() (plots doc.Figures) {
 		}
 	}
 	for part := range slices.Chunk(rows, rowsInPlot) {
-		heading := chart.Heading{Title: "New over old, against the tolerance", Subtitle: format.Distinct([]string{r.Old.Hardware, r.New.Hardware})}
+		heading := chart.Heading{
+			Title:    "New over old, against the tolerance",
+			Subtitle: format.Distinct([]string{r.Old.Hardware, r.New.Hardware}),
+		}
 		plots = append(plots, doc.Figure{
 			File: fmt.Sprintf("%s-%d.svg", FileName, len(plots)+1), Alt: heading.Title, Wide: true,
 			Picture: doc.Picture{SVG: chart.Intervals(heading, format.Percent(*r.Confidence), part).SVG},
 		})
 	}
 	if len(plots) > 0 && len(rows) < len(r.Figures) {
-		plots[len(plots)-1].Caption = doc.Line("The table also has the ", format.Count(len(r.Figures)-len(rows), "figure"), " without a ratio.")
+		plots[len(plots)-1].Caption = doc.Line("The table also has the ",
+			format.Count(len(r.Figures)-len(rows), "figure"), " without a ratio.")
 	}
 	return plots
 }

@@ -14,7 +14,11 @@ import (
 // Published judges a run against the published tables of a plan.
 func Published(p *plan.Plan, after Run, noWorse bool) *Result {
 	cells := after.cells()
-	j := &judge{Result: Result{NoWorse: noWorse, Old: Origin{Kind: "published", Name: p.Name}, New: after.origin(cells)}, pinned: p}
+	j := &judge{
+		Result: Result{
+			NoWorse: noWorse, Old: Origin{Kind: "published", Name: p.Name}, New: after.origin(cells),
+		}, pinned: p,
+	}
 	// Where some tables name the measure that reruns them, the others are there only to be audited.
 	tied := slices.ContainsFunc(p.Published, func(table plan.Published) bool { return table.Measure != "" })
 	var skipped, devices []string
@@ -28,7 +32,8 @@ func Published(p *plan.Plan, after Run, noWorse bool) *Result {
 		for i, partner := range j.pairByStatement(rows, candidates(table, cells)) {
 			devices = append(devices, rows[i].device.String())
 			if partner.cell == nil && rows[i].method["origin"] == "external" {
-				j.Notes = merged(j.Notes, "Rows of "+table.Name+" that its source cites from others, and that the run has no cell for, are not judged.")
+				j.Notes = merged(j.Notes, "Rows of "+table.Name+
+					" that its source cites from others, and that the run has no cell for, are not judged.")
 				continue
 			}
 			j.addRow(table, table.Rows[i], partner)
@@ -65,18 +70,25 @@ func (j *judge) addRow(table plan.Published, row plan.PublishedRow, p partner) {
 			continue
 		}
 		n, _ := row.Method["n"].(float64) // 0 if unstated
-		before := evidence{Value: Value{Median: &printed.Value, N: int(min(n, 1e6)), Printed: printed.Text}, printed: &printed, stated: row.Method}
+		before := evidence{
+			Value: Value{Median: &printed.Value, N: int(min(n, 1e6)), Printed: printed.Text}, printed: &printed,
+			stated: row.Method,
+		}
 		barred := p.barred
 		// A metric block may read the server's own times.
-		if p.cell != nil && !slices.ContainsFunc(p.measure.Metrics, func(m plan.UserMetric) bool { return m.Name == column.Name }) && column.Unit == "ms" {
+		if p.cell != nil &&
+			!slices.ContainsFunc(p.measure.Metrics, func(m plan.UserMetric) bool { return m.Name == column.Name }) &&
+			column.Unit == "ms" {
 			barred = slices.Clone(barred)
 			barred.noteKnown("timed_at", spelled(row.Method["timed_at"]), cmp.Or(p.facts()["timed_at"], "client"))
 		}
-		j.add(s, metric.Metric{Name: column.Name, Unit: column.Unit, Better: column.Better}, before, p.evidence(column.Name), barred)
+		j.add(s, metric.Metric{Name: column.Name, Unit: column.Unit, Better: column.Better}, before,
+			p.evidence(column.Name), barred)
 	}
 }
 
-// rowLabel names a row by its keys, and by the facts of method in which the table's rows differ if those do not suffice.
+// rowLabel names a row by its keys,
+// and by the facts of method in which the table's rows differ if those do not suffice.
 func rowLabel(table plan.Published, row plan.PublishedRow) string {
 	var parts []string
 	for _, key := range table.Keys {
@@ -87,9 +99,11 @@ func rowLabel(table plan.Published, row plan.PublishedRow) string {
 		}
 	}
 	for _, key := range plan.MethodKeys {
-		if _, isKey := row.Keys[key.Name]; !isKey && row.Method[key.Name] != nil && slices.ContainsFunc(table.Rows, func(other plan.PublishedRow) bool {
-			return spelled(other.Keys) == spelled(row.Keys) && spelled(other.Method[key.Name]) != spelled(row.Method[key.Name])
-		}) {
+		if _, isKey := row.Keys[key.Name]; !isKey && row.Method[key.Name] != nil &&
+			slices.ContainsFunc(table.Rows, func(other plan.PublishedRow) bool {
+				return spelled(other.Keys) == spelled(row.Keys) &&
+					spelled(other.Method[key.Name]) != spelled(row.Method[key.Name])
+			}) {
 			parts = append(parts, key.Name+"="+spelled(row.Method[key.Name]))
 		}
 	}

@@ -23,7 +23,9 @@ type Review struct {
 // NewReview compares the plans.
 func NewReview(pinned, p *plan.Plan) *Review {
 	v, r := &Review{pinned: pinned, plan: p}, renamesOf(pinned, p)
-	v.departures = settingsOf(pinned).changedTo(settingsOf(p), func(_, was, is string) bool { return r.explain(was, is) })
+	v.departures = settingsOf(pinned).changedTo(settingsOf(p), func(_, was, is string) bool {
+		return r.explain(was, is)
+	})
 	olds := cellsOfPlan(pinned)
 	for i, match := range pair(olds, cellsOfPlan(p), r) {
 		if match == nil {
@@ -44,14 +46,18 @@ func settingsOf(p *plan.Plan) fields {
 	rest := *p
 	rest.Variables, rest.Replaced = nil, nil
 	rest.Gates = slices.DeleteFunc(slices.Clone(p.Gates), func(gate plan.Gate) bool { return gate.Implied })
-	rest.Files = slices.DeleteFunc(slices.Clone(p.Files), func(file plan.File) bool { return file.Role != plan.RoleSource })
+	rest.Files = slices.DeleteFunc(slices.Clone(p.Files), func(file plan.File) bool {
+		return file.Role != plan.RoleSource
+	})
 	return fieldsOf("", rest)
 }
 
 // acts matches the settings that say what is executed, or what is sent where.
-var acts = regexp.MustCompile(`^hosts\b|^(provisions|cells)\[.*\.(command|version_command|env|files|urls|method|path|headers|body|extra_body|prompt|data|host|generators|engine\.(model|encoder))\b`)
+var acts = regexp.MustCompile(
+	`^hosts\b|^(provisions|cells)\[.*\.(command|version_command|env|files|urls|method|path|headers|body|extra_body|prompt|data|host|generators|engine\.(model|encoder))\b`)
 
-// Misstated reports whether the sources, given the very same variables, would execute or send something that the lock does not show.
+// Misstated reports whether the sources, given the very same variables,
+// would execute or send something that the lock does not show.
 func (v *Review) Misstated() bool {
 	return slices.EqualFunc(v.pinned.Variables, v.plan.Variables, func(was, is plan.Variable) bool {
 		return was.Argument == is.Argument && (!is.Sensitive || was.Given == is.Given)
@@ -92,18 +98,26 @@ func (v *Review) Page() (*doc.Page, error) {
 func (v *Review) banner() doc.Banner {
 	changed := v.plan.MethodVariablesChanged(v.pinned)
 	if len(v.departures) == 0 && len(changed) == 0 {
-		return doc.Banner{Style: doc.Good, Verdict: "This is the pinned plan,", Summary: doc.Line("apart from any site values and paths.")}
+		return doc.Banner{
+			Style: doc.Good, Verdict: "This is the pinned plan,",
+			Summary: doc.Line("apart from any site values and paths."),
+		}
 	}
-	b := doc.Banner{Style: doc.Warn, Verdict: "This is not the pinned plan.", Summary: doc.Line("What is shown above is what would be executed.")}
+	b := doc.Banner{
+		Style: doc.Warn, Verdict: "This is not the pinned plan.",
+		Summary: doc.Line("What is shown above is what would be executed."),
+	}
 	for _, name := range changed {
 		was, is := excerpts(v.pinned.Variable(name).Argument, v.plan.Variable(name).Argument)
-		b.Items = append(b.Items, doc.Line("The variable ", doc.Code(name), " is part of the method. It was ", was, ", and is ", is, "."))
+		b.Items = append(b.Items,
+			doc.Line("The variable ", doc.Code(name), " is part of the method. It was ", was, ", and is ", is, "."))
 	}
 	if len(v.barred) > 0 {
 		what := format.List("and", format.Map(v.barred, func(c Change) string { return c.What }))
 		b.Items = append(b.Items, doc.Line("The result will not be comparable where these differ: ", what, "."))
 	} else {
-		b.Items = append(b.Items, doc.Line("Load, requests, warm-up and inputs are as they were, so the changes will count as drift."))
+		b.Items = append(b.Items,
+			doc.Line("Load, requests, warm-up and inputs are as they were, so the changes will count as drift."))
 	}
 	return b
 }
@@ -123,11 +137,14 @@ func (v *Review) askedAnew() (facts doc.Facts) {
 		}
 		switch {
 		case is.Sensitive && was.Given && !is.Given:
-			facts = append(facts, describe.Fact(is.Name, fmt.Sprintf("sensitive; the run had a value, and this one has none. Give it with --var %s=VALUE or --var-file.", is.Name)))
+			facts = append(facts,
+				describe.Fact(is.Name, fmt.Sprintf("sensitive; the run had a value, and this one has none. "+
+					"Give it with --var %s=VALUE or --var-file.", is.Name)))
 		case is.Sensitive:
 			facts = append(facts, describe.Fact(is.Name, "sensitive; ", origin))
 		case is.Site:
-			facts = append(facts, describe.Fact(is.Name, "site; was ", doc.Code(format.Shell(was.Argument)), ", is ", doc.Code(format.Shell(is.Argument)), " (", origin, ")"))
+			facts = append(facts, describe.Fact(is.Name, "site; was ", doc.Code(format.Shell(was.Argument)), ", is ",
+				doc.Code(format.Shell(is.Argument)), " (", origin, ")"))
 		}
 	}
 	return facts

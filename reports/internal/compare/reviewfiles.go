@@ -26,7 +26,11 @@ func (v *Review) written() (facts doc.Facts) {
 			if !slices.Contains(shown, file) {
 				lines := strings.Split(strings.ReplaceAll(strings.TrimRight(file[1], "\n"), "\r", `\r`), "\n")
 				shown = append(shown, file)
-				facts = append(facts, doc.Fact{Label: file[0], Lines: format.Map(lines, func(line string) doc.Text { return doc.Line("| ", doc.Code(line)) })})
+				facts = append(facts, doc.Fact{
+					Label: file[0], Lines: format.Map(lines, func(line string) doc.Text {
+						return doc.Line("| ", doc.Code(line))
+					}),
+				})
 			}
 		}
 	}
@@ -42,7 +46,8 @@ func (v *Review) files() (inside, outside doc.Facts) {
 		}
 		seen = append(seen, path)
 		if target, err := os.Readlink(path); strings.HasPrefix(path, v.plan.Dir+"/") && err == nil {
-			outside = append(outside, describe.Fact(use, doc.Code(format.Shell(target)), ", as ", doc.Code(format.Shell(spelled))))
+			outside = append(outside,
+				describe.Fact(use, doc.Code(format.Shell(target)), ", as ", doc.Code(format.Shell(spelled))))
 		} else if filepath.IsLocal(spelled) {
 			inside = append(inside, describe.Fact(use, doc.Code(format.Shell(spelled))))
 		} else {

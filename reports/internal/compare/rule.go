@@ -84,7 +84,8 @@ const mostRepeats = 1000
 func (t test) settling(figures int, both bool) int {
 	settles := func(n int) bool {
 		more := t
-		if more.after.n = max(t.after.n, n); both {
+		more.after.n = max(t.after.n, n)
+		if both {
 			more.before.n = max(t.before.n, n)
 		}
 		return more.verdict(figures) != Inconclusive

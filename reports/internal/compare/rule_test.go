@@ -45,13 +45,16 @@ func TestErrorRatesOfTenFiguresWithSixTrials(t *testing.T) {
 				if figure == 0 {
 					ratio = c.one
 				}
-				j.add(subject{}, metric.Metric{Better: metric.Lower}, evidence{trials: noisy(random, 1, c.noise, 6)}, evidence{trials: noisy(random, ratio, c.noise, 6)}, nil)
+				j.add(subject{}, metric.Metric{Better: metric.Lower}, evidence{trials: noisy(random, 1, c.noise, 6)},
+					evidence{trials: noisy(random, ratio, c.noise, 6)}, nil)
 			}
 			verdicts := make([]string, len(j.Figures))
 			for k, f := range j.Figures {
 				verdicts[k] = f.test.verdict(len(j.Figures))
 			}
-			counts[gravest[slices.IndexFunc(gravest, func(verdict string) bool { return slices.Contains(verdicts, verdict) })]]++
+			counts[gravest[slices.IndexFunc(gravest, func(verdict string) bool {
+				return slices.Contains(verdicts, verdict)
+			})]]++
 		}
 		t.Logf("%s: %v of %d", c.name, counts, rounds)
 		if share := float64(counts[c.verdict]) / rounds; share < c.least || share > c.most {
@@ -67,7 +70,10 @@ func TestTheIntervalsAreWelchsAndWidenWithTheNumberOfFigures(t *testing.T) {
 	want.Value, want.Low, want.High = stats.WelchRatio(after, before).Interval(0.90)
 	_, want.WideLow, want.WideHigh = stats.WelchRatio(after, before).Interval(0.975)
 	got := r.Figures[0].Ratio
-	for _, pair := range [][2]float64{{got.Value, want.Value}, {got.Low, want.Low}, {got.High, want.High}, {got.WideLow, want.WideLow}, {got.WideHigh, want.WideHigh}} {
+	for _, pair := range [][2]float64{
+		{got.Value, want.Value}, {got.Low, want.Low}, {got.High, want.High}, {got.WideLow, want.WideLow},
+		{got.WideHigh, want.WideHigh},
+	} {
 		if math.Abs(pair[0]-pair[1]) > 1e-9 {
 			t.Fatalf("got %+v, want %+v", *got, want)
 		}
@@ -95,7 +101,8 @@ func TestSwappingTheSidesKeepsTheVerdictAndTheAdvisedRepeatsAreTheFewest(t *test
 }
 
 func TestAnyFiniteTrialsGiveAResultThatCanBeShown(t *testing.T) {
-	values := rapid.SliceOfN(rapid.OneOf(rapid.Float64Range(-1e300, 1e300), rapid.Float64Range(1e-300, 1e300), rapid.Float64Range(1, 2)), 0, 3)
+	values := rapid.SliceOfN(rapid.OneOf(rapid.Float64Range(-1e300, 1e300), rapid.Float64Range(1e-300, 1e300),
+		rapid.Float64Range(1, 2)), 0, 3)
 	rapid.Check(t, func(draw *rapid.T) {
 		before := runOf(values.Draw(draw, "old"))
 		if rapid.Bool().Draw(draw, "absolute") {
@@ -133,7 +140,8 @@ func TestVerdictsOfOneFigure(t *testing.T) {
 func TestNoWorseKeepsTheBadSideOfTheBand(t *testing.T) {
 	expect(t, Runs(runOf(around(100)), runOf(around(50)), true), Reproduced, "≤ 1.10")
 	expect(t, Runs(runOf(around(100)), runOf(around(125)), true), Differs)
-	expect(t, Runs(runOf(around(100)).higherIsBetter(), runOf(around(200)).higherIsBetter(), true), Reproduced, "≥ 0.909")
+	expect(t, Runs(runOf(around(100)).higherIsBetter(), runOf(around(200)).higherIsBetter(), true),
+		Reproduced, "≥ 0.909")
 	expect(t, Runs(runOf(around(100)).higherIsBetter(), runOf(around(80)).higherIsBetter(), true), Differs, "worse")
 }
 
@@ -157,9 +165,11 @@ func TestWhatIsHiddenOrUnfinishedNeverReproduces(t *testing.T) {
 		"time-outs hide": func(r Run) {
 			r.Results.Attempts[2].Metrics[latency] = record.Value{Number: new(100.0), AtLeast: new(900.0)}
 		},
-		"no request succeeded": func(r Run) { r.Results.Attempts[2].Metrics[metric.RequestsOK] = record.Value{Number: new(0.0)} },
-		"is incomplete":        func(r Run) { r.Results.Status = record.StatusIncomplete },
-		"no such cell":         func(r Run) { r.first().Target = "other" },
+		"no request succeeded": func(r Run) {
+			r.Results.Attempts[2].Metrics[metric.RequestsOK] = record.Value{Number: new(0.0)}
+		},
+		"is incomplete": func(r Run) { r.Results.Status = record.StatusIncomplete },
+		"no such cell":  func(r Run) { r.first().Target = "other" },
 	} {
 		after := runOf(around(100))
 		spoil(after)
@@ -169,9 +179,11 @@ func TestWhatIsHiddenOrUnfinishedNeverReproduces(t *testing.T) {
 
 func TestTheWholeTakesTheGravestVerdictAndIgnoresAttemptsSetAside(t *testing.T) {
 	before, after := runOf(around(1), around(1), around(1)), runOf(around(1), nil, around(1))
-	after.Results.Attempts = append(after.Results.Attempts, record.Attempt{Metrics: map[string]record.Value{latency: {Number: new(50.0)}}})
+	after.Results.Attempts = append(after.Results.Attempts,
+		record.Attempt{Metrics: map[string]record.Value{latency: {Number: new(50.0)}}})
 	expect(t, Runs(before, after, false), Inconclusive, "1 inconclusive, 2 reproduced")
 	after.first().Load.Requests++
 	expect(t, Runs(before, after, false), NotComparable)
-	expect(t, Runs(runOf(around(1), around(1), around(2)), after, false), Differs, "1 differs, 1 not comparable, 1 inconclusive")
+	expect(t, Runs(runOf(around(1), around(1), around(2)), after, false), Differs,
+		"1 differs, 1 not comparable, 1 inconclusive")
 }

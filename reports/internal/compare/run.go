@@ -18,7 +18,8 @@ type Run struct {
 	ID      string // empty if it is not sealed
 	Lock    *record.Lock
 	Results *record.Results
-	// StoredVersion is that of the metrics with which the run was stored. Lock has a later one if they were computed again since.
+	// StoredVersion is that of the metrics with which the run was stored.
+	// Lock has a later one if they were computed again since.
 	// Uncorrected says why that failed.
 	StoredVersion int
 	Uncorrected   error
@@ -30,7 +31,10 @@ func (r Run) correctionNote(side string) []string {
 	case r.Uncorrected != nil:
 		return []string{fmt.Sprintf("The %s run keeps its stored figures: %v.", side, r.Uncorrected)}
 	case r.wasRecomputed() && !r.Lock.Imported:
-		return []string{"The " + side + " run’s figures are those that its rows give by today’s definitions, and may differ from its page."}
+		return []string{
+			"The " + side +
+				" run’s figures are those that its rows give by today’s definitions, and may differ from its page.",
+		}
 	}
 	return nil
 }
@@ -68,7 +72,8 @@ func (r Run) cells() []*cell {
 	for i := range r.Results.Attempts {
 		attempt := &r.Results.Attempts[i]
 		c := cells[attempt.Cell]
-		if c.attempts = append(c.attempts, attempt); attempt.Valid {
+		c.attempts = append(c.attempts, attempt)
+		if attempt.Valid {
 			c.trials = append(c.trials, attempt)
 		}
 	}
@@ -80,7 +85,9 @@ func (r Run) origin(cells []*cell) Origin {
 	if r.Lock.Imported {
 		o.Kind = "import"
 	}
-	o.Hardware = strings.Join(format.Distinct(format.Map(cells, func(c *cell) string { return c.device().String() })), "; ")
+	o.Hardware = strings.Join(format.Distinct(format.Map(cells, func(c *cell) string {
+		return c.device().String()
+	})), "; ")
 	return o
 }
 

@@ -13,7 +13,9 @@ import (
 // Runs judges a run against an older one. With noWorse, only a change for the worse counts.
 func Runs(before, after Run, noWorse bool) *Result {
 	olds, news := before.cells(), after.cells()
-	j := &judge{Result: Result{NoWorse: noWorse, Old: before.origin(olds), New: after.origin(news)}, pinned: before.Lock.Plan}
+	j := &judge{
+		Result: Result{NoWorse: noWorse, Old: before.origin(olds), New: after.origin(news)}, pinned: before.Lock.Plan,
+	}
 	j.noteDrift(before.Lock, after.Lock)
 	if before.ID != "" && before.ID == after.ID {
 		j.Notes = append(j.Notes, "Both sides are the same run.")
@@ -29,7 +31,9 @@ func Runs(before, after Run, noWorse bool) *Result {
 	r := renamesOf(before.Lock.Plan, after.Lock.Plan)
 	var partners []partner
 	if before.Lock.Imported || after.Lock.Imported {
-		partners = j.pairByStatement(format.Map(olds, func(c *cell) statement { return c.asStatement(judged[c.Measure], news) }), news)
+		partners = j.pairByStatement(format.Map(olds, func(c *cell) statement {
+			return c.asStatement(judged[c.Measure], news)
+		}), news)
 	} else {
 		partners = j.pairRuns(olds, news, r)
 	}
@@ -88,7 +92,8 @@ func pair(olds, news []*cell, r renames) []*cell {
 	}
 	take := func(fits func(old, c *cell) bool) {
 		for i, old := range olds {
-			if at := slices.IndexFunc(free[arm(old)], func(c *cell) bool { return matches[i] == nil && fits(old, c) }); at >= 0 {
+			if at := slices.IndexFunc(free[arm(old)],
+				func(c *cell) bool { return matches[i] == nil && fits(old, c) }); at >= 0 {
 				matches[i] = free[arm(old)][at]
 				free[arm(old)] = slices.Delete(free[arm(old)], at, at+1)
 			}

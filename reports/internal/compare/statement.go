@@ -41,7 +41,8 @@ func deviceIn(method plan.Method) device {
 	return d
 }
 
-// asStatement leaves out the measure, and a target that the other side does not have, since an import makes up its own names.
+// asStatement leaves out the measure, and a target that the other side does not have,
+// since an import makes up its own names.
 func (c *cell) asStatement(metrics []string, others []*cell) statement {
 	keys := c.Keys()
 	delete(keys, plan.KeyMeasure)
@@ -69,7 +70,10 @@ func (c *cell) stated() plan.Method {
 			m["duration"] = "as long as " + format.Count(load.Requests, "request") + " take"
 		}
 	}
-	for key, value := range map[string]float64{"clients": float64(cmp.Or(load.Clients, load.MaxInFlight)), "rate": load.Rate, "requests": float64(load.Requests)} {
+	for key, value := range map[string]float64{
+		"clients": float64(cmp.Or(load.Clients, load.MaxInFlight)), "rate": load.Rate,
+		"requests": float64(load.Requests),
+	} {
 		if value > 0 {
 			m[key] = value
 		}
@@ -79,7 +83,9 @@ func (c *cell) stated() plan.Method {
 	}
 	if o := c.Request.OpenAI; o != nil {
 		m["shared_prefix_tokens"] = float64(o.SharedPrefixTokens)
-		for key, length := range map[string]plan.Length{"input_tokens": o.InputTokens, "output_tokens": o.OutputTokens} {
+		for key, length := range map[string]plan.Length{
+			"input_tokens": o.InputTokens, "output_tokens": o.OutputTokens,
+		} {
 			if length.Max > 0 {
 				m[key] = cmp.Or(length.Mean, float64(length.Min+length.Max)/2)
 			}
@@ -96,9 +102,11 @@ func (c *cell) stated() plan.Method {
 // What a difference in a stated fact means. The device, the clock, the warm-up and timed_at have rules of their own.
 var (
 	barringKeys = []string{
-		"load", "clients", "rate", "requests", "duration", "inputs", "input_tokens", "output_tokens", "shared_prefix_tokens", "model", "precision", "cache",
+		"load", "clients", "rate", "requests", "duration", "inputs", "input_tokens", "output_tokens",
+		"shared_prefix_tokens", "model", "precision", "cache",
 		// Only imports state these.
-		"api", "burstiness", "ramp_up", "strategy", "dataset", "dataset_name", "random_input_len", "random_output_len", "random_range_ratio", "n_depth",
+		"api", "burstiness", "ramp_up", "strategy", "dataset", "dataset_name", "random_input_len", "random_output_len",
+		"random_range_ratio", "n_depth",
 	}
 	driftingKeys = []string{"tool", "version", "revision"}
 )
@@ -130,9 +138,11 @@ func (s statement) against(c *cell) (barred, drift changes, unchecked []string) 
 		barred.noteKnown("warmup", was, is)
 	}
 	if mhz, ok := s.method["sm_mhz"].(float64); ok {
-		if slices.ContainsFunc(c.lockedMHz(), func(locked int) bool { return math.Abs(float64(locked)-mhz) > lockedClockGap*mhz }) {
+		if slices.ContainsFunc(c.lockedMHz(),
+			func(locked int) bool { return math.Abs(float64(locked)-mhz) > lockedClockGap*mhz }) {
 			barred.note("configured SM clock", spelled(mhz)+" MHz", c.configuredClock())
-		} else if seen := c.result.Builtin(metric.GPUClock).Median; seen != nil && math.Abs(*seen-mhz) > clockDrift*mhz {
+		} else if seen := c.result.Builtin(metric.GPUClock).Median; seen != nil &&
+			math.Abs(*seen-mhz) > clockDrift*mhz {
 			drift.note("observed SM clock of "+c.Label(), spelled(mhz)+" MHz", spelled(*seen)+" MHz")
 		}
 	}
@@ -141,7 +151,8 @@ func (s statement) against(c *cell) (barred, drift changes, unchecked []string) 
 
 var requestCount = regexp.MustCompile(`^([\d,]+) requests?$`)
 
-// warmupIn gives a stated warm-up in one spelling, or "" if it is in free words, which may or may not mean the same as others.
+// warmupIn gives a stated warm-up in one spelling, or "" if it is in free words,
+// which may or may not mean the same as others.
 func warmupIn(text string) string {
 	text = strings.ToLower(text)
 	if duration, err := time.ParseDuration(strings.ReplaceAll(text, " ", "")); err == nil {
@@ -181,7 +192,8 @@ func (c *cell) keysAndVars() plan.Selector {
 	return known
 }
 
-// unmatched lists the keys of a published row of which the cell says nothing. Facts of method that bar no verdict are not among them.
+// unmatched lists the keys of a published row of which the cell says nothing.
+// Facts of method that bar no verdict are not among them.
 func (s statement) unmatched(c *cell) (keys []string) {
 	if !s.published {
 		return nil
@@ -227,7 +239,8 @@ func (j *judge) pairByStatement(statements []statement, cells []*cell) []partner
 			}
 			j.drift.add(drift...)
 			for _, key := range unchecked {
-				j.Notes = merged(j.Notes, "The old side states its "+key+" and the new run does not, so that could not be compared.")
+				j.Notes = merged(j.Notes,
+					"The old side states its "+key+" and the new run does not, so that could not be compared.")
 			}
 			if len(p.barred) == 0 {
 				claims[p.cell]++
@@ -242,7 +255,9 @@ func (j *judge) pairByStatement(statements []statement, cells []*cell) []partner
 			}
 		}
 		// Hardware that no cell has rules a verdict out, whichever was meant.
-		if len(cells) > 0 && !slices.ContainsFunc(cells, func(c *cell) bool { return len(j.hardwareChanges(s.device, c.device())) == 0 }) {
+		if len(cells) > 0 &&
+			!slices.ContainsFunc(cells,
+				func(c *cell) bool { return len(j.hardwareChanges(s.device, c.device())) == 0 }) {
 			p.barred = j.hardwareChanges(s.device, cells[0].device())
 		}
 	}
@@ -254,7 +269,8 @@ func (j *judge) pairByStatement(statements []statement, cells []*cell) []partner
 	return partners
 }
 
-// nearest gives the fitting cells whose method differs least, and in how many ways. One that lacks the metrics comes last.
+// nearest gives the fitting cells whose method differs least, and in how many ways.
+// One that lacks the metrics comes last.
 func (s statement) nearest(cells []*cell) (nearest []*cell, gap int) {
 	gap = math.MaxInt
 	for _, c := range cells {

@@ -11,9 +11,12 @@ import (
 )
 
 // byKind gives the lines that describe each kind of thing among the cells.
-func byKind(cells []*plan.Cell, kind func(*plan.Cell) string, describe func([]*plan.Cell) []doc.Text) (lines []doc.Text) {
+func byKind(
+	cells []*plan.Cell, kind func(*plan.Cell) string, describe func([]*plan.Cell) []doc.Text,
+) (lines []doc.Text) {
 	for _, one := range format.Distinct(format.Map(cells, kind)) {
-		lines = append(lines, describe(slices.DeleteFunc(slices.Clone(cells), func(c *plan.Cell) bool { return kind(c) != one }))...)
+		lines = append(lines,
+			describe(slices.DeleteFunc(slices.Clone(cells), func(c *plan.Cell) bool { return kind(c) != one }))...)
 	}
 	return lines
 }
@@ -35,12 +38,19 @@ func load(cells []*plan.Cell) []doc.Text {
 	case plan.LoadClosed:
 		text = doc.Line("Closed loop with ", counted(clients, "client"), ", for ", length)
 	case plan.LoadOpen:
-		text = doc.Line("Open loop at ", number(func(l plan.Load) float64 { return l.Rate }), " req/s, with ", either(cells, arrivals), " arrivals and ", inFlight, ", for ", length)
+		text = doc.Line("Open loop at ", number(func(l plan.Load) float64 {
+			return l.Rate
+		}), " req/s, with ", either(cells, arrivals), " arrivals and ", inFlight, ", for ", length)
 	case plan.LoadBatch:
-		text = doc.Line("Batches of ", counted(clients, "request"), " released together, each once the last has ended, for ", length)
+		text = doc.Line("Batches of ", counted(clients, "request"),
+			" released together, each once the last has ended, for ", length)
 	case plan.LoadTrace:
-		files := format.TextList("or", format.Map(cells, func(c *plan.Cell) doc.Text { return doc.Line(doc.Code(c.Load.File)) }))
-		text = doc.Line("Open loop at the arrival times of ", files, ", at ", number(func(l plan.Load) float64 { return l.Speed }), " times its speed, with ", inFlight, ", for ", length)
+		files := format.TextList("or", format.Map(cells, func(c *plan.Cell) doc.Text {
+			return doc.Line(doc.Code(c.Load.File))
+		}))
+		text = doc.Line("Open loop at the arrival times of ", files, ", at ", number(func(l plan.Load) float64 {
+			return l.Speed
+		}), " times its speed, with ", inFlight, ", for ", length)
 	case plan.LoadSearch:
 		return search(cells, inFlight, length)
 	case plan.LoadColdStart:
@@ -70,7 +80,8 @@ func search(cells []*plan.Cell, inFlight, length string) []doc.Text {
 		if s.Over == plan.OverRate {
 			what = "the highest rate from %s to %s req/s at which "
 		}
-		return doc.Line("A search for ", fmt.Sprintf(what, plan.FormatValue(s.Min), plan.FormatValue(s.Max)), Expr(s.Condition),
+		return doc.Line("A search for ", fmt.Sprintf(what, plan.FormatValue(s.Min), plan.FormatValue(s.Max)),
+			Expr(s.Condition),
 			" holds twice, to within ", format.Percent(s.Precision), ".")
 	})
 	return append(lines, doc.Line("Each probe is ", probe, ", for ", length, "."))
@@ -88,7 +99,8 @@ func external(cell *plan.Cell) doc.Text {
 	if l.Duration > 0 || l.Requests > 0 {
 		stated = append(stated, extent(l.Duration, l.Requests))
 	}
-	return doc.Line(doc.Join("; the author states ", doc.Line("Made by ", cmp.Or(cell.Request.Tool, "another tool")), doc.Line(format.List("and", stated))), ".")
+	return doc.Line(doc.Join("; the author states ", doc.Line("Made by ", cmp.Or(cell.Request.Tool, "another tool")),
+		doc.Line(format.List("and", stated))), ".")
 }
 
 func arrivals(cell *plan.Cell) string {

@@ -30,7 +30,8 @@ func Measure(measure *plan.Measure, cells []*plan.Cell) doc.Facts {
 		{Label: "Order", Lines: []doc.Text{order(measure, cells)}},
 	}
 	if measure.Trim > 0 {
-		facts = append(facts, Fact("Trim", duration(measure.Trim), " at each edge of the window is left out of hardware means."))
+		facts = append(facts,
+			Fact("Trim", duration(measure.Trim), " at each edge of the window is left out of hardware means."))
 	}
 	return Stated(facts)
 }
@@ -115,7 +116,8 @@ func pairs(values map[string]plan.Text, between string) doc.Text {
 
 func scrapes(cell *plan.Cell) doc.Text {
 	return doc.Join("; ", format.Map(cell.Scrapes, func(s plan.Scrape) doc.Text {
-		text := doc.Line(doc.Code(s.Path), " of ", doc.Code(s.From), " every ", duration(s.Interval), ", as ", doc.Code("scrape."+s.Name))
+		text := doc.Line(doc.Code(s.Path), " of ", doc.Code(s.From), " every ", duration(s.Interval), ", as ",
+			doc.Code("scrape."+s.Name))
 		if s.Kind == plan.ScrapePrometheus {
 			text = doc.Line("Prometheus metrics from ", text)
 		}
@@ -123,7 +125,8 @@ func scrapes(cell *plan.Cell) doc.Text {
 			text = doc.Line("Triton’s statistics from ", text)
 		}
 		if s.Settle > 0 {
-			text = doc.Line(text, ", with the server left idle for ", duration(s.Settle), " before the first and the last")
+			text = doc.Line(text, ", with the server left idle for ", duration(s.Settle),
+				" before the first and the last")
 		}
 		return text
 	})...)
@@ -141,11 +144,13 @@ func match(m *plan.Match) doc.Text {
 	case m == nil:
 		return nil
 	case m.Expected:
-		return doc.Line("Replies are compared with the data set’s ", doc.Code("expected"), " column, apart from white space at their ends.")
+		return doc.Line("Replies are compared with the data set’s ", doc.Code("expected"),
+			" column, apart from white space at their ends.")
 	case len(m.Cell) == 0:
 		return doc.Line("Replies are compared with those to the same inputs in the cell’s first trial.")
 	}
-	return doc.Line("Replies are compared with those to the same inputs in the first trial with ", Selector(m.Cell), ".")
+	return doc.Line("Replies are compared with those to the same inputs in the first trial with ",
+		Selector(m.Cell), ".")
 }
 
 func price(cell *plan.Cell) doc.Text {
@@ -166,7 +171,8 @@ func warmup(cell *plan.Cell) doc.Text {
 	}
 	steps := []doc.Text{action(w.Before)}
 	if w.CoolBelowC > 0 {
-		steps = append(steps, doc.Line("a wait of up to ", duration(w.MaxWait), " for the GPU to cool below ", plan.FormatValue(w.CoolBelowC), " °C"))
+		steps = append(steps, doc.Line("a wait of up to ", duration(w.MaxWait), " for the GPU to cool below ",
+			plan.FormatValue(w.CoolBelowC), " °C"))
 	}
 	if w.Duration > 0 || w.Requests > 0 {
 		steps = append(steps, doc.Line(extent(w.Duration, w.Requests), " of the same load, not counted"))
@@ -225,17 +231,18 @@ func probes(cells []*plan.Cell) []doc.Text {
 	if len(all) == 0 {
 		return nil
 	}
-	return append([]doc.Text{doc.Line("Before each window, one request to every replica, for the gates to judge:")}, Each(all, func(p plan.Probe) doc.Text {
-		text := doc.Line(doc.Code("probe."+p.Name), ": ", call(p.Request.HTTPCall))
-		if p.Anonymous {
-			text = doc.Line(text, ", without the endpoint’s headers")
-		}
-		if p.Request.Poll != nil {
-			text = doc.Line(text, ", polled until ", Expr(p.Request.Poll.Until))
-		}
-		if p.Request.OK != nil {
-			text = doc.Line(text, "; good if ", Expr(*p.Request.OK))
-		}
-		return doc.Line(text, ".")
-	})...)
+	return append([]doc.Text{doc.Line("Before each window, one request to every replica, for the gates to judge:")},
+		Each(all, func(p plan.Probe) doc.Text {
+			text := doc.Line(doc.Code("probe."+p.Name), ": ", call(p.Request.HTTPCall))
+			if p.Anonymous {
+				text = doc.Line(text, ", without the endpoint’s headers")
+			}
+			if p.Request.Poll != nil {
+				text = doc.Line(text, ", polled until ", Expr(p.Request.Poll.Until))
+			}
+			if p.Request.OK != nil {
+				text = doc.Line(text, "; good if ", Expr(*p.Request.OK))
+			}
+			return doc.Line(text, ".")
+		})...)
 }

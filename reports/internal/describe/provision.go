@@ -29,7 +29,11 @@ func Provisions(p *plan.Plan) doc.Facts {
 		if variants[name][0].Engine != nil {
 			lines = []doc.Text{builtIn(variants[name])}
 		}
-		return doc.Fact{Label: name, Lines: append(lines, Each(variants[name], func(v *plan.Provision) doc.Text { return deployment(p, v) })...)}
+		return doc.Fact{
+			Label: name, Lines: append(lines, Each(variants[name], func(v *plan.Provision) doc.Text {
+				return deployment(p, v)
+			})...),
+		}
 	})
 }
 
@@ -54,7 +58,8 @@ func builtIn(variants []*plan.Provision) doc.Text {
 	if kind, ok := engine.Lookup(variants[0].Kind); ok {
 		summary = ", " + kind.Summary
 	}
-	return doc.Line("The built-in ", doc.Code(variants[0].Kind), " engine", summary, ". Settings: ", doc.Join(", ", settings...), ".")
+	return doc.Line("The built-in ", doc.Code(variants[0].Kind), " engine", summary, ". Settings: ",
+		doc.Join(", ", settings...), ".")
 }
 
 func provision(p *plan.Provision) doc.Text {
@@ -102,10 +107,12 @@ func deployment(p *plan.Plan, v *plan.Provision) doc.Text {
 		parts = append(parts, doc.Line(format.Count(v.Replicas, "replica"), "."))
 	}
 	if len(v.Needs) > 0 {
-		parts = append(parts, doc.Line("Uses ", Codes(format.Map(v.Needs, func(i int) string { return p.Provisions[i].Name })), "."))
+		parts = append(parts,
+			doc.Line("Uses ", Codes(format.Map(v.Needs, func(i int) string { return p.Provisions[i].Name })), "."))
 	}
 	if v.Ready.Completion {
-		parts = append(parts, doc.Line("It is ready once ", doc.Join(" answers and ", doc.Line(doc.Code(v.Ready.Path)), doc.Line("it has generated a token")), "."))
+		parts = append(parts, doc.Line("It is ready once ",
+			doc.Join(" answers and ", doc.Line(doc.Code(v.Ready.Path)), doc.Line("it has generated a token")), "."))
 	}
 	if len(v.Facts) > 0 {
 		parts = append(parts, doc.Line("Stated by the author: ", Settings(v.Facts), "."))
@@ -115,7 +122,9 @@ func deployment(p *plan.Plan, v *plan.Provision) doc.Text {
 
 // Settings spells a map in the order of its keys.
 func Settings(values map[string]string) string {
-	return strings.Join(format.Map(slices.Sorted(maps.Keys(values)), func(key string) string { return key + " = " + values[key] }), ", ")
+	return strings.Join(format.Map(slices.Sorted(maps.Keys(values)), func(key string) string {
+		return key + " = " + values[key]
+	}), ", ")
 }
 
 // Codes lists every word as typed.
@@ -130,14 +139,15 @@ func Command(words []plan.Text) string {
 
 // Variables gives each variable's value and where it came from.
 func Variables(p *plan.Plan) doc.Fact {
-	return doc.Fact{Label: "Variables", Lines: []doc.Text{doc.Join(", ", format.Map(p.Variables, func(v plan.Variable) doc.Text {
-		if v.Sensitive {
-			return doc.Line(doc.Code(v.Name), " (sensitive)")
-		}
-		text := doc.Line(doc.Code(v.Name), " = ", format.Shorten(plan.FormatValue(v.Value), longestBody))
-		if v.Given {
-			return doc.Line(text, " (given)")
-		}
-		return text
-	})...)}}
+	return doc.Fact{Label: "Variables",
+		Lines: []doc.Text{doc.Join(", ", format.Map(p.Variables, func(v plan.Variable) doc.Text {
+			if v.Sensitive {
+				return doc.Line(doc.Code(v.Name), " (sensitive)")
+			}
+			text := doc.Line(doc.Code(v.Name), " = ", format.Shorten(plan.FormatValue(v.Value), longestBody))
+			if v.Given {
+				return doc.Line(text, " (given)")
+			}
+			return text
+		})...)}}
 }

@@ -15,14 +15,19 @@ func requests(cells []*plan.Cell) []doc.Text {
 			return Each(cells, tool)
 		}
 		if cells[0].Request.KServe != nil {
-			return slices.Concat(Each(cells, inference), Each(cells, dataset), Each(cells, success), Each(cells, extracts))
+			return slices.Concat(Each(cells, inference), Each(cells, dataset), Each(cells, success),
+				Each(cells, extracts))
 		}
-		calls := []doc.Text{format.TextList("or", format.Map(cells, func(c *plan.Cell) doc.Text { return call(c.Request.HTTPCall) }))}
+		calls := []doc.Text{
+			format.TextList("or", format.Map(cells, func(c *plan.Cell) doc.Text { return call(c.Request.HTTPCall) })),
+		}
 		if cells[0].Request.OpenAI != nil {
 			calls[0] = doc.Line(calls[0], ", streamed, of ", format.TextList("or", format.Map(cells, model)), ".")
-			return slices.Concat(calls, byKind(cells, promptSource, prompts), replies(cells), Each(cells, extraBody), Each(cells, success))
+			return slices.Concat(calls, byKind(cells, promptSource, prompts), replies(cells), Each(cells, extraBody),
+				Each(cells, success))
 		}
-		return slices.Concat(calls, Each(cells, poll), Each(cells, dataset), Each(cells, corpus), Each(cells, success), Each(cells, extracts))
+		return slices.Concat(calls, Each(cells, poll), Each(cells, dataset), Each(cells, corpus), Each(cells, success),
+			Each(cells, extracts))
 	})
 }
 
@@ -51,7 +56,8 @@ func poll(cell *plan.Cell) doc.Text {
 	if p.Interval > 0 {
 		pause = "pausing " + duration(p.Interval)
 	}
-	return doc.Line("Latency also covers polling on the same connection, ", pause, ", until ", Expr(p.Until), ". The path polled is ", Expr(p.Path), ".")
+	return doc.Line("Latency also covers polling on the same connection, ", pause, ", until ", Expr(p.Until),
+		". The path polled is ", Expr(p.Path), ".")
 }
 
 func corpus(cell *plan.Cell) doc.Text {
@@ -65,12 +71,14 @@ func corpus(cell *plan.Cell) doc.Text {
 	} else if c.Texts > 0 {
 		texts = doc.Line("The first ", format.Count(c.Texts, "text"), " of the column ", doc.Code(c.Column))
 	}
-	return doc.Line(texts, " are sent in order, again and again. Each repetition adds a character of its own, which is left out of token counts.")
+	return doc.Line(texts, " are sent in order, again and again. "+
+		"Each repetition adds a character of its own, which is left out of token counts.")
 }
 
 func tool(cell *plan.Cell) doc.Text {
 	command := cell.Request.Command
-	return doc.Line(doc.Join(", with ", doc.Line("The command ", doc.Code(Command(command.Command))), pairs(command.Env, "=")),
+	return doc.Line(doc.Join(", with ", doc.Line("The command ", doc.Code(Command(command.Command))),
+		pairs(command.Env, "=")),
 		", which must end within ", duration(cell.Request.Timeout), ".")
 }
 
@@ -98,12 +106,13 @@ func extracts(cell *plan.Cell) doc.Text {
 	if len(cell.Request.Extract) == 0 {
 		return nil
 	}
-	return doc.Line("Read from replies: ", doc.Join(", ", format.Map(cell.Request.Extract, func(e plan.Extract) doc.Text {
-		if e.Name == e.Path {
-			return doc.Line(doc.Code(e.Path))
-		}
-		return doc.Line(doc.Code(e.Path), " as ", doc.Code(e.Name))
-	})...), ".")
+	return doc.Line("Read from replies: ",
+		doc.Join(", ", format.Map(cell.Request.Extract, func(e plan.Extract) doc.Text {
+			if e.Name == e.Path {
+				return doc.Line(doc.Code(e.Path))
+			}
+			return doc.Line(doc.Code(e.Path), " as ", doc.Code(e.Name))
+		})...), ".")
 }
 
 func model(cell *plan.Cell) doc.Text {
@@ -151,15 +160,18 @@ func prompts(cells []*plan.Cell) []doc.Text {
 		return []doc.Text{doc.Line("Prompts are made up, with the trace’s lengths.")}
 	case fromText:
 		return append(Each(cells, func(c *plan.Cell) doc.Text {
-			return doc.Line("The prompt is ", doc.Code(format.Shorten(c.Request.OpenAI.Prompt.String(), longestBody)), ".")
+			return doc.Line("The prompt is ",
+				doc.Code(format.Shorten(c.Request.OpenAI.Prompt.String(), longestBody)), ".")
 		}), Each(cells, dataset)...)
 	case fromDataset:
 		return Each(cells, func(c *plan.Cell) doc.Text {
 			return doc.Line("Prompts are the rows of ", doc.Code(c.Request.Dataset), ".")
 		})
 	}
-	text := doc.Line("Prompts are made up from the seed, of ", either(cells, AskedInput), " tokens with any chat template")
-	if shared := either(cells, func(c *plan.Cell) string { return format.Whole(c.Request.OpenAI.SharedPrefixTokens) }); shared != "0" {
+	text := doc.Line("Prompts are made up from the seed, of ", either(cells, AskedInput),
+		" tokens with any chat template")
+	if shared := either(cells,
+		func(c *plan.Cell) string { return format.Whole(c.Request.OpenAI.SharedPrefixTokens) }); shared != "0" {
 		text = doc.Line(text, ", and share a prefix of ", shared)
 	}
 	return []doc.Text{doc.Line(text, ".")}
@@ -173,15 +185,16 @@ func replies(cells []*plan.Cell) []doc.Text {
 		return "at most"
 	}
 	return byKind(cells, limit, func(cells []*plan.Cell) []doc.Text {
-		return []doc.Text{doc.Line("Replies are asked to have ", limit(cells[0]), " ", either(cells, func(c *plan.Cell) string {
-			switch asked := AskedOutput(c); {
-			case asked != "":
-				return asked
-			case c.Load.ReplaysTrace():
-				return "the trace’s number of"
-			}
-			return "their row’s number or else " + format.Whole(plan.DefaultOutputTokens)
-		}), " tokens.")}
+		return []doc.Text{doc.Line("Replies are asked to have ", limit(cells[0]), " ",
+			either(cells, func(c *plan.Cell) string {
+				switch asked := AskedOutput(c); {
+				case asked != "":
+					return asked
+				case c.Load.ReplaysTrace():
+					return "the trace’s number of"
+				}
+				return "their row’s number or else " + format.Whole(plan.DefaultOutputTokens)
+			}), " tokens.")}
 	})
 }
 

@@ -52,7 +52,8 @@ func TestAnyTextStaysText(t *testing.T) {
 			return out.String()
 		},
 	}
-	pieces := strings.Fields("<script> </td> <!-- &amp; * ** _ __ ` ``` | \\ \\| [a](b) ![a](b) [^1] # - + --- = > ~~ 1. 2) $x$ http://a.example www.a.example a@b.example a 7 é \" '")
+	pieces := strings.Fields("<script> </td> <!-- &amp; * ** _ __ ` ``` | \\ \\| [a](b) ![a](b) [^1] # - + --- = > " +
+		"~~ 1. 2) $x$ http://a.example www.a.example a@b.example a 7 é \" '")
 	pieces = append(pieces, " ", "    ", "\n", "\r\n", "\t", "\x1b[31m", "\u202e", "\x00")
 	random := rand.New(rand.NewPCG(3, 4))
 	for name, render := range renderers {
@@ -73,7 +74,8 @@ func TestAnyTextStaysText(t *testing.T) {
 
 func TestTextCannotSteerATerminal(t *testing.T) {
 	out := everywhere("a\x1b]0;title\x07\r\u009b2J\u202eb").Terminal(0)
-	if strings.ContainsFunc(strings.ReplaceAll(out, "\n", ""), doc.Unprintable) || !strings.Contains(out, `a\u001b]0;title\u0007`) {
+	if strings.ContainsFunc(strings.ReplaceAll(out, "\n", ""), doc.Unprintable) ||
+		!strings.Contains(out, `a\u001b]0;title\u0007`) {
 		t.Errorf("got %q", out)
 	}
 }
@@ -111,7 +113,9 @@ key   second  err
 }
 
 func TestNeighbouringFootnotesShareABracket(t *testing.T) {
-	for want, notes := range map[string][]int{"x [2]y": {2}, "x [1,2]y": {1, 2}, "x [1–3]y": {1, 2, 3}, "x [1,3–6,8,9]y": {1, 3, 4, 5, 6, 8, 9}} {
+	for want, notes := range map[string][]int{
+		"x [2]y": {2}, "x [1,2]y": {1, 2}, "x [1–3]y": {1, 2, 3}, "x [1,3–6,8,9]y": {1, 3, 4, 5, 6, 8, 9},
+	} {
 		text := doc.Line("x")
 		for _, note := range notes {
 			text = doc.Line(text, doc.Span{Note: note})

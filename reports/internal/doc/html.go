@@ -65,7 +65,8 @@ func withSections(blocks []Block) (anchored []Block, links []Text) {
 	for i, block := range blocks {
 		if h, ok := block.(Heading); ok && h.Level == 2 && h.Anchor == "" {
 			h.Anchor = cmp.Or(strings.Trim(notInAnchor.ReplaceAllString(strings.ToLower(h.Text), "-"), "-"), "section")
-			if taken[h.Anchor]++; taken[h.Anchor] > 1 {
+			taken[h.Anchor]++
+			if taken[h.Anchor] > 1 {
 				h.Anchor += fmt.Sprint("--", taken[h.Anchor])
 			}
 			anchored[i], links = h, append(links, Text{{Text: h.Text, URL: "#" + h.Anchor}})
@@ -132,7 +133,8 @@ func (f Facts) html(out *strings.Builder) {
 	out.WriteString("</dl>\n")
 }
 
-// With many columns a table needs smaller type. With few, the page's whole width would part a number from its row's name.
+// With many columns a table needs smaller type.
+// With few, the page's whole width would part a number from its row's name.
 const denseFrom, sparseUpTo = 11, 5
 
 func (t Table) html(out *strings.Builder) {
@@ -178,10 +180,13 @@ func (f Figures) html(out *strings.Builder) {
 		if figure.Wide {
 			class = ` class="wide"`
 		}
-		fmt.Fprintf(out, "<figure%s><div role=\"img\" aria-label=\"%s\">\n%s</div>", class, escapeHTML(figure.Alt), themed(figure.SVG))
+		fmt.Fprintf(out, "<figure%s><div role=\"img\" aria-label=\"%s\">\n%s</div>", class, escapeHTML(figure.Alt),
+			themed(figure.SVG))
 		caption := figure.Caption.html()
 		if figure.PNG != nil {
-			caption += ` <span class="files">` + Line(Span{Text: "SVG", URL: figure.File}, " · ", Span{Text: "PNG", URL: figure.PNGFile()}).html() + "</span>"
+			caption += ` <span class="files">` +
+				Line(Span{Text: "SVG", URL: figure.File}, " · ", Span{Text: "PNG", URL: figure.PNGFile()}).html() +
+				"</span>"
 		}
 		if caption != "" {
 			fmt.Fprintf(out, "<figcaption class=\"caption\">%s</figcaption>", caption)
@@ -203,7 +208,8 @@ const (
 var (
 	styleAttribute = regexp.MustCompile(`style="[^"]*"`)
 	themeColours   = strings.NewReplacer(
-		hex(Paper), "var(--paper)", hex(Ink), "var(--ink)", hex(Muted), "var(--muted)", hex(Rule), "var(--rule)", hex(Blue), "var(--blue)",
+		hex(Paper), "var(--paper)", hex(Ink), "var(--ink)", hex(Muted), "var(--muted)", hex(Rule), "var(--rule)",
+		hex(Blue), "var(--blue)",
 	)
 )
 
@@ -238,7 +244,8 @@ func (t Text) html() string {
 		case span.Note > 0:
 			out.WriteString(t.mark(i, "<sup>[", `<a href="#note-%d">%[1]d</a>`, "]</sup>"))
 		case span.Anchor != "":
-			fmt.Fprintf(&out, `<a class="q" href="%s#%s">%s</a>`, escapeHTML(HTMLFile(span.Link)), escapeHTML(span.Anchor), text)
+			fmt.Fprintf(&out, `<a class="q" href="%s#%s">%s</a>`, escapeHTML(HTMLFile(span.Link)),
+				escapeHTML(span.Anchor), text)
 		case span.Link != "":
 			fmt.Fprintf(&out, `<a href="%s">%s</a>`, escapeHTML(HTMLFile(span.Link)), text)
 		case span.URL != "":

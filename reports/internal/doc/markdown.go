@@ -116,7 +116,8 @@ func (t Text) markdownLine() string {
 	return blockOpener.ReplaceAllString(strings.TrimLeft(t.markdown(false), " "), `$1\$2`)
 }
 
-var inDestination = strings.NewReplacer(" ", "%20", "<", "%3C", ">", "%3E", "(", "%28", ")", "%29", "|", "%7C", `\`, "%5C", "`", "%60", "&", "&amp;")
+var inDestination = strings.NewReplacer(" ", "%20", "<", "%3C", ">", "%3E", "(", "%28", ")", "%29", "|", "%7C", `\`,
+	"%5C", "`", "%60", "&", "&amp;")
 
 func (t Text) markdown(inTable bool) string {
 	var out strings.Builder
@@ -157,7 +158,8 @@ func (t Text) emphasised(i int) string {
 	if t[i].Style == Emphasis {
 		stars, tag = "*", "em"
 	}
-	if text == strings.TrimSpace(text) && apart(i-1, utf8.DecodeLastRuneInString) && apart(i+1, utf8.DecodeRuneInString) {
+	if text == strings.TrimSpace(text) && apart(i-1, utf8.DecodeLastRuneInString) &&
+		apart(i+1, utf8.DecodeRuneInString) {
 		return stars + text + stars
 	}
 	return "<" + tag + ">" + text + "</" + tag + ">"
@@ -178,7 +180,8 @@ func codeSpan(text string, inTable bool) string {
 func backticksAround(text string, least int) string {
 	run := 0
 	for _, r := range text {
-		if run++; r != '`' {
+		run++
+		if r != '`' {
 			run = 0
 		}
 		least = max(least, run+1)

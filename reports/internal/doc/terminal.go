@@ -106,7 +106,8 @@ const gutter = "  "
 func (t Table) terminal(out *screen) {
 	header := make([]Cell, len(t.Columns))
 	for i, column := range t.Columns {
-		if header[i] = column.Cell; len(column.Name) > 0 {
+		header[i] = column.Cell
+		if len(column.Name) > 0 {
 			header[i].Main = column.Name
 		}
 	}

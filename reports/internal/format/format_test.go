@@ -78,7 +78,10 @@ func TestNumbersOfEverySizeReadBackTrue(t *testing.T) {
 }
 
 func TestAShellReadsQuotedWordsBack(t *testing.T) {
-	words := []string{"plain", "", "a b", "it's", `$HOME "x" \ * ; é`, "~", "=x", "#", "a=`true`", "two\nlines\t'\\", "\x1b[2J\u202e", "\xff"}
+	words := []string{
+		"plain", "", "a b", "it's", `$HOME "x" \ * ; é`, "~", "=x", "#", "a=`true`", "two\nlines\t'\\",
+		"\x1b[2J\u202e", "\xff",
+	}
 	shell, err := exec.LookPath("bash")
 	if err != nil {
 		t.Skip("there is no bash")

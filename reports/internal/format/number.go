@@ -26,7 +26,8 @@ func Together(values ...float64) []string {
 	digits := digitsToTell(low, high)
 	spelled := make([]string, len(values))
 	for i, value := range values {
-		if spelled[i] = significant(value, digits); whole && math.Abs(value) < scaledFrom {
+		spelled[i] = significant(value, digits)
+		if whole && math.Abs(value) < scaledFrom {
 			spelled[i] = fixed(value, 0)
 		}
 	}

@@ -12,7 +12,8 @@ func (r *run) auditSummary() doc.Text {
 	return doc.Line("Audit: ", doc.Styled(r.Audit.Style(), r.Audit.Summary()), ".")
 }
 
-// addAudit sets out the findings about the run. Of those about the tables that it quotes, it prints only the waived ones.
+// addAudit sets out the findings about the run.
+// Of those about the tables that it quotes, it prints only the waived ones.
 func (w *writer) addAudit() {
 	result := w.Audit
 	result.Quoted = nil
@@ -23,9 +24,13 @@ func (w *writer) addAudit() {
 	}
 	rules := format.Distinct(format.Map(w.Audit.Quoted, func(f audit.Finding) string { return f.Rule }))
 	w.Add(doc.Heading{Level: 3, Text: "The published tables that the pipeline quotes"}, doc.Paragraph{Text: doc.Line(
-		"These are about the source, and not about this run: ", audit.Result{Findings: w.Audit.Quoted}.Summary(), ", under ",
-		doc.Join(", ", format.Map(rules, func(rule string) doc.Text { return doc.Line(doc.Code(rule)) })...), ". ", doc.Code("assay audit RUN"), " sets them out.")})
-	w.addFindingLines(slices.DeleteFunc(slices.Clone(w.Audit.Quoted), func(f audit.Finding) bool { return f.Waived == "" }))
+		"These are about the source, and not about this run: ",
+		audit.Result{Findings: w.Audit.Quoted}.Summary(), ", under ",
+		doc.Join(", ", format.Map(rules, func(rule string) doc.Text { return doc.Line(doc.Code(rule)) })...), ". ",
+		doc.Code("assay audit RUN"), " sets them out.")})
+	w.addFindingLines(slices.DeleteFunc(slices.Clone(w.Audit.Quoted), func(f audit.Finding) bool {
+		return f.Waived == ""
+	}))
 }
 
 // addBriefAudit gives a line to each finding.
@@ -43,8 +48,13 @@ func (w *writer) addFindingLines(findings []audit.Finding) {
 	}
 	w.Add(doc.Facts(format.Map(findings, func(f audit.Finding) doc.Fact {
 		if f.Waived != "" {
-			return doc.Fact{Label: f.Rule + " (waived)", Lines: []doc.Text{doc.Line(sentence(f.Summary)), doc.Line("Waived: ", f.Waived)}}
+			return doc.Fact{
+				Label: f.Rule + " (waived)",
+				Lines: []doc.Text{doc.Line(sentence(f.Summary)), doc.Line("Waived: ", f.Waived)},
+			}
 		}
-		return doc.Fact{Label: f.Rule + " (" + string(f.Severity) + ")", Lines: []doc.Text{doc.Line(sentence(f.Summary))}}
+		return doc.Fact{
+			Label: f.Rule + " (" + string(f.Severity) + ")", Lines: []doc.Text{doc.Line(sentence(f.Summary))},
+		}
 	})))
 }

@@ -17,7 +17,9 @@ type piece struct {
 
 // addBlocks adds a report's own blocks.
 func (w *writer) addBlocks(report plan.Report) error {
-	report.Tables = slices.DeleteFunc(slices.Clone(report.Tables), func(table plan.Table) bool { return len(w.cellsOf(table.Measures)) == 0 })
+	report.Tables = slices.DeleteFunc(slices.Clone(report.Tables), func(table plan.Table) bool {
+		return len(w.cellsOf(table.Measures)) == 0
+	})
 	w.Add(doc.Heading{Level: 2, Text: "Results"})
 	if len(report.Tables) == 0 {
 		w.Add(doc.Paragraph{Text: doc.Line("The run left out the measures of this report’s tables.")})
@@ -38,7 +40,10 @@ func (w *writer) addBlocks(report plan.Report) error {
 			}
 			if !explained {
 				explained = true
-				w.Add(doc.Caption{Text: doc.Line("Each figure is the median of n trials, above its interval and its spread (range over median).")})
+				w.Add(doc.Caption{
+					Text: doc.Line("Each figure is the median of n trials, " +
+						"above its interval and its spread (range over median)."),
+				})
 			}
 			w.addResults(*p.table)
 			measures = append(measures, p.table.Measures...)
@@ -58,7 +63,8 @@ func arrange(report plan.Report) (pieces []piece) {
 	for _, placed := range report.Order {
 		switch placed.Type {
 		case plan.BlockText:
-			if text := take(&report.Texts, func(t plan.Prose) bool { return t.Name == placed.Name && !t.Headline }); len(text) > 0 {
+			if text := take(&report.Texts,
+				func(t plan.Prose) bool { return t.Name == placed.Name && !t.Headline }); len(text) > 0 {
 				pieces = append(pieces, piece{text: &text[0]})
 			}
 		case plan.BlockTable:
@@ -70,13 +76,19 @@ func arrange(report plan.Report) (pieces []piece) {
 				pieces = append(pieces, piece{})
 			}
 			last := &pieces[len(pieces)-1]
-			last.plots = append(last.plots, take(&report.Plots, func(p plan.Plot) bool { return p.Name == placed.Name })...)
+			last.plots = append(last.plots, take(&report.Plots, func(p plan.Plot) bool {
+				return p.Name == placed.Name
+			})...)
 		}
 	}
 	for i, table := range report.Tables {
 		own := take(&report.Plots, func(plot plan.Plot) bool {
-			return i == len(report.Tables)-1 || !slices.ContainsFunc(plot.Measures, func(name string) bool { return !slices.Contains(table.Measures, name) }) &&
-				slices.ContainsFunc(plot.Shown(), func(name string) bool { return slices.Contains(table.Metrics, name) })
+			return i == len(report.Tables)-1 || !slices.ContainsFunc(plot.Measures, func(name string) bool {
+				return !slices.Contains(table.Measures, name)
+			}) &&
+				slices.ContainsFunc(plot.Shown(), func(name string) bool {
+					return slices.Contains(table.Metrics, name)
+				})
 		})
 		pieces = append(pieces, piece{table: &table}, piece{plots: own})
 	}

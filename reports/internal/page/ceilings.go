@@ -30,45 +30,59 @@ type ceiling struct {
 const leastPrefillTokens = 256
 
 var ceilings = []ceiling{{
-	heading: "Decode", unit: "GB/s", per: 1e9, metric: medianTPOT, need: engine.AboutStepBytes, limit: engine.AboutCopyRate,
+	heading: "Decode", unit: "GB/s", per: 1e9, metric: medianTPOT, need: engine.AboutStepBytes,
+	limit:    engine.AboutCopyRate,
 	shows:    func(*cell) bool { return true },
 	achieved: func(bytes, ms float64) float64 { return bytes / (ms / 1e3) },
-	formula: "bytes of weights read for a step ÷ TPOT p50 ÷ bytes that a copy on the card reads and writes in a second. " +
+	formula: "bytes of weights read for a step ÷ TPOT p50 ÷ bytes that a copy on the card reads and " +
+		"writes in a second. " +
 		"Reading the KV cache is not counted, and weights that stay in the card’s own cache can exceed 100%.",
 }, {
-	heading: "Prefill", unit: "TFLOP/s", per: 1e12, metric: metric.PrefillTokensPerS, need: engine.AboutTokenFLOPs, limit: engine.AboutMatrixRate,
+	heading: "Prefill", unit: "TFLOP/s", per: 1e12, metric: metric.PrefillTokensPerS, need: engine.AboutTokenFLOPs,
+	limit: engine.AboutMatrixRate,
 	shows: func(c *cell) bool {
 		return valueOr0(c.result.Builtin(metric.InputTokensMean).Min) >= leastPrefillTokens
 	},
 	achieved: func(operations, tokensPerS float64) float64 { return operations * tokensPerS },
-	formula: "operations for a prompt’s token × uncached prompt tokens ÷ time from sending to the first token ÷ operations that an f16 matrix product " +
+	formula: "operations for a prompt’s token × uncached prompt tokens ÷ time from sending to the first token ÷ " +
+		"operations that an f16 matrix product " +
 		"does on the card in a second. Only for prompts of " + strconv.Itoa(leastPrefillTokens) + " tokens or more.",
 }}
 
-// addCeilings is for cells that kept one request in flight on a card. With more, a request's times include others' work.
+// addCeilings is for cells that kept one request in flight on a card.
+// With more, a request's times include others' work.
 func (w *writer) addCeilings() {
 	cells := only(w.cells, func(c *cell) bool {
 		return c.backend == engine.BackendCUDA && c.isStreamed() && !c.hasFailures() && !c.Load.TimesStartup() &&
 			valueOr0(c.result.Builtin(metric.ConcurrencyMax).Max) == 1
 	})
 	reasons := said(cells, engine.AboutNoCeilings)
-	if cells = only(cells, func(c *cell) bool { return slices.ContainsFunc(ceilings, func(k ceiling) bool { return k.has(c) }) }); len(cells) == 0 {
+	cells = only(cells, func(c *cell) bool {
+		return slices.ContainsFunc(ceilings, func(k ceiling) bool { return k.has(c) })
+	})
+	if len(cells) == 0 {
 		if len(reasons) > 0 {
-			w.Add(doc.Caption{Text: doc.Line(sentence("How near the card’s ceilings these figures come is not known: " + format.Shorten(reasons[0], longestMessage)))})
+			w.Add(doc.Caption{
+				Text: doc.Line(sentence("How near the card’s ceilings these figures come is not known: " +
+					format.Shorten(reasons[0], longestMessage))),
+			})
 		}
 		return
 	}
-	columns := append(keyColumns(w.runKeys(cells), cells), textColumn("Back end", cells, backendOf), numberColumn("n", "", cells, trialsOf))
+	columns := append(keyColumns(w.runKeys(cells), cells), textColumn("Back end", cells, backendOf),
+		numberColumn("n", "", cells, trialsOf))
 	var formulas doc.Facts
 	for _, k := range ceilings {
 		if slices.ContainsFunc(cells, k.has) {
-			columns = append(columns, numberColumn(k.heading+", share of its ceiling (%)", "", cells, func(c *cell) entry { return w.shareEntry(k, c) }),
+			columns = append(columns, numberColumn(k.heading+", share of its ceiling (%)", "", cells,
+				func(c *cell) entry { return w.shareEntry(k, c) }),
 				numberColumn("Achieved ("+k.unit+")", "of the ceiling", cells, k.rateEntry))
 			formulas = append(formulas, describe.Fact(k.heading, sentence(k.formula)))
 		}
 	}
 	w.Add(doc.Heading{Level: 3, Text: "How near the card’s ceilings"}, doc.Caption{Text: doc.Line(
-		"For cells with one request in flight. ", doc.Code("assay doctor"), " measured both ceilings on this card", measuredOn(cells), ", perhaps at another clock.")})
+		"For cells with one request in flight. ", doc.Code("assay doctor"), " measured both ceilings on this card",
+		measuredOn(cells), ", perhaps at another clock.")})
 	w.addTable(append(columns, w.conditionColumns(cells)...))
 	w.Add(formulas)
 }
@@ -102,7 +116,8 @@ func measuredOn(cells []*cell) string {
 
 func aboutNumber(trial *record.Attempt, provision, key string) float64 {
 	for _, server := range trial.Servers {
-		if number, err := strconv.ParseFloat(server.About[key], 64); server.Provision == provision && err == nil && number > 0 && number < 1e30 {
+		if number, err := strconv.ParseFloat(server.About[key], 64); server.Provision == provision && err == nil &&
+			number > 0 && number < 1e30 {
 			return number
 		}
 	}
@@ -112,7 +127,8 @@ func aboutNumber(trial *record.Attempt, provision, key string) float64 {
 // rates gives what each trial achieved, and its own server's ceiling.
 func (k ceiling) rates(c *cell) (achieved, limits []float64) {
 	for _, trial := range c.trials {
-		need, limit, value := aboutNumber(trial, c.Target, k.need), aboutNumber(trial, c.Target, k.limit), valueOr0(trial.Builtin(k.metric).Number)
+		need, limit, value := aboutNumber(trial, c.Target, k.need), aboutNumber(trial, c.Target,
+			k.limit), valueOr0(trial.Builtin(k.metric).Number)
 		if need > 0 && limit > 0 && value > 0 && k.shows(c) {
 			achieved, limits = append(achieved, k.achieved(need, value)), append(limits, limit)
 		}
@@ -130,7 +146,10 @@ func (k ceiling) rateEntry(c *cell) entry {
 	if len(achieved) == 0 {
 		return plain(noValue)
 	}
-	return entry{main: doc.Line(format.Number(stats.Median(achieved) / k.per)), detail: doc.Line("of ", format.Number(stats.Median(limits)/k.per))}
+	return entry{
+		main:   doc.Line(format.Number(stats.Median(achieved) / k.per)),
+		detail: doc.Line("of ", format.Number(stats.Median(limits)/k.per)),
+	}
 }
 
 func (w *writer) shareEntry(k ceiling, c *cell) entry {
@@ -142,7 +161,10 @@ func (w *writer) shareEntry(k ceiling, c *cell) entry {
 		shares[i] /= limits[i]
 	}
 	s := stats.Summarise(shares)
-	figure := record.Figure{Median: &s.Median, Low: &s.Low, High: &s.High, Min: &s.Min, Max: &s.Max, N: len(shares), Interval: record.IntervalRange}
+	figure := record.Figure{
+		Median: &s.Median, Low: &s.Low, High: &s.High, Min: &s.Min, Max: &s.Max, N: len(shares),
+		Interval: record.IntervalRange,
+	}
 	if s.Confident {
 		figure.Interval = record.IntervalCI95
 	}

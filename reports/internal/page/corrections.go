@@ -33,7 +33,8 @@ func (w *writer) addCorrectionBanner() {
 	case w.Uncorrected != nil:
 		summary = doc.Line(summary, "Today’s cannot be given: ", sentence(w.Uncorrected.Error()))
 	case len(w.Corrections) > 0:
-		summary = doc.Line(summary, "Those that would now be otherwise are marked, and ", doc.Code("assay verify"), " lists them all.")
+		summary = doc.Line(summary, "Those that would now be otherwise are marked, and ", doc.Code("assay verify"),
+			" lists them all.")
 	default:
 		return
 	}
@@ -52,13 +53,17 @@ func (w *writer) addCorrections() {
 	median := func(heading string, of func(record.Correction) record.Figure) column {
 		return numberColumn(heading, "median", rows, func(c record.Correction) entry {
 			f := of(c)
-			return valueEntry(w.cells[c.Cell].show(c.Metric), record.Value{Number: f.Median, AtLeast: f.AtLeast, Missing: f.Missing})
+			return valueEntry(w.cells[c.Cell].show(c.Metric),
+				record.Value{Number: f.Median, AtLeast: f.AtLeast, Missing: f.Missing})
 		})
 	}
 	cells := format.Map(rows, func(c record.Correction) *cell { return w.cells[c.Cell] })
-	w.Add(doc.Heading{Level: 2, Text: correctionsHeading}, doc.Caption{Text: doc.Line("Both values come from the run’s own rows.")})
+	w.Add(doc.Heading{Level: 2, Text: correctionsHeading},
+		doc.Caption{Text: doc.Line("Both values come from the run’s own rows.")})
 	w.addTable(append(keyColumns(w.runKeys(format.Distinct(cells)), cells),
-		textColumn("Metric", rows, func(c record.Correction) entry { return plain(w.cells[c.Cell].show(c.Metric).withUnit(c.Metric)) }),
+		textColumn("Metric", rows, func(c record.Correction) entry {
+			return plain(w.cells[c.Cell].show(c.Metric).withUnit(c.Metric))
+		}),
 		median("As stored", func(c record.Correction) record.Figure { return c.Stored }),
 		median("Today", func(c record.Correction) record.Figure { return c.Today }),
 	))

@@ -64,7 +64,8 @@ func (r *run) defaultTable(measure string) plan.Table {
 		table.Baseline = plan.Selector{plan.KeyTarget: cells[0].Target}
 	}
 	for _, gate := range slices.Backward(r.plan.Gates) {
-		if gate.Scope == plan.ScopeRatio && slices.ContainsFunc(gate.Cells, func(id int) bool { return r.cells[id].Measure == measure }) {
+		if gate.Scope == plan.ScopeRatio &&
+			slices.ContainsFunc(gate.Cells, func(id int) bool { return r.cells[id].Measure == measure }) {
 			table.Baseline = gate.Baseline
 		}
 	}
@@ -77,7 +78,9 @@ func defaultPlots(cells []*cell) []plan.Plot {
 		return nil
 	}
 	kind, x := plan.PlotBar, widestKey(cells, allKeys(cells))
-	numeric := slices.DeleteFunc(allKeys(cells), func(key string) bool { return !isNumeric(cells, key) || countValues(cells, key) < 3 })
+	numeric := slices.DeleteFunc(allKeys(cells), func(key string) bool {
+		return !isNumeric(cells, key) || countValues(cells, key) < 3
+	})
 	if len(numeric) > 0 {
 		kind, x = plan.PlotLine, widestKey(cells, numeric)
 	}

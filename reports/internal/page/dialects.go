@@ -41,26 +41,31 @@ func (w *writer) addDialects() {
 	c := slices.MaxFunc(cells, func(a, b *cell) int { return cmp.Compare(busy(a), busy(b)) })
 
 	tools := append([]metric.Dialect{{}}, metric.Dialects...)
-	columns := pinned(textColumn("Definitions of", tools, func(d metric.Dialect) entry { return plain(cmp.Or(toolName(d.Tool), "assay")) }))
+	columns := pinned(textColumn("Definitions of", tools, func(d metric.Dialect) entry {
+		return plain(cmp.Or(toolName(d.Tool), "assay"))
+	}))
 	for _, pair := range dialectColumns {
-		columns = append(columns, numberColumn(labels[pair.theirs]+" ("+c.show(c.builtin(pair.ours)).Unit+")", "", tools, func(d metric.Dialect) entry {
-			name := d.Name(pair.theirs)
-			if d.Tool == "" {
-				name = pair.ours
-			}
-			if !c.has(name) {
-				return missing("the tool has no figure of this name")
-			}
-			e := c.medianOf(c.builtin(name))
-			if d.Tool == "" && name != pair.theirs {
-				e.detail = doc.Line(labels[name])
-			}
-			return e
-		}))
+		columns = append(columns, numberColumn(labels[pair.theirs]+" ("+c.show(c.builtin(pair.ours)).Unit+")", "",
+			tools, func(d metric.Dialect) entry {
+				name := d.Name(pair.theirs)
+				if d.Tool == "" {
+					name = pair.ours
+				}
+				if !c.has(name) {
+					return missing("the tool has no figure of this name")
+				}
+				e := c.medianOf(c.builtin(name))
+				if d.Tool == "" && name != pair.theirs {
+					e.detail = doc.Line(labels[name])
+				}
+				return e
+			}))
 	}
-	caption := doc.Line("The same requests, by each tool’s definitions; none of these tools was run. They start the clock at the send, and assay when a request is due.")
+	caption := doc.Line("The same requests, by each tool’s definitions; none of these tools was run. " +
+		"They start the clock at the send, and assay when a request is due.")
 	if len(cells) > 1 {
-		caption = doc.Line(caption, " These are the medians of the busiest cell, ", c.name(w.runKeys([]*cell{c})), "; ", doc.Code("assay show --json"), " has every cell’s.")
+		caption = doc.Line(caption, " These are the medians of the busiest cell, ", c.name(w.runKeys([]*cell{c})), "; ",
+			doc.Code("assay show --json"), " has every cell’s.")
 	}
 	w.Add(doc.Heading{Level: 2, Text: "As other tools would report it"}, doc.Caption{Text: caption})
 	w.dialectsOf = c

@@ -37,7 +37,8 @@ func NewDigest(source Source, folder string) Digest {
 	banner := w.banner()
 	d := Digest{
 		Title: w.Title, Hardware: r.hardware(r.cells), Marks: r.marks(),
-		Status: doc.Styled(banner.Style, banner.Verdict[:len(banner.Verdict)-1]), Audit: doc.Styled(r.Audit.Style(), r.Audit.Summary()),
+		Status: doc.Styled(banner.Style, banner.Verdict[:len(banner.Verdict)-1]),
+		Audit:  doc.Styled(r.Audit.Style(), r.Audit.Summary()),
 	}
 	for _, block := range w.finding(report) {
 		if paragraph, ok := block.(doc.Paragraph); ok && d.Finding == nil {
@@ -54,7 +55,9 @@ func NewDigest(source Source, folder string) Digest {
 		for _, name := range judged[measure.Name] {
 			for _, c := range cells {
 				p := plotter{writer: w, block: plan.Plot{Y: name}, cells: cells, y: c.show(name)}
-				d.Figures = append(d.Figures, Judged{measure.Name, name, c.name(keys), p.y.label, p.y.axis(), reportedBy([]*cell{c}, name), p.point(c)})
+				d.Figures = append(d.Figures, Judged{
+					measure.Name, name, c.name(keys), p.y.label, p.y.axis(), reportedBy([]*cell{c}, name), p.point(c),
+				})
 			}
 		}
 	}

@@ -45,7 +45,8 @@ func (r *run) readEngines() {
 	}
 }
 
-// worker is the server that computes the cell's replies: its target or, behind a gateway, the engine that the run started, if any.
+// worker is the server that computes the cell's replies:
+// its target or, behind a gateway, the engine that the run started, if any.
 func (r *run) worker(c *cell) *plan.Provision {
 	if c.target.Kind != gatewayKind {
 		return c.target

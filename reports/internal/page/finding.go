@@ -25,7 +25,10 @@ func (w *writer) finding(report plan.Report) doc.Finding {
 		if len(synthetic) < len(w.cells) {
 			whose += " in " + format.Whole(len(synthetic)) + " of " + format.Count(len(w.cells), "cell")
 		}
-		finding = append(finding, doc.Paragraph{Text: doc.Line(doc.Styled(doc.Warn, whose+" are synthetic: random numbers in a model’s shape, and no trained model."))})
+		finding = append(finding, doc.Paragraph{
+			Text: doc.Line(doc.Styled(doc.Warn,
+				whose+" are synthetic: random numbers in a model’s shape, and no trained model.")),
+		})
 	}
 	return finding
 }
@@ -41,7 +44,8 @@ func (w *writer) firstResult(tables []plan.Table) doc.Text {
 	}
 	s, nameOf := showAmong(all, name), namer(all, w.rowKeys(all))
 	cells := only(all, func(c *cell) bool {
-		return c.figures[name].Median != nil && c.figures[name].AtLeast == nil && !c.allFailed() && c.show(name).Unit == s.Unit
+		return c.figures[name].Median != nil && c.figures[name].AtLeast == nil && !c.allFailed() &&
+			c.show(name).Unit == s.Unit
 	})
 	figure := func(c *cell) doc.Text { return doc.Line(w.quoteFigure(c, name, false), " for ", nameOf(c)) }
 	var result doc.Text
@@ -53,9 +57,12 @@ func (w *writer) firstResult(tables []plan.Table) doc.Text {
 	case len(cells) == 1:
 		result = doc.Line(" is ", figure(cells[0]))
 	case len(cells) == 2 && len(pairs) == 1 && slices.Contains(cells, pairs[0].over):
-		result = doc.Line(" is ", figure(pairs[0].of), ", ", w.quoteRatio(plan.QuoteCompared, pairs[0], name, false), " for ", nameOf(pairs[0].over))
+		result = doc.Line(" is ", figure(pairs[0].of), ", ", w.quoteRatio(plan.QuoteCompared, pairs[0], name, false),
+			" for ", nameOf(pairs[0].over))
 	default:
-		slices.SortStableFunc(cells, func(a, b *cell) int { return cmp.Compare(*a.figures[name].Median, *b.figures[name].Median) })
+		slices.SortStableFunc(cells, func(a, b *cell) int {
+			return cmp.Compare(*a.figures[name].Median, *b.figures[name].Median)
+		})
 		result = doc.Line(" runs from ", figure(cells[0]), " to ", figure(cells[len(cells)-1]))
 		if ends := w.Ratio(cells[len(cells)-1].ID, cells[0].ID, name); ends.Low != nil && ends.High != nil {
 			switch format.Undecided(*ends.Low, *ends.High) {

@@ -80,9 +80,14 @@ func (w *writer) addGates(withRules bool) {
 	if withRules {
 		columns = append(columns, textColumn("Requires", summaries, func(g gateSummary) entry {
 			conditions := describe.Each(g.gates, describe.Condition)
-			e := entry{main: doc.Join("; or ", conditions...), detail: doc.Line("otherwise it ", format.List("or", format.Map(g.gates, describe.Consequence)))}
-			if len(conditions) > 1 && !slices.ContainsFunc(g.gates, func(gate *plan.Gate) bool { return !gate.Implied }) {
-				e.main, e.detail = conditions[0], doc.Line(e.detail, "; other kinds of load have their own form of it, which ", doc.Code("assay plan RUN"), " gives")
+			e := entry{
+				main:   doc.Join("; or ", conditions...),
+				detail: doc.Line("otherwise it ", format.List("or", format.Map(g.gates, describe.Consequence))),
+			}
+			if len(conditions) > 1 &&
+				!slices.ContainsFunc(g.gates, func(gate *plan.Gate) bool { return !gate.Implied }) {
+				e.main, e.detail = conditions[0], doc.Line(e.detail,
+					"; other kinds of load have their own form of it, which ", doc.Code("assay plan RUN"), " gives")
 			}
 			return e
 		}))
@@ -113,7 +118,8 @@ func (w *writer) addComplaintTable() {
 		return
 	}
 	slices.SortStableFunc(complaints, func(a, b complaint) int {
-		return cmp.Or(cmp.Compare(verdictOf(b.GateResult).Style, verdictOf(a.GateResult).Style), cmp.Compare(a.Name, b.Name))
+		return cmp.Or(cmp.Compare(verdictOf(b.GateResult).Style, verdictOf(a.GateResult).Style),
+			cmp.Compare(a.Name, b.Name))
 	})
 	// Cells of which a gate says the very same share a row.
 	keys, cells := namingKeys(w.cells), map[[3]string][]string{}

@@ -62,7 +62,8 @@ func (w *writer) addTable(columns []column) {
 	shared := format.Map(columns, column.sharedNotes)
 	for i, c := range columns {
 		marks := w.notes.marks(shared[i])
-		if c.Main = doc.Line(c.Main, marks); len(c.Name) > 0 {
+		c.Main = doc.Line(c.Main, marks)
+		if len(c.Name) > 0 {
 			c.Name = doc.Line(c.Name, marks)
 		}
 		table.Columns = append(table.Columns, c.Column)
@@ -70,8 +71,11 @@ func (w *writer) addTable(columns []column) {
 	for row := range table.Rows {
 		for i, c := range columns {
 			e := c.entries[row]
-			own := slices.DeleteFunc(slices.Clone(e.notes), func(note string) bool { return slices.Contains(shared[i], note) })
-			table.Rows[row] = append(table.Rows[row], doc.Cell{Main: doc.Line(e.main, w.notes.marks(own)), Detail: e.detail})
+			own := slices.DeleteFunc(slices.Clone(e.notes), func(note string) bool {
+				return slices.Contains(shared[i], note)
+			})
+			table.Rows[row] = append(table.Rows[row],
+				doc.Cell{Main: doc.Line(e.main, w.notes.marks(own)), Detail: e.detail})
 		}
 	}
 	w.Add(table)

@@ -13,14 +13,17 @@ import (
 	"assay/reports/internal/format"
 )
 
-// onGPU reports whether the cell's figures may depend on a card. One that stood idle beside a CPU back end does not count.
+// onGPU reports whether the cell's figures may depend on a card.
+// One that stood idle beside a CPU back end does not count.
 func (r *run) onGPU(c *cell) bool {
 	if c.onCPU() {
 		return false
 	}
 	return strings.Contains(c.backend, engine.BackendCUDA) ||
 		slices.ContainsFunc(metric.GPUConditions, func(name string) bool { return c.result.Builtin(name).N > 0 }) ||
-		slices.ContainsFunc(c.Provisions, func(i int) bool { return r.plan.Provisions[i].GPU != nil && len(r.cards()) > 0 })
+		slices.ContainsFunc(c.Provisions, func(i int) bool {
+			return r.plan.Provisions[i].GPU != nil && len(r.cards()) > 0
+		})
 }
 
 // cards lists each once, though several hosts may be one computer.
@@ -68,7 +71,9 @@ func (r *run) hardware(cells []*cell) string {
 		}
 		subjects[place] = append(subjects[place], subject)
 	}
-	return strings.Join(format.Map(places, func(place string) string { return format.List("and", subjects[place]) + place }), "; ")
+	return strings.Join(format.Map(places, func(place string) string {
+		return format.List("and", subjects[place]) + place
+	}), "; ")
 }
 
 // cpuOf names the processors of the machines on which a cell's replies were computed.
@@ -79,17 +84,22 @@ func (r *run) cpuOf(c *cell) string {
 			machines = c.placed.Machines[i]
 		}
 	}
-	return cmp.Or(format.List("and", format.Map(machines, func(name string) string { return r.machine(name).CPU })), "the CPU")
+	return cmp.Or(format.List("and", format.Map(machines, func(name string) string {
+		return r.machine(name).CPU
+	})), "the CPU")
 }
 
 // statedHardware is all that imported results say of where they were measured.
 func statedHardware(cells []*cell) string {
-	text := "results of " + format.List("and", format.Map(cells, func(c *cell) string { return toolName(c.Request.Tool) }))
+	text := "results of " +
+		format.List("and", format.Map(cells, func(c *cell) string { return toolName(c.Request.Tool) }))
 	devices := format.Map(cells, func(c *cell) string { return c.target.Facts["device"] })
 	if len(format.Distinct(devices)) == 0 {
 		return text + ", on hardware that they do not state"
 	}
-	return text + ", on " + format.List("and", format.Map(devices, func(device string) string { return cmp.Or(device, "unstated hardware") }))
+	return text + ", on " + format.List("and", format.Map(devices, func(device string) string {
+		return cmp.Or(device, "unstated hardware")
+	}))
 }
 
 // cardsOf names the cards that a cell's servers were given or, if that is not recorded, all of the run's.

@@ -22,7 +22,8 @@ func defaultMetrics(cells []*cell) []string {
 	for _, c := range cells {
 		names = append(names, slices.DeleteFunc(c.headlineMetrics(), func(name string) bool { return !c.has(name) })...)
 	}
-	if anyValue(only(cells, func(c *cell) bool { return !c.onCPU() && !c.Load.TimesStartup() }), metric.JoulesPerToken) {
+	if anyValue(only(cells, func(c *cell) bool { return !c.onCPU() && !c.Load.TimesStartup() }),
+		metric.JoulesPerToken) {
 		names = append(names, metric.JoulesPerToken)
 	}
 	for _, m := range cells[0].measure.Metrics {

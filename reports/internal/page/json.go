@@ -133,7 +133,8 @@ func NewData(source Source) (Data, error) {
 		Gates: format.Map(r.Results.Gates, func(g record.GateResult) gateData {
 			return gateData{g.Name, r.cells[g.Cell].cellName(), g.Verdict, g.Fails, g.Message}
 		}),
-		Imported: r.Lock.Imported, Mismatches: format.Map(mismatches, mismatch.data), Audit: append([]audit.Finding{}, r.Audit.Findings...),
+		Imported: r.Lock.Imported, Mismatches: format.Map(mismatches, mismatch.data),
+		Audit: append([]audit.Finding{}, r.Audit.Findings...),
 	}, nil
 }
 
@@ -149,9 +150,11 @@ func (c *cell) cellName() cellName { return cellName{c.ID, c.Measure, c.Target, 
 
 func (r *run) attemptData(a record.Attempt) attemptData {
 	data := attemptData{
-		ID: a.ID, cellName: r.cells[a.Cell].cellName(), Repeat: a.Repeat, Try: a.Try, Valid: a.Valid, Interrupted: a.Interrupted,
-		Reasons: list(a.Reasons), Notes: list(a.Notes), Failures: object(failuresIn(&a)), Workload: a.Workload,
-		Metrics: map[string]*float64{}, Missing: map[string]string{}, AtLeast: map[string]float64{}, ReportedBy: map[string]string{},
+		ID: a.ID, cellName: r.cells[a.Cell].cellName(), Repeat: a.Repeat, Try: a.Try, Valid: a.Valid,
+		Interrupted: a.Interrupted,
+		Reasons:     list(a.Reasons), Notes: list(a.Notes), Failures: object(failuresIn(&a)), Workload: a.Workload,
+		Metrics: map[string]*float64{}, Missing: map[string]string{}, AtLeast: map[string]float64{},
+		ReportedBy: map[string]string{},
 	}
 	if p := a.Probe; p != nil {
 		data.Probe = &probeData{p.Value, p.Decision.Verdict == record.Pass, p.Confirms, p.Decision.Message}
@@ -161,7 +164,8 @@ func (r *run) attemptData(a record.Attempt) attemptData {
 		if value.AtLeast != nil {
 			data.AtLeast[name], value.Number, value.Missing = *value.AtLeast, nil, censoredNote
 		}
-		if data.Metrics[name] = value.Number; value.Number == nil {
+		data.Metrics[name] = value.Number
+		if value.Number == nil {
 			data.Missing[name] = value.Missing
 		}
 		if value.ReportedBy != "" {
@@ -172,10 +176,14 @@ func (r *run) attemptData(a record.Attempt) attemptData {
 }
 
 func (r *run) cellData(c *cell) cellData {
-	data := cellData{c.cellName(), orNull(c.result.Backend), len(c.trials), c.setAside, len(c.probes), c.isEmpty(), c.causes, map[string]figureData{}}
+	data := cellData{
+		c.cellName(), orNull(c.result.Backend), len(c.trials), c.setAside, len(c.probes), c.isEmpty(), c.causes,
+		map[string]figureData{},
+	}
 	for name, f := range c.figures {
 		if f.AtLeast != nil {
-			f.Median, f.Low, f.High, f.Min, f.Max, f.RelIQR, f.Spread, f.Missing = nil, nil, nil, nil, nil, nil, nil, censoredNote
+			f.Median, f.Low, f.High, f.Min, f.Max, f.RelIQR, f.Spread, f.Missing = nil, nil, nil, nil, nil, nil,
+				nil, censoredNote
 		}
 		data.Metrics[name] = figureData{
 			f.Median, f.Low, f.High, f.Interval, f.N, f.Min, f.Max, f.RelIQR, f.Spread,
@@ -201,7 +209,10 @@ func (r *run) ratioData() []ratioData {
 	}
 	return format.Map(format.Distinct(requests), func(q request) ratioData {
 		ratio := r.Ratio(q.of.ID, q.over.ID, q.metric)
-		return ratioData{q.of.cellName(), q.over.ID, q.metric, ratio.Value, ratio.Low, ratio.High, ratio.N, ratio.Paired, orNull(ratio.Missing), list(ratio.Caveats)}
+		return ratioData{
+			q.of.cellName(), q.over.ID, q.metric, ratio.Value, ratio.Low, ratio.High, ratio.N, ratio.Paired,
+			orNull(ratio.Missing), list(ratio.Caveats),
+		}
 	})
 }
 

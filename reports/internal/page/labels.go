@@ -87,8 +87,10 @@ func toolName(tool string) string { return cmp.Or(toolNames[tool], tool) }
 
 func init() {
 	for timing, label := range map[string]string{
-		metric.Latency: "Latency", metric.Service: "Service time", metric.SendLag: "Send lag", metric.FirstByte: "First byte", metric.TTFT: "TTFT",
-		metric.FirstAnswer: "First answer", metric.TPOT: "TPOT", metric.ChunkGap: "Chunk gap", metric.E2E: "End to end", metric.ITL: "ITL",
+		metric.Latency: "Latency", metric.Service: "Service time", metric.SendLag: "Send lag",
+		metric.FirstByte: "First byte", metric.TTFT: "TTFT",
+		metric.FirstAnswer: "First answer", metric.TPOT: "TPOT", metric.ChunkGap: "Chunk gap", metric.E2E: "End to end",
+		metric.ITL: "ITL",
 	} {
 		for _, stat := range metric.Stats {
 			labels[metric.Timing(timing, stat)] = label + " " + stat.Name
@@ -128,7 +130,8 @@ func (c *cell) show(name string) shown {
 	} else if whole {
 		s.label += ", whole window"
 	}
-	if s.percent = name == metric.ErrorRate || strings.HasSuffix(name, "_share") || strings.HasSuffix(name, "_length_gap"); s.percent {
+	s.percent = name == metric.ErrorRate || strings.HasSuffix(name, "_share") || strings.HasSuffix(name, "_length_gap")
+	if s.percent {
 		s.Unit = "%"
 	}
 	return s

@@ -15,7 +15,8 @@ const saturatedPct = 90
 
 // cpuParts are what can run out on a machine, the most telling first.
 var cpuParts = []struct{ metric, name string }{
-	{metric.ClientCPU, "the load generator"}, {metric.ServerCPU, "the servers"}, {metric.HostCPUMean, "all cores"}, {metric.HostCPUHottest, "one core"},
+	{metric.ClientCPU, "the load generator"}, {metric.ServerCPU, "the servers"}, {metric.HostCPUMean, "all cores"},
+	{metric.HostCPUHottest, "one core"},
 }
 
 // machineUse is one machine's part in one cell.
@@ -59,7 +60,9 @@ const mostMachineRows = 60
 func (r *run) machineUses() (uses []machineUse) {
 	for _, c := range r.steady() {
 		if len(c.trials) > 0 {
-			uses = append(uses, format.Map(c.trials[0].Hosts, func(p record.Participant) machineUse { return machineUse{cell: c, Participant: p} })...)
+			uses = append(uses, format.Map(c.trials[0].Hosts, func(p record.Participant) machineUse {
+				return machineUse{cell: c, Participant: p}
+			})...)
 		}
 	}
 	if len(uses) <= mostMachineRows {
@@ -77,7 +80,8 @@ func (r *run) machineUses() (uses []machineUse) {
 			rows[g], busiest = len(busiest), append(busiest, u)
 		}
 		row := &busiest[rows[g]]
-		if row.among++; u.busiest() > row.busiest() {
+		row.among++
+		if u.busiest() > row.busiest() {
 			row.Participant = u.Participant
 		}
 	}
@@ -86,7 +90,8 @@ func (r *run) machineUses() (uses []machineUse) {
 
 func (w *writer) addMachineUses(uses []machineUse) {
 	cells := format.Map(uses, func(u machineUse) *cell { return u.cell })
-	columns := append(keyColumns(w.runKeys(format.Distinct(cells)), cells), pinned(textColumn("Machine", uses, machineUse.entry))...)
+	columns := append(keyColumns(w.runKeys(format.Distinct(cells)), cells),
+		pinned(textColumn("Machine", uses, machineUse.entry))...)
 	for _, part := range cpuParts {
 		s := showBuiltin(cells, part.metric)
 		s.Definition = "" // the catalogue's is of the target's machines together
@@ -99,14 +104,17 @@ func (w *writer) addMachineUses(uses []machineUse) {
 			}
 			f.Spread = nil
 			e := figureEntry(s, f, "")
-			if e.notes = f.Caveats; *f.Median >= saturatedPct {
+			e.notes = f.Caveats
+			if *f.Median >= saturatedPct {
 				e.main = doc.Line(doc.Styled(doc.Bad, e.main.String()))
 			}
 			return e
 		}))
 	}
-	w.Add(doc.Heading{Level: 3, Text: "How busy each machine was"}, doc.Paragraph{Text: w.limit(uses)}, doc.Caption{Text: doc.Line(
-		"A generator’s or a server’s share is of the cores that it may use. The host’s covers all cores and all programs.")})
+	w.Add(doc.Heading{Level: 3, Text: "How busy each machine was"}, doc.Paragraph{Text: w.limit(uses)},
+		doc.Caption{Text: doc.Line(
+			"A generator’s or a server’s share is of the cores that it may use. " +
+				"The host’s covers all cores and all programs.")})
 	w.addTable(columns)
 }
 
@@ -135,14 +143,19 @@ func (r *run) limit(uses []machineUse) doc.Text {
 		}
 	}
 	if len(limits) > 0 {
-		return doc.Line("The likely limit, at ", saturatedPct, "% of the CPU or more: ", doc.Join("; ", format.Map(format.Distinct(limits), func(limit string) doc.Text {
-			return doc.Line(doc.Styled(doc.Strong, limit), " for ", where(format.Distinct(limited[limit]), len(cells)))
-		})...), ".")
+		return doc.Line("The likely limit, at ", saturatedPct, "% of the CPU or more: ",
+			doc.Join("; ", format.Map(format.Distinct(limits), func(limit string) doc.Text {
+				return doc.Line(doc.Styled(doc.Strong, limit), " for ",
+					where(format.Distinct(limited[limit]), len(cells)))
+			})...), ".")
 	}
-	if slices.ContainsFunc(uses, func(u machineUse) bool { f, _ := u.figure(metric.HostCPUHottest); return f.Median == nil }) {
+	if slices.ContainsFunc(uses,
+		func(u machineUse) bool { f, _ := u.figure(metric.HostCPUHottest); return f.Median == nil }) {
 		return doc.Line("Not every machine’s CPU is known, so the limit cannot be named.")
 	}
 	busiest := slices.MaxFunc(uses, func(a, b machineUse) int { return cmp.Compare(a.busiest(), b.busiest()) })
-	return doc.Line("No machine ran out of CPU: the most was ", format.Percent(busiest.busiest()/100), ", on ", quoted(busiest.Name),
-		". If anything was at its limit, it was something else, such as a GPU, the network, or one thread that moved between cores.")
+	return doc.Line("No machine ran out of CPU: the most was ", format.Percent(busiest.busiest()/100), ", on ",
+		quoted(busiest.Name),
+		". If anything was at its limit, it was something else, such as a GPU, the network, "+
+			"or one thread that moved between cores.")
 }

@@ -14,8 +14,10 @@ import (
 )
 
 func (w *writer) addMachines() {
-	facts := append(format.Map(alike(w.Lock.Machines), machines), w.laterJobs(), doc.Fact{Label: "Not watched", Lines: w.unwatched()},
-		doc.Fact{Label: "Request path", Lines: w.requestPaths()}, doc.Fact{Label: "Round trip", Lines: w.roundTrips()}, w.clockAgreement())
+	facts := append(format.Map(alike(w.Lock.Machines), machines), w.laterJobs(),
+		doc.Fact{Label: "Not watched", Lines: w.unwatched()},
+		doc.Fact{Label: "Request path", Lines: w.requestPaths()}, doc.Fact{Label: "Round trip", Lines: w.roundTrips()},
+		w.clockAgreement())
 	for _, fact := range describe.Provisions(w.plan) {
 		fact.Lines = append(fact.Lines, w.observed(fact.Label)...)
 		facts = append(facts, fact)
@@ -42,7 +44,8 @@ func (r *run) hostOf(machine string) string { return cmp.Or(r.machine(machine).H
 // alike groups the neighbours in a host block of which the same would be said.
 func alike(all []record.Machine) (groups [][]record.Machine) {
 	for i, m := range all {
-		if i == 0 || m.Host == "" || m.Host != all[i-1].Host || roleAndMake(m) != roleAndMake(all[i-1]) || m.NoGPU != all[i-1].NoGPU {
+		if i == 0 || m.Host == "" || m.Host != all[i-1].Host || roleAndMake(m) != roleAndMake(all[i-1]) ||
+			m.NoGPU != all[i-1].NoGPU {
 			groups = append(groups, nil)
 		}
 		groups[len(groups)-1] = append(groups[len(groups)-1], m)
@@ -55,15 +58,18 @@ func roleAndMake(m record.Machine) string {
 	if i := slices.Index(roles, record.RoleServer); i >= 0 && len(m.Provisions) > 0 {
 		roles[i] += " of " + format.List("and", m.Provisions)
 	}
-	return fmt.Sprintf("%s: %s, %s, %s GiB; %s.", cmp.Or(format.List("and", roles), "spare"), cmp.Or(m.CPU, "Unknown CPU"), format.Count(m.Cores, "core"),
-		format.Number(float64(m.MemoryBytes)/(1<<30)), strings.Join(format.Distinct([]string{m.OS, m.Kernel, m.Arch}), ", "))
+	return fmt.Sprintf("%s: %s, %s, %s GiB; %s.", cmp.Or(format.List("and", roles), "spare"),
+		cmp.Or(m.CPU, "Unknown CPU"), format.Count(m.Cores, "core"),
+		format.Number(float64(m.MemoryBytes)/(1<<30)),
+		strings.Join(format.Distinct([]string{m.OS, m.Kernel, m.Arch}), ", "))
 }
 
 func machines(group []record.Machine) doc.Fact {
 	first := group[0]
 	fact := describe.Fact("Machine "+quoted(first.Name), "The ", roleAndMake(first))
 	if len(group) > 1 {
-		fact = describe.Fact(format.Count(len(group), "machine"), quoted(first.Name), " to ", quoted(group[len(group)-1].Name), ", each a ", roleAndMake(first))
+		fact = describe.Fact(format.Count(len(group), "machine"), quoted(first.Name), " to ",
+			quoted(group[len(group)-1].Name), ", each a ", roleAndMake(first))
 	}
 	if reached := reach(group); reached != "" {
 		fact.Lines = append(fact.Lines, doc.Line(reached))
@@ -93,7 +99,8 @@ func reach(group []record.Machine) string {
 		if m.Queued != nil {
 			wait = "after " + format.Number(m.Queued.Std().Seconds()) + " s in the queue"
 		}
-		return fmt.Sprintf("Slurm gave %s to job %s, %s.", format.List("and", format.Map(group, func(m record.Machine) string { return m.Node })), m.Job, wait)
+		return fmt.Sprintf("Slurm gave %s to job %s, %s.",
+			format.List("and", format.Map(group, func(m record.Machine) string { return m.Node })), m.Job, wait)
 	}
 	return ""
 }
@@ -103,7 +110,9 @@ func (r *run) laterJobs() doc.Fact {
 	var jobs []string
 	nodes, trials := map[string][]string{}, 0
 	for _, attempt := range r.Results.Attempts {
-		later := slices.DeleteFunc(slices.Clone(attempt.Hosts), func(p record.Participant) bool { return !attempt.Valid || p.Job == r.machine(p.Name).Job })
+		later := slices.DeleteFunc(slices.Clone(attempt.Hosts), func(p record.Participant) bool {
+			return !attempt.Valid || p.Job == r.machine(p.Name).Job
+		})
 		for _, p := range later {
 			jobs, nodes[p.Job] = append(jobs, p.Job), append(nodes[p.Job], p.Node)
 		}
@@ -115,8 +124,10 @@ func (r *run) laterJobs() doc.Fact {
 	places := format.Map(format.Distinct(jobs), func(job string) string {
 		return "job " + job + " on " + format.List("and", format.Distinct(nodes[job]))
 	})
-	return describe.Fact("After resuming", format.Count(trials, "valid attempt"), " ran in ", strings.Join(places, "; "),
-		". The kinds of CPU and card were the same. The cards’ identifiers and the round trips shown are the first job’s.")
+	return describe.Fact("After resuming", format.Count(trials, "valid attempt"), " ran in ",
+		strings.Join(places, "; "),
+		". The kinds of CPU and card were the same. "+
+			"The cards’ identifiers and the round trips shown are the first job’s.")
 }
 
 func cardOf(m record.Machine, card record.Card) doc.Text {
@@ -124,7 +135,10 @@ func cardOf(m record.Machine, card record.Card) doc.Text {
 	for _, part := range []struct {
 		layout string
 		value  float64
-	}{{"%s MiB", float64(card.MemoryMiB)}, {"SM clock up to %s MHz", float64(card.MaxSMMHz)}, {"power limit %s W", card.PowerLimitW}} {
+	}{
+		{"%s MiB", float64(card.MemoryMiB)}, {"SM clock up to %s MHz", float64(card.MaxSMMHz)},
+		{"power limit %s W", card.PowerLimitW},
+	} {
 		if part.value > 0 {
 			parts = append(parts, fmt.Sprintf(part.layout, format.Number(part.value)))
 		}
@@ -147,5 +161,6 @@ func (r *run) clockAgreement() doc.Fact {
 	if most == 0 {
 		return doc.Fact{}
 	}
-	return describe.Fact("Clocks", "Each machine’s times agree with the runner’s to within ", format.Number(float64(most)/1e6), " ms. A request is timed on one clock, its generator’s.")
+	return describe.Fact("Clocks", "Each machine’s times agree with the runner’s to within ",
+		format.Number(float64(most)/1e6), " ms. A request is timed on one clock, its generator’s.")
 }

@@ -18,8 +18,10 @@ import (
 func (w *writer) addMethodology() {
 	w.Add(doc.Heading{Level: 2, Text: "Methodology"})
 	if w.Lock.Imported {
-		w.Add(doc.Paragraph{Text: doc.Line("assay measured nothing here. The run holds no requests and no record of a machine, " +
-			"and it cannot be rerun: all that is known of the method is what the files state.")}, describe.Provisions(w.plan))
+		w.Add(doc.Paragraph{Text: doc.Line(
+			"assay measured nothing here. The run holds no requests and no record of a machine, " +
+				"and it cannot be rerun: all that is known of the method is what the files state.")},
+			describe.Provisions(w.plan))
 	} else {
 		w.addMachines()
 		w.addProcedure()
@@ -40,7 +42,8 @@ func (r *run) unwatched() (lines []doc.Text) {
 		events, _ := r.Events(attempt.ID) // the timeline has met the same error, and reported it
 		for _, event := range events {
 			if event.Kind == record.EventXIDUnwatched {
-				lines = append(lines, doc.Line("XID errors of ", doc.Code(event.Subject), " could not be watched, so such a fault may have gone unseen: ",
+				lines = append(lines, doc.Line("XID errors of ", doc.Code(event.Subject),
+					" could not be watched, so such a fault may have gone unseen: ",
 					sentence(format.Shorten(event.Detail, longestMessage))))
 			}
 		}
@@ -54,26 +57,29 @@ func (r *run) observed(name string) []doc.Text {
 	var pinned []string
 	for _, server := range r.Lock.Servers {
 		if server.Provision == name {
-			lines, pinned = append(lines, selfDescription(server)), append(pinned, server.Software, server.Version, server.Model)
+			lines, pinned = append(lines, selfDescription(server)), append(pinned, server.Software, server.Version,
+				server.Model)
 		}
 	}
 	said := map[string][]string{}
 	for _, attempt := range r.Results.Attempts {
 		for _, server := range attempt.Servers {
 			for key, value := range server.About {
-				if server.Provision == name && !slices.Contains(said[key], value) && !slices.Contains(pinned, value) && r.setting(attempt.Cell, name, key) != value {
+				if server.Provision == name && !slices.Contains(said[key], value) && !slices.Contains(pinned, value) &&
+					r.setting(attempt.Cell, name, key) != value {
 					said[key] = append(said[key], value)
 				}
 			}
 		}
 	}
 	if len(said) > 0 {
-		lines = append(lines, doc.Line("It reported ", doc.Join("; ", format.Map(slices.Sorted(maps.Keys(said)), func(key string) doc.Text {
-			if strings.HasSuffix(key, "_sha256") {
-				return doc.Line(doc.Code(key), " = ", describe.Codes(said[key]))
-			}
-			return doc.Line(doc.Code(key), " = ", format.List("or", said[key]))
-		})...), "."))
+		lines = append(lines, doc.Line("It reported ",
+			doc.Join("; ", format.Map(slices.Sorted(maps.Keys(said)), func(key string) doc.Text {
+				if strings.HasSuffix(key, "_sha256") {
+					return doc.Line(doc.Code(key), " = ", describe.Codes(said[key]))
+				}
+				return doc.Line(doc.Code(key), " = ", format.List("or", said[key]))
+			})...), "."))
 	}
 	return format.DistinctTexts(lines)
 }
@@ -116,7 +122,9 @@ func (w *writer) addProcedure() {
 		measure := &w.plan.Measures[i]
 		if cells := w.byMeasure[measure.Name]; len(cells) > 0 {
 			facts := describe.Measure(measure, format.Map(cells, func(c *cell) *plan.Cell { return c.Cell }))
-			facts = describe.Stated(append(facts, doc.Fact{Label: "Tool", Lines: w.versions(func(p record.Program) bool { return p.Measure == measure.Name })}))
+			facts = describe.Stated(append(facts, doc.Fact{
+				Label: "Tool", Lines: w.versions(func(p record.Program) bool { return p.Measure == measure.Name }),
+			}))
 			measures, names = append(measures, facts), append(names, measure.Name)
 			for _, fact := range facts {
 				uses[identity(fact)]++
@@ -134,23 +142,29 @@ func (w *writer) addProcedure() {
 		describe.Variables(w.plan),
 	)))
 	for i, facts := range measures {
-		if facts = slices.DeleteFunc(facts, shared); len(facts) > 0 {
+		facts = slices.DeleteFunc(facts, shared)
+		if len(facts) > 0 {
 			w.Add(doc.Heading{Level: 3, Text: "Measure " + names[i]}, facts)
 		}
 	}
 }
 
 func (w *writer) definitions() doc.Facts {
-	facts := doc.Facts{describe.Fact("Figures", "The median of a cell’s n valid trials. From n = 6 its interval is a 95% confidence interval (CI) for the median, "+
-		"and below that the range of the trials. Spread is the range over the median. Intervals cover variation within this run only, "+
+	facts := doc.Facts{describe.Fact("Figures", "The median of a cell’s n valid trials. "+
+		"From n = 6 its interval is a 95% confidence interval (CI) for the median, "+
+		"and below that the range of the trials. Spread is the range over the median. "+
+		"Intervals cover variation within this run only, "+
 		"not between runs, days or machines.")}
 	if w.hasRatios {
-		facts = append(facts, describe.Fact("Ratios", "Of geometric means, with a 95% t interval on the logarithms of the trials, paired by round where "+
-			"the cells were interleaved without a break. “No difference found” means that the interval includes 1 and stays within "+
-			"a tenth of it, not that the cells are equal. A wider one is “too few trials to tell”."))
+		facts = append(facts, describe.Fact("Ratios",
+			"Of geometric means, with a 95% t interval on the logarithms of the trials, paired by round where "+
+				"the cells were interleaved without a break. "+
+				"“No difference found” means that the interval includes 1 and stays within "+
+				"a tenth of it, not that the cells are equal. A wider one is “too few trials to tell”."))
 	}
 	if w.hasReported {
-		facts = append(facts, describe.Fact("Reported by", "That tool gave the figure, by its own definition. The run holds no requests from which to recompute it."))
+		facts = append(facts, describe.Fact("Reported by",
+			"That tool gave the figure, by its own definition. The run holds no requests from which to recompute it."))
 	}
 	seen := map[metric.Metric]bool{}
 	for _, s := range w.defined {

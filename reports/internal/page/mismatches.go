@@ -55,7 +55,10 @@ func (w *writer) addMismatches() error {
 	}
 	cells := format.Map(all, func(m mismatch) *cell { return m.cell })
 	w.Add(doc.Heading{Level: 2, Text: "Replies that differ"},
-		doc.Caption{Text: doc.Line("The first few, each around its first difference. ", doc.Code("assay show --json"), " has their whole texts.")})
+		doc.Caption{
+			Text: doc.Line("The first few, each around its first difference. ", doc.Code("assay show --json"),
+				" has their whole texts."),
+		})
 	w.addTable(append(keyColumns(w.runKeys(cells), cells),
 		numberColumn("Attempt", "", all, func(m mismatch) entry {
 			e := entry{main: doc.Line(m.attempt.ID), detail: doc.Line("input ", m.InputID)}

@@ -50,7 +50,8 @@ func sentence(text string) string {
 	if len(runes) == 0 {
 		return ""
 	}
-	if first, _, _ := strings.Cut(string(runes), " "); strings.IndexFunc(first, func(r rune) bool { return !unicode.IsLetter(r) }) < 0 {
+	if first, _, _ := strings.Cut(string(runes),
+		" "); strings.IndexFunc(first, func(r rune) bool { return !unicode.IsLetter(r) }) < 0 {
 		runes[0] = unicode.ToUpper(runes[0])
 	}
 	if !strings.ContainsRune(".!?", runes[len(runes)-1]) {
@@ -92,12 +93,15 @@ func (r *run) resultsOf(gate *plan.Gate) []record.GateResult {
 
 func (k complaint) reads(metric string) bool {
 	first, _, _ := strings.Cut(metric, ".")
-	return k.condition != nil && slices.ContainsFunc([]string{plan.ScopeTrial, plan.ScopeCell, plan.ScopeRatio}, func(root string) bool {
-		return k.condition.Reads(root, first)
-	})
+	return k.condition != nil &&
+		slices.ContainsFunc([]string{plan.ScopeTrial, plan.ScopeCell, plan.ScopeRatio}, func(root string) bool {
+			return k.condition.Reads(root, first)
+		})
 }
 
-var outcomeWords = map[string]string{record.Pass: "passed", record.Fail: "failed", record.Warn: "warned", record.NoData: "had no data"}
+var outcomeWords = map[string]string{
+	record.Pass: "passed", record.Fail: "failed", record.Warn: "warned", record.NoData: "had no data",
+}
 
 // note leaves out the cell's own numbers, so that one gate makes one footnote.
 func (k complaint) note() string {
@@ -148,7 +152,9 @@ func (r *run) remarksThroughout() []string {
 // unjudged gives the notes of the gates that had no data in any cell and only warn. They single out no figure.
 func (r *run) unjudged() (notes []string) {
 	for _, g := range r.gateSummaries() {
-		if len(g.results) > 1 && !slices.ContainsFunc(g.results, func(result record.GateResult) bool { return result.Verdict != record.NoData || result.Fails }) {
+		if len(g.results) > 1 &&
+			!slices.ContainsFunc(g.results,
+				func(result record.GateResult) bool { return result.Verdict != record.NoData || result.Fails }) {
 			for _, gate := range g.gates {
 				notes = append(notes, sentence(complaint{GateResult: g.results[0], gate: gate}.note()))
 			}

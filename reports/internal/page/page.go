@@ -27,12 +27,15 @@ type writer struct {
 }
 
 func (r *run) newWriter(title string, pictures doc.FileNames) *writer {
-	return &writer{run: r, Page: &doc.Page{Title: title}, pictures: pictures, notes: footnotes{numbers: map[string]int{}}}
+	return &writer{
+		run: r, Page: &doc.Page{Title: title}, pictures: pictures, notes: footnotes{numbers: map[string]int{}},
+	}
 }
 
 func titleOf(report plan.Report) string { return cmp.Or(report.Title, report.Name) }
 
-// Build makes a page for each report, and one of the trials behind their figures. The first also has all that concerns the run as a whole.
+// Build makes a page for each report, and one of the trials behind their figures.
+// The first also has all that concerns the run as a whole.
 func Build(source Source) ([]Page, error) {
 	r := newRun(source)
 	r.markCorrected()
@@ -49,7 +52,10 @@ func Build(source Source) ([]Page, error) {
 		w.addOpening(report)
 		w.Add(doc.Contents{})
 		if others := slices.Delete(slices.Clone(links), i, i+1); len(others) > 0 {
-			w.Add(doc.Paragraph{Text: doc.Line("Also from this run: ", doc.Join(", ", format.Map(others, func(link doc.Span) doc.Text { return doc.Line(link) })...))})
+			w.Add(doc.Paragraph{
+				Text: doc.Line("Also from this run: ",
+					doc.Join(", ", format.Map(others, func(link doc.Span) doc.Text { return doc.Line(link) })...)),
+			})
 		}
 		if err := w.addBlocks(report); err != nil {
 			return nil, err
@@ -70,7 +76,9 @@ func Build(source Source) ([]Page, error) {
 			w.addCorrections()
 			w.addBriefAudit()
 			w.Add(doc.Heading{Level: 2, Text: "Methodology"},
-				doc.Paragraph{Text: doc.Line("The gates, attempts set aside, telemetry and method are in ", links[0], ".")}, w.definitions())
+				doc.Paragraph{
+					Text: doc.Line("The gates, attempts set aside, telemetry and method are in ", links[0], "."),
+				}, w.definitions())
 		}
 		pages = append(pages, Page{w.Page, links[i].Link})
 	}

@@ -25,7 +25,8 @@ func (c *cell) protocol() string {
 	switch {
 	case c.isLocal():
 		return "HTTP/1.1 over loopback"
-	case endpoint != nil && slices.ContainsFunc(endpoint.URLs, func(url string) bool { return strings.HasPrefix(url, "https:") }):
+	case endpoint != nil &&
+		slices.ContainsFunc(endpoint.URLs, func(url string) bool { return strings.HasPrefix(url, "https:") }):
 		return "HTTP/1.1 over TLS"
 	}
 	return "HTTP/1.1"
@@ -69,7 +70,9 @@ func (r *run) requestPaths() []doc.Text {
 func (r *run) roundTrips() []doc.Text {
 	way := func(trip record.RoundTrip) string { return r.hostOf(trip.From) + " → " + r.hostOf(trip.To) }
 	lines := describe.Each(format.Distinct(format.Map(r.Lock.RoundTrips, way)), func(name string) doc.Text {
-		trips := slices.DeleteFunc(slices.Clone(r.Lock.RoundTrips), func(trip record.RoundTrip) bool { return way(trip) != name })
+		trips := slices.DeleteFunc(slices.Clone(r.Lock.RoundTrips), func(trip record.RoundTrip) bool {
+			return way(trip) != name
+		})
 		text := doc.Line(name, ": ", doc.Styled(doc.Strong, medianTrips(trips)))
 		if len(trips) > 1 {
 			text = doc.Line(text, " over ", format.Whole(len(trips)), " pairs of machines")
@@ -108,7 +111,10 @@ func (w *writer) addPathDiagram() {
 		return
 	}
 	const title = "The path of a request"
-	figure := doc.Figure{File: w.pictures.Claim("path") + ".svg", Alt: title, Wide: true, Picture: chart.Paths(chart.Heading{Title: title}, paths[:min(len(paths), mostPaths)])}
+	figure := doc.Figure{
+		File: w.pictures.Claim("path") + ".svg", Alt: title, Wide: true,
+		Picture: chart.Paths(chart.Heading{Title: title}, paths[:min(len(paths), mostPaths)]),
+	}
 	if len(paths) > mostPaths {
 		figure.Caption = doc.Line("Not drawn: ", format.Count(len(paths)-mostPaths, "more path"), ".")
 	}
@@ -123,15 +129,22 @@ func (r *run) pathOf(c *cell) []chart.Hop {
 		var next []int
 		for _, i := range tier {
 			p := &r.plan.Provisions[i]
-			if names, kinds = append(names, p.Name), append(kinds, kindOf(p)); p.Endpoint == nil || p.Host != "" {
+			names, kinds = append(names, p.Name), append(kinds, kindOf(p))
+			if p.Endpoint == nil || p.Host != "" {
 				machines = append(machines, c.placed.Machines[i]...)
 			}
-			next = append(next, slices.DeleteFunc(slices.Clone(p.Needs), func(i int) bool { return r.plan.Provisions[i].GPU != nil })...)
+			next = append(next, slices.DeleteFunc(slices.Clone(p.Needs), func(i int) bool {
+				return r.plan.Provisions[i].GPU != nil
+			})...)
 		}
-		hop := chart.Hop{Name: format.List("and", names), Lines: []string{format.List("and", kinds), r.onMachines(machines)}, Over: "uses"}
+		hop := chart.Hop{
+			Name: format.List("and", names), Lines: []string{format.List("and", kinds), r.onMachines(machines)},
+			Over: "uses",
+		}
 		path, tier = append(path, hop), slices.Compact(slices.Sorted(slices.Values(next)))
 	}
-	if path[1].Over = c.protocol(); c.isExternal() {
+	path[1].Over = c.protocol()
+	if c.isExternal() {
 		path[1].Over = ""
 	}
 	if trips := slices.DeleteFunc(slices.Clone(r.Lock.RoundTrips), func(trip record.RoundTrip) bool {
@@ -155,7 +168,8 @@ func kindOf(p *plan.Provision) string {
 
 // onMachines names machines by their hosts, as in: on 12 machines of “workers”.
 func (r *run) onMachines(machines []string) string {
-	switch machines = format.Distinct(machines); {
+	machines = format.Distinct(machines)
+	switch {
 	case len(machines) == 0:
 		return "not started by the run"
 	case slices.Equal(machines, []string{plan.Local}):
@@ -163,5 +177,6 @@ func (r *run) onMachines(machines []string) string {
 	case len(machines) == 1:
 		return "on the machine " + quoted(machines[0])
 	}
-	return "on " + format.Count(len(machines), "machine") + " of " + format.List("and", format.Map(format.Map(machines, r.hostOf), quoted))
+	return "on " + format.Count(len(machines), "machine") + " of " +
+		format.List("and", format.Map(format.Map(machines, r.hostOf), quoted))
 }

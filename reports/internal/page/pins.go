@@ -15,12 +15,17 @@ func (r *run) pins() doc.Facts {
 	hashed := func(path, sum string) doc.Text { return doc.Line(path, " ", doc.Code(sum)) }
 	tool := r.Lock.Tool
 	facts := doc.Facts{
-		describe.Fact("assay", fmt.Sprintf("Version %s, built with %s; run format %d, metrics version %d. Hashes are SHA-256.",
-			tool.Version, tool.Go, r.Lock.FormatVersion, r.Lock.MetricsVersion)),
+		describe.Fact("assay",
+			fmt.Sprintf("Version %s, built with %s; run format %d, metrics version %d. Hashes are SHA-256.",
+				tool.Version, tool.Go, r.Lock.FormatVersion, r.Lock.MetricsVersion)),
 		describe.Fact("Binary", doc.Code(tool.SHA256)),
 		describe.Fact("Run", doc.Code(r.ID)),
 		describe.Fact("Plan", doc.Code(r.Lock.PlanSHA256)),
-		{Label: "Files", Lines: format.Map(r.plan.Files, func(file plan.File) doc.Text { return hashed(file.Path, file.SHA256) })},
+		{
+			Label: "Files", Lines: format.Map(r.plan.Files, func(file plan.File) doc.Text {
+				return hashed(file.Path, file.SHA256)
+			}),
+		},
 	}
 	var programs []doc.Text
 	for _, program := range r.Lock.Programs {
@@ -34,13 +39,18 @@ func (r *run) pins() doc.Facts {
 
 func (w *writer) addRerun() {
 	command := rerun(w.plan)
-	advice := doc.Line(doc.Code("RUN"), " is the folder of this run, which holds the exact sources and the raw rows behind every figure.")
+	advice := doc.Line(doc.Code("RUN"),
+		" is the folder of this run, which holds the exact sources and the raw rows behind every figure.")
 	if slices.ContainsFunc(w.plan.Variables, func(v plan.Variable) bool { return v.Given && v.Sensitive }) {
 		advice = doc.Line(advice, " Put your own value in place of each ", doc.Code("<secret>"), ".")
 	}
 	w.Add(doc.Heading{Level: 3, Text: "Run it again"}, doc.Command(command), doc.Caption{Text: advice})
 	if needed := w.needed(); len(needed) > 0 {
-		w.Add(doc.Paragraph{Text: doc.Line("The run does not carry ", describe.Codes(needed), ". A rerun needs files with the hashes above: say where to look for them with ", doc.Code("--input"), ".")})
+		w.Add(doc.Paragraph{
+			Text: doc.Line("The run does not carry ", describe.Codes(needed),
+				". A rerun needs files with the hashes above: say where to look for them with ",
+				doc.Code("--input"), "."),
+		})
 	}
 }
 

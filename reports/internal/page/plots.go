@@ -51,13 +51,19 @@ func (w *writer) addPlots(blocks []plan.Plot) error {
 		if len(cells) == 0 {
 			continue
 		}
-		p := &plotter{writer: w, block: block, cells: cells, y: showAmong(cells, block.Y), xMetric: !slices.Contains(allKeys(cells), block.X)}
+		p := &plotter{
+			writer: w, block: block, cells: cells, y: showAmong(cells, block.Y),
+			xMetric: !slices.Contains(allKeys(cells), block.X),
+		}
 		own, err := p.draw()
 		if err != nil {
 			return err
 		}
 		if len(own) == 0 && slices.ContainsFunc(cells, func(c *cell) bool { return len(c.trials) > 0 }) {
-			w.Add(doc.Caption{Text: doc.Line("The plot “", cmp.Or(block.Title, block.Name), "” is left out, since no cell has a value to draw.")})
+			w.Add(doc.Caption{
+				Text: doc.Line("The plot “", cmp.Or(block.Title, block.Name),
+					"” is left out, since no cell has a value to draw."),
+			})
 		}
 		figures = append(figures, own...)
 	}
@@ -108,7 +114,9 @@ func (p *plotter) figures() doc.Figures {
 }
 
 // inParts draws the first parts of a plot. Each has its number in its title.
-func inParts[P any](p *plotter, usualTitle string, parts []P, draw func(title string, part P) (doc.Picture, doc.Text)) (figures doc.Figures) {
+func inParts[P any](
+	p *plotter, usualTitle string, parts []P, draw func(title string, part P) (doc.Picture, doc.Text),
+) (figures doc.Figures) {
 	for i, part := range parts[:min(len(parts), mostCharts)] {
 		figure := doc.Figure{File: p.pictures.Claim(p.block.Name) + ".svg", Alt: p.title(usualTitle)}
 		if len(parts) > 1 {
@@ -119,7 +127,8 @@ func inParts[P any](p *plotter, usualTitle string, parts []P, draw func(title st
 	}
 	if len(parts) > mostCharts {
 		last := &figures[mostCharts-1]
-		last.Caption = doc.Join(" ", last.Caption, doc.Line("The other ", len(parts)-mostCharts, " parts of this plot are not drawn."))
+		last.Caption = doc.Join(" ", last.Caption,
+			doc.Line("The other ", len(parts)-mostCharts, " parts of this plot are not drawn."))
 	}
 	return figures
 }
@@ -137,7 +146,9 @@ func (p *plotter) heading(title string, cells []*cell, more ...string) chart.Hea
 	if len(p.block.Cells) > 0 {
 		fixed = "Only " + describe.Selector(p.block.Cells)
 	}
-	return chart.Heading{Title: title, Subtitle: format.Distinct(append([]string{p.hardware(cells) + clocks(cells), fixed}, more...))}
+	return chart.Heading{
+		Title: title, Subtitle: format.Distinct(append([]string{p.hardware(cells) + clocks(cells), fixed}, more...)),
+	}
 }
 
 // along is the key that a series runs along.
@@ -145,7 +156,9 @@ func (p *plotter) along() string {
 	if !p.xMetric {
 		return p.block.X
 	}
-	return widestKey(p.cells, slices.DeleteFunc(varyingKeys(p.cells), func(key string) bool { return builtInKey(key) || key == p.block.Series }))
+	return widestKey(p.cells, slices.DeleteFunc(varyingKeys(p.cells), func(key string) bool {
+		return builtInKey(key) || key == p.block.Series
+	}))
 }
 
 func varyingKeys(cells []*cell) []string {
@@ -188,9 +201,13 @@ func (p *plotter) series() []series {
 	}
 	for _, s := range all {
 		if isNumeric(s.cells, along) && p.block.Kind != plan.PlotBar {
-			slices.SortStableFunc(s.cells, func(a, b *cell) int { return cmp.Compare(a.Params[along].(float64), b.Params[along].(float64)) })
+			slices.SortStableFunc(s.cells, func(a, b *cell) int {
+				return cmp.Compare(a.Params[along].(float64), b.Params[along].(float64))
+			})
 		} else if !p.xMetric {
-			slices.SortStableFunc(s.cells, func(a, b *cell) int { return cmp.Compare(p.place[a.value(along)], p.place[b.value(along)]) })
+			slices.SortStableFunc(s.cells, func(a, b *cell) int {
+				return cmp.Compare(p.place[a.value(along)], p.place[b.value(along)])
+			})
 		}
 	}
 	return all
@@ -284,7 +301,8 @@ func (p *plotter) caption(cells []*cell) doc.Text {
 	keys, among := namingKeys(p.cells), p.shownSoFar()
 	for _, c := range cells {
 		if point := p.point(c); point.Evidence != chart.Absent {
-			if notes = append(notes, c.doubts(p.block.Y, among)...); p.xMetric {
+			notes = append(notes, c.doubts(p.block.Y, among)...)
+			if p.xMetric {
 				notes = append(notes, c.doubts(p.block.X, among)...)
 			}
 		} else if p.block.Kind != plan.PlotBar {

@@ -25,7 +25,8 @@ func (p *plotter) point(c *cell) chart.Point {
 	}
 	if p.xMetric {
 		x, f := c.show(p.block.X), c.figures[p.block.X]
-		if point.X = x.scaled(*f.Median); hasInterval(f) {
+		point.X = x.scaled(*f.Median)
+		if hasInterval(f) {
 			point.XLow, point.XHigh = x.scaled(*f.Low), x.scaled(*f.High)
 		}
 	}
@@ -38,7 +39,8 @@ func (p *plotter) point(c *cell) chart.Point {
 		point.Evidence, point.Label = chart.Repeated, p.y.spell(*f.Median, *f.Low, *f.High)[0]
 		point.Y, point.Low, point.High = p.y.scaled(*f.Median), p.y.scaled(*f.Low), p.y.scaled(*f.High)
 		for _, trial := range c.trials {
-			if value := trial.Metrics[p.block.Y].Number; value != nil && len(p.cells) <= mostPointsDotted && !p.xMetric {
+			if value := trial.Metrics[p.block.Y].Number; value != nil &&
+				len(p.cells) <= mostPointsDotted && !p.xMetric {
 				point.Trials = append(point.Trials, p.y.scaled(*value))
 			}
 		}
@@ -46,7 +48,8 @@ func (p *plotter) point(c *cell) chart.Point {
 	if point.Failures {
 		point.Label += ", " + format.Percent(c.errorRate()) + " failed"
 	}
-	if slices.ContainsFunc(append([]float64{point.X, point.Y, point.Low, point.High, point.XLow, point.XHigh}, point.Trials...), func(v float64) bool { return !chart.Drawable(v) }) {
+	if slices.ContainsFunc(append([]float64{point.X, point.Y, point.Low, point.High, point.XLow, point.XHigh},
+		point.Trials...), func(v float64) bool { return !chart.Drawable(v) }) {
 		point.Evidence, point.Label = chart.Absent, "too large to draw"
 	}
 	return point

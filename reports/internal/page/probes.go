@@ -32,7 +32,9 @@ func (c *cell) steps() []step {
 	for _, probe := range c.probes {
 		byValue[probe.Probe.Value] = append(byValue[probe.Probe.Value], probe)
 	}
-	return format.Map(slices.Sorted(maps.Keys(byValue)), func(value float64) step { return step{c, value, byValue[value]} })
+	return format.Map(slices.Sorted(maps.Keys(byValue)), func(value float64) step {
+		return step{c, value, byValue[value]}
+	})
 }
 
 // searched names what a search varies, and the metric that is its result.
@@ -69,7 +71,8 @@ func (w *writer) addProbes() {
 		return
 	}
 	w.Add(doc.Heading{Level: 2, Text: "Search probes"}, doc.Caption{Text: doc.Line(
-		"Only the last probe of each trial counts in the figures above. The table gives the range over all the probes at each load.")})
+		"Only the last probe of each trial counts in the figures above. " +
+			"The table gives the range over all the probes at each load.")})
 	measures := format.Distinct(format.Map(searches, func(c *cell) string { return c.Measure }))
 	for _, measure := range measures {
 		if len(measures) > 1 {
@@ -95,10 +98,13 @@ func (w *writer) addProbeTable(cells []*cell) {
 		columns = append(columns, pinned(textColumn("Back end", rows, backendOf))...)
 	}
 	heading := format.List("or", format.Map(cells, func(c *cell) string { heading, _ := c.searched(); return heading }))
-	columns = append(columns, pinned(numberColumn(heading, "", steps, func(s step) entry { return plain(plan.FormatValue(s.value)) }))...)
+	columns = append(columns,
+		pinned(numberColumn(heading, "", steps, func(s step) entry { return plain(plan.FormatValue(s.value)) }))...)
 	columns = append(columns, numberColumn("Condition held", "", steps, step.outcome))
 	for _, name := range cells[0].probeMetrics() {
-		columns = append(columns, w.probeColumn(steps, showAmong(cells, name), func(a *record.Attempt) record.Value { return a.Metrics[name] }))
+		columns = append(columns, w.probeColumn(steps, showAmong(cells, name), func(a *record.Attempt) record.Value {
+			return a.Metrics[name]
+		}))
 	}
 	var builtins []string
 	if slices.ContainsFunc(steps, func(s step) bool {
@@ -110,9 +116,15 @@ func (w *writer) addProbeTable(cells []*cell) {
 		builtins = append(builtins, k.metric)
 	}
 	for _, name := range builtins {
-		columns = append(columns, w.probeColumn(steps, showBuiltin(cells, name), func(a *record.Attempt) record.Value { return a.Builtin(name) }))
+		columns = append(columns, w.probeColumn(steps, showBuiltin(cells, name), func(a *record.Attempt) record.Value {
+			return a.Builtin(name)
+		}))
 	}
-	w.Add(doc.Caption{Text: doc.Line("The condition: ", doc.Join("; or ", describe.Each(cells, func(c *cell) doc.Text { return describe.Expr(c.Load.Search.Condition) })...))})
+	w.Add(doc.Caption{
+		Text: doc.Line("The condition: ", doc.Join("; or ", describe.Each(cells, func(c *cell) doc.Text {
+			return describe.Expr(c.Load.Search.Condition)
+		})...)),
+	})
 	w.addTable(columns)
 }
 
@@ -134,7 +146,8 @@ func (s step) outcome() entry {
 		// A probe that fails because the generator fell behind says nothing of the server.
 		for _, decision := range probe.Gates {
 			if decision.Gate == "client" && decision.Verdict != record.Pass {
-				e.notes = append(e.notes, "The load generator may have been the limit in a probe: gate “client” did not pass")
+				e.notes = append(e.notes,
+					"The load generator may have been the limit in a probe: gate “client” did not pass")
 			}
 		}
 	}
@@ -149,7 +162,8 @@ func (w *writer) probeColumn(steps []step, s shown, of func(*record.Attempt) rec
 		var e entry
 		var numbers, bounds []float64
 		for _, value := range format.Map(at.probes, of) {
-			if e.notes = append(e.notes, value.Caveats...); value.AtLeast != nil {
+			e.notes = append(e.notes, value.Caveats...)
+			if value.AtLeast != nil {
 				bounds = append(bounds, *value.AtLeast)
 			} else if value.Number != nil {
 				numbers = append(numbers, *value.Number)
@@ -164,7 +178,8 @@ func (w *writer) probeColumn(steps []step, s shown, of func(*record.Attempt) rec
 			e.main = doc.Line(noValue)
 		default:
 			ends := s.spell(slices.Min(numbers), slices.Max(numbers))
-			if e.main = doc.Line(ends[0]); ends[0] != ends[1] {
+			e.main = doc.Line(ends[0])
+			if ends[0] != ends[1] {
 				e.main = doc.Line(format.Interval(ends[0], ends[1]))
 			}
 		}
@@ -186,7 +201,9 @@ func (w *writer) addProbePlots(cells []*cell) {
 		w.Add(figures)
 	}
 	if len(cells) > mostCharts {
-		w.Add(doc.Caption{Text: doc.Line("The probes of the other ", format.Count(len(cells)-mostCharts, "cell"), " are not drawn.")})
+		w.Add(doc.Caption{
+			Text: doc.Line("The probes of the other ", format.Count(len(cells)-mostCharts, "cell"), " are not drawn."),
+		})
 	}
 }
 
@@ -197,7 +214,9 @@ func (w *writer) probePlot(c *cell) (figure doc.Figure, drawn bool) {
 	absent := 0
 	for _, probe := range c.probes {
 		value, series := probe.Metrics[y.Name], &data.Series[1]
-		point := chart.Point{X: probe.Probe.Value, Evidence: chart.Single, Y: y.scaled(valueOr0(cmp.Or(value.AtLeast, value.Number)))}
+		point := chart.Point{
+			X: probe.Probe.Value, Evidence: chart.Single, Y: y.scaled(valueOr0(cmp.Or(value.AtLeast, value.Number))),
+		}
 		if value.AtLeast != nil {
 			point.Evidence = chart.Bounded
 		}
@@ -221,7 +240,10 @@ func (w *writer) probePlot(c *cell) (figure doc.Figure, drawn bool) {
 		mark = chart.Level{Label: "median result: " + format.Number(*found), Value: *found}
 	}
 	one := []*cell{c}
-	data.Heading = chart.Heading{Title: "Probes of " + c.name(w.runKeys(one)), Subtitle: []string{w.hardware(one) + clocks(one)}}
-	figure.File, figure.Alt, figure.Picture = w.pictures.Claim(c.Measure+"-probes")+".svg", data.Title, chart.Dots(data, mark)
+	data.Heading = chart.Heading{
+		Title: "Probes of " + c.name(w.runKeys(one)), Subtitle: []string{w.hardware(one) + clocks(one)},
+	}
+	figure.File, figure.Alt, figure.Picture = w.pictures.Claim(c.Measure+"-probes")+
+		".svg", data.Title, chart.Dots(data, mark)
 	return figure, true
 }

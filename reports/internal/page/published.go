@@ -22,12 +22,15 @@ type quotation struct {
 
 // addPublished quotes each published table that names one of the run's measures.
 func (w *writer) addPublished() {
-	tables := slices.DeleteFunc(slices.Clone(w.plan.Published), func(table plan.Published) bool { return len(w.byMeasure[table.Measure]) == 0 })
+	tables := slices.DeleteFunc(slices.Clone(w.plan.Published), func(table plan.Published) bool {
+		return len(w.byMeasure[table.Measure]) == 0
+	})
 	if len(tables) == 0 {
 		return
 	}
 	w.Add(doc.Heading{Level: 2, Text: "Beside published figures"}, doc.Caption{Text: doc.Line(
-		"A source’s rows are quoted as it printed them, and were not measured here. ", doc.Code("assay compare RUN/pipeline RUN"), " gives the verdict.")})
+		"A source’s rows are quoted as it printed them, and were not measured here. ",
+		doc.Code("assay compare RUN/pipeline RUN"), " gives the verdict.")})
 	for _, table := range tables {
 		w.addQuotations(table)
 	}
@@ -36,7 +39,8 @@ func (w *writer) addPublished() {
 func (w *writer) addQuotations(table plan.Published) {
 	var rows []quotation
 	for i, other := range compare.Counterparts(table, compare.Run{ID: w.ID, Lock: w.Lock, Results: w.Results}) {
-		if rows = append(rows, quotation{PublishedRow: table.Rows[i]}); other.Cell != nil {
+		rows = append(rows, quotation{PublishedRow: table.Rows[i]})
+		if other.Cell != nil {
 			rows = append(rows, quotation{table.Rows[i], w.cells[other.Cell.ID], other.Barred})
 		}
 	}
@@ -77,7 +81,10 @@ func (w *writer) addQuotations(table plan.Published) {
 		}))
 	}
 	w.Add(doc.Heading{Level: 3, Text: table.Name},
-		doc.Caption{Text: doc.Join(" Stated method: ", doc.Line(sentence("Source: "+table.Source)), doc.Line(describe.Settings(shared)))})
+		doc.Caption{
+			Text: doc.Join(" Stated method: ", doc.Line(sentence("Source: "+table.Source)),
+				doc.Line(describe.Settings(shared))),
+		})
 	w.addTable(columns)
 }
 
@@ -94,8 +101,11 @@ func (r *run) whose(q quotation, shown []string) entry {
 		return plain("the source")
 	}
 	e := plain(doc.Styled(doc.Strong, "this run"))
-	keys := slices.DeleteFunc(r.rowKeys(r.byMeasure[q.cell.Measure]), func(key string) bool { return slices.Contains(shown, key) })
-	if e.detail = doc.Line(q.cell.name(keys)); q.cell.hasBackend() {
+	keys := slices.DeleteFunc(r.rowKeys(r.byMeasure[q.cell.Measure]), func(key string) bool {
+		return slices.Contains(shown, key)
+	})
+	e.detail = doc.Line(q.cell.name(keys))
+	if q.cell.hasBackend() {
 		e.detail = doc.Join(", ", e.detail, doc.Line(q.cell.backend, " back end"))
 	}
 	if len(q.barred) > 0 {
@@ -130,7 +140,8 @@ func (w *writer) quotedColumn(rows []quotation, cells []*cell, printed plan.Colu
 			e.detail = doc.Join(" · ", e.detail, doc.Line(reportedBy([]*cell{c}, printed.Name)))
 			e.notes = append(e.notes, c.doubts(printed.Name, nil)...)
 			if c.hasFailures() {
-				e.detail = doc.Join(" · ", e.detail, doc.Line(doc.Styled(doc.Bad, format.Percent(c.errorRate())+" failed")))
+				e.detail = doc.Join(" · ", e.detail,
+					doc.Line(doc.Styled(doc.Bad, format.Percent(c.errorRate())+" failed")))
 			}
 			return e
 		}

@@ -38,7 +38,8 @@ func (w *writer) prose(text *plan.Prose) []doc.Block {
 	return blocks
 }
 
-// markedOnce moves the footnotes that several figures of a paragraph share to its end. The others stay beside their figures.
+// markedOnce moves the footnotes that several figures of a paragraph share to its end.
+// The others stay beside their figures.
 func markedOnce(text doc.Text) doc.Text {
 	uses := map[int]int{}
 	for _, span := range text {
@@ -46,7 +47,9 @@ func markedOnce(text doc.Text) doc.Text {
 	}
 	maps.DeleteFunc(uses, func(note, count int) bool { return note == 0 || count < 2 })
 	text = slices.DeleteFunc(text, func(span doc.Span) bool { return uses[span.Note] > 0 })
-	return append(text, format.Map(slices.Sorted(maps.Keys(uses)), func(note int) doc.Span { return doc.Span{Note: note} })...)
+	return append(text, format.Map(slices.Sorted(maps.Keys(uses)), func(note int) doc.Span {
+		return doc.Span{Note: note}
+	})...)
 }
 
 const leftOut = "the run left that measure out"
@@ -70,7 +73,8 @@ func noRatio(kind, why string) doc.Text {
 	return gap("no ratio", why)
 }
 
-// quoteFigure spells a figure for a sentence, as in "489 req/s (95% CI 479–502)". Even a short one says if it has n = 1.
+// quoteFigure spells a figure for a sentence, as in "489 req/s (95% CI 479–502)".
+// Even a short one says if it has n = 1.
 func (w *writer) quoteFigure(c *cell, name string, short bool) doc.Text {
 	f, s := c.figures[name], c.show(name)
 	notes := w.conditionsOfQuote(name, c)
@@ -88,7 +92,8 @@ func (w *writer) quoteFigure(c *cell, name string, short bool) doc.Text {
 		value, aside = s.spell(*f.Median)[0], " (n = 1)"
 	default:
 		numbers := s.spell(*f.Median, *f.Low, *f.High)
-		if value, aside = numbers[0], " ("+intervalNames[f.Interval]+" "+format.Interval(numbers[1], numbers[2])+")"; short {
+		value, aside = numbers[0], " ("+intervalNames[f.Interval]+" "+format.Interval(numbers[1], numbers[2])+")"
+		if short {
 			aside = ""
 		} else if allEqual(f) {
 			aside = " (in all " + format.Count(f.N, "trial") + ")"
@@ -128,23 +133,28 @@ func (w *writer) quoteRatio(kind string, k comparison, name string, short bool) 
 		said, link = format.Percent(1-*ratio.Value)+" lower", " than"
 		aside = "95% CI " + format.Interval(format.Percent(1-*ratio.High), format.Percent(1-*ratio.Low))
 	}
-	if aside = " (" + aside + ")"; short {
+	aside = " (" + aside + ")"
+	if short {
 		aside = ""
 	}
-	notes := slices.Concat(ratio.Caveats, k.of.ratioDoubts(name, []string{name}), w.conditionsOfQuote(name, k.of, k.over))
-	return doc.Line(w.cite(doc.Line(doc.Styled(doc.Strong, said)), name, k.of, k.over), aside, w.notes.marks(notes), link)
+	notes := slices.Concat(ratio.Caveats, k.of.ratioDoubts(name, []string{name}),
+		w.conditionsOfQuote(name, k.of, k.over))
+	return doc.Line(w.cite(doc.Line(doc.Styled(doc.Strong, said)), name, k.of, k.over), aside,
+		w.notes.marks(notes), link)
 }
 
 // conditionsOfQuote says in notes what a table's row would show beside the figure.
 func (r *run) conditionsOfQuote(name string, cells ...*cell) (notes []string) {
 	// What all cells share, the top of the page has said.
-	if slices.ContainsFunc(r.cells, func(c *cell) bool { return c.backend != r.cells[0].backend || c.synthetic != r.cells[0].synthetic }) {
+	if slices.ContainsFunc(r.cells,
+		func(c *cell) bool { return c.backend != r.cells[0].backend || c.synthetic != r.cells[0].synthetic }) {
 		notes = append(notes, "Measured with: "+r.hardware(cells))
 	}
 	for _, c := range cells {
 		notes = append(notes, c.doubts(name, []string{name})...)
 		if c.hasFailures() && !countsFailures(name) {
-			notes = append(notes, format.Percent(c.errorRate())+" of the requests of "+c.name(r.runKeys([]*cell{c}))+" failed, and a server that refuses work can look faster")
+			notes = append(notes, format.Percent(c.errorRate())+" of the requests of "+c.name(r.runKeys([]*cell{c}))+
+				" failed, and a server that refuses work can look faster")
 		}
 		if reported := reportedBy([]*cell{c}, name); reported != "" {
 			notes = append(notes, "Only "+reported)

@@ -65,7 +65,8 @@ func (w *writer) addRatios(comparisons []comparison, names []string, baseline pl
 	}
 	columns = append(columns, pinned(numberColumn("n", "", comparisons, sideBySide(trialsOf)))...)
 	if slices.ContainsFunc(both, (*cell).hasFailures) {
-		columns = append(columns, pinned(numberColumn(failedHeading, "all trials", comparisons, sideBySide(failuresOf)))...)
+		columns = append(columns,
+			pinned(numberColumn(failedHeading, "all trials", comparisons, sideBySide(failuresOf)))...)
 	}
 	for _, name := range names {
 		s := showAmong(both, name)
@@ -128,7 +129,8 @@ func (w *writer) ratioEntry(k comparison, name string, among []string) entry {
 	e.main = w.cite(doc.Line(doc.Styled(doc.Strong, value+"×")), name, k.of, k.over)
 	e.detail = doc.Line(format.Interval(low, high))
 	// A server that refuses work can look faster, so failures leave a difference unjudged.
-	if better := k.of.metrics[name].Better; better != "" && !k.of.hasFailures() && !k.over.hasFailures() && !k.of.uncounted && !k.over.uncounted {
+	if better := k.of.metrics[name].Better; better != "" && !k.of.hasFailures() && !k.over.hasFailures() &&
+		!k.of.uncounted && !k.over.uncounted {
 		verdict := doc.Styled(doc.Warn, "worse")
 		if (*ratio.Value > 1) == (better == metric.Higher) {
 			verdict = doc.Styled(doc.Good, "better")

@@ -29,7 +29,9 @@ func (w *writer) addResults(table plan.Table) {
 	comparisons := w.comparisons(cells, table.Baseline)
 	ratios := compared(table.Metrics)
 	beside := len(comparisons) > 0 && len(names)+len(ratios)+len(w.conditionsOf(cells)) <= mostNumberColumns &&
-		!slices.ContainsFunc(comparisons, func(k comparison) bool { return k.over != nil && !slices.Contains(table.Measures, k.over.Measure) })
+		!slices.ContainsFunc(comparisons, func(k comparison) bool {
+			return k.over != nil && !slices.Contains(table.Measures, k.over.Measure)
+		})
 	columns := keyColumns(w.rowKeys(cells), cells)
 	if slices.ContainsFunc(cells, (*cell).hasBackend) {
 		columns = append(columns, pinned(textColumn("Back end", cells, backendOf))...)
@@ -52,7 +54,10 @@ func (w *writer) addResults(table plan.Table) {
 	}
 	columns = append(columns, w.conditionColumns(cells, names...)...)
 	if beside && len(ratios) > 0 {
-		w.Add(doc.Caption{Text: doc.Line("Ratios are relative to ", describe.Selector(table.Baseline), ", and compare the trials’ geometric means.")})
+		w.Add(doc.Caption{
+			Text: doc.Line("Ratios are relative to ", describe.Selector(table.Baseline),
+				", and compare the trials’ geometric means."),
+		})
 	}
 	w.addTable(columns)
 	if !beside && len(comparisons) > 0 && len(ratios) > 0 {
@@ -116,7 +121,8 @@ func failuresOf(c *cell) entry {
 		return plain("0%")
 	}
 	e := plain(doc.Styled(doc.Bad, format.Percent(c.errorRate())))
-	if e.detail = doc.Line(format.Whole(c.failed), " of ", format.Whole(c.failed+c.succeeded)); c.allFailed() {
+	e.detail = doc.Line(format.Whole(c.failed), " of ", format.Whole(c.failed+c.succeeded))
+	if c.allFailed() {
 		e.detail = doc.Line("all failed")
 	}
 	return e
@@ -148,7 +154,8 @@ func (w *writer) figureColumn(cells []*cell, name string, doubts func(*cell) []s
 	}
 	// Where all of a column is only reported, its heading says so.
 	reported := reportedBy(cells, name)
-	if slices.ContainsFunc(cells, func(c *cell) bool { return c.figures[name].N > 0 && reportedBy([]*cell{c}, name) != reported }) {
+	if slices.ContainsFunc(cells,
+		func(c *cell) bool { return c.figures[name].N > 0 && reportedBy([]*cell{c}, name) != reported }) {
 		reported = ""
 	}
 	w.hasReported = w.hasReported || reportedBy(cells, name) != ""
@@ -223,7 +230,8 @@ func figureEntry(s shown, f record.Figure, headed string) entry {
 		e.detail = doc.Line("all equal")
 		return e
 	}
-	if e.detail = doc.Line(format.Interval(numbers[1], numbers[2])); intervalNames[f.Interval] != headed {
+	e.detail = doc.Line(format.Interval(numbers[1], numbers[2]))
+	if intervalNames[f.Interval] != headed {
 		e.detail = doc.Line(intervalNames[f.Interval], " ", e.detail)
 	}
 	if f.Spread != nil && *f.Spread < 0.001 {
@@ -241,13 +249,16 @@ func (w *writer) addFailures(cells []*cell) {
 		return
 	}
 	w.Add(doc.Heading{Level: 3, Text: failedHeading})
-	w.addTable(append(keyColumns(w.runKeys(cells), cells), textColumn("By cause, over all trials", cells, func(c *cell) entry {
-		return plain(byCause(c.causes))
-	})))
+	w.addTable(append(keyColumns(w.runKeys(cells), cells),
+		textColumn("By cause, over all trials", cells, func(c *cell) entry {
+			return plain(byCause(c.causes))
+		})))
 }
 
 func byCause(counts map[string]int64) string {
 	causes := slices.Sorted(maps.Keys(counts))
 	slices.SortStableFunc(causes, func(a, b string) int { return cmp.Compare(counts[b], counts[a]) })
-	return strings.Join(format.Map(causes, func(cause string) string { return format.Whole(counts[cause]) + " × " + cause }), "; ")
+	return strings.Join(format.Map(causes, func(cause string) string {
+		return format.Whole(counts[cause]) + " × " + cause
+	}), "; ")
 }

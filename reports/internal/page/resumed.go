@@ -32,7 +32,8 @@ func (w *writer) addResumedNote() {
 	}
 	checked := doc.Line("Nothing compared the trials before the break with those after it.")
 	if len(w.gates()) > len(w.plan.Gates) {
-		checked = doc.Line("The gate ", doc.Code(plan.GateResume), " compares the two sides in each cell that has both.")
+		checked = doc.Line("The gate ", doc.Code(plan.GateResume),
+			" compares the two sides in each cell that has both.")
 	}
 	opening := doc.Line(doc.Styled(doc.Warn, "Resumed:"), " the run was stopped, and went on later. ")
 	w.Add(doc.Caption{Text: doc.Line(opening, checked)})

@@ -92,9 +92,11 @@ func newRun(source Source) *run {
 	placements := source.Lock.Plan.Placements()
 	for i := range p.Cells {
 		c, result := &cell{Cell: &p.Cells[i], causes: map[string]int64{}}, &source.Results.Cells[i]
-		c.measure, c.target, c.figures, c.backend = p.Measure(c.Measure), p.Target(c.Cell), result.Metrics, result.Backend
+		c.measure, c.target, c.figures, c.backend = p.Measure(c.Measure), p.Target(c.Cell), result.Metrics,
+			result.Backend
 		c.result, c.placed = result, &placements[i]
-		alike := fmt.Sprintf("%q %q %q %q %q %v", c.Measure, c.Load.Kind, c.Load.Heaviest().Kind, c.Request.Extract, c.Request.Tool, []bool{c.SLO != nil, c.PricePerHour > 0})
+		alike := fmt.Sprintf("%q %q %q %q %q %v", c.Measure, c.Load.Kind, c.Load.Heaviest().Kind, c.Request.Extract,
+			c.Request.Tool, []bool{c.SLO != nil, c.PricePerHour > 0})
 		if metrics[alike] == nil {
 			metrics[alike] = map[string]metric.Metric{}
 			for _, m := range metric.AsOf(source.Lock.MetricsVersion, metric.Of(c.measure, c.Cell)) {
@@ -114,7 +116,8 @@ func newRun(source Source) *run {
 }
 
 func (c *cell) add(attempt *record.Attempt) {
-	if c.attempts = append(c.attempts, attempt); record.IsSetAside(attempt) {
+	c.attempts = append(c.attempts, attempt)
+	if record.IsSetAside(attempt) {
 		c.setAside++
 		return
 	}

@@ -16,7 +16,9 @@ const mostSetAsideMetrics = 2
 
 // addSetAside lists every attempt that counts in no figure, with what it measured.
 func (w *writer) addSetAside(tables []plan.Table) {
-	attempts := slices.DeleteFunc(slices.Clone(w.Results.Attempts), func(a record.Attempt) bool { return !record.IsSetAside(&a) })
+	attempts := slices.DeleteFunc(slices.Clone(w.Results.Attempts), func(a record.Attempt) bool {
+		return !record.IsSetAside(&a)
+	})
 	if len(attempts) == 0 {
 		return
 	}
@@ -48,18 +50,26 @@ func (w *writer) addSetAside(tables []plan.Table) {
 	if slices.ContainsFunc(attempts, func(a record.Attempt) bool { return a.Window != nil }) {
 		for _, name := range names {
 			s := showAmong(cells, name)
-			columns = append(columns, metricColumn(w, s, "", attempts, func(a record.Attempt) entry { return valueEntry(s, a.Metrics[name]) }))
+			columns = append(columns, metricColumn(w, s, "", attempts, func(a record.Attempt) entry {
+				return valueEntry(s, a.Metrics[name])
+			}))
 		}
 		for _, name := range builtins {
 			s := showBuiltin(cells, name)
-			columns = append(columns, metricColumn(w, s, "", attempts, func(a record.Attempt) entry { return valueEntry(s, a.Builtin(name)) }))
+			columns = append(columns, metricColumn(w, s, "", attempts, func(a record.Attempt) entry {
+				return valueEntry(s, a.Builtin(name))
+			}))
 		}
 	}
 	columns = append(columns, textColumn("Reason", attempts, func(a record.Attempt) entry {
-		kind, particulars, _ := strings.Cut(format.Shorten(cmp.Or(strings.Join(a.Reasons, "; "), "none was recorded"), longestMessage), ": ")
-		return entry{main: doc.Line(kind), detail: doc.Join("; ", doc.Line(particulars), doc.Line(byCause(failuresIn(&a))))}
+		kind, particulars, _ := strings.Cut(format.Shorten(cmp.Or(strings.Join(a.Reasons, "; "), "none was recorded"),
+			longestMessage), ": ")
+		return entry{
+			main: doc.Line(kind), detail: doc.Join("; ", doc.Line(particulars), doc.Line(byCause(failuresIn(&a)))),
+		}
 	}))
-	w.Add(doc.Heading{Level: 2, Text: "Attempts set aside"}, doc.Caption{Text: doc.Line("These stay in the run, and count in none of the figures above.")})
+	w.Add(doc.Heading{Level: 2, Text: "Attempts set aside"},
+		doc.Caption{Text: doc.Line("These stay in the run, and count in none of the figures above.")})
 	w.addTable(columns)
 }
 

@@ -27,22 +27,24 @@ func (p *plotter) stacked() doc.Figures {
 		return slices.Index(values, a.value(p.block.X)) - slices.Index(values, b.value(p.block.X))
 	})
 	nameOf, among := namer(cells, format.Distinct(append([]string{p.block.X}, varyingKeys(cells)...))), p.shownSoFar()
-	return inParts(p, strings.Join(labels, " + "), slices.Collect(slices.Chunk(cells, mostStacks)), func(title string, cells []*cell) (doc.Picture, doc.Text) {
-		var notes []string
-		stacks := format.Map(cells, func(c *cell) chart.Stack {
-			stack := p.stack(c, parts)
-			for _, name := range names[:len(stack.Parts)] {
-				notes = append(notes, c.doubts(name, among)...)
+	return inParts(p, strings.Join(labels, " + "), slices.Collect(slices.Chunk(cells, mostStacks)),
+		func(title string, cells []*cell) (doc.Picture, doc.Text) {
+			var notes []string
+			stacks := format.Map(cells, func(c *cell) chart.Stack {
+				stack := p.stack(c, parts)
+				for _, name := range names[:len(stack.Parts)] {
+					notes = append(notes, c.doubts(name, among)...)
+				}
+				stack.Category = nameOf(c)
+				return stack
+			})
+			reading := "Each part is a median"
+			if interval := howToRead(cells, names[0]); interval != "" {
+				reading = interval + " of each part, about its end"
 			}
-			stack.Category = nameOf(c)
-			return stack
+			return chart.Stacked(p.heading(title, cells, reading), parts[0].withUnit("Sum of the medians"), labels,
+				stacks), p.captionOf(nil, notes)
 		})
-		reading := "Each part is a median"
-		if interval := howToRead(cells, names[0]); interval != "" {
-			reading = interval + " of each part, about its end"
-		}
-		return chart.Stacked(p.heading(title, cells, reading), parts[0].withUnit("Sum of the medians"), labels, stacks), p.captionOf(nil, notes)
-	})
 }
 
 // stack has all of its parts or none: without one, the bar would look short.
@@ -63,7 +65,8 @@ func (p *plotter) stack(c *cell, parts []shown) (stack chart.Stack) {
 			stack.Parts, sum = append(stack.Parts, point), sum+point.Y
 		}
 	}
-	if stack.Label = format.Number(sum); len(c.trials) == 1 {
+	stack.Label = format.Number(sum)
+	if len(c.trials) == 1 {
 		stack.Label += " (n = 1)"
 	}
 	if c.hasFailures() {
@@ -74,32 +77,36 @@ func (p *plotter) stack(c *cell, parts []shown) (stack chart.Stack) {
 
 // ratios draws each cell's ratios to its baseline.
 func (p *plotter) ratios() doc.Figures {
-	names, pairs := p.block.Metrics[:min(len(p.block.Metrics), chart.MostSeries)], p.comparisons(p.cells, p.block.Baseline)
+	names, pairs := p.block.Metrics[:min(len(p.block.Metrics), chart.MostSeries)], p.comparisons(p.cells,
+		p.block.Baseline)
 	if len(names) == 0 || len(pairs) == 0 {
 		return nil
 	}
 	p.hasRatios = true
 	baseline, nameOf := describe.Selector(p.block.Baseline), namer(p.cells, namingKeys(p.cells))
-	return inParts(p, "Relative to "+baseline, slices.Collect(slices.Chunk(pairs, mostBars/len(names))), func(title string, pairs []comparison) (doc.Picture, doc.Text) {
-		data := chart.Data{YLabel: "Ratio to " + baseline}
-		var notes []string
-		var cells []*cell
-		for _, name := range names {
-			s := showAmong(p.cells, name)
-			series := chart.Series{Name: s.label}
-			if p.defined = append(p.defined, s); s.Better != "" {
-				series.Name += ", " + s.Better + " is better"
+	return inParts(p, "Relative to "+baseline, slices.Collect(slices.Chunk(pairs, mostBars/len(names))),
+		func(title string, pairs []comparison) (doc.Picture, doc.Text) {
+			data := chart.Data{YLabel: "Ratio to " + baseline}
+			var notes []string
+			var cells []*cell
+			for _, name := range names {
+				s := showAmong(p.cells, name)
+				series := chart.Series{Name: s.label}
+				p.defined = append(p.defined, s)
+				if s.Better != "" {
+					series.Name += ", " + s.Better + " is better"
+				}
+				for i, k := range pairs {
+					point, doubts := p.ratioPoint(k, name, names)
+					point.X, point.Category = float64(i), nameOf(k.of)
+					series.Points, notes, cells = append(series.Points, point), append(notes, doubts...), append(cells,
+						k.of, k.over)
+				}
+				data.Series = append(data.Series, series)
 			}
-			for i, k := range pairs {
-				point, doubts := p.ratioPoint(k, name, names)
-				point.X, point.Category = float64(i), nameOf(k.of)
-				series.Points, notes, cells = append(series.Points, point), append(notes, doubts...), append(cells, k.of, k.over)
-			}
-			data.Series = append(data.Series, series)
-		}
-		data.Heading = p.heading(title, format.Distinct(cells), "Ratio of geometric means, and 95% CI")
-		return chart.Ratios(data), p.captionOf(nil, notes)
-	})
+			data.Heading = p.heading(title, format.Distinct(cells), "Ratio of geometric means, and 95% CI")
+			return chart.Ratios(data), p.captionOf(nil, notes)
+		})
 }
 
 func (p *plotter) ratioPoint(k comparison, name string, among []string) (point chart.Point, notes []string) {

@@ -25,14 +25,16 @@ func (w *writer) addOpening(report plan.Report) {
 	if finding := w.finding(report); len(finding) > 0 {
 		w.Add(finding)
 	}
-	if w.Add(w.origin(), w.banner()); len(remarks) > 0 {
+	w.Add(w.origin(), w.banner())
+	if len(remarks) > 0 {
 		w.Add(doc.Caption{Text: doc.Line(doc.Styled(doc.Warn, "For every figure:"), " ", strings.Join(remarks, " "))})
 	}
 	w.addResumedNote()
 	w.addCorrectionBanner()
 	if w.Revised != nil {
 		w.Add(doc.Banner{Style: doc.Warn, Verdict: "Revised after the run.", Summary: doc.Line(
-			"The words, tables and plots were chosen once the results were known, and lie outside the run’s seal, in ", doc.Code(RevisionFile),
+			"The words, tables and plots were chosen once the results were known, and lie outside the run’s seal, in ",
+			doc.Code(RevisionFile),
 			". Nothing was measured again: the figures, the gates and what a rerun is judged on are the run’s own. ",
 			doc.Code("assay report RUN"), " gives the pages that were planned.")})
 	}
@@ -98,7 +100,8 @@ func (r *run) tally() string {
 	uncounted := slices.ContainsFunc(r.cells, func(c *cell) bool { return c.uncounted && c.succeeded > 0 })
 	switch requests := format.Count(int64(succeeded+failed), "request"); {
 	case uncounted && failed > 0:
-		parts = append(parts, format.Count(int64(succeeded), "request")+" succeeded, and at least "+format.Whole(failed)+" failed")
+		parts = append(parts,
+			format.Count(int64(succeeded), "request")+" succeeded, and at least "+format.Whole(failed)+" failed")
 	case uncounted:
 		parts = append(parts, requests+" succeeded, and how many failed is not known")
 	case failed > 0:
@@ -111,15 +114,19 @@ func (r *run) tally() string {
 
 // troubles lists the run's problems, and then the gates that did not pass.
 func (r *run) troubles() []doc.Text {
-	items := format.Map(r.Results.Problems, func(problem string) doc.Text { return doc.Line(sentence(format.Shorten(problem, longestMessage))) })
+	items := format.Map(r.Results.Problems, func(problem string) doc.Text {
+		return doc.Line(sentence(format.Shorten(problem, longestMessage)))
+	})
 	if extra := len(items) - mostProblems; extra > 1 {
 		// What stopped the run comes last, and matters most.
-		items = slices.Replace(items, mostProblems-2, len(items)-2, doc.Line(format.Count(extra, "more problem"), ", which ", doc.Code("assay show --json"), " lists."))
+		items = slices.Replace(items, mostProblems-2, len(items)-2,
+			doc.Line(format.Count(extra, "more problem"), ", which ", doc.Code("assay show --json"), " lists."))
 	}
 	keys := namingKeys(r.cells)
 	naming := func(opening string, test func(*cell) bool) {
 		if cells := only(r.cells, test); len(cells) > 0 {
-			items = append(items, doc.Line(opening, where(format.Map(cells, func(c *cell) string { return c.name(keys) }), len(r.cells)), "."))
+			items = append(items, doc.Line(opening,
+				where(format.Map(cells, func(c *cell) string { return c.name(keys) }), len(r.cells)), "."))
 		}
 	}
 	naming("Empty: no request was due for ", (*cell).isEmpty)
@@ -128,7 +135,9 @@ func (r *run) troubles() []doc.Text {
 		return slices.ContainsFunc(c.attempts, limited)
 	})
 	// A median of 100% would hide one bad trial.
-	naming("Replies differ from their counterparts for ", func(c *cell) bool { return slices.ContainsFunc(c.trials, hasMismatch) })
+	naming("Replies differ from their counterparts for ", func(c *cell) bool {
+		return slices.ContainsFunc(c.trials, hasMismatch)
+	})
 	for _, g := range r.gateSummaries() {
 		for _, verdict := range []string{record.Fail, record.NoData, record.Warn} {
 			results := slices.DeleteFunc(slices.Clone(g.results), func(result record.GateResult) bool {
@@ -137,8 +146,11 @@ func (r *run) troubles() []doc.Text {
 			if len(results) == 0 {
 				continue
 			}
-			names := format.Map(results, func(result record.GateResult) string { return r.cells[result.Cell].name(keys) })
-			items = append(items, doc.Line("Gate ", doc.Code(g.name), " ", outcomeWords[verdict], " for ", where(names, len(g.results)), "."))
+			names := format.Map(results, func(result record.GateResult) string {
+				return r.cells[result.Cell].name(keys)
+			})
+			items = append(items, doc.Line("Gate ", doc.Code(g.name), " ", outcomeWords[verdict], " for ",
+				where(names, len(g.results)), "."))
 		}
 	}
 	return items

@@ -46,24 +46,27 @@ func (p *plotter) distribution() (doc.Figures, error) {
 			curves = append(curves, drawn)
 		}
 	}
-	return inParts(p, label+" by percentile", slices.Collect(slices.Chunk(curves, chart.MostSeries)), func(title string, curves []curve) (doc.Picture, doc.Text) {
-		data := chart.Data{XLabel: "Percentile of successful requests", YLabel: label + " (ms), lower is better"}
-		var notes []string
-		for _, k := range curves {
-			data.Series = append(data.Series, chart.Series{Name: nameOf(k.cell), Points: k.points})
-			notes = append(append(notes, k.stopped), k.doubts(k.builtin(name), among)...)
-		}
-		cells := format.Map(curves, func(k curve) *cell { return k.cell })
-		reading := "A curve ends where a trial has too few requests to tell more"
-		data.Heading = p.heading(title, cells, strings.Join(format.Distinct([]string{howToRead(cells, cells[0].builtin(name)), reading}), ". "))
-		caption := p.captionOf(absent, format.Distinct(notes))
-		absent = nil
-		return chart.Tails(data), caption
-	}), nil
+	return inParts(p, label+" by percentile", slices.Collect(slices.Chunk(curves, chart.MostSeries)),
+		func(title string, curves []curve) (doc.Picture, doc.Text) {
+			data := chart.Data{XLabel: "Percentile of successful requests", YLabel: label + " (ms), lower is better"}
+			var notes []string
+			for _, k := range curves {
+				data.Series = append(data.Series, chart.Series{Name: nameOf(k.cell), Points: k.points})
+				notes = append(append(notes, k.stopped), k.doubts(k.builtin(name), among)...)
+			}
+			cells := format.Map(curves, func(k curve) *cell { return k.cell })
+			reading := "A curve ends where a trial has too few requests to tell more"
+			data.Heading = p.heading(title, cells,
+				strings.Join(format.Distinct([]string{howToRead(cells, cells[0].builtin(name)), reading}), ". "))
+			caption := p.captionOf(absent, format.Distinct(notes))
+			absent = nil
+			return chart.Tails(data), caption
+		}), nil
 }
 
 func (p *plotter) trace(k *curve) error {
-	if k.absent = k.whyEmpty(); k.absent != "" {
+	k.absent = k.whyEmpty()
+	if k.absent != "" {
 		return nil
 	}
 	var tails []record.Tail
@@ -77,15 +80,19 @@ func (p *plotter) trace(k *curve) error {
 		}
 	}
 	for i, q := range quantiles {
-		if len(tails) == 0 || slices.ContainsFunc(tails, func(t record.Tail) bool { return q > 0.5 && t.Count < stats.EnoughFor(q) }) {
+		if len(tails) == 0 ||
+			slices.ContainsFunc(tails, func(t record.Tail) bool { return q > 0.5 && t.Count < stats.EnoughFor(q) }) {
 			break
 		}
-		if slices.ContainsFunc(tails, func(t record.Tail) bool { return q*float64(t.Count+t.Unfinished) > float64(t.Count)+1e-6 }) {
+		if slices.ContainsFunc(tails,
+			func(t record.Tail) bool { return q*float64(t.Count+t.Unfinished) > float64(t.Count)+1e-6 }) {
 			k.stopped = "Requests timed out, so a curve ends before the percentiles that they would fill"
 			break
 		}
 		s := stats.Summarise(format.Map(tails, func(t record.Tail) float64 { return t.Ms[i] }))
-		point := chart.Point{X: q, Evidence: chart.Repeated, Y: s.Median, Low: s.Low, High: s.High, Failures: k.hasFailures()}
+		point := chart.Point{
+			X: q, Evidence: chart.Repeated, Y: s.Median, Low: s.Low, High: s.High, Failures: k.hasFailures(),
+		}
 		if len(tails) == 1 {
 			point.Evidence = chart.Single
 		}

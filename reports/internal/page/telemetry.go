@@ -28,14 +28,21 @@ func (w *writer) addTelemetry() error {
 		w.Add(doc.Figures{w.timelineFigure(drawing, "telemetry", "The run over time", w.cells)})
 	}
 	if len(unread) > 0 {
-		w.Add(doc.Caption{Text: doc.Line("The telemetry of attempt ", format.List("and", format.Map(unread, func(id int) string { return fmt.Sprint(id) })), " could not be read.")})
+		w.Add(doc.Caption{
+			Text: doc.Line("The telemetry of attempt ", format.List("and", format.Map(unread, func(id int) string {
+				return fmt.Sprint(id)
+			})), " could not be read."),
+		})
 	}
 	if len(apart) > 0 {
 		w.addMachineUses(apart)
 	}
-	if len(usage) > 0 && slices.ContainsFunc(w.steady(), func(c *cell) bool { return len(c.trials) > 0 && c.trials[0].Hosts == nil }) {
+	if len(usage) > 0 &&
+		slices.ContainsFunc(w.steady(), func(c *cell) bool { return len(c.trials) > 0 && c.trials[0].Hosts == nil }) {
 		w.Add(doc.Heading{Level: 3, Text: "How busy each part was"})
-		w.addResults(plan.Table{Measures: format.Map(w.steady(), func(c *cell) string { return c.Measure }), Metrics: usage})
+		w.addResults(plan.Table{
+			Measures: format.Map(w.steady(), func(c *cell) string { return c.Measure }), Metrics: usage,
+		})
 	}
 	return nil
 }
@@ -43,7 +50,9 @@ func (w *writer) addTelemetry() error {
 // overTime lays out the attempts of some cells, and lists those that it could not read.
 func (r *run) overTime(cells []*cell) (drawing *chart.Timeline, unread []int, err error) {
 	recording := timeline.Recording{
-		Plan: r.plan, Cards: r.cards(), Rows: r.Rows, WithGPU: slices.ContainsFunc(cells, func(c *cell) bool { return !c.onCPU() }),
+		Plan: r.plan, Cards: r.cards(), Rows: r.Rows, WithGPU: slices.ContainsFunc(cells, func(c *cell) bool {
+			return !c.onCPU()
+		}),
 	}
 	for _, c := range cells {
 		for _, attempt := range c.attempts {
@@ -85,6 +94,7 @@ func (w *writer) usageMetrics() []string {
 		}
 	}
 	return slices.DeleteFunc(names, func(name string) bool {
-		return slices.ContainsFunc(w.defined, func(s shown) bool { return s.Name == name }) || !anyValue(w.steady(), name)
+		return slices.ContainsFunc(w.defined, func(s shown) bool { return s.Name == name }) ||
+			!anyValue(w.steady(), name)
 	})
 }

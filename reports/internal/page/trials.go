@@ -32,11 +32,14 @@ func (r *run) trialsBehind(mainPage doc.Span) *doc.Page {
 		where = nil
 	}
 	w.Add(doc.Lead{Text: doc.Line("The trials behind the figures of ", mainPage, ".")}, r.origin(),
-		doc.Paragraph{Text: doc.Line("A figure is the median of its column, leaving out attempts that were set aside.", where)})
+		doc.Paragraph{
+			Text: doc.Line("A figure is the median of its column, leaving out attempts that were set aside.", where),
+		})
 	keys := namingKeys(r.cells)
 	for _, c := range r.cells {
 		if names := r.cited[c]; len(names) > 0 {
-			w.Add(doc.Heading{Level: 3, Text: c.name(keys), Anchor: anchorOf(c)}, doc.Caption{Text: doc.Line(r.hardware([]*cell{c}))})
+			w.Add(doc.Heading{Level: 3, Text: c.name(keys), Anchor: anchorOf(c)},
+				doc.Caption{Text: doc.Line(r.hardware([]*cell{c}))})
 			w.addTrials(c, names)
 		}
 	}
@@ -44,11 +47,16 @@ func (r *run) trialsBehind(mainPage doc.Span) *doc.Page {
 }
 
 func (w *writer) addTrials(c *cell, names []string) {
-	attempts := slices.DeleteFunc(slices.Clone(c.attempts), func(a *record.Attempt) bool { return !a.Valid && !record.IsSetAside(a) })
+	attempts := slices.DeleteFunc(slices.Clone(c.attempts), func(a *record.Attempt) bool {
+		return !a.Valid && !record.IsSetAside(a)
+	})
 	columns := []column{
 		textColumn("Attempt", attempts, func(a *record.Attempt) entry {
 			if !a.Valid {
-				return entry{main: doc.Line(a.ID, " ", doc.Styled(doc.Bad, "set aside")), notes: format.Map(a.Reasons, func(reason string) string { return format.Shorten(reason, longestMessage) })}
+				return entry{
+					main: doc.Line(a.ID, " ", doc.Styled(doc.Bad, "set aside")), notes: format.Map(a.Reasons,
+						func(reason string) string { return format.Shorten(reason, longestMessage) }),
+				}
 			}
 			return entry{main: doc.Line(a.ID), notes: a.Notes}
 		}),
@@ -63,7 +71,9 @@ func (w *writer) addTrials(c *cell, names []string) {
 	}
 	for _, name := range format.Distinct(names) {
 		s := c.show(name)
-		columns = append(columns, numberColumn(s.heading(), "", attempts, func(a *record.Attempt) entry { return valueEntry(s, a.Metrics[name]) }))
+		columns = append(columns, numberColumn(s.heading(), "", attempts, func(a *record.Attempt) entry {
+			return valueEntry(s, a.Metrics[name])
+		}))
 	}
 	w.addTable(columns)
 }

@@ -17,7 +17,9 @@ func (w *writer) addWorkload() {
 	var facts doc.Facts
 	for _, measure := range w.plan.Measures {
 		lines := workloadOf(w.byMeasure[measure.Name])
-		same := slices.IndexFunc(facts, func(f doc.Fact) bool { return doc.Join("\n", f.Lines...).String() == doc.Join("\n", lines...).String() })
+		same := slices.IndexFunc(facts, func(f doc.Fact) bool {
+			return doc.Join("\n", f.Lines...).String() == doc.Join("\n", lines...).String()
+		})
 		if same >= 0 {
 			facts[same].Label += ", " + measure.Name
 		} else if len(lines) > 0 {
@@ -55,12 +57,15 @@ func workloadOf(cells []*cell) []doc.Text {
 	lines := describe.Each(attempts, func(a *record.Attempt) doc.Text {
 		return doc.Join(" ", origin(a.Workload), doc.Line(counters[a.Workload.Lengths]))
 	})
-	repeated := len(slices.DeleteFunc(slices.Clone(attempts), func(a *record.Attempt) bool { return !a.Workload.Repeated }))
+	repeated := len(slices.DeleteFunc(slices.Clone(attempts), func(a *record.Attempt) bool {
+		return !a.Workload.Repeated
+	}))
 	switch {
 	case cells[0].measure.Inputs == plan.InputsSame:
 		lines = append(lines, doc.Line("Every attempt sends the same inputs, as the pipeline asks."))
 	case repeated > 0:
-		lines = append(lines, doc.Line(doc.Styled(doc.Warn, "Inputs repeat"), " in ", format.Whole(repeated), " of ", format.Count(len(attempts), "attempt"), ", so a cache may have served them."))
+		lines = append(lines, doc.Line(doc.Styled(doc.Warn, "Inputs repeat"), " in ", format.Whole(repeated), " of ",
+			format.Count(len(attempts), "attempt"), ", so a cache may have served them."))
 	}
 	return lines
 }
@@ -74,7 +79,8 @@ func origin(w *record.Workload) doc.Text {
 	case w.File == "":
 		return doc.Line("Inputs: ", w.Format, ".")
 	}
-	text := doc.Line(doc.Code(w.File), ", read as ", w.Format, ": ", format.Count(w.Read, "row"), " read, ", format.Whole(w.Used), " used")
+	text := doc.Line(doc.Code(w.File), ", read as ", w.Format, ": ", format.Count(w.Read, "row"), " read, ",
+		format.Whole(w.Used), " used")
 	if len(w.Skipped) > 0 {
 		text = doc.Line(text, "; skipped ", byCause(w.Skipped))
 	}
@@ -86,14 +92,18 @@ func origin(w *record.Workload) doc.Text {
 
 func (w *writer) addLengths(cells []*cell) {
 	columns := append(keyColumns(w.runKeys(cells), cells),
-		w.lengthColumn(cells, metric.InputTokensMean, metric.InputLengthGap, func(c *cell) (string, string) { return "asked", describe.AskedInput(c.Cell) }),
+		w.lengthColumn(cells, metric.InputTokensMean, metric.InputLengthGap, func(c *cell) (string, string) {
+			return "asked", describe.AskedInput(c.Cell)
+		}),
 		w.lengthColumn(cells, metric.OutputTokensMean, metric.OutputLengthGap, func(c *cell) (string, string) {
 			if !c.Request.OpenAI.IgnoreEOS {
 				return "limit", describe.AskedOutput(c.Cell)
 			}
 			return "asked", describe.AskedOutput(c.Cell)
 		}),
-		metricColumn(w, showBuiltin(cells, metric.CachedTokenShare), "median trial", cells, func(c *cell) entry { return c.medianOf(c.builtin(metric.CachedTokenShare)) }),
+		metricColumn(w, showBuiltin(cells, metric.CachedTokenShare), "median trial", cells, func(c *cell) entry {
+			return c.medianOf(c.builtin(metric.CachedTokenShare))
+		}),
 	)
 	w.addTable(append(columns, w.conditionColumns(cells)...))
 }
@@ -122,5 +132,7 @@ func (w *writer) lengthColumn(cells []*cell, mean, gap string, asked func(*cell)
 // medianOf gives a figure without its interval, for tables that explain and do not rank.
 func (c *cell) medianOf(name string) entry {
 	f := c.figures[name]
-	return valueEntry(c.show(name), record.Value{Number: f.Median, AtLeast: f.AtLeast, Missing: f.Missing, Caveats: f.Caveats, ReportedBy: f.ReportedBy})
+	return valueEntry(c.show(name), record.Value{
+		Number: f.Median, AtLeast: f.AtLeast, Missing: f.Missing, Caveats: f.Caveats, ReportedBy: f.ReportedBy,
+	})
 }

@@ -13,9 +13,11 @@ type outline struct {
 	prose  []string
 	// quoting are the lines of prose that link to trials.
 	quoting []string
-	// concluding are those and the run's verdict, and stating all the prose. Neither has the audit, whose rules grow with each release.
+	// concluding are those and the run's verdict, and stating all the prose.
+	// Neither has the audit, whose rules grow with each release.
 	concluding, stating []string
-	// arguing is the part of stating that lies between the title and the methodology, which also has constants of its release.
+	// arguing is the part of stating that lies between the title and the methodology,
+	// which also has constants of its release.
 	arguing []string
 }
 
@@ -42,7 +44,8 @@ const beforeTitle = "\x00"
 // outlineOf relies on assay's renderers, which put each row on a line. A page that does otherwise differs anyway.
 func outlineOf(page string, isMarkdown bool) (o outline) {
 	plain := func(text string) string {
-		if text = tag.ReplaceAllString(text, " "); isMarkdown {
+		text = tag.ReplaceAllString(text, " ")
+		if isMarkdown {
 			text = markup.ReplaceAllString(trialsLink.ReplaceAllString(text, "$1"), "$1")
 		} else {
 			text = html.UnescapeString(text)
@@ -59,7 +62,8 @@ func outlineOf(page string, isMarkdown bool) (o outline) {
 		case isMarkdown && strings.HasPrefix(line, "|"):
 			cells = strings.Split(strings.TrimSuffix(strings.ReplaceAll(line[1:], `\|`, "¦"), "|"), "|")
 		case !isMarkdown && htmlRow.MatchString(line):
-			for _, rest := range htmlCell.Split(strings.ReplaceAll(strings.ReplaceAll(line, "<td>", "<td >"), "<th>", "<th >"), -1)[1:] {
+			for _, rest := range htmlCell.Split(strings.ReplaceAll(strings.ReplaceAll(line, "<td>", "<td >"), "<th>",
+				"<th >"), -1)[1:] {
 				cells = append(cells, "<"+rest)
 			}
 		}

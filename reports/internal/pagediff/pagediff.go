@@ -48,21 +48,27 @@ func Compare(name, stored, fresh string) (found []Difference, tables int) {
 	}
 	got := outlineOf(stored, isMarkdown)
 	if len(got.tables) != len(want.tables) {
-		found = append(found, Difference{InTable, "", fmt.Sprintf("it has %d tables, and the figures give %d", len(got.tables), len(want.tables))})
+		found = append(found, Difference{
+			InTable, "", fmt.Sprintf("it has %d tables, and the figures give %d", len(got.tables), len(want.tables)),
+		})
 	} else {
 		for i, t := range want.tables {
-			found = append(found, compareTables(fmt.Sprintf("table %d (%s)", i+1, t.heading), got.tables[i].rows, t.rows)...)
+			found = append(found,
+				compareTables(fmt.Sprintf("table %d (%s)", i+1, t.heading), got.tables[i].rows, t.rows)...)
 		}
 	}
 	if i := firstDifference(valuesOfEach(got.quoting), valuesOfEach(want.quoting)); i >= 0 {
 		says, should := contrast(lineAt(got.quoting, i), lineAt(want.quoting, i))
-		found = append(found, Difference{InQuote, "a quoted figure", fmt.Sprintf("it says %q, and the figures give %q", says, should)})
+		found = append(found,
+			Difference{InQuote, "a quoted figure", fmt.Sprintf("it says %q, and the figures give %q", says, should)})
 	} else if i := firstDifference(got.prose, want.prose); i >= 0 {
 		says, should := contrast(lineAt(got.prose, i), lineAt(want.prose, i))
-		found = append(found, Difference{InText, "its text", fmt.Sprintf("it says %q, and the run gives %q", says, should)})
+		found = append(found,
+			Difference{InText, "its text", fmt.Sprintf("it says %q, and the run gives %q", says, should)})
 	}
 	if found == nil {
-		found = append(found, Difference{InMarkup, fmt.Sprintf("line %d", line+1), "its markup or drawing is not what the run gives"})
+		found = append(found,
+			Difference{InMarkup, fmt.Sprintf("line %d", line+1), "its markup or drawing is not what the run gives"})
 	}
 	return found, len(want.tables)
 }
@@ -81,7 +87,8 @@ func samePixels(stored, fresh string) bool {
 		return false
 	}
 	// The size comes first, so that a small file cannot ask for much memory.
-	if size, err := png.DecodeConfig(strings.NewReader(stored)); err != nil || image.Pt(size.Width, size.Height) != want.Bounds().Size() {
+	if size, err := png.DecodeConfig(strings.NewReader(stored)); err != nil ||
+		image.Pt(size.Width, size.Height) != want.Bounds().Size() {
 		return false
 	}
 	got, err := png.Decode(strings.NewReader(stored))
@@ -90,7 +97,12 @@ func samePixels(stored, fresh string) bool {
 
 func compareTables(where string, got, want [][]string) (found []Difference) {
 	if !slices.EqualFunc(got, want, func(a, b []string) bool { return len(a) == len(b) }) {
-		return []Difference{{InTable, where, fmt.Sprintf("its rows or columns are not those that the figures give: %d rows of %d", len(want)-1, len(want[0]))}}
+		return []Difference{
+			{
+				InTable, where, fmt.Sprintf("its rows or columns are not those that the figures give: %d rows of %d",
+					len(want)-1, len(want[0])),
+			},
+		}
 	}
 	for r, row := range want {
 		for c, cell := range row {
@@ -108,7 +120,10 @@ func cellDifference(where string, row int, label, column, stored, fresh string) 
 		place = "heading"
 	}
 	says, should := contrast(stored, fresh)
-	return Difference{InTable, fmt.Sprintf("%s, %s, column %q", where, place, column), fmt.Sprintf("it shows %q, and the figures give %q", says, should)}
+	return Difference{
+		InTable, fmt.Sprintf("%s, %s, column %q", where, place, column),
+		fmt.Sprintf("it shows %q, and the figures give %q", says, should),
+	}
 }
 
 func lineAt(lines []string, i int) string {
@@ -128,7 +143,8 @@ func firstDifference(stored, fresh []string) int {
 	return -1
 }
 
-// hiddenFolder is what a page shows in place of its run's own path. Once the run has moved, a new page shows the old path.
+// hiddenFolder is what a page shows in place of its run's own path.
+// Once the run has moved, a new page shows the old path.
 const hiddenFolder = "RUN"
 
 func alike(stored, fresh string) bool {
@@ -142,7 +158,8 @@ func alike(stored, fresh string) bool {
 	for i, part := range parts {
 		parts[i] = regexp.QuoteMeta(part)
 	}
-	matched, _ := regexp.MatchString("^"+strings.Join(parts, `(?:`+hiddenFolder+`|\B/[^/\s<>|](?:[^<>|:]*[^\s<>|:])?)`)+"$", fresh)
+	matched, _ := regexp.MatchString("^"+
+		strings.Join(parts, `(?:`+hiddenFolder+`|\B/[^/\s<>|](?:[^<>|:]*[^\s<>|:])?)`)+"$", fresh)
 	return matched
 }
 

@@ -9,7 +9,8 @@ import (
 )
 
 // CompareValues is Compare for a page that another release may have made. It finds only the numbers and decisions that
-// differ, whatever the words around them. Today's page may have more tables and columns. names are those that label cells.
+// differ, whatever the words around them. Today's page may have more tables and columns.
+// names are those that label cells.
 func CompareValues(name, stored, fresh string, names map[string]bool) (found []Difference) {
 	stored = strings.ReplaceAll(stored, "\r\n", "\n")
 	switch path.Ext(name) {
@@ -29,7 +30,9 @@ func CompareValues(name, stored, fresh string, names map[string]bool) (found []D
 	}
 	if i := firstDifference(valuesOfEach(got.concluding), valuesOfEach(want.concluding)); i >= 0 {
 		says, should := contrast(lineAt(got.concluding, i), lineAt(want.concluding, i))
-		found = append(found, Difference{InQuote, "a quoted figure or the verdict", fmt.Sprintf("it says %q, and the figures give %q", says, should)})
+		found = append(found, Difference{
+			InQuote, "a quoted figure or the verdict", fmt.Sprintf("it says %q, and the figures give %q", says, should),
+		})
 	}
 	return slices.Concat(found, compareSentences(got.stating, want.stating), inventedNumbers(got.arguing, want))
 }
@@ -48,7 +51,8 @@ const (
 var (
 	number = regexp.MustCompile(aNumber)
 	value  = regexp.MustCompile(`(?i)` + aNumber + `(?: ` + aUnit + `)?|\(` + aUnit + `\)|· (?:better|worse)\b` +
-		`|\b(?:higher|lower|at least|passed|failed|warned|warnings|incomplete|imported|no data|set aside|cpu|cuda|synthetic weights)\b`)
+		`|\b(?:higher|lower|at least|passed|failed|warned|warnings|incomplete|imported|no data|set ` +
+		`aside|cpu|cuda|synthetic weights)\b`)
 )
 
 func valuesOf(text string) string {
@@ -63,9 +67,12 @@ func valuesOfEach(lines []string) []string {
 	return values
 }
 
-// nearest finds the first of today's tables that has a stored one's values, or else the one that differs least. at is -1 if none has its shape.
+// nearest finds the first of today's tables that has a stored one's values, or else the one that differs least.
+// at is -1 if none has its shape.
 func nearest(where string, stored table, fresh []table, names map[string]bool) (at int, found []Difference) {
-	at, found = -1, []Difference{{InTable, where, "its rows or columns are not those of any table that the figures give"}}
+	at, found = -1, []Difference{
+		{InTable, where, "its rows or columns are not those of any table that the figures give"},
+	}
 	for i, candidate := range fresh {
 		differences, fits := compareColumns(where, stored.rows, candidate.rows, names)
 		if fits && (at < 0 || len(differences) < len(found)) {
@@ -78,7 +85,8 @@ func nearest(where string, stored table, fresh []table, names map[string]bool) (
 	return at, found
 }
 
-// compareColumns holds each stored column against today's of the same heading or, if that was reworded, the next that agrees with it.
+// compareColumns holds each stored column against today's of the same heading or, if that was reworded,
+// the next that agrees with it.
 func compareColumns(where string, got, want [][]string, names map[string]bool) (found []Difference, fits bool) {
 	ragged := func(rows [][]string) bool {
 		return slices.ContainsFunc(rows, func(row []string) bool { return len(row) != len(rows[0]) })
@@ -112,7 +120,8 @@ func compareColumns(where string, got, want [][]string, names map[string]bool) (
 			rows = []int{0}
 		}
 		for _, r := range rows {
-			found = append(found, cellDifference(where, r, want[r][0], want[0][counterpart], got[r][c], want[r][counterpart]))
+			found = append(found,
+				cellDifference(where, r, want[r][0], want[0][counterpart], got[r][c], want[r][counterpart]))
 		}
 		next = counterpart + 1
 	}
@@ -129,7 +138,8 @@ func compareSentences(got, want []string) (found []Difference) {
 	for _, line := range got {
 		if same := byWords[number.ReplaceAllString(line, "0")]; same != nil && !slices.Contains(same, line) {
 			says, should := contrast(line, same[0])
-			found = append(found, Difference{InText, "its text", fmt.Sprintf("it says %q, and the run gives %q", says, should)})
+			found = append(found,
+				Difference{InText, "its text", fmt.Sprintf("it says %q, and the run gives %q", says, should)})
 		}
 	}
 	return found
@@ -149,7 +159,8 @@ func inventedNumbers(sentences []string, today outline) (found []Difference) {
 		numbers := number.FindAllString(sentence, -1)
 		if i := slices.IndexFunc(numbers, func(n string) bool { return !known[n] }); i >= 0 {
 			says, _ := contrast(sentence, "")
-			found = append(found, Difference{InText, "its text", fmt.Sprintf("it says %q, and the run gives no %s", says, numbers[i])})
+			found = append(found,
+				Difference{InText, "its text", fmt.Sprintf("it says %q, and the run gives no %s", says, numbers[i])})
 		}
 	}
 	return found

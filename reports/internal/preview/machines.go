@@ -42,13 +42,16 @@ func machines(p *plan.Plan) []machine {
 			for _, index := range cell.Provisions {
 				provision := &p.Provisions[index]
 				elsewhere := provision.Endpoint != nil && provision.Host == ""
-				if !elsewhere && slices.Contains(placement.Machines[index], m.Name) && !slices.Contains(m.Provisions, provision.Name) {
+				if !elsewhere && slices.Contains(placement.Machines[index], m.Name) &&
+					!slices.Contains(m.Provisions, provision.Name) {
 					m.Provisions = append(m.Provisions, provision.Name)
 				}
 			}
 		}
 	}
-	return slices.DeleteFunc(all, func(m machine) bool { return m.Host != "" && len(m.Provisions)+len(m.Generates) == 0 })
+	return slices.DeleteFunc(all, func(m machine) bool {
+		return m.Host != "" && len(m.Provisions)+len(m.Generates) == 0
+	})
 }
 
 func (m machine) fact() doc.Fact {

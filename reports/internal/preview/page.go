@@ -21,9 +21,11 @@ func (v *Preview) Page() *doc.Page {
 		page.Add(doc.Lead{Text: doc.Line(p.Question)})
 	}
 	work := doc.Facts{
-		describe.Fact("Work", format.Count(len(v.Cells), "cell"), ", ", format.Count(v.Trials, "trial"), ", ", format.Count(v.ServerStarts, "server start")),
+		describe.Fact("Work", format.Count(len(v.Cells), "cell"), ", ", format.Count(v.Trials, "trial"), ", ",
+			format.Count(v.ServerStarts, "server start")),
 		describe.Fact("Time", v.Time.String()),
-		describe.Fact("Hosts", strings.Replace(strings.Join(v.Hosts, ", "), plan.Local, plan.Local+" (this machine)", 1)),
+		describe.Fact("Hosts",
+			strings.Replace(strings.Join(v.Hosts, ", "), plan.Local, plan.Local+" (this machine)", 1)),
 	}
 	if why := v.whyNoWork(); why != "" {
 		work = doc.Facts{describe.Fact("Work", "None: ", why, ".")}
@@ -59,7 +61,8 @@ func (v *Preview) Page() *doc.Page {
 		if g.Implied {
 			label += " (implied)"
 		}
-		return describe.Fact(label, describe.Condition(&g), ", in ", format.Count(len(g.Cells), "cell"), "; otherwise it ", describe.Consequence(&g))
+		return describe.Fact(label, describe.Condition(&g), ", in ", format.Count(len(g.Cells), "cell"),
+			"; otherwise it ", describe.Consequence(&g))
 	}))
 	for _, source := range format.Distinct(format.Map(v.Published, func(t published) string { return t.Source })) {
 		tables := slices.DeleteFunc(slices.Clone(v.Published), func(t published) bool { return t.Source != source })
@@ -125,14 +128,19 @@ func (s secret) fact() doc.Fact {
 	if len(s.Goes) == 0 {
 		return describe.Fact(s.Variable, "goes nowhere")
 	}
-	return doc.Fact{Label: s.Variable, Lines: format.Map(s.Goes, func(place string) doc.Text { return doc.Line("goes to ", place) })}
+	return doc.Fact{
+		Label: s.Variable, Lines: format.Map(s.Goes, func(place string) doc.Text {
+			return doc.Line("goes to ", place)
+		}),
+	}
 }
 
 func (v *Preview) cellTable(measure *plan.Measure, cells []*plan.Cell) doc.Table {
 	plain := func(text string) doc.Cell { return doc.Cell{Main: doc.Line(text)} }
 	keys := append([]string{plan.KeyTarget}, measure.SweepKeys...)
 	table := doc.Table{Columns: format.Map(keys, func(key string) doc.Column { return doc.Column{Cell: plain(key)} })}
-	table.Columns = append(table.Columns, doc.Column{Cell: plain("trials"), Numeric: true}, doc.Column{Cell: plain("each"), Numeric: true})
+	table.Columns = append(table.Columns, doc.Column{Cell: plain("trials"), Numeric: true},
+		doc.Column{Cell: plain("each"), Numeric: true})
 	for _, c := range cells {
 		each := "unknown"
 		if known := v.Cells[c.ID].Seconds; known != nil {

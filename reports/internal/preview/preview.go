@@ -104,9 +104,12 @@ func New(p *plan.Plan) (*Preview, error) {
 		}
 	}
 	v.Published = format.Map(p.Published, func(t plan.Published) published {
-		return published{t.Name, t.Source, t.Measure, format.Map(t.Metrics, func(c plan.Column) string { return c.Name }), len(t.Rows), len(t.Claims)}
+		return published{t.Name, t.Source, t.Measure, format.Map(t.Metrics, func(c plan.Column) string {
+			return c.Name
+		}), len(t.Rows), len(t.Claims)}
 	})
-	if v.Machines = []machine{}; v.whyNoWork() == "" {
+	v.Machines = []machine{}
+	if v.whyNoWork() == "" {
 		v.Machines = machines(p)
 	}
 	v.Hosts = format.Map(v.Machines, func(m machine) string { return m.Name })
@@ -119,7 +122,10 @@ func New(p *plan.Plan) (*Preview, error) {
 	slices.Sort(v.Addresses)
 	v.Addresses = slices.Compact(v.Addresses)
 	v.Gates = format.Map(p.Gates, func(g plan.Gate) gate {
-		return gate{g.Name, g.Scope, g.Condition.Source, g.OnFail, g.OnNoData, g.Retries, g.Implied, append([]int{}, g.Cells...)}
+		return gate{
+			g.Name, g.Scope, g.Condition.Source, g.OnFail, g.OnNoData, g.Retries, g.Implied,
+			append([]int{}, g.Cells...),
+		}
 	})
 	return v, nil
 }

@@ -76,7 +76,8 @@ func (r reader) container(node ast.Node, depth int) []doc.Block {
 
 func (r reader) listing(source []byte) (lines doc.Listing) {
 	for line := range strings.Lines(string(source)) {
-		lines = append(lines, r.spans(strings.ReplaceAll(strings.TrimRight(line, "\r\n"), "\t", "    "), doc.Span{}).String())
+		lines = append(lines,
+			r.spans(strings.ReplaceAll(strings.TrimRight(line, "\r\n"), "\t", "    "), doc.Span{}).String())
 	}
 	return lines
 }
@@ -92,7 +93,8 @@ func (r reader) table(node *tables.Table) (table doc.Table) {
 			continue
 		}
 		for i, heading := range cells {
-			table.Columns = append(table.Columns, doc.Column{Cell: heading, Numeric: node.Alignments[i] == tables.AlignRight})
+			table.Columns = append(table.Columns,
+				doc.Column{Cell: heading, Numeric: node.Alignments[i] == tables.AlignRight})
 		}
 	}
 	return table
@@ -119,7 +121,8 @@ func (r reader) inline(parent ast.Node, like doc.Span) doc.Text {
 			inner.Style = doc.Mono
 			parts = append(parts, r.inline(n, inner))
 		case *ast.Emphasis:
-			if inner.Style = doc.Emphasis; n.Level > 1 || like.Style == doc.Strong {
+			inner.Style = doc.Emphasis
+			if n.Level > 1 || like.Style == doc.Strong {
 				inner.Style = doc.Strong
 			}
 			parts = append(parts, r.inline(n, inner))
@@ -127,7 +130,8 @@ func (r reader) inline(parent ast.Node, like doc.Span) doc.Text {
 			inner.URL = r.onTheWeb(string(n.URL(r.source)))
 			parts = append(parts, r.spans(string(n.Label(r.source)), inner))
 		case *ast.Link:
-			if inner.URL = r.onTheWeb(resolved(string(n.Destination))); inner.URL != "" {
+			inner.URL = r.onTheWeb(resolved(string(n.Destination)))
+			if inner.URL != "" {
 				parts = append(parts, r.inline(n, inner))
 			} else {
 				parts = append(parts, "[", r.inline(n, like), r.spans("]("+string(n.Destination)+")", doc.Span{}))
@@ -143,7 +147,8 @@ func (r reader) inline(parent ast.Node, like doc.Span) doc.Text {
 func resolved(written string) string {
 	parts := strings.Split(written, `\&`)
 	for i, part := range parts {
-		parts[i] = string(util.ResolveEntityNames(util.ResolveNumericReferences(util.UnescapePunctuations([]byte(part)))))
+		parts[i] = string(
+			util.ResolveEntityNames(util.ResolveNumericReferences(util.UnescapePunctuations([]byte(part)))))
 	}
 	return strings.Join(parts, "&")
 }
@@ -151,7 +156,8 @@ func resolved(written string) string {
 // onTheWeb gives the address if it is safe to link to, and else nothing.
 func (r reader) onTheWeb(address string) string {
 	parsed, err := url.Parse(address)
-	if err != nil || parsed.Scheme != "https" && parsed.Scheme != "http" || parsed.Host == "" || doc.Clean(address) != address {
+	if err != nil || parsed.Scheme != "https" && parsed.Scheme != "http" || parsed.Host == "" ||
+		doc.Clean(address) != address {
 		return ""
 	}
 	return address

@@ -24,9 +24,11 @@ func (s *Site) history(c *Campaign) *doc.Page {
 	p := &doc.Page{Title: c.Name, Trail: doc.Line(link(s.title, "index.html"), " › ", c.Name)}
 	p.Add(c.latest()...)
 	p.Add(doc.Heading{Level: 2, Text: "Runs"}, c.table(), doc.Caption{Text: doc.Line(
-		"A rerun is held against the run that it repeats, and any other run against the one before it on its line below.")})
+		"A rerun is held against the run that it repeats, " +
+			"and any other run against the one before it on its line below.")})
 	p.Add(doc.Heading{Level: 2, Text: "Over time"}, doc.Caption{Text: doc.Line(
-		"A line joins only verified runs of one method on the same hardware and back end. Its intervals cover variation within each run, not between runs.")})
+		"A line joins only verified runs of one method on the same hardware and back end. " +
+			"Its intervals cover variation within each run, not between runs.")})
 	files := doc.FileNames{}
 	for _, l := range slices.Backward(c.lines) {
 		line := l.runs
@@ -41,8 +43,12 @@ func (s *Site) history(c *Campaign) *doc.Page {
 			file := PlotsFolder + "/" + strings.TrimSuffix(c.File, ".html") + "/" + files.Claim(data.Title) + ".svg"
 			return doc.Figure{File: file, Alt: data.Title, Picture: chart.Line(data)}
 		})
-		if p.Add(doc.Figures(figures)); len(plots) > mostPlots {
-			p.Add(doc.Caption{Text: doc.Line(format.Count(len(plots)-mostPlots, "more plot"), " would follow. Each verdict above lists every figure.")})
+		p.Add(doc.Figures(figures))
+		if len(plots) > mostPlots {
+			p.Add(doc.Caption{
+				Text: doc.Line(format.Count(len(plots)-mostPlots, "more plot"),
+					" would follow. Each verdict above lists every figure."),
+			})
 		}
 	}
 	return p
@@ -51,7 +57,8 @@ func (s *Site) history(c *Campaign) *doc.Page {
 func (c *Campaign) table() doc.Table {
 	var table doc.Table
 	for _, heading := range []string{"Run", "Status", "Hardware", "Verdict", "Files"} {
-		table.Columns = append(table.Columns, doc.Column{Cell: doc.Cell{Main: doc.Line(heading)}, Unwrapped: heading == "Run" || heading == "Files"})
+		table.Columns = append(table.Columns,
+			doc.Column{Cell: doc.Cell{Main: doc.Line(heading)}, Unwrapped: heading == "Run" || heading == "Files"})
 	}
 	for _, r := range slices.Backward(c.runs) {
 		status, marks := r.labels()
@@ -80,7 +87,8 @@ func (r *Run) verdictCell() doc.Cell {
 			old += " of " + r.against.Campaign.Name
 		}
 		word.URL = r.verdictFile()
-		if cell = (doc.Cell{Main: doc.Line(word), Detail: doc.Line("against ", old)}); r.isRerun() {
+		cell = (doc.Cell{Main: doc.Line(word), Detail: doc.Line("against ", old)})
+		if r.isRerun() {
 			cell.Detail = doc.Line("rerun of ", old)
 		}
 		if r.verdict.NoWorse {
@@ -88,7 +96,8 @@ func (r *Run) verdictCell() doc.Cell {
 		}
 	}
 	if r.RerunOf != "" && !r.isRerun() && r.Unverified == "" {
-		cell.Detail = doc.Join("; ", cell.Detail, doc.Line("it repeats ", doc.Code(format.ID(r.RerunOf)), ", which is not among the verified runs here"))
+		cell.Detail = doc.Join("; ", cell.Detail,
+			doc.Line("it repeats ", doc.Code(format.ID(r.RerunOf)), ", which is not among the verified runs here"))
 	}
 	return cell
 }
@@ -110,20 +119,30 @@ func plotsOf(line []*Run) (plots []chart.Data) {
 				cells[id], points[series] = append(cells[id], f.Cell), slices.Clone(ticks)
 			}
 			if f.Axis == first[id].Axis {
-				f.X, f.Category, f.Trials, f.Failures = ticks[i].X, ticks[i].Category, nil, f.Failures || r.Results.Status != record.StatusPassed
+				f.X, f.Category, f.Trials, f.Failures = ticks[i].X, ticks[i].Category, nil, f.Failures ||
+					r.Results.Status != record.StatusPassed
 				points[series][i] = f.Point
 			}
 		}
 	}
 	for _, id := range metrics {
 		for part := range slices.Chunk(cells[id], chart.MostSeries) {
-			data := chart.Data{XLabel: "Runs, in order of time (UTC)", YLabel: first[id].Axis, Ringed: "requests failed, or the run did not pass"}
-			data.Heading = chart.Heading{Title: first[id].Label, Subtitle: format.Distinct([]string{line[0].Hardware, "Median and 95% CI (range, below n = 6)", first[id].Reported})}
+			data := chart.Data{
+				XLabel: "Runs, in order of time (UTC)", YLabel: first[id].Axis,
+				Ringed: "requests failed, or the run did not pass",
+			}
+			data.Heading = chart.Heading{
+				Title: first[id].Label,
+				Subtitle: format.Distinct([]string{
+					line[0].Hardware, "Median and 95% CI (range, below n = 6)", first[id].Reported,
+				}),
+			}
 			if len(format.Distinct(measures)) > 1 {
 				data.Title = id.measure + ": " + data.Title
 			}
 			for _, cell := range part {
-				data.Series = append(data.Series, chart.Series{Name: cell, Points: points[[3]string{id.measure, id.metric, cell}]})
+				data.Series = append(data.Series,
+					chart.Series{Name: cell, Points: points[[3]string{id.measure, id.metric, cell}]})
 			}
 			plots = append(plots, data)
 		}
@@ -138,7 +157,9 @@ func dates(line []*Run) (places []chart.Point) {
 		layout = "2 Jan 15:04"
 	}
 	for i, r := range line {
-		places = append(places, chart.Point{X: float64(i), Category: fmt.Sprintf("%s (#%d)", r.Lock.Created.UTC().Format(layout), r.number)})
+		places = append(places, chart.Point{
+			X: float64(i), Category: fmt.Sprintf("%s (#%d)", r.Lock.Created.UTC().Format(layout), r.number),
+		})
 	}
 	return places
 }

@@ -76,7 +76,8 @@ func New(title string, runs []*Run) *Site {
 			byName[name] = &Campaign{Name: name}
 			s.campaigns = append(s.campaigns, byName[name])
 		}
-		if r.Campaign, byName[name].runs = byName[name], append(byName[name].runs, r); r.Unverified == "" {
+		r.Campaign, byName[name].runs = byName[name], append(byName[name].runs, r)
+		if r.Unverified == "" {
 			byID[r.ID] = r
 		}
 	}
@@ -89,7 +90,8 @@ func New(title string, runs []*Run) *Site {
 			return cmp.Or(a.Lock.Created.Compare(b.Lock.Created), cmp.Compare(a.Name, b.Name))
 		})
 		for i, r := range c.runs {
-			if r.number = i + 1; r.Unverified != "" {
+			r.number = i + 1
+			if r.Unverified != "" {
 				continue
 			}
 			c.join(r)
@@ -110,7 +112,9 @@ func (c *Campaign) join(r *Run) {
 			continue
 		}
 		result := compare.Runs(last.Run, r.Run, false)
-		shared := slices.ContainsFunc(result.Figures, func(f *compare.Figure) bool { return f.Old.N > 0 && f.New.N > 0 })
+		shared := slices.ContainsFunc(result.Figures, func(f *compare.Figure) bool {
+			return f.Old.N > 0 && f.New.N > 0
+		})
 		if shared && sameMethod(result) && l.fitsEarlier(r) {
 			r.against, r.verdict = last, result
 			l.add(r)
@@ -122,7 +126,8 @@ func (c *Campaign) join(r *Run) {
 }
 
 func sameMethod(result *compare.Result) bool {
-	return len(result.Method) == 0 && !slices.ContainsFunc(result.Figures, func(f *compare.Figure) bool { return f.Verdict == compare.NotComparable })
+	return len(result.Method) == 0 &&
+		!slices.ContainsFunc(result.Figures, func(f *compare.Figure) bool { return f.Verdict == compare.NotComparable })
 }
 
 // fitsEarlier checks the cells that the line's last run left out, against the runs that did have them.
@@ -130,7 +135,8 @@ func (l *line) fitsEarlier(r *Run) bool {
 	checked := map[*Run]bool{nil: true, l.runs[len(l.runs)-1]: true}
 	for _, f := range r.Figures {
 		if earlier := l.lastWith[[2]string{f.Measure, f.Cell}]; !checked[earlier] {
-			if checked[earlier] = true; !sameMethod(compare.Runs(earlier.Run, r.Run, false)) {
+			checked[earlier] = true
+			if !sameMethod(compare.Runs(earlier.Run, r.Run, false)) {
 				return false
 			}
 		}
@@ -173,7 +179,8 @@ func (s *Site) Trail(r *Run, up string) doc.Text {
 	if r.HasPages {
 		own = doc.Line(link(own.String(), up+"index.html"))
 	}
-	return doc.Line(link(s.title, root+"index.html"), " › ", link(r.Campaign.Name, root+r.Campaign.File), " › ", doc.Join(" · ", own, r.download(root)))
+	return doc.Line(link(s.title, root+"index.html"), " › ", link(r.Campaign.Name, root+r.Campaign.File), " › ",
+		doc.Join(" · ", own, r.download(root)))
 }
 
 func (r *Run) download(root string) doc.Text {
@@ -185,7 +192,9 @@ func (r *Run) download(root string) doc.Text {
 
 // Warning is what the pages of a run that does not verify open with.
 func (r *Run) Warning() doc.Block {
-	return doc.Banner{Style: doc.Bad, Verdict: "Not verified.", Summary: doc.Line("Do not rely on this page: ", r.Unverified)}
+	return doc.Banner{
+		Style: doc.Bad, Verdict: "Not verified.", Summary: doc.Line("Do not rely on this page: ", r.Unverified),
+	}
 }
 
 func (r *Run) date() string { return r.Lock.Created.UTC().Format("2 Jan 2006, 15:04") }
@@ -199,7 +208,8 @@ func (r *Run) link(text string) doc.Text {
 
 // labels are its status, and what a reader must know before believing its numbers.
 func (r *Run) labels() (status, marks doc.Text) {
-	if status = doc.Line(r.Status); r.Unverified != "" && r.Results.Status == record.StatusIncomplete {
+	status = doc.Line(r.Status)
+	if r.Unverified != "" && r.Results.Status == record.StatusIncomplete {
 		status = doc.Line(status, ", ", doc.Styled(doc.Bad, "not verified"))
 	} else if r.Unverified != "" {
 		status = doc.Line(doc.Styled(doc.Bad, "Not verified"))
@@ -213,17 +223,23 @@ func (s *Site) index() *doc.Page {
 		count += len(c.runs)
 	}
 	p.Add(doc.Lead{Text: doc.Line(format.Count(count, "run"), " of ", format.Count(len(s.campaigns), "campaign"), ".")},
-		doc.Paragraph{Text: doc.Line("Every figure was computed again from its run’s raw rows when this site was made, unless the run is marked as not verified, imported, or reported by another tool. ",
-			"Download a run to check it with ", doc.Code("assay verify"), ", or to repeat it with ", doc.Code("assay rerun"), ".")}, doc.Contents{})
+		doc.Paragraph{Text: doc.Line("Every figure was computed again from its run’s raw rows when this site was "+
+			"made, unless the run is marked as not verified, imported, or reported by another tool. ",
+			"Download a run to check it with ", doc.Code("assay verify"), ", or to repeat it with ",
+			doc.Code("assay rerun"), ".")}, doc.Contents{})
 	for _, c := range s.campaigns {
 		p.Add(doc.Heading{Level: 2, Text: c.Name})
 		p.Add(c.latest()...)
-		p.Add(doc.Paragraph{Text: doc.Join(" · ", c.runs[len(c.runs)-1].link("Latest report"), doc.Line(link("History: "+format.Count(len(c.runs), "run"), c.File)), c.tally())})
+		p.Add(doc.Paragraph{
+			Text: doc.Join(" · ", c.runs[len(c.runs)-1].link("Latest report"),
+				doc.Line(link("History: "+format.Count(len(c.runs), "run"), c.File)), c.tally()),
+		})
 	}
 	if len(s.unreadable) > 0 {
-		p.Add(doc.Heading{Level: 2, Text: "Runs that cannot be read"}, doc.Facts(format.Map(s.unreadable, func(r *Run) doc.Fact {
-			return doc.Fact{Label: r.Name, Lines: []doc.Text{r.whyUnread()}}
-		})))
+		p.Add(doc.Heading{Level: 2, Text: "Runs that cannot be read"},
+			doc.Facts(format.Map(s.unreadable, func(r *Run) doc.Fact {
+				return doc.Fact{Label: r.Name, Lines: []doc.Text{r.whyUnread()}}
+			})))
 	}
 	return p
 }
@@ -246,7 +262,10 @@ func (c *Campaign) latest() (blocks []doc.Block) {
 		blocks = append(blocks, doc.Paragraph{Text: r.Finding})
 	}
 	status, marks := r.labels()
-	return append(blocks, doc.Caption{Text: doc.Join(" · ", status, marks, doc.Line(r.Hardware), doc.Line(r.date(), " UTC"), doc.Line("audit: ", r.Audit))})
+	return append(blocks, doc.Caption{
+		Text: doc.Join(" · ", status, marks, doc.Line(r.Hardware), doc.Line(r.date(), " UTC"),
+			doc.Line("audit: ", r.Audit)),
+	})
 }
 
 // tally counts what the latest run alone would hide.

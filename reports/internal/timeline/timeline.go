@@ -64,7 +64,8 @@ func Build(recording Recording) (timeline *chart.Timeline, unread []int, err err
 			unread, err = append(unread, attempt.ID), cmp.Or(err, failure)
 		}
 	}
-	if b.Panels = b.panels(); len(b.Panels) == 0 {
+	b.Panels = b.panels()
+	if len(b.Panels) == 0 {
 		return nil, unread, err
 	}
 	return b.Timeline, unread, err
@@ -123,7 +124,8 @@ func (b *builder) add(attempt *record.Attempt, s *stretch) error {
 		return err
 	}
 	for _, event := range events {
-		if event.Kind == record.EventCoolDown && event.End > event.Time && s.place(event.End)-s.place(event.Time) > b.interval() {
+		if event.Kind == record.EventCoolDown && event.End > event.Time &&
+			s.place(event.End)-s.place(event.Time) > b.interval() {
 			b.Shade(chart.CoolDown, chart.Span{From: s.place(event.Time), To: s.place(event.End)})
 		}
 	}

@@ -65,11 +65,17 @@ func at(time, value float64) chart.Reading { return chart.Reading{Time: time, Va
 func TestClocksLieEndToEndWhateverTheirZero(t *testing.T) {
 	for _, zero := range []int64{0, 5e9, 9e15} {
 		drawing := build(t, recording(
-			rows{1: each(5e9, "GPU-a", record.FieldSMMHz, 900, 901), 2: each(zero, "GPU-a", record.FieldSMMHz, 360, 361)},
-			record.Attempt{ID: 1, Clock: "a", Started: 5e9, Ended: 6e9, Valid: true, Window: &record.Window{Start: 5e9, End: 6e9}},
+			rows{
+				1: each(5e9, "GPU-a", record.FieldSMMHz, 900, 901), 2: each(zero, "GPU-a", record.FieldSMMHz, 360, 361),
+			},
+			record.Attempt{
+				ID: 1, Clock: "a", Started: 5e9, Ended: 6e9, Valid: true, Window: &record.Window{Start: 5e9, End: 6e9},
+			},
 			record.Attempt{ID: 2, Clock: "b", Started: zero, Ended: zero}, // the runner was killed
 		))
-		same(t, [][]chart.Reading{{at(0, 900), at(1, 901)}, {at(1.024, 360), at(2.024, 361)}}, drawing.Panels[0].Traces[0].Runs())
+		same(t, [][]chart.Reading{
+			{at(0, 900), at(1, 901)}, {at(1.024, 360), at(2.024, 361)},
+		}, drawing.Panels[0].Traces[0].Runs())
 		same(t, []float64{1.012}, drawing.Breaks)
 		same(t, []chart.Span{{From: 0, To: 1}}, drawing.Spans[chart.Window])
 		same(t, []chart.Span{{From: 1.024, To: 2.024, Label: "2"}}, drawing.Spans[chart.SetAside])
@@ -78,7 +84,8 @@ func TestClocksLieEndToEndWhateverTheirZero(t *testing.T) {
 
 func TestAMissingReadingIsAGapAndOnlyHeatIsThrottling(t *testing.T) {
 	const idle, powerCap, thermal = 0x1, 0x4, 0x20
-	samples := append(each(0, "GPU-a", record.FieldSMMHz, 210, math.NaN(), 360, 900), each(0, "GPU-a", record.FieldClockEvents, idle, powerCap, thermal, 0)...)
+	samples := append(each(0, "GPU-a", record.FieldSMMHz, 210, math.NaN(), 360, 900),
+		each(0, "GPU-a", record.FieldClockEvents, idle, powerCap, thermal, 0)...)
 	drawing := build(t, recording(rows{1: samples}, record.Attempt{ID: 1, Ended: 3e9, Valid: true}))
 	same(t, [][]chart.Reading{{at(0, 210)}, {at(2, 360), at(3, 900)}}, drawing.Panels[0].Traces[0].Runs())
 	same(t, []chart.Span{{From: 2, To: 3}}, drawing.Spans[chart.Throttled])
@@ -89,7 +96,8 @@ func TestCPUCountersBecomeShares(t *testing.T) {
 	for _, part := range [][]record.Sample{
 		each(0, "cpu0", record.FieldCPUBusyS, 10, 11, 12), each(0, "cpu0", record.FieldCPUTotalS, 50, 51, 52),
 		each(0, "cpu1", record.FieldCPUBusyS, 20, 20, 20.5), each(0, "cpu1", record.FieldCPUTotalS, 50, 51, 52),
-		each(0, record.DeviceServer, record.FieldCPUBusyS, 7, 0, 1), each(0, record.DeviceServer, record.FieldCPUCores, 4, 4, 4),
+		each(0, record.DeviceServer, record.FieldCPUBusyS, 7, 0, 1),
+		each(0, record.DeviceServer, record.FieldCPUCores, 4, 4, 4),
 	} {
 		samples = append(samples, part...)
 	}

@@ -78,7 +78,8 @@ func (b *builder) addCPU(samples []record.Sample, s *stretch) {
 			readings[id] = append(all, usage{time: sample.Time})
 		}
 		last := &readings[id][len(readings[id])-1]
-		if last.counted++; sample.Field == record.FieldCPUBusyS {
+		last.counted++
+		if sample.Field == record.FieldCPUBusyS {
 			last.busy += sample.Value
 		} else {
 			last.total += sample.Value
@@ -107,29 +108,47 @@ func (b *builder) addCPU(samples []record.Sample, s *stretch) {
 }
 
 func (b *builder) panels() []chart.Panel {
-	locks := format.Map(b.Plan.Provisions, func(p plan.Provision) float64 { return float64(cmp.Or(p.GPU, &plan.GPU{}).LockSMMHz) })
-	targets := format.Map(b.Plan.Cells, func(c plan.Cell) float64 { return cmp.Or(c.Warmup, &plan.Warmup{}).CoolBelowC })
+	locks := format.Map(b.Plan.Provisions, func(p plan.Provision) float64 {
+		return float64(cmp.Or(p.GPU, &plan.GPU{}).LockSMMHz)
+	})
+	targets := format.Map(b.Plan.Cells, func(c plan.Cell) float64 {
+		return cmp.Or(c.Warmup, &plan.Warmup{}).CoolBelowC
+	})
 	limits := format.Map(b.Cards, func(card record.Card) float64 { return card.PowerLimitW })
 	return slices.DeleteFunc(append([]chart.Panel{
-		{Label: "SM clock (MHz)", Traces: b.cardTraces(record.FieldSMMHz), Includes: []float64{0}, Levels: levels("lock requested: %s", locks), Marked: true},
-		{Label: "GPU temperature (°C)", Traces: b.cardTraces(record.FieldTempC), Levels: levels("cool-down target: %s", targets)},
-		{Label: "GPU power (W)", Traces: b.cardTraces(record.FieldPowerW), Includes: []float64{0}, Levels: levels("limit: %s", limits)},
+		{
+			Label: "SM clock (MHz)", Traces: b.cardTraces(record.FieldSMMHz), Includes: []float64{0},
+			Levels: levels("lock requested: %s", locks), Marked: true,
+		},
+		{
+			Label: "GPU temperature (°C)", Traces: b.cardTraces(record.FieldTempC),
+			Levels: levels("cool-down target: %s", targets),
+		},
+		{
+			Label: "GPU power (W)", Traces: b.cardTraces(record.FieldPowerW), Includes: []float64{0},
+			Levels: levels("limit: %s", limits),
+		},
 	}, b.cpuPanels()...), func(panel chart.Panel) bool { return len(panel.Traces) == 0 })
 }
 
-// cpuPanels gives a panel to the runner's machine and to each host. That of a group has a line for each of its machines.
+// cpuPanels gives a panel to the runner's machine and to each host.
+// That of a group has a line for each of its machines.
 func (b *builder) cpuPanels() (panels []chart.Panel) {
-	for _, host := range append([]string{plan.Local}, format.Map(b.Plan.Hosts, func(h plan.Host) string { return h.Name })...) {
+	for _, host := range append([]string{plan.Local}, format.Map(b.Plan.Hosts, func(h plan.Host) string {
+		return h.Name
+	})...) {
 		panel := chart.Panel{Label: "CPU (% of the cores that each may use)", Includes: []float64{0, 100}}
 		add := func(device, machine, name string) {
-			if trace := b.traces[traceID{record.FieldCPUBusyS, device, machine}]; trace != nil && len(trace.Runs()) > 0 {
+			if trace := b.traces[traceID{record.FieldCPUBusyS, device, machine}]; trace != nil &&
+				len(trace.Runs()) > 0 {
 				trace.Name, panel.Traces = name, append(panel.Traces, trace)
 			}
 		}
 		machines := b.Plan.MachinesOf(host)
 		switch {
 		case len(machines) > 1:
-			panel.Label = fmt.Sprintf("CPU of “%s” (%% of all cores), a line for each of %d machines", host, len(machines))
+			panel.Label = fmt.Sprintf("CPU of “%s” (%% of all cores), a line for each of %d machines", host,
+				len(machines))
 			for _, machine := range machines {
 				if len(machines) > chart.MostSeries {
 					add(record.DeviceNoHost, machine, "")
@@ -153,7 +172,9 @@ func (b *builder) cpuPanels() (panels []chart.Panel) {
 // cardTraces gives a field's traces, named by their cards if there are several.
 func (b *builder) cardTraces(field string) []*chart.Trace {
 	var traces []*chart.Trace
-	for _, id := range slices.SortedFunc(maps.Keys(b.traces), func(x, y traceID) int { return cmp.Compare(x.device, y.device) }) {
+	for _, id := range slices.SortedFunc(maps.Keys(b.traces), func(x, y traceID) int {
+		return cmp.Compare(x.device, y.device)
+	}) {
 		if trace := b.traces[id]; id.field == field && len(trace.Runs()) > 0 {
 			trace.Name, traces = format.Shorten(id.device, shortUUID), append(traces, trace)
 		}

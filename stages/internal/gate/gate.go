@@ -41,7 +41,9 @@ func Settle(attempt *record.Attempt, earlier []record.Attempt, gates []*plan.Gat
 			attempt.Reasons = append(attempt.Reasons, reason)
 		}
 		attempt.Final = attempt.Final || exhausted(faultRetries, func(other record.Attempt) bool {
-			return slices.ContainsFunc(other.Reasons, func(reason string) bool { return strings.HasPrefix(reason, faultPrefix) })
+			return slices.ContainsFunc(other.Reasons, func(reason string) bool {
+				return strings.HasPrefix(reason, faultPrefix)
+			})
 		})
 	}
 	attempt.Valid = len(attempt.Reasons) == 0

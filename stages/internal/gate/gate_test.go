@@ -13,7 +13,8 @@ func TestSettle(t *testing.T) {
 		{Name: "a", OnFail: plan.OnRetry, Retries: 2}, {Name: "b", OnFail: plan.OnRetry, Retries: 1},
 		{Name: "z", OnFail: plan.OnRetry}, {Name: "f", OnFail: plan.OnFail},
 	}
-	// Each word is an attempt. Its letters are the gates that fail; x is an XID, i an interruption, n no data for gate a.
+	// Each word is an attempt.
+	// Its letters are the gates that fail; x is an XID, i an interruption, n no data for gate a.
 	for history, want := range map[string]string{
 		"-":         "valid",
 		"f":         "valid",
@@ -50,7 +51,9 @@ func TestSettle(t *testing.T) {
 			}
 			Settle(&attempt, earlier, gates, faults)
 			earlier = append(earlier, attempt)
-			got = map[[2]bool]string{{true, true}: "valid", {false, false}: "retry", {false, true}: "given up"}[[2]bool{attempt.Valid, attempt.Final}]
+			got = map[[2]bool]string{
+				{true, true}: "valid", {false, false}: "retry", {false, true}: "given up",
+			}[[2]bool{attempt.Valid, attempt.Final}]
 		}
 		if got != want {
 			t.Errorf("%q ends as %q, want %q", history, got, want)

@@ -21,7 +21,8 @@ func (f *Fleet) findAddresses() {
 			runner.Address = m.peer
 		}
 		if m.Address == "" {
-			if destination, err := url.Parse("ssh://" + strings.TrimPrefix(m.host.SSH[m.index()], "ssh://")); err == nil {
+			if destination, err := url.Parse("ssh://" +
+				strings.TrimPrefix(m.host.SSH[m.index()], "ssh://")); err == nil {
 				m.Address = destination.Hostname()
 			}
 		}
@@ -33,8 +34,10 @@ func (f *Fleet) findAddresses() {
 func (f *Fleet) AddressFor(m *Machine, callers []*Machine) (string, error) {
 	given := m.host == nil && f.Plan.Address != "" || m.host != nil && m.host.Addresses != nil
 	loopback := m.Address == "localhost" || net.ParseIP(m.Address).IsLoopback()
-	if m.Address == "" || !given && loopback && slices.ContainsFunc(callers, func(caller *Machine) bool { return caller.Loopback != m.Loopback }) {
-		return "", fmt.Errorf("other machines need it, and nothing says where they reach %s: give that machine a host block with an address", m.Name)
+	if m.Address == "" || !given && loopback &&
+		slices.ContainsFunc(callers, func(caller *Machine) bool { return caller.Loopback != m.Loopback }) {
+		return "", fmt.Errorf("other machines need it, and nothing says where they reach %s: "+
+			"give that machine a host block with an address", m.Name)
 	}
 	return m.Address, nil
 }

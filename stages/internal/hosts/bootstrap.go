@@ -33,12 +33,16 @@ const (
 // Nobody else may write to its folders, or the binary could change between its hash and its start.
 // It is one line with no single quote and no exclamation mark, so that any login shell passes it on to sh unchanged.
 const script = `h=%[1]s; c=${XDG_CACHE_HOME:-$HOME/.cache}/assay/agents; ` +
-	`private() { (umask 077; mkdir -p "$1"); }; private "$c" 2>/dev/null && [ -w "$c" ] || { c=${TMPDIR:-/tmp}/assay-agents-$(id -u); private "$c" && ` +
-	`if [ -h "$c" ]; then false; else [ -O "$c" ]; fi; } || { echo "there is no cache folder, and $c is not a folder of this user" >&2; exit 1; }; ` +
+	`private() { (umask 077; mkdir -p "$1"); }; ` +
+	`private "$c" 2>/dev/null && [ -w "$c" ] || { c=${TMPDIR:-/tmp}/assay-agents-$(id -u); private "$c" && ` +
+	`if [ -h "$c" ]; then false; else [ -O "$c" ]; fi; ` +
+	`} || { echo "there is no cache folder, and $c is not a folder of this user" >&2; exit 1; }; ` +
 	`f=$c/$h/assay; sound() { [ -f "$1" ] && [ "$(sha256sum < "$1" | cut -c1-64)" = $h ]; }; echo; ` +
-	`if sound "$f"; then echo ` + marker + ` ` + has + ` $(uname -sm); touch "$f"; else echo ` + marker + ` ` + lacks + ` $(uname -sm); ` +
+	`if sound "$f"; then echo ` + marker + ` ` + has + ` $(uname -sm); touch "$f"; else echo ` + marker + ` ` + lacks +
+	` $(uname -sm); ` +
 	`private "$c/$h" && t=$(mktemp "$f.XXXXXX") || exit 1; head -c %[2]d > "$t"; ` +
-	`sound "$t" && chmod 700 "$t" && mv -f "$t" "$f" || { rm -f "$t"; echo "the copy of assay in $c is cut short or fails its hash" >&2; exit 1; }; ` +
+	`sound "$t" && chmod 700 "$t" && mv -f "$t" "$f" || { rm -f "$t"; ` +
+	`echo "the copy of assay in $c is cut short or fails its hash" >&2; exit 1; }; ` +
 	`find "$c" -mindepth 2 -maxdepth 2 -type f -name "assay*" -mtime +30 -delete 2>/dev/null; fi; ` +
 	`exec "$f" %[3]s %[4]s`
 
@@ -86,10 +90,12 @@ var errNoAgent = errors.New("no agent started")
 var architectures = map[string]string{"x86_64": "amd64", "aarch64": "arm64"}
 
 func checkSystem(system, processor string) error {
-	if strings.EqualFold(system, runtime.GOOS) && (architectures[processor] == runtime.GOARCH || processor == runtime.GOARCH) {
+	if strings.EqualFold(system, runtime.GOOS) &&
+		(architectures[processor] == runtime.GOARCH || processor == runtime.GOARCH) {
 		return nil
 	}
-	return fmt.Errorf("it is %s on %s, and the runner's own binary, which becomes the agent, is for %s/%s. Run assay from a machine of the host's kind",
+	return fmt.Errorf("it is %s on %s, and the runner's own binary, which becomes the agent, is for %s/%s. "+
+		"Run assay from a machine of the host's kind",
 		system, processor, runtime.GOOS, runtime.GOARCH)
 }
 
@@ -115,14 +121,16 @@ func (b Binary) send(out io.Writer, moved func()) error {
 var (
 	missingVersion = regexp.MustCompile(`GLIBC_([0-9.]+)' not found`)
 	// A shell says that a program is not found when it is the program's loader that is missing.
-	missingLoader = regexp.MustCompile(`/assay: (not found|No such file|cannot execute: required file)|Error (loading shared library|relocating)`)
+	missingLoader = regexp.MustCompile(
+		`/assay: (not found|No such file|cannot execute: required file)|Error (loading shared library|relocating)`)
 )
 
 // advice says what to do about what the connection's program printed.
 func advice(printed string) string {
 	switch version := missingVersion.FindStringSubmatch(printed); {
 	case version != nil:
-		return "Its C library is too old: this assay needs glibc " + version[1] + ". Build assay on a system as old as the host's"
+		return "Its C library is too old: this assay needs glibc " + version[1] +
+			". Build assay on a system as old as the host's"
 	case missingLoader.MatchString(printed):
 		return "It lacks the C library that this assay was linked with. Build assay on a system like the host's"
 	case strings.Contains(printed, "Host key verification failed"):

@@ -117,7 +117,8 @@ func (t *tail) String() string {
 	t.mutex.Lock()
 	defer t.mutex.Unlock()
 	lines := strings.FieldsFunc(strings.ToValidUTF8(string(t.end), "?"), func(r rune) bool { return r < ' ' })
-	if crash := slices.IndexFunc(lines, func(line string) bool { return strings.HasPrefix(line, "panic: ") }); crash >= 0 {
+	if crash := slices.IndexFunc(lines,
+		func(line string) bool { return strings.HasPrefix(line, "panic: ") }); crash >= 0 {
 		return strings.Join(lines[crash:], "; ")
 	}
 	return strings.Join(lines[max(0, len(lines)-tailLines):], "; ")

@@ -24,12 +24,15 @@ func Open(ctx context.Context, machines []*Machine) error {
 // Pin adds the machines and their programs to a lock.
 func (f *Fleet) Pin(lock *record.Lock) error {
 	for _, m := range f.Machines {
-		lock.Machines, lock.Programs = append(lock.Machines, f.describe(m)), provision.MergePrograms(lock.Programs, m.Programs)
+		lock.Machines, lock.Programs = append(lock.Machines,
+			f.describe(m)), provision.MergePrograms(lock.Programs, m.Programs)
 	}
 	for i, program := range lock.Programs {
 		for _, other := range lock.Programs[:i] {
-			if program.Model != "" && other.Model == program.Model && other.Host == program.Host && !slices.Equal(other.Files, program.Files) {
-				return fmt.Errorf("the model %s is not the same on all machines of host %s", program.Model, program.Host)
+			if program.Model != "" && other.Model == program.Model && other.Host == program.Host &&
+				!slices.Equal(other.Files, program.Files) {
+				return fmt.Errorf("the model %s is not the same on all machines of host %s", program.Model,
+					program.Host)
 			}
 		}
 	}
@@ -47,7 +50,8 @@ func (f *Fleet) describe(m *Machine) record.Machine {
 	default:
 		machine.Host, machine.Reach = m.host.Name, plan.ReachSSH
 	}
-	if slices.ContainsFunc(f.Placements, func(pl plan.Placement) bool { return slices.Contains(pl.Generators, m.Name) }) {
+	if slices.ContainsFunc(f.Placements,
+		func(pl plan.Placement) bool { return slices.Contains(pl.Generators, m.Name) }) {
 		machine.Roles = append(machine.Roles, record.RoleGenerator)
 	}
 	var servers []string
@@ -55,7 +59,8 @@ func (f *Fleet) describe(m *Machine) record.Machine {
 		servers = plan.Distinct(append(servers, f.ServersOn(m, cell)...))
 	}
 	if alone := len(f.Machines) == 1; !alone && servers != nil {
-		machine.Roles, machine.Provisions, machine.Address = append(machine.Roles, record.RoleServer), servers, m.Address
+		machine.Roles, machine.Provisions, machine.Address = append(machine.Roles,
+			record.RoleServer), servers, m.Address
 	} else if slices.Contains(m.HasTarget, true) {
 		machine.Roles = append(machine.Roles, record.RoleServer)
 	}

@@ -37,7 +37,8 @@ func (m *Machine) put(ctx context.Context, p *plan.Plan, index int) error {
 	}
 	for piece := (agent.FilePiece{Index: index}); !piece.Last; {
 		var err error
-		if piece.Content, err = io.ReadAll(io.LimitReader(content, pieceBytes)); err != nil {
+		piece.Content, err = io.ReadAll(io.LimitReader(content, pieceBytes))
+		if err != nil {
 			return err
 		}
 		piece.Last = len(piece.Content) < pieceBytes

@@ -28,7 +28,9 @@ type Fleet struct {
 // New makes the fleet of a plan, with the runner's agent as its first machine. It reaches no other yet.
 func New(p *plan.Plan, local *agent.Agent) *Fleet {
 	local.Adopt(p, plan.Local)
-	f := &Fleet{Plan: p, Placements: p.Placements(), Machines: []*Machine{{Name: plan.Local, Address: p.Address, local: local}}}
+	f := &Fleet{
+		Plan: p, Placements: p.Placements(), Machines: []*Machine{{Name: plan.Local, Address: p.Address, local: local}},
+	}
 	used := map[string]bool{}
 	for i := range p.Cells {
 		for _, name := range f.Placements[i].All(&p.Cells[i]) {
@@ -39,7 +41,8 @@ func New(p *plan.Plan, local *agent.Agent) *Fleet {
 		host := &p.Hosts[i]
 		for k, name := range host.Machines() {
 			if m := (&Machine{Name: name, host: host}); used[name] {
-				if f.Machines = append(f.Machines, m); host.Addresses != nil {
+				f.Machines = append(f.Machines, m)
+				if host.Addresses != nil {
 					m.Address = host.Addresses[k]
 				}
 			}
@@ -51,7 +54,9 @@ func New(p *plan.Plan, local *agent.Agent) *Fleet {
 // Find gives each of the named machines once.
 func (f *Fleet) Find(names ...string) (machines []*Machine) {
 	for _, name := range plan.Distinct(names) {
-		machines = append(machines, f.Machines[slices.IndexFunc(f.Machines, func(m *Machine) bool { return m.Name == name })])
+		machines = append(machines, f.Machines[slices.IndexFunc(f.Machines, func(m *Machine) bool {
+			return m.Name == name
+		})])
 	}
 	return machines
 }
@@ -132,7 +137,8 @@ func (f *Fleet) Connect(ctx context.Context, options Options) error {
 			return err
 		}
 		go func() {
-			if <-m.link.Done(); !m.leaving.Load() {
+			<-m.link.Done()
+			if !m.leaving.Load() {
 				options.Lost(m.lost())
 			}
 		}()

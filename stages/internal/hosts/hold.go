@@ -11,7 +11,8 @@ import (
 	"assay/stages/internal/hosts/agent"
 )
 
-// Hold reserves every card once, though two hosts may be one computer. A machine that is to lock a card's clock has it first.
+// Hold reserves every card once, though two hosts may be one computer.
+// A machine that is to lock a card's clock has it first.
 func (f *Fleet) Hold(ctx context.Context) error {
 	owners := map[string]*Machine{}
 	for _, m := range slices.Backward(f.Machines) {
@@ -49,8 +50,11 @@ func (f *Fleet) checkLocks(owners map[string]*Machine) error {
 		for index, names := range placement.Machines {
 			for _, m := range f.Find(names...) {
 				for _, uuid := range m.Locked[index] {
-					if owner := owners[uuid]; !slices.Contains(names, owner.Name) || !slices.Contains(owner.Locked[index], uuid) {
-						return fmt.Errorf("%s and %s are one computer, and each locks the clock of %s; make them one host", m.Name, owner.Name, uuid)
+					if owner := owners[uuid]; !slices.Contains(names, owner.Name) ||
+						!slices.Contains(owner.Locked[index], uuid) {
+						return fmt.Errorf(
+							"%s and %s are one computer, and each locks the clock of %s; make them one host", m.Name,
+							owner.Name, uuid)
 					}
 				}
 			}

@@ -36,11 +36,15 @@ func TestTheTrueOffsetLiesWithinTheUncertaintyHoweverUnequalTheWays(t *testing.T
 
 func TestAnotherComputerIsNotSentToALoopbackAddressThatNobodyGave(t *testing.T) {
 	at := func(address, computer string, given ...string) *Machine {
-		return &Machine{Name: "m", Address: address, Description: agent.Description{Loopback: computer}, host: &plan.Host{Addresses: given}}
+		return &Machine{
+			Name: "m", Address: address, Description: agent.Description{Loopback: computer},
+			host: &plan.Host{Addresses: given},
+		}
 	}
 	for m, want := range map[*Machine]string{
 		at("127.0.0.1", "far"): "", at("::1", "far"): "", at("localhost", "far"): "", at("", "near"): "",
-		at("127.0.0.2", "near"): "127.0.0.2", at("192.0.2.1", "far"): "192.0.2.1", at("127.0.0.1", "far", "127.0.0.1"): "127.0.0.1",
+		at("127.0.0.2", "near"): "127.0.0.2", at("192.0.2.1", "far"): "192.0.2.1",
+		at("127.0.0.1", "far", "127.0.0.1"): "127.0.0.1",
 	} {
 		got, err := (&Fleet{}).AddressFor(m, []*Machine{m, at("", "near")})
 		if got != want || (err == nil) != (want != "") {
@@ -52,7 +56,10 @@ func TestAnotherComputerIsNotSentToALoopbackAddressThatNobodyGave(t *testing.T) 
 // program makes a script stand in the binary's place, with a cache folder of its own.
 func program(t *testing.T, body string) (b Binary, cached string) {
 	content, dir := "#!/bin/sh\n"+body+"\n", t.TempDir()
-	b = Binary{Path: filepath.Join(dir, "assay"), SHA256: fmt.Sprintf("%x", sha256.Sum256([]byte(content))), AgentCommand: "agent"}
+	b = Binary{
+		Path: filepath.Join(dir, "assay"), SHA256: fmt.Sprintf("%x", sha256.Sum256([]byte(content))),
+		AgentCommand: "agent",
+	}
 	write(t, b.Path, content)
 	t.Setenv("XDG_CACHE_HOME", dir+"/a cache")
 	return b, filepath.Join(dir, "a cache/assay/agents", b.SHA256, "assay")
@@ -75,8 +82,11 @@ func greet(t *testing.T, b Binary) string {
 		t.Fatal(err)
 	}
 	sent := false
-	hello, err := b.bootstrap(bufio.NewReader(c.output), c.input, func(step string) { sent = sent || step == "sending assay" })
-	if _ = c.close(time.Minute); err != nil {
+	hello, err := b.bootstrap(bufio.NewReader(c.output), c.input, func(step string) {
+		sent = sent || step == "sending assay"
+	})
+	_ = c.close(time.Minute)
+	if err != nil {
 		return c.explain(err).Error()
 	}
 	return fmt.Sprint(hello, " sent=", sent)
@@ -121,12 +131,14 @@ func TestWithNoCacheTheBinaryGoesOnlyToATemporaryFolderOfTheUsersOwn(t *testing.
 }
 
 func TestAHostThatCannotRunTheBinarySaysWhy(t *testing.T) {
-	old, _ := program(t, `echo "$0: /lib64/libc.so.6: version \`+"`"+`GLIBC_2.34' not found (required by $0)" >&2; exit 1`)
+	old, _ := program(t,
+		`echo "$0: /lib64/libc.so.6: version \`+"`"+`GLIBC_2.34' not found (required by $0)" >&2; exit 1`)
 	if got := greet(t, old); !strings.Contains(got, "C library is too old: this assay needs glibc 2.34") {
 		t.Errorf("got %q", got)
 	}
 	for _, system := range []string{"Linux ppc64le", "Darwin arm64"} {
-		_, err := old.bootstrap(bufio.NewReader(strings.NewReader("assay-agent lacks "+system+"\n")), io.Discard, func(string) { t.Error("it went on") })
+		_, err := old.bootstrap(bufio.NewReader(strings.NewReader("assay-agent lacks "+system+"\n")), io.Discard,
+			func(string) { t.Error("it went on") })
 		if err == nil || !strings.Contains(err.Error(), strings.Replace(system, " ", " on ", 1)) {
 			t.Errorf("%s: got %v", system, err)
 		}

@@ -66,7 +66,9 @@ func (m *Machine) Participant() record.Participant {
 const leastPatience = time.Minute
 
 // connect starts the machine's agent through a command, to which it adds the script.
-func (m *Machine) connect(ctx context.Context, command func(script string) []string, binary Binary, teller progress.Teller) error {
+func (m *Machine) connect(
+	ctx context.Context, command func(script string) []string, binary Binary, teller progress.Teller,
+) error {
 	lostAfter := m.host.LostAfter.Std()
 	script, err := binary.script(lostAfter)
 	if err == nil {
@@ -78,13 +80,16 @@ func (m *Machine) connect(ctx context.Context, command func(script string) []str
 	patience := max(lostAfter, leastPatience)
 	ctx, giveUp := context.WithCancelCause(ctx)
 	defer giveUp(nil)
-	stalled := time.AfterFunc(patience, func() { giveUp(fmt.Errorf("host %s cannot be reached: nothing happened for %s", m.Name, patience)) })
+	stalled := time.AfterFunc(patience, func() {
+		giveUp(fmt.Errorf("host %s cannot be reached: nothing happened for %s", m.Name, patience))
+	})
 	defer stalled.Stop()
 	spared := context.AfterFunc(ctx, m.carrier.kill)
 
 	in, last := bufio.NewReader(m.carrier.output), ""
 	hello, err := binary.bootstrap(in, m.carrier.input, func(step string) {
-		if stalled.Reset(patience); step != last {
+		stalled.Reset(patience)
+		if step != last {
 			teller.Step("%s: %s", m.Name, step)
 			last = step
 		}

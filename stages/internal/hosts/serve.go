@@ -57,7 +57,8 @@ func serve(args []string, config agent.Config) error {
 		return err
 	}
 	out := os.NewFile(uintptr(descriptor), "link")
-	if config.Folder, err = os.MkdirTemp("", "assay-agent-"); err != nil {
+	config.Folder, err = os.MkdirTemp("", "assay-agent-")
+	if err != nil {
 		return err
 	}
 	defer os.RemoveAll(config.Folder)

@@ -53,10 +53,13 @@ func (f *Fleet) allocate(ctx context.Context, options Options) error {
 		var release func() error
 		if around != nil {
 			j, err = around.take(first.host.Slurm.Nodes)
-		} else if j, release, err = enqueue(ctx, first.host, options.Supervisor, options.Progress); release != nil {
-			f.mutex.Lock()
-			f.releases = append(f.releases, release)
-			f.mutex.Unlock()
+		} else {
+			j, release, err = enqueue(ctx, first.host, options.Supervisor, options.Progress)
+			if release != nil {
+				f.mutex.Lock()
+				f.releases = append(f.releases, release)
+				f.mutex.Unlock()
+			}
 		}
 		if err != nil {
 			return fmt.Errorf("host %s has no allocation: %w", first.host.Name, err)
@@ -82,7 +85,8 @@ func (f *Fleet) allocate(ctx context.Context, options Options) error {
 
 // holder is what salloc runs. The allocation lasts as long as it does, and the supervisor ends both with the runner.
 // USR1 ends it well, so that Slurm records the job as completed and not as cancelled.
-var holder = []string{"sh", "-c", `sleep 2147483647 & trap 'kill $!; exit 0' USR1; echo assay-granted "$SLURM_JOB_ID" "$SLURM_JOB_NODELIST" $$; wait`}
+var holder = []string{"sh", "-c", `sleep 2147483647 & trap 'kill $!; exit 0' USR1; ` +
+	`echo assay-granted "$SLURM_JOB_ID" "$SLURM_JOB_NODELIST" $$; wait`}
 
 var (
 	pendingLine = regexp.MustCompile(`Pending job allocation (\d+)`)
@@ -98,7 +102,8 @@ type sallocOutput struct {
 
 func (o *sallocOutput) Write(data []byte) (int, error) {
 	for line := range bytes.Lines(data) {
-		if o.partial = append(o.partial, line...); bytes.HasSuffix(line, []byte("\n")) {
+		o.partial = append(o.partial, line...)
+		if bytes.HasSuffix(line, []byte("\n")) {
 			o.see(strings.TrimSpace(string(o.partial)))
 			o.partial = nil
 		}
@@ -110,7 +115,9 @@ func (o *sallocOutput) Write(data []byte) (int, error) {
 const releaseGrace = 30 * time.Second
 
 // enqueue waits in Slurm's queue for a host's nodes. Whatever comes of that, release gives up the job.
-func enqueue(ctx context.Context, host *plan.Host, supervisor []string, teller progress.Teller) (j job, release func() error, err error) {
+func enqueue(
+	ctx context.Context, host *plan.Host, supervisor []string, teller progress.Teller,
+) (j job, release func() error, err error) {
 	granted, asked := make(chan []string, 1), time.Now()
 	var announce sync.Once
 	output := &sallocOutput{see: func(line string) {
@@ -121,7 +128,10 @@ func enqueue(ctx context.Context, host *plan.Host, supervisor []string, teller p
 			announce.Do(func() { granted <- found })
 		}
 	}}
-	tree, err := process.Start(process.Spec{Helper: supervisor, Command: append(host.AllocateCommand(), holder...), Env: provision.Environ(), Output: output})
+	tree, err := process.Start(process.Spec{
+		Helper: supervisor, Command: append(host.AllocateCommand(), holder...), Env: provision.Environ(),
+		Output: output,
+	})
 	if err != nil {
 		// Not wrapped: a machine without Slurm is no mistake in the pipeline.
 		return j, nil, errors.New(err.Error())
@@ -136,7 +146,8 @@ func enqueue(ctx context.Context, host *plan.Host, supervisor []string, teller p
 		j.id, j.queued = found[1], new(plan.Duration(time.Since(asked).Round(time.Millisecond)))
 		j.nodes, err = describeNodes(ctx, found[2])
 		release = func() error {
-			if pid, _ := strconv.Atoi(found[3]); slices.Contains(tree.PIDs(), pid) && syscall.Kill(pid, syscall.SIGUSR1) == nil {
+			if pid, _ := strconv.Atoi(found[3]); slices.Contains(tree.PIDs(), pid) &&
+				syscall.Kill(pid, syscall.SIGUSR1) == nil {
 				select {
 				case <-tree.Exited():
 				case <-time.After(lastWordsWait):
@@ -174,7 +185,8 @@ func surrounding(ctx context.Context) (*job, error) {
 // take sets some of a job's nodes aside.
 func (j *job) take(count int) (job, error) {
 	if count > len(j.nodes) {
-		return job{}, fmt.Errorf("it needs %d of the nodes of job %s, which this runs in, and %d are left", count, j.id, len(j.nodes))
+		return job{}, fmt.Errorf("it needs %d of the nodes of job %s, which this runs in, and %d are left", count, j.id,
+			len(j.nodes))
 	}
 	taken := job{id: j.id, nodes: j.nodes[:count]}
 	j.nodes = j.nodes[count:]

@@ -17,7 +17,8 @@ import (
 	"assay/stages/internal/provision"
 )
 
-// rowsInFlight is how many rows are asked for at once, of all machines together, so that more of them take no more memory.
+// rowsInFlight is how many rows are asked for at once, of all machines together,
+// so that more of them take no more memory.
 const rowsInFlight = 8192
 
 // rowHost gives the Host of a machine's rows.
@@ -28,7 +29,8 @@ func rowHost(m *hosts.Machine) string {
 	return m.Name
 }
 
-// collect moves the rows that the machines have kept into the run. Those of a lost machine are gone, and that is an error.
+// collect moves the rows that the machines have kept into the run.
+// Those of a lost machine are gone, and that is an error.
 func (o *observation) collect(ctx context.Context) error {
 	if len(o.spooling) == 0 {
 		return nil
@@ -51,8 +53,12 @@ func (o *observation) collect(ctx context.Context) error {
 	err := hosts.Each(ctx, o.spooling, func(_ context.Context, _ int, m *hosts.Machine) error {
 		limit := rowsInFlight / len(o.spooling)
 		return cmp.Or(
-			copyRows(ctx, m, agent.Samples, limit, func(r *record.Sample) *string { return &r.Host }, o.draft.AddSamples),
-			copyRows(ctx, m, agent.Counters, limit, func(r *record.Counter) *string { return &r.Host }, o.draft.AddCounters),
+			copyRows(ctx, m, agent.Samples, limit, func(r *record.Sample) *string {
+				return &r.Host
+			}, o.draft.AddSamples),
+			copyRows(ctx, m, agent.Counters, limit, func(r *record.Counter) *string {
+				return &r.Host
+			}, o.draft.AddCounters),
 			copyRows(ctx, m, agent.Events, limit, func(r *record.Event) *string { return &r.Host }, o.draft.AddEvents),
 		)
 	})
@@ -74,7 +80,9 @@ func (b *Bench) openLog(name string) (io.WriteCloser, error) {
 	return b.OpenLog(cmp.Or(b.renamed[prefix], prefix) + "-" + rest)
 }
 
-func copyRows[R any](ctx context.Context, m *hosts.Machine, op agent.Op[int, []R], limit int, host func(*R) *string, add func([]R) error) error {
+func copyRows[R any](
+	ctx context.Context, m *hosts.Machine, op agent.Op[int, []R], limit int, host func(*R) *string, add func([]R) error,
+) error {
 	for {
 		rows, err := op.On(ctx, m, limit)
 		if err != nil || len(rows) == 0 {
@@ -89,7 +97,8 @@ func copyRows[R any](ctx context.Context, m *hosts.Machine, op agent.Op[int, []R
 	}
 }
 
-// mergeByEnd gives the rows of several sources, each in the order of their ends, in that order. A source ends with an empty batch.
+// mergeByEnd gives the rows of several sources, each in the order of their ends, in that order.
+// A source ends with an empty batch.
 // One that fails does not keep the others' rows from being stored.
 func mergeByEnd(sources []func() ([]record.Request, error), store func([]record.Request) error) error {
 	type stream struct {
@@ -109,7 +118,8 @@ func mergeByEnd(sources []func() ([]record.Request, error), store func([]record.
 			defer close(s.ahead)
 			for {
 				var rows []record.Request
-				if rows, errs[i] = source(); errs[i] != nil || len(rows) == 0 {
+				rows, errs[i] = source()
+				if errs[i] != nil || len(rows) == 0 {
 					return
 				}
 				select {

@@ -53,7 +53,8 @@ func TestMergingKeepsEveryRowInTheOrderOfEndsEvenIfAHostIsLost(t *testing.T) {
 			}
 			return nil
 		})
-		if slices.Sort(want); !slices.Equal(got, want) || !errors.Is(err, wantErr) {
+		slices.Sort(want)
+		if !slices.Equal(got, want) || !errors.Is(err, wantErr) {
 			t.Fatalf("seed %d: got %v and %v, want %v and %v", seed, got, err, want, wantErr)
 		}
 	}
@@ -62,7 +63,8 @@ func TestMergingKeepsEveryRowInTheOrderOfEndsEvenIfAHostIsLost(t *testing.T) {
 func TestMergingStopsWhenRowsCannotBeStored(t *testing.T) {
 	full := errors.New("full")
 	endless := func() ([]record.Request, error) { return make([]record.Request, 3), nil }
-	if err := mergeByEnd([]func() ([]record.Request, error){endless, endless}, func([]record.Request) error { return full }); !errors.Is(err, full) {
+	if err := mergeByEnd([]func() ([]record.Request, error){endless, endless},
+		func([]record.Request) error { return full }); !errors.Is(err, full) {
 		t.Errorf("got %v", err)
 	}
 }

@@ -41,7 +41,8 @@ func (d *deployed) replicasOn(m *hosts.Machine) (replicas []int) {
 // whole joins the machines' parts.
 func (d *deployed) whole() record.Server {
 	whole := d.parts[0]
-	if whole.About = d.about; len(d.parts) == 1 {
+	whole.About = d.about
+	if len(d.parts) == 1 {
 		return whole
 	}
 	whole.URLs, whole.GPUs = make([]string, len(d.placed)), nil
@@ -54,14 +55,16 @@ func (d *deployed) whole() record.Server {
 	return whole
 }
 
-// Release takes down all that the cell does not need as it is; with no cell, everything. With restart, that includes every started server.
+// Release takes down all that the cell does not need as it is; with no cell, everything.
+// With restart, that includes every started server.
 func (b *Bench) Release(cell *plan.Cell, restart bool) error {
 	// A server that is half stopped is of use to nobody.
 	ctx := context.Background()
 	var errs []error
 	stale := map[int]bool{}
 	for _, d := range b.up {
-		stale[d.index] = cell == nil || d.failed || !slices.Contains(cell.Provisions, d.index) || !slices.Equal(d.placed, b.Fleet.Placements[cell.ID].Machines[d.index]) ||
+		stale[d.index] = cell == nil || d.failed || !slices.Contains(cell.Provisions, d.index) ||
+			!slices.Equal(d.placed, b.Fleet.Placements[cell.ID].Machines[d.index]) ||
 			// A server that is started again has a new address, which those that use it must learn.
 			slices.ContainsFunc(d.provision.Needs, func(needed int) bool { return stale[needed] }) ||
 			d.provision.Started() && (restart || d.exited(ctx))
@@ -92,7 +95,8 @@ func onThoseLeft(machines []*hosts.Machine, do func(*hosts.Machine) error) error
 
 func (d *deployed) exited(ctx context.Context) bool {
 	exits, err := hosts.Ask(ctx, d.machines, agent.Exits, agent.None{})
-	return err != nil || slices.ContainsFunc(slices.Concat(exits...), func(e record.Event) bool { return e.Subject == d.provision.Name })
+	return err != nil ||
+		slices.ContainsFunc(slices.Concat(exits...), func(e record.Event) bool { return e.Subject == d.provision.Name })
 }
 
 func (b *Bench) deployed(index int) *deployed {
@@ -105,7 +109,8 @@ func (b *Bench) deployed(index int) *deployed {
 // deploy notes a provision as up before it is, so that whatever comes of its start is taken down.
 func (o *observation) deploy(index int) *deployed {
 	d := &deployed{index: index, provision: &o.Fleet.Plan.Provisions[index], placed: o.placement.Machines[index]}
-	if d.machines = o.Fleet.Find(d.placed...); d.provision.Endpoint != nil {
+	d.machines = o.Fleet.Find(d.placed...)
+	if d.provision.Endpoint != nil {
 		d.machines = d.machines[:1]
 	}
 	d.parts, o.up = make([]record.Server, len(d.machines)), append(o.up, d)
@@ -120,7 +125,8 @@ func (o *observation) order(d *deployed, m *hosts.Machine) (order provision.Orde
 	return order, err
 }
 
-// callersAcross names the machines of the cells that call a server from another machine. With none, it stays on loopback.
+// callersAcross names the machines of the cells that call a server from another machine.
+// With none, it stays on loopback.
 func (b *Bench) callersAcross(index int) (across []string) {
 	p := b.Fleet.Plan
 	for i, pl := range b.Fleet.Placements {
@@ -181,9 +187,11 @@ func (o *observation) provide(ctx context.Context, provisions []int) error {
 			return o.notStarted(ctx, d, err)
 		}
 		if gpu := d.provision.GPU; gpu != nil && gpu.LockSMMHz > 0 {
-			event.Kind, event.Detail = record.EventClockLock, fmt.Sprintf("%d MHz asked of %s", gpu.LockSMMHz, strings.Join(d.whole().GPUs, ", "))
+			event.Kind, event.Detail = record.EventClockLock, fmt.Sprintf("%d MHz asked of %s", gpu.LockSMMHz,
+				strings.Join(d.whole().GPUs, ", "))
 		}
-		if event.End = o.Clock.Now(); d.provision.Started() || event.Kind == record.EventClockLock {
+		event.End = o.Clock.Now()
+		if d.provision.Started() || event.Kind == record.EventClockLock {
 			if err := o.draft.AddEvents([]record.Event{event}); err != nil {
 				return err
 			}
@@ -196,7 +204,8 @@ func (d *deployed) takeAbout() error {
 	d.about = d.parts[0].About
 	for _, part := range d.parts {
 		if part.About["backend"] != d.about["backend"] {
-			return fmt.Errorf("its replicas chose different back ends, %s and %s", d.about["backend"], part.About["backend"])
+			return fmt.Errorf("its replicas chose different back ends, %s and %s", d.about["backend"],
+				part.About["backend"])
 		}
 	}
 	return nil
@@ -206,9 +215,13 @@ func (d *deployed) takeAbout() error {
 func (o *observation) roll(ctx context.Context, d *deployed) error {
 	for replica, name := range d.placed {
 		i := slices.IndexFunc(d.machines, func(m *hosts.Machine) bool { return m.Name == name })
-		event := record.Event{Time: o.Clock.Now(), Kind: record.EventServerStart, Subject: d.provision.Name, Detail: fmt.Sprint("rolling restart of replica ", replica)}
+		event := record.Event{
+			Time: o.Clock.Now(), Kind: record.EventServerStart, Subject: d.provision.Name,
+			Detail: fmt.Sprint("rolling restart of replica ", replica),
+		}
 		var err error
-		d.parts[i], err = agent.Restart.On(ctx, d.machines[i], provision.Order{Index: d.index, Attempt: o.attempt.ID, Replicas: []int{replica}})
+		d.parts[i], err = agent.Restart.On(ctx, d.machines[i],
+			provision.Order{Index: d.index, Attempt: o.attempt.ID, Replicas: []int{replica}})
 		if err != nil {
 			return o.notStarted(ctx, d, err)
 		}
@@ -220,13 +233,16 @@ func (o *observation) roll(ctx context.Context, d *deployed) error {
 	return nil
 }
 
-// identify asks an OpenAI-style target what it is, once for each start, and has that pinned. It then lists the attempt's servers.
+// identify asks an OpenAI-style target what it is, once for each start, and has that pinned.
+// It then lists the attempt's servers.
 func (o *observation) identify(ctx context.Context, target *deployed) (err error) {
 	if o.cell.Request.OpenAI != nil && !target.identified {
 		var identity agent.Identity
-		if identity, err = agent.Identify.On(ctx, target.machines[0], agent.None{}); identity.Said != nil {
+		identity, err = agent.Identify.On(ctx, target.machines[0], agent.None{})
+		if identity.Said != nil {
 			target.about, target.identified = identity.About, true
-			if err = o.PinServer(*identity.Said); err != nil {
+			err = o.PinServer(*identity.Said)
+			if err != nil {
 				err = fmt.Errorf("provision %q: %w", target.provision.Name, err)
 			}
 		}

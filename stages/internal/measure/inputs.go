@@ -13,13 +13,15 @@ import (
 	"assay/stages/internal/measure/load"
 )
 
-// Seed gives the seed of an attempt's inputs and arrivals. It never depends on the target, so targets meet the same load.
+// Seed gives the seed of an attempt's inputs and arrivals.
+// It never depends on the target, so targets meet the same load.
 func Seed(p *plan.Plan, attempt *record.Attempt) uint64 {
 	cell := &p.Cells[attempt.Cell]
 	if p.Measure(cell.Measure).Inputs == plan.InputsSame {
 		return mix(fmt.Sprint(p.Seed))
 	}
-	return mix(fmt.Sprintf("%d %q %s %d %d", p.Seed, cell.Measure, plan.FormatValue(cell.Params), attempt.Repeat, attempt.Try))
+	return mix(fmt.Sprintf("%d %q %s %d %d", p.Seed, cell.Measure, plan.FormatValue(cell.Params), attempt.Repeat,
+		attempt.Try))
 }
 
 func mix(text string) uint64 {
@@ -36,7 +38,9 @@ func (o *observation) phase(which record.Phase, requests int64, duration plan.Du
 		ids = mix(fmt.Sprint(seed, " ", o.attempt.TextSeed))
 	}
 	// Ids stay below 2^53, so that a server that reads JSON numbers as doubles keeps them apart.
-	return load.Phase{Phase: which, Requests: requests, Duration: duration.Std(), Seed: seed, FirstInput: int64(ids >> 12)}
+	return load.Phase{
+		Phase: which, Requests: requests, Duration: duration.Std(), Seed: seed, FirstInput: int64(ids >> 12),
+	}
 }
 
 // addUnshared sums the generators' counts, unless made-up prompts are too short to differ. They have no salt.

@@ -30,7 +30,8 @@ func (b *Bench) Enlist(ctx context.Context, attempt *record.Attempt) error {
 	attempt.Hosts = make([]record.Participant, len(names))
 	return hosts.Each(ctx, b.Fleet.Find(names...), func(ctx context.Context, i int, m *hosts.Machine) (err error) {
 		p := m.Participant()
-		p.Generator, p.Target, p.Provisions = slices.Contains(placement.Generators, m.Name), m.HasTarget[attempt.Cell], b.Fleet.ServersOn(m, attempt.Cell)
+		p.Generator, p.Target, p.Provisions = slices.Contains(placement.Generators,
+			m.Name), m.HasTarget[attempt.Cell], b.Fleet.ServersOn(m, attempt.Cell)
 		p.ClockOffset, p.ClockUncertainty, err = m.Offset(ctx, b.Clock)
 		attempt.Hosts[i] = p
 		return err
@@ -58,7 +59,8 @@ func (o *observation) begin(ctx context.Context) error {
 	var watched []string
 	for i, m := range o.machines {
 		b := &briefings[i]
-		if b.Attempt = *o.attempt; o.attempt.Hosts != nil {
+		b.Attempt = *o.attempt
+		if o.attempt.Hosts != nil {
 			b.ClockOffset = o.attempt.Hosts[i].ClockOffset
 		}
 		switch own := m.Agent(); {
@@ -75,8 +77,11 @@ func (o *observation) begin(ctx context.Context) error {
 			own.StoreIn(direct{o.draft, o})
 		}
 		// Two hosts may be one computer, whose cards would then count twice.
-		b.Cards = slices.DeleteFunc(slices.Clone(m.Cards[o.cell.ID]), func(uuid string) bool { return slices.Contains(watched, uuid) })
-		if watched = append(watched, b.Cards...); len(b.Cards) > 0 {
+		b.Cards = slices.DeleteFunc(slices.Clone(m.Cards[o.cell.ID]), func(uuid string) bool {
+			return slices.Contains(watched, uuid)
+		})
+		watched = append(watched, b.Cards...)
+		if len(b.Cards) > 0 {
 			o.watching = append(o.watching, m)
 		}
 	}
@@ -106,14 +111,18 @@ const startLead = 100 * time.Millisecond
 
 // send has the generators send a phase together, no sooner than the given time, and gives their one window.
 func (o *observation) send(ctx context.Context, phase load.Phase, notBefore int64) (record.Window, error) {
-	if phase.At = notBefore; len(o.generators) > 1 {
-		slowest := slices.MaxFunc(o.attempt.Hosts, func(a, b record.Participant) int { return cmp.Compare(a.ClockUncertainty, b.ClockUncertainty) })
+	phase.At = notBefore
+	if len(o.generators) > 1 {
+		slowest := slices.MaxFunc(o.attempt.Hosts, func(a, b record.Participant) int {
+			return cmp.Compare(a.ClockUncertainty, b.ClockUncertainty)
+		})
 		phase.At = max(o.Clock.Now(), notBefore) + int64(startLead) + 6*slowest.ClockUncertainty
 	}
 	parts, err := hosts.Ask(ctx, o.generators, agent.Send, phase)
 	whole, late := join(parts)
 	if late && err == nil && phase.Phase == record.PhaseMeasure {
-		o.attempt.Notes = append(o.attempt.Notes, "A load generator started late by over 1% of the window, so the load was short at first.")
+		o.attempt.Notes = append(o.attempt.Notes,
+			"A load generator started late by over 1% of the window, so the load was short at first.")
 	}
 	return whole, o.heed(phase.Phase, parts, err)
 }
@@ -127,7 +136,9 @@ func join(parts []agent.Sent) (whole record.Window, late bool) {
 			whole = record.Window{Start: min(whole.Start, window.Start), End: max(whole.End, window.End)}
 		}
 	}
-	return whole, slices.ContainsFunc(parts, func(part agent.Sent) bool { return part.Late > (whole.End-whole.Start)/100 })
+	return whole, slices.ContainsFunc(parts, func(part agent.Sent) bool {
+		return part.Late > (whole.End-whole.Start)/100
+	})
 }
 
 // timeRoundTrips measures each way from a generator to another machine of the target, the first time that it is used.
@@ -141,16 +152,20 @@ func (o *observation) timeRoundTrips(ctx context.Context, target *deployed) erro
 	for _, m := range o.generators {
 		for i, address := range target.whole().URLs {
 			to := target.placed[i%len(target.placed)]
-			if parsed, err := url.Parse(address); err == nil && target.provision.Endpoint != nil && target.provision.Host == "" {
+			if parsed, err := url.Parse(address); err == nil && target.provision.Endpoint != nil &&
+				target.provision.Host == "" {
 				to = parsed.Hostname()
 			}
 			if way := [2]string{m.Name, to}; to != m.Name && !o.tried[way] {
 				o.tried[way] = true
 				trip, err := agent.RoundTrip.On(ctx, m, address)
 				if err != nil && ctx.Err() == nil && !m.Lost() {
-					err = fmt.Errorf("the load generator cannot reach %s at %s; check the host's address and the firewall: %w", o.cell.Target, address, err)
+					err = fmt.Errorf(
+						"the load generator cannot reach %s at %s; check the host's address and the firewall: %w",
+						o.cell.Target, address, err)
 				}
-				if trip.To = to; err == nil {
+				trip.To = to
+				if err == nil {
 					err = o.PinRoundTrip(trip)
 				}
 				if err != nil {
@@ -168,7 +183,8 @@ func (o *observation) end() (faults []record.Event, err error) {
 	endings := make([]agent.Ending, len(o.machines))
 	err = onThoseLeft(o.machines, func(m *hosts.Machine) (err error) {
 		i := slices.Index(o.machines, m)
-		if endings[i], err = agent.End.On(ctx, m, agent.None{}); err != nil || m.Agent() != nil {
+		endings[i], err = agent.End.On(ctx, m, agent.None{})
+		if err != nil || m.Agent() != nil {
 			return err
 		}
 		offset, _, err := m.Offset(ctx, o.Clock)
@@ -192,12 +208,14 @@ func (o *observation) end() (faults []record.Event, err error) {
 			}
 		}
 		for _, exit := range ending.Exits {
-			o.attempt.Notes = append(o.attempt.Notes, fmt.Sprintf("The server %s ended during the attempt (%s).", exit.Subject, exit.Detail))
+			o.attempt.Notes = append(o.attempt.Notes,
+				fmt.Sprintf("The server %s ended during the attempt (%s).", exit.Subject, exit.Detail))
 		}
 		if described := o.attempt.Workload; described != nil {
 			described.Repeated = described.Repeated || o.remarks.repeatedPrompt || ending.Overran
 		}
-		faults, events = slices.Concat(faults, ending.Faults, ending.Others), slices.Concat(events, ending.Exits, ending.Others)
+		faults, events = slices.Concat(faults, ending.Faults, ending.Others), slices.Concat(events, ending.Exits,
+			ending.Others)
 	}
 	return faults, cmp.Or(err, o.draft.AddEvents(events))
 }

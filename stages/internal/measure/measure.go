@@ -34,7 +34,8 @@ type Run struct {
 	NotStarted *sync.Map
 }
 
-// Bench is where attempts follow one another, and keeps servers up between them. Benches that are used at once must share no machine.
+// Bench is where attempts follow one another, and keeps servers up between them.
+// Benches that are used at once must share no machine.
 type Bench struct {
 	Run
 	up    []*deployed        // each after what it needs
@@ -58,7 +59,8 @@ type observation struct {
 	remarks              remarks
 }
 
-// Observe stores the rows of an attempt that Enlist has seen in draft, and fills in its Servers, Workload, Notes and Window.
+// Observe stores the rows of an attempt that Enlist has seen in draft, and fills in its Servers, Workload,
+// Notes and Window.
 // It gives the faults that make the attempt worthless: those of a GPU, a server's restart, a pause of a generator.
 // What ends only the attempt's cell is no error: the attempt is then Abandoned.
 func (b *Bench) Observe(ctx context.Context, attempt *record.Attempt, draft *artifacts.Draft) ([]record.Event, error) {
@@ -95,7 +97,8 @@ func (o *observation) target() int { return o.cell.Provisions[len(o.cell.Provisi
 
 // loaded measures a target that is ready, under assay's load or another tool's.
 func (o *observation) loaded(ctx context.Context) error {
-	if up := o.deployed(o.target()); up != nil && up.provision.Started() && o.Fleet.Plan.Measure(o.cell.Measure).Restart == plan.RestartRolling {
+	if up := o.deployed(o.target()); up != nil && up.provision.Started() &&
+		o.Fleet.Plan.Measure(o.cell.Measure).Restart == plan.RestartRolling {
 		if err := o.roll(ctx, up); err != nil {
 			return err
 		}
@@ -120,7 +123,8 @@ func (o *observation) loaded(ctx context.Context) error {
 			window = o.streamedWindow
 		}
 		prepared, err := hosts.Ask(ctx, o.generators, agent.Prepare, agent.None{})
-		if o.note(prepared[0]); err != nil {
+		o.note(prepared[0])
+		if err != nil {
 			return err
 		}
 	}
@@ -159,7 +163,8 @@ func (o *observation) coldStart(ctx context.Context) error {
 	}
 	m := o.generators[0]
 	prepared, err := agent.PrepareCold.On(ctx, m, agent.None{})
-	if o.note(prepared); err != nil {
+	o.note(prepared)
+	if err != nil {
 		return err
 	}
 	if err := o.warmUp(ctx, false); err != nil {
@@ -170,7 +175,8 @@ func (o *observation) coldStart(ctx context.Context) error {
 		order, err := o.order(target, m)
 		var started agent.Started
 		if err == nil {
-			started, err = agent.StartCold.On(ctx, m, agent.Cold{Order: order, Phase: o.phase(record.PhaseMeasure, 1, 0), NotBefore: marked})
+			started, err = agent.StartCold.On(ctx, m,
+				agent.Cold{Order: order, Phase: o.phase(record.PhaseMeasure, 1, 0), NotBefore: marked})
 			o.note(started.Prepared)
 		}
 		if started.Refused != "" {
@@ -189,7 +195,9 @@ func (o *observation) coldStart(ctx context.Context) error {
 		return err
 	}
 	window := o.attempt.Window
-	return o.draft.AddEvents([]record.Event{{Time: window.Start, End: window.End, Kind: record.EventServerStart, Subject: o.cell.Target}})
+	return o.draft.AddEvents([]record.Event{{
+		Time: window.Start, End: window.End, Kind: record.EventServerStart, Subject: o.cell.Target,
+	}})
 }
 
 // streamedWindow is ownWindow between two readings of the target's cache.

@@ -38,7 +38,8 @@ func (m *remarks) see(row *record.Request) {
 	if e := row.Exchange; e != nil && len(e.Chunks) > 0 && !m.repeatedPrompt {
 		// A warm-up that goes round its own rows gives the window nothing from a cache.
 		_, seen := m.prompts[e.InputSHA256]
-		if m.repeatedPrompt = seen && row.Phase == record.PhaseMeasure; len(m.prompts) < promptsRemembered {
+		m.repeatedPrompt = seen && row.Phase == record.PhaseMeasure
+		if len(m.prompts) < promptsRemembered {
 			m.prompts[e.InputSHA256] = struct{}{}
 		}
 	}
@@ -59,7 +60,8 @@ func (m *remarks) notes() (notes []string) {
 		notes = append(notes, fmt.Sprintf(capped, m.fileCap))
 	}
 	if m.closedUnannounced {
-		notes = append(notes, `The server closed connections without saying so. If it does that after each reply, give the request headers = { Connection = "close" }.`)
+		notes = append(notes, `The server closed connections without saying so. `+
+			`If it does that after each reply, give the request headers = { Connection = "close" }.`)
 	}
 	return notes
 }

@@ -14,7 +14,10 @@ func TestOnlyAPromptOfTheWindowCountsAsRepeated(t *testing.T) {
 		m := remarks{prompts: map[string]struct{}{}}
 		warmup, _, _ := strings.Cut(prompts, "|")
 		for i, prompt := range strings.ReplaceAll(prompts, "|", "") {
-			row := record.Request{Phase: record.PhaseMeasure, Exchange: &record.Exchange{InputSHA256: string(prompt), Chunks: make([]record.Chunk, 1)}}
+			row := record.Request{
+				Phase:    record.PhaseMeasure,
+				Exchange: &record.Exchange{InputSHA256: string(prompt), Chunks: make([]record.Chunk, 1)},
+			}
 			if i < len(warmup) {
 				row.Phase = record.PhaseWarmup
 			}

@@ -52,7 +52,10 @@ func (o *observation) warmUp(ctx context.Context, withTraffic bool) error {
 		if err != nil {
 			return fmt.Errorf("warmup %q, %s: %w", settings.Name, step.kind, err)
 		}
-		if err := o.draft.AddEvents([]record.Event{{Time: started, End: o.Clock.Now(), Kind: step.kind, Subject: o.cell.Target, Detail: detail}}); err != nil {
+		if err := o.draft.AddEvents(
+			[]record.Event{{
+				Time: started, End: o.Clock.Now(), Kind: step.kind, Subject: o.cell.Target, Detail: detail,
+			}}); err != nil {
 			return err
 		}
 	}
@@ -69,7 +72,8 @@ func (o *observation) coolDown(ctx context.Context) (detail string, err error) {
 		if cooled.Note != "" && !slices.Contains(o.attempt.Notes, cooled.Note) {
 			o.attempt.Notes = append(o.attempt.Notes, cooled.Note)
 		}
-		if details = append(details, cooled.Detail); len(all) > 1 {
+		details = append(details, cooled.Detail)
+		if len(all) > 1 {
 			details[i] += " on " + o.watching[i].Name
 		}
 	}

@@ -27,7 +27,8 @@ func listenAddress(ctx context.Context, address string) string {
 	found, _ := net.DefaultResolver.LookupNetIP(ctx, "ip", address)
 	for _, ip := range found {
 		// A machine's own name often stands for loopback on that machine alone.
-		if ip = ip.Unmap(); IsOwn(ip.String()) && (!isName || len(found) == 1 && !ip.IsLoopback()) {
+		ip = ip.Unmap()
+		if IsOwn(ip.String()) && (!isName || len(found) == 1 && !ip.IsLoopback()) {
 			return ip.String()
 		}
 	}
@@ -51,12 +52,14 @@ func IsOwn(host string) bool {
 	})
 }
 
-// IsLocal reports whether a provision that is placed on this machine runs here. An endpoint with no host does if its address says so.
+// IsLocal reports whether a provision that is placed on this machine runs here.
+// An endpoint with no host does if its address says so.
 func IsLocal(provision *plan.Provision) bool {
-	return provision.Endpoint == nil || provision.Host != "" || !slices.ContainsFunc(provision.Endpoint.URLs, func(address string) bool {
-		parsed, err := url.Parse(address)
-		return err != nil || !IsOwn(parsed.Hostname())
-	})
+	return provision.Endpoint == nil || provision.Host != "" ||
+		!slices.ContainsFunc(provision.Endpoint.URLs, func(address string) bool {
+			parsed, err := url.Parse(address)
+			return err != nil || !IsOwn(parsed.Hostname())
+		})
 }
 
 func hostPort(host string, port int) string { return net.JoinHostPort(host, strconv.Itoa(port)) }

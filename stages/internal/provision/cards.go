@@ -50,7 +50,8 @@ func OpenCards(p *plan.Plan, part Part) (*Cards, error) {
 	for i, provision := range p.Provisions {
 		if settings := provision.GPU; settings != nil && part.Ever(i) {
 			var err error
-			if c.of[i], err = choose(settings.Devices); err != nil && (len(settings.Devices) > 0 || settings.LockSMMHz > 0) {
+			c.of[i], err = choose(settings.Devices)
+			if err != nil && (len(settings.Devices) > 0 || settings.LockSMMHz > 0) {
 				c.Close()
 				return nil, fmt.Errorf("provision %q needs a GPU: %w", provision.Name, err)
 			}
@@ -102,12 +103,14 @@ func workers(p *plan.Plan, cell *plan.Cell) []int {
 
 // serves reports whether a cell's target runs on this machine or, in a cell of several machines, any of its servers.
 func (c *Cards) serves(cell *plan.Cell) bool {
-	return c.HasTarget(cell) || len(c.part.Placements[cell.ID].All(cell)) > 1 && slices.ContainsFunc(cell.Provisions, func(index int) bool {
-		return c.part.Has(cell.ID, index) && c.plan.Provisions[index].RunsWherePlaced()
-	})
+	return c.HasTarget(cell) ||
+		len(c.part.Placements[cell.ID].All(cell)) > 1 && slices.ContainsFunc(cell.Provisions, func(index int) bool {
+			return c.part.Has(cell.ID, index) && c.plan.Provisions[index].RunsWherePlaced()
+		})
 }
 
-// computesNothing reports an engine that only passes requests on. An idle card beside it would pass for the one at work.
+// computesNothing reports an engine that only passes requests on.
+// An idle card beside it would pass for the one at work.
 func computesNothing(provision *plan.Provision) bool {
 	kind, isEngine := engine.Lookup(provision.Kind)
 	_, computes := kind.Setting("backend")
@@ -142,7 +145,8 @@ func (c *Cards) watched(cell *plan.Cell) (cards []*gpu.Card) {
 
 // Watched gives the cards that are sampled for a cell, or why there are none.
 func (c *Cards) Watched(cell *plan.Cell) (cards []*gpu.Card, whyNone string) {
-	switch cards = c.watched(cell); {
+	cards = c.watched(cell)
+	switch {
 	case len(cards) > 0:
 		return cards, ""
 	case !c.serves(cell):
@@ -201,12 +205,15 @@ func (c *Cards) Hold(ctx context.Context, guard, ceded []string, say func(format
 }
 
 func (c *Cards) own(cards []*gpu.Card) []*gpu.Card {
-	return slices.DeleteFunc(slices.Clone(cards), func(card *gpu.Card) bool { return slices.Contains(c.ceded, card.UUID()) })
+	return slices.DeleteFunc(slices.Clone(cards), func(card *gpu.Card) bool {
+		return slices.Contains(c.ceded, card.UUID())
+	})
 }
 
 // lock sets the clocks of those of the cards that this machine holds or, with 0, frees them.
 func (c *Cards) lock(cards []*gpu.Card, mhz int) error {
-	switch cards = c.own(cards); {
+	cards = c.own(cards)
+	switch {
 	case len(cards) == 0:
 		return nil
 	case mhz == 0:

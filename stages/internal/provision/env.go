@@ -11,7 +11,8 @@ import (
 	"assay/stages/internal/provision/gpu"
 )
 
-// Environ is this process's environment less the pipeline's variables, for which a child has no use. Some of them are secrets.
+// Environ is this process's environment less the pipeline's variables, for which a child has no use.
+// Some of them are secrets.
 func Environ() []string {
 	return slices.DeleteFunc(os.Environ(), func(entry string) bool { return strings.HasPrefix(entry, "ASSAY_VAR_") })
 }
@@ -21,7 +22,8 @@ func setEnv(env []string, name, value string) []string {
 	return append(env, name+"="+value)
 }
 
-// checkEnvs refuses a server or a tool whose env sends it to a card that is not watched. An idle card would pass for the one at work.
+// checkEnvs refuses a server or a tool whose env sends it to a card that is not watched.
+// An idle card would pass for the one at work.
 func (c *Cards) checkEnvs() error {
 	for i := range c.plan.Cells {
 		cell := &c.plan.Cells[i]

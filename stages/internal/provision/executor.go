@@ -27,12 +27,18 @@ func (e *Executor) spec() process.Spec {
 	return process.Spec{Helper: e.Supervisor, Env: Environ(), Dir: e.Plan.Dir}
 }
 
-// Run runs a command to its end and gives the last lines that it printed. It stores all its output in file, if that is not nil, and closes it.
-func (e *Executor) Run(ctx context.Context, command []string, env map[string]string, limit time.Duration, file io.WriteCloser) (string, error) {
+// Run runs a command to its end and gives the last lines that it printed.
+// It stores all its output in file, if that is not nil, and closes it.
+func (e *Executor) Run(
+	ctx context.Context, command []string, env map[string]string, limit time.Duration, file io.WriteCloser,
+) (string, error) {
 	return e.run(ctx, e.spec(), command, env, limit, file)
 }
 
-func (e *Executor) run(ctx context.Context, spec process.Spec, command []string, env map[string]string, limit time.Duration, file io.WriteCloser) (string, error) {
+func (e *Executor) run(
+	ctx context.Context, spec process.Spec, command []string, env map[string]string, limit time.Duration,
+	file io.WriteCloser,
+) (string, error) {
 	limited, cancel := context.WithTimeoutCause(ctx, limit, fmt.Errorf("it did not end within %s", limit))
 	defer cancel()
 	output := newLog(file, e.Scrubber)

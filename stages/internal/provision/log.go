@@ -44,7 +44,8 @@ func (k *kept) Write(data []byte) (int, error) {
 		_, k.err = k.file.Write(data[:min(room, int64(len(data)))])
 	}
 	k.total += int64(len(data))
-	if k.end = append(k.end, data...); len(k.end) > 2*tailBytes {
+	k.end = append(k.end, data...)
+	if len(k.end) > 2*tailBytes {
 		k.end = append(k.end[:0], k.end[len(k.end)-tailBytes:]...)
 	}
 	return len(data), nil
@@ -68,7 +69,9 @@ func (l *log) Close() error {
 	}
 	if beyond := k.total - logLimit; beyond > 0 && k.err == nil {
 		end := k.end[max(0, int64(len(k.end))-beyond):]
-		_, k.err = fmt.Fprintf(k.file, "\n[assay: %d bytes are left out here; a log keeps its first %d MiB and its end]\n%s", beyond-int64(len(end)), logLimit>>20, end)
+		_, k.err = fmt.Fprintf(k.file,
+			"\n[assay: %d bytes are left out here; a log keeps its first %d MiB and its end]\n%s",
+			beyond-int64(len(end)), logLimit>>20, end)
 	}
 	return errors.Join(err, k.err, k.file.Close())
 }

@@ -33,7 +33,8 @@ func TestAnEndlessLogKeepsItsStartAndItsEnd(t *testing.T) {
 	if _, err := output.Write([]byte("out of memory\n")); err != nil || output.Close() != nil {
 		t.Fatal(err)
 	}
-	if file.bytes > logLimit+3*tailBytes || !strings.Contains(file.last, "bytes are left out") || !strings.HasSuffix(file.last, "out of memory\n") {
+	if file.bytes > logLimit+3*tailBytes || !strings.Contains(file.last, "bytes are left out") ||
+		!strings.HasSuffix(file.last, "out of memory\n") {
 		t.Errorf("%d bytes were stored", file.bytes)
 	}
 	if want := strings.Repeat("GET /\n", tailLines-1) + "out of memory"; output.tail() != want {

@@ -29,7 +29,8 @@ func (p pinner) pinModels(ctx context.Context, provision *plan.Provision) (progr
 			continue
 		}
 		if _, known := p.models[value]; !known {
-			if p.models[value], err = p.pinModel(ctx, value, source); err != nil {
+			p.models[value], err = p.pinModel(ctx, value, source)
+			if err != nil {
 				return nil, err
 			}
 		}
@@ -59,7 +60,8 @@ func (p pinner) pinModel(ctx context.Context, value string, source engine.ModelS
 		}
 		program.Files = append(program.Files, file)
 	}
-	if p.served[value] = source.Folder; model.Commit != "" {
+	p.served[value] = source.Folder
+	if model.Commit != "" {
 		p.served[value] = "hf:" + source.Repository + "@" + model.Commit
 	} else if p.Plan.Moved[value] == "" {
 		p.served[value] = value
@@ -75,7 +77,8 @@ func (l lines) Write(line []byte) (int, error) {
 	return len(line), nil
 }
 
-// engineFlags gives an engine its settings, with each model as it was pinned and each file where it lies on this machine.
+// engineFlags gives an engine its settings,
+// with each model as it was pinned and each file where it lies on this machine.
 func (e *Executor) engineFlags(kind engine.Kind, provision *plan.Provision) []string {
 	values := engine.Values{}
 	for name, value := range provision.Engine {

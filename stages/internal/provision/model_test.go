@@ -36,18 +36,22 @@ func TestAnEngineServesTheCommitThatWasPinned(t *testing.T) {
 	kind, _ := engine.Lookup("gateway")
 	for want, commits := range map[string]map[string]string{newer: nil, older: {"hf:own/model": older}} {
 		p := &plan.Plan{
-			Provisions: []plan.Provision{{Kind: kind.Name, Name: "it", Engine: map[string]string{"model": "hf:own/model"}}},
-			Cells:      []plan.Cell{{Provisions: []int{0}}}, Commits: commits,
+			Provisions: []plan.Provision{{
+				Kind: kind.Name, Name: "it", Engine: map[string]string{"model": "hf:own/model"},
+			}},
+			Cells: []plan.Cell{{Provisions: []int{0}}}, Commits: commits,
 		}
 		launcher := &Executor{Plan: p}
 		programs, err := launcher.Pin(t.Context(), Part{plan.Local, p.Placements()}, teller)
 		if err != nil || len(programs) != 1 || len(programs[0].Files) != 3 {
 			t.Fatalf("got %+v, %v", programs, err)
 		}
-		if got := programs[0]; got.Model != "hf:own/model" || got.Commit != want || got.Files[1].SHA256 != fmt.Sprintf("%x", sha256.Sum256([]byte(want))) {
+		if got := programs[0]; got.Model != "hf:own/model" || got.Commit != want ||
+			got.Files[1].SHA256 != fmt.Sprintf("%x", sha256.Sum256([]byte(want))) {
 			t.Errorf("pinned %+v, want commit %s", got, want)
 		}
-		if flags := launcher.engineFlags(kind, &p.Provisions[0]); !slices.Contains(flags, "--model=hf:own/model@"+want) {
+		if flags := launcher.engineFlags(kind, &p.Provisions[0]); !slices.Contains(flags,
+			"--model=hf:own/model@"+want) {
 			t.Errorf("the engine gets %q", flags)
 		}
 	}

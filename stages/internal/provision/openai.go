@@ -85,9 +85,13 @@ func (p *Pool) Identify(ctx context.Context, server *Instance, request plan.Requ
 		return strings.ToValidUTF8(clean[:min(len(clean), 500)], "")
 	}
 	first := get(apiRoot(request) + "/models").Get("data.0")
-	said := record.ServerVersion{Provision: server.Name(), Index: server.order.Index, Model: text(first.Get("id")), Software: text(first.Get("owned_by"))}
+	said := record.ServerVersion{
+		Provision: server.Name(), Index: server.order.Index, Model: text(first.Get("id")),
+		Software: text(first.Get("owned_by")),
+	}
 	for _, route := range versionRoutes {
-		if said.Version = text(get(route.path).Get(route.field)); said.Version != "" {
+		said.Version = text(get(route.path).Get(route.field))
+		if said.Version != "" {
 			said.Software = cmp.Or(route.software, said.Software)
 			break
 		}
@@ -108,7 +112,8 @@ func (p *Pool) Identify(ctx context.Context, server *Instance, request plan.Requ
 // StreamHeaders gives the headers for streamed requests to a server that Identify has asked.
 func (s *Instance) StreamHeaders() map[string]string {
 	headers := map[string]string{}
-	// llama-server announces keep-alive and then closes the connection after each stream, which loses a request sent just then.
+	// llama-server announces keep-alive and then closes the connection after each stream,
+	// which loses a request sent just then.
 	if s.about["software"] == LlamaCpp {
 		headers["Connection"] = "close"
 	}
@@ -128,7 +133,8 @@ func (s *Instance) completes(ctx context.Context, address string) (err error) {
 	} {
 		var reply []byte
 		body := fmt.Sprintf(`{"model": %s, %s}`, model, api[1])
-		if reply, err = s.Call(ctx, address, Call{Method: http.MethodPost, Path: api[0], Body: body}.asJSON()); err != nil {
+		reply, err = s.Call(ctx, address, Call{Method: http.MethodPost, Path: api[0], Body: body}.asJSON())
+		if err != nil {
 			continue
 		}
 		if len(reply) > 0 && !gjson.GetBytes(reply, "error").IsObject() {

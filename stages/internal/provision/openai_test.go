@@ -16,7 +16,9 @@ func TestAModelWhoseNameHoldsASecretIsAskedForByThatName(t *testing.T) {
 	}))
 	defer listing.Close()
 	pool := &Pool{Executor: &Executor{Scrubber: secret.For(&plan.Plan{Secrets: []string{"unreleased"}})}}
-	server, request := &Instance{URLs: []string{listing.URL}, provision: &plan.Provision{}}, plan.Request{OpenAI: &plan.OpenAI{}}
+	server, request := &Instance{URLs: []string{listing.URL}, provision: &plan.Provision{}}, plan.Request{
+		OpenAI: &plan.OpenAI{},
+	}
 	if said, err := pool.Identify(t.Context(), server, request); err != nil || said.Model != "acme/(sensitive)-7b" {
 		t.Fatalf("the lock gets %+v, %v", said, err)
 	}

@@ -19,7 +19,9 @@ func (p Part) Has(cell, provision int) bool {
 
 // Ever reports whether any cell does.
 func (p Part) Ever(provision int) bool {
-	return slices.ContainsFunc(p.Placements, func(pl plan.Placement) bool { return slices.Contains(pl.Machines[provision], p.Machine) })
+	return slices.ContainsFunc(p.Placements, func(pl plan.Placement) bool {
+		return slices.Contains(pl.Machines[provision], p.Machine)
+	})
 }
 
 // Generates reports whether the machine sends some of a cell's load.

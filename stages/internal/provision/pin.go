@@ -28,7 +28,10 @@ const versionLimit = 2 * time.Minute
 // provision and command request, and each engine's model.
 func (e *Executor) Pin(ctx context.Context, part Part, teller progress.Teller) ([]record.Program, error) {
 	e.served = map[string]string{}
-	pins := pinner{Executor: e, progress: teller, hashes: map[string]string{}, versions: map[string]string{}, models: map[string]record.Program{}}
+	pins := pinner{
+		Executor: e, progress: teller, hashes: map[string]string{}, versions: map[string]string{},
+		models: map[string]record.Program{},
+	}
 	var programs []record.Program
 	for i := range e.Plan.Provisions {
 		provision := &e.Plan.Provisions[i]
@@ -53,7 +56,8 @@ func (e *Executor) Pin(ctx context.Context, part Part, teller progress.Teller) (
 			if len(cell.Generators) > 0 {
 				program.Host = cell.Generators[0]
 			}
-			if err := pins.pin(ctx, &program, &plan.Process{Command: tool.Command, Env: tool.Env, VersionCommand: tool.VersionCommand}); err != nil {
+			if err := pins.pin(ctx, &program,
+				&plan.Process{Command: tool.Command, Env: tool.Env, VersionCommand: tool.VersionCommand}); err != nil {
 				return nil, fmt.Errorf("measure %q: %w", cell.Measure, err)
 			}
 			programs = MergePrograms(programs, []record.Program{program})
@@ -65,7 +69,8 @@ func (e *Executor) Pin(ctx context.Context, part Part, teller progress.Teller) (
 // MergePrograms adds those of more that are new.
 func MergePrograms(programs, more []record.Program) []record.Program {
 	for _, program := range more {
-		if !slices.ContainsFunc(programs, func(other record.Program) bool { return reflect.DeepEqual(other, program) }) {
+		if !slices.ContainsFunc(programs,
+			func(other record.Program) bool { return reflect.DeepEqual(other, program) }) {
 			programs = append(programs, program)
 		}
 	}
@@ -83,7 +88,8 @@ type pinner struct {
 func (p pinner) pin(ctx context.Context, program *record.Program, settings *plan.Process) (err error) {
 	unchanged := func(text string) string { return text }
 	env := Reveal(settings.Env, unchanged)
-	if program.Binary, err = p.binary(ctx, settings.Command[0].Reveal(), env); err != nil {
+	program.Binary, err = p.binary(ctx, settings.Command[0].Reveal(), env)
+	if err != nil {
 		return err
 	}
 	for _, root := range settings.HashFiles {
@@ -99,7 +105,8 @@ func (p pinner) pin(ctx context.Context, program *record.Program, settings *plan
 	command := RevealAll(settings.VersionCommand, unchanged)
 	key := fmt.Sprint(command, env)
 	if _, known := p.versions[key]; !known {
-		if p.versions[key], err = p.Run(ctx, command, env, versionLimit, nil); err != nil {
+		p.versions[key], err = p.Run(ctx, command, env, versionLimit, nil)
+		if err != nil {
 			return fmt.Errorf("version_command: %w", err)
 		}
 	}

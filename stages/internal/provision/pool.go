@@ -17,7 +17,8 @@ import (
 	"assay/stages/internal/measure/progress"
 )
 
-// Pool holds the provisions that are up on this machine. PIDs and CPUTime may be called at any time; the rest one at a time.
+// Pool holds the provisions that are up on this machine.
+// PIDs and CPUTime may be called at any time; the rest one at a time.
 type Pool struct {
 	Executor *Executor
 	Cards    *Cards
@@ -53,7 +54,8 @@ func (p *Pool) LogName(attempt int, what string) string {
 
 // cite leaves out the number of a log's attempt where attempts run at once, since that may yet change.
 func (p *Pool) cite(logName string) string {
-	if _, rest, _ := strings.Cut(logName, "-"); p.LogSuffix != "" && slices.ContainsFunc(p.Executor.Plan.Measures, func(m plan.Measure) bool { return m.Parallel }) {
+	if _, rest, _ := strings.Cut(logName, "-"); p.LogSuffix != "" &&
+		slices.ContainsFunc(p.Executor.Plan.Measures, func(m plan.Measure) bool { return m.Parallel }) {
 		return "*-" + rest
 	}
 	return logName
@@ -75,8 +77,11 @@ func (p *Pool) Provide(ctx context.Context, order Order) (*Instance, error) {
 	return server, err
 }
 
-// ProvideCold launches a server, and calls try from when its port accepts a connection until try succeeds. It gives the time of the launch.
-func (p *Pool) ProvideCold(ctx context.Context, order Order, try func(context.Context, *Instance) error) (*Instance, int64, error) {
+// ProvideCold launches a server, and calls try from when its port accepts a connection until try succeeds.
+// It gives the time of the launch.
+func (p *Pool) ProvideCold(
+	ctx context.Context, order Order, try func(context.Context, *Instance) error,
+) (*Instance, int64, error) {
 	server := p.add(order)
 	served := false
 	launched, err := p.start(ctx, server, func(ctx context.Context, address string) error {
@@ -91,7 +96,9 @@ func (p *Pool) ProvideCold(ctx context.Context, order Order, try func(context.Co
 }
 
 func (p *Pool) add(order Order) *Instance {
-	server := &Instance{order: order, provision: &p.Executor.Plan.Provisions[order.Index], cards: p.Cards.of[order.Index]}
+	server := &Instance{
+		order: order, provision: &p.Executor.Plan.Provisions[order.Index], cards: p.Cards.of[order.Index],
+	}
 	p.up = append(p.up, server)
 	return server
 }
@@ -148,7 +155,8 @@ func (p *Pool) stop(server *Instance, r *replica) error {
 	return nil
 }
 
-// Close takes down what is left. Clock locks go first: a scheduler may soon kill this process, and they alone would outlast it.
+// Close takes down what is left.
+// Clock locks go first: a scheduler may soon kill this process, and they alone would outlast it.
 func (p *Pool) Close() (err error) {
 	left := slices.Clone(p.up)
 	for _, cards := range []bool{true, false} {
@@ -180,7 +188,9 @@ func (p *Pool) Server(name string) *Instance {
 // Whole gives a known server with all its replicas, wherever they run.
 func (p *Pool) Whole(index int) (*Instance, error) {
 	known := p.Known[index]
-	server := &Instance{order: Order{Index: index}, provision: &p.Executor.Plan.Provisions[index], URLs: known.URLs, about: known.About}
+	server := &Instance{
+		order: Order{Index: index}, provision: &p.Executor.Plan.Provisions[index], URLs: known.URLs, about: known.About,
+	}
 	return server, p.findEndpoint(server)
 }
 
@@ -214,7 +224,8 @@ func (p *Pool) running() []*replica {
 	return slices.Clone(p.replicas)
 }
 
-// PIDs lists the processes of every server that the run started, and of a tool that is the load: it may use a card itself.
+// PIDs lists the processes of every server that the run started, and of a tool that is the load:
+// it may use a card itself.
 func (p *Pool) PIDs() (pids []int) {
 	if tree := p.lastTool().tree; tree != nil {
 		pids = tree.PIDs()
@@ -229,7 +240,8 @@ func (p *Pool) PIDs() (pids []int) {
 func (p *Pool) CPUTime() (total time.Duration, err error) {
 	for _, r := range p.running() {
 		if r.delegated.Load() {
-			return 0, errors.New("the server's port belongs to a process that the run did not start, as with a container")
+			return 0, errors.New(
+				"the server's port belongs to a process that the run did not start, as with a container")
 		}
 		used, err := r.tree.CPUTime()
 		if err != nil {

@@ -46,7 +46,8 @@ func (s *Instance) probe(ctx context.Context, address string) (err error) {
 	limited, cancel := context.WithTimeout(ctx, probeLimit)
 	defer cancel()
 	if path := s.provision.Ready.Path; path != "" {
-		if _, err = s.Call(limited, address, Call{Method: http.MethodGet, Path: path}); err != nil {
+		_, err = s.Call(limited, address, Call{Method: http.MethodGet, Path: path})
+		if err != nil {
 			return fmt.Errorf("GET %s: %w", path, err)
 		}
 	} else {

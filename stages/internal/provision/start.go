@@ -23,7 +23,9 @@ type probe func(ctx context.Context, address string) error
 
 // start launches a server's replicas, or finds an endpoint's, and probes each until it is ready,
 // with pauses that grow to longestPause. It gives the time of the first launch.
-func (p *Pool) start(ctx context.Context, server *Instance, ready probe, longestPause time.Duration) (launched int64, err error) {
+func (p *Pool) start(
+	ctx context.Context, server *Instance, ready probe, longestPause time.Duration,
+) (launched int64, err error) {
 	p.Progress.Step("waiting for %s", server.Name())
 	if err := p.findEndpoint(server); err != nil {
 		return 0, err
@@ -89,7 +91,8 @@ func (p *Pool) launch(server *Instance, number, attempt int) (r *replica, err er
 	if server.provision.Replicas > 1 {
 		r.logName = p.LogName(attempt, fmt.Sprint(server.Name(), "-", number))
 	}
-	if r.port, err = p.choosePort(server.provision, r.ip); err != nil {
+	r.port, err = p.choosePort(server.provision, r.ip)
+	if err != nil {
 		return nil, err
 	}
 	file, err := p.OpenLog(r.logName)
@@ -117,7 +120,9 @@ func (p *Pool) spec(server *Instance, port int) (process.Spec, error) {
 	spec.Env = p.Cards.show(spec.Env, server.cards, cmp.Or(provision.Process, &plan.Process{}).Env)
 	if provision.Engine != nil {
 		kind, _ := engine.Lookup(provision.Kind)
-		spec.Command = append([]string{p.Executor.Executable, "serve", kind.Name, "--listen", hostPort(server.listen, port)}, p.Executor.engineFlags(kind, provision)...)
+		spec.Command = append([]string{
+			p.Executor.Executable, "serve", kind.Name, "--listen", hostPort(server.listen, port),
+		}, p.Executor.engineFlags(kind, provision)...)
 		for i, argument := range spec.Command {
 			spec.Command[i] = p.Expand(argument)
 		}
@@ -129,10 +134,12 @@ func (p *Pool) spec(server *Instance, port int) (process.Spec, error) {
 	}
 
 	var err error
-	if spec.Scratch, err = os.MkdirTemp("", "assay-"); err != nil {
+	spec.Scratch, err = os.MkdirTemp("", "assay-")
+	if err != nil {
 		return spec, err
 	}
-	own := strings.NewReplacer(plan.SelfPort, strconv.Itoa(port), plan.SelfAddress, server.listen, plan.SelfDir, spec.Scratch)
+	own := strings.NewReplacer(plan.SelfPort, strconv.Itoa(port), plan.SelfAddress, server.listen, plan.SelfDir,
+		spec.Scratch)
 	expand := func(text string) string { return own.Replace(p.Expand(text)) }
 	spec.Command = RevealAll(provision.Process.Command, expand)
 	env := Reveal(provision.Process.Env, expand)

@@ -23,9 +23,13 @@ func (p *Pool) lastTool() tool {
 	return p.tool
 }
 
-// RunTool runs a program as a cell's load, on the cards that are watched. It stores the output in file, and closes that.
+// RunTool runs a program as a cell's load, on the cards that are watched.
+// It stores the output in file, and closes that.
 // Unless the program or its output fails, it then calls read, whose error gets the end of the output.
-func (p *Pool) RunTool(ctx context.Context, cell *plan.Cell, command []string, env map[string]string, file io.WriteCloser, read func() error) error {
+func (p *Pool) RunTool(
+	ctx context.Context, cell *plan.Cell, command []string, env map[string]string, file io.WriteCloser,
+	read func() error,
+) error {
 	spec := p.Executor.spec()
 	spec.Env = p.Cards.show(spec.Env, p.Cards.watched(cell), cell.Request.Command.Env)
 	spec.Started = func(tree *process.Tree) {

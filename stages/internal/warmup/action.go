@@ -9,12 +9,17 @@ import (
 	"assay/stages/internal/provision"
 )
 
-// Act runs a before or reset block: its command once, with output to the named log, or its call on each replica of the target.
+// Act runs a before or reset block:
+// its command once, with output to the named log, or its call on each replica of the target.
 // Before a cold start there is no target yet, and only a command can be run.
-func Act(ctx context.Context, action *plan.Action, pool *provision.Pool, target *provision.Instance, logName string) error {
+func Act(
+	ctx context.Context, action *plan.Action, pool *provision.Pool, target *provision.Instance, logName string,
+) error {
 	expand := pool.Expand
 	if target != nil {
-		expand = func(text string) string { return strings.ReplaceAll(pool.Expand(text), plan.TargetURL, target.URLs[0]) }
+		expand = func(text string) string {
+			return strings.ReplaceAll(pool.Expand(text), plan.TargetURL, target.URLs[0])
+		}
 	}
 	if len(action.Command) > 0 {
 		log, err := pool.OpenLog(logName)

@@ -25,7 +25,9 @@ const (
 )
 
 // CoolDown waits until every card is below the limit or maxWait has passed, and shows the hottest reading as it goes.
-func CoolDown(ctx context.Context, cards []Thermometer, belowC float64, maxWait time.Duration, show func(float64)) (Cooled, error) {
+func CoolDown(
+	ctx context.Context, cards []Thermometer, belowC float64, maxWait time.Duration, show func(float64),
+) (Cooled, error) {
 	deadline := time.Now().Add(maxWait)
 	var first *float64
 	for pause := firstPause; ; pause = min(pause*5/4, longestPause) {
@@ -56,7 +58,10 @@ func CoolDown(ctx context.Context, cards []Thermometer, belowC float64, maxWait 
 
 // Skipped is the cool-down of cards whose temperature cannot be read.
 func Skipped(reason string) Cooled {
-	return Cooled{Detail: "no temperature: " + reason, Note: fmt.Sprintf("There was no cool-down, for want of a temperature (%s).", reason)}
+	return Cooled{
+		Detail: "no temperature: " + reason,
+		Note:   fmt.Sprintf("There was no cool-down, for want of a temperature (%s).", reason),
+	}
 }
 
 func hottest(cards []Thermometer) (hottest float64, err error) {

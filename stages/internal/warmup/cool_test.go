@@ -18,8 +18,10 @@ func falling(from, floor float64) Thermometer {
 func TestCoolDownWaitsForTheHottestCardAndShowsItFall(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		var shown []float64
-		cooled, err := CoolDown(t.Context(), []Thermometer{falling(60, 30), falling(76, 30)}, 72, time.Minute, func(c float64) { shown = append(shown, c) })
-		if err != nil || cooled != (Cooled{Detail: "from 76 °C to 71 °C"}) || !slices.Equal(slices.Compact(shown), []float64{76, 75, 74, 73, 72}) {
+		cooled, err := CoolDown(t.Context(), []Thermometer{falling(60, 30), falling(76, 30)}, 72, time.Minute,
+			func(c float64) { shown = append(shown, c) })
+		if err != nil || cooled != (Cooled{Detail: "from 76 °C to 71 °C"}) ||
+			!slices.Equal(slices.Compact(shown), []float64{76, 75, 74, 73, 72}) {
 			t.Errorf("%+v, %v, after showing %v", cooled, err, shown)
 		}
 	})
@@ -29,7 +31,8 @@ func TestCoolDownGivesUpAtMaxWaitAndSaysSo(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		start := time.Now()
 		cooled, err := CoolDown(t.Context(), []Thermometer{falling(87, 75)}, 72, 900*time.Second, func(float64) {})
-		if err != nil || cooled.Note != "The GPU did not cool below 72 °C within 15m0s." || time.Since(start) != 900*time.Second {
+		if err != nil || cooled.Note != "The GPU did not cool below 72 °C within 15m0s." ||
+			time.Since(start) != 900*time.Second {
 			t.Errorf("%+v, %v, after %s", cooled, err, time.Since(start))
 		}
 	})
@@ -37,14 +40,16 @@ func TestCoolDownGivesUpAtMaxWaitAndSaysSo(t *testing.T) {
 
 func TestCoolDownCanBeInterrupted(t *testing.T) {
 	ctx, cancel := context.WithCancel(t.Context())
-	if _, err := CoolDown(ctx, []Thermometer{falling(87, 87)}, 72, time.Hour, func(float64) { cancel() }); !errors.Is(err, context.Canceled) {
+	if _, err := CoolDown(ctx, []Thermometer{falling(87, 87)}, 72, time.Hour,
+		func(float64) { cancel() }); !errors.Is(err, context.Canceled) {
 		t.Errorf("got %v", err)
 	}
 }
 
 func TestACardWithNoTemperatureIsNotCalledCool(t *testing.T) {
 	unreadable := func() (float64, error) { return 0, errors.New("not supported") }
-	if cooled, err := CoolDown(t.Context(), []Thermometer{unreadable}, 72, time.Hour, nil); err != nil || cooled != Skipped("not supported") {
+	if cooled, err := CoolDown(t.Context(), []Thermometer{unreadable}, 72, time.Hour, nil); err != nil ||
+		cooled != Skipped("not supported") {
 		t.Errorf("%+v, %v", cooled, err)
 	}
 }

@@ -79,7 +79,8 @@ func New(t testing.TB) *Driver {
 	d := &Driver{
 		CUDA: cuda.Version{Major: 12, Minor: 2},
 		GPUs: []cuda.Device{{
-			Name: "PTX interpreter", UUID: "GPU-00000000-0000-0000-0000-000000000000", Capability: cuda.Version{Major: 8, Minor: 9},
+			Name: "PTX interpreter", UUID: "GPU-00000000-0000-0000-0000-000000000000",
+			Capability:  cuda.Version{Major: 8, Minor: 9},
 			MemoryBytes: 24 << 30, SMs: 58, ThreadsPerSM: 1536, L2Bytes: 4 << 10,
 		}},
 		current: map[int]cuda.Handle{},
@@ -154,7 +155,8 @@ func (d *Driver) uncaptured(call string, f func(*deviceContext) error) error {
 	})
 }
 
-// synchronising runs a call that the real driver may hold until every kernel has ended. As it may also not, nothing runs here.
+// synchronising runs a call that the real driver may hold until every kernel has ended.
+// As it may also not, nothing runs here.
 func (d *Driver) synchronising(call string, f func(*deviceContext) error) error {
 	return d.uncaptured(call, func(c *deviceContext) error {
 		if err := c.checkNoResident(); err != nil {

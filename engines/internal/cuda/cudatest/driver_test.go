@@ -70,7 +70,8 @@ func TestCorrectKernelsGiveTheRightAnswers(t *testing.T) {
 
 func TestPlantedBugsAreCaughtAtTheirInstruction(t *testing.T) {
 	for name, wants := range map[string][]string{
-		"global_overrun":    {"thread 32", "st.global", "out-of-bounds access of 4 bytes at offset 128 of device memory"},
+		"global_overrun": {"thread 32", "st.global",
+			"out-of-bounds access of 4 bytes at offset 128 of device memory"},
 		"shared_overrun":    {"thread 32", "st.shared", "out-of-bounds", "tile"},
 		"misaligned":        {"ld.global", "misaligned"},
 		"unwritten_global":  {"ld.global", "unwritten memory at offset 0"},
@@ -182,7 +183,8 @@ func TestMisuseIsAViolation(t *testing.T) {
 	s.wantViolation(t, s.launch(1, 1025), "outside the limits")
 	s.wantViolation(t, s.launch(1, 0), "outside the limits")
 	s.wantViolation(t, s.launch(0, 1), "outside the limits")
-	s.wantViolation(t, s.Launch(s.stream, s.stay, shape(1, 1), []cuda.Arg{s.hostAt.Arg(), cuda.Uint32(1)}), "[8 8] bytes, not [8 4]")
+	s.wantViolation(t, s.Launch(s.stream, s.stay, shape(1, 1), []cuda.Arg{s.hostAt.Arg(), cuda.Uint32(1)}),
+		"[8 8] bytes, not [8 4]")
 	s.wantViolation(t, second(s.Alloc(0)), "above 0")
 	s.wantViolation(t, s.CopyIn(s.memory+1, make([]byte, 8)), "out-of-bounds")
 	s.wantViolation(t, s.CopyOut(make([]byte, 8), s.memory), "unwritten")

@@ -27,7 +27,8 @@ var (
 )
 
 func (c *deviceContext) blocksPerSM(kernel *ptx.Kernel, threads int) int {
-	if threads < 1 || threads > cmp.Or(kernel.MaxThreads, maxThreadsPerBlock) || kernel.SharedBytes > maxSharedPerBlock {
+	if threads < 1 || threads > cmp.Or(kernel.MaxThreads, maxThreadsPerBlock) ||
+		kernel.SharedBytes > maxSharedPerBlock {
 		return 0
 	}
 	warps := (threads + warpThreads - 1) / warpThreads
@@ -52,7 +53,8 @@ func (c *deviceContext) describe(f *function, shape cuda.Shape, args []cuda.Arg)
 	}
 	perSM := c.blocksPerSM(f.kernel, l.Block[0]*l.Block[1]*l.Block[2])
 	for axis := range 3 {
-		if perSM == 0 || min(l.Grid[axis], l.Block[axis]) < 1 || l.Grid[axis] > maxGrid[axis] || l.Block[axis] > maxBlock[axis] {
+		if perSM == 0 || min(l.Grid[axis], l.Block[axis]) < 1 || l.Grid[axis] > maxGrid[axis] ||
+			l.Block[axis] > maxBlock[axis] {
 			return l, fmt.Errorf("%v blocks of %v threads are outside the limits of %s", l.Grid, l.Block, f.kernel.Name)
 		}
 	}
@@ -102,16 +104,17 @@ func (d *Driver) Launch(streamHandle, handle cuda.Handle, shape cuda.Shape, args
 			go c.run.execute()
 			return nil
 		}
-		c.submit(s, &d.counts.Launches, task{name: f.kernel.Name, reads: c.pointedAt(described.Args), run: func(c *deviceContext, w *work) error {
-			launch, err := described, c.check(f.module)
-			for done := false; !done && err == nil; {
-				done, _, err = launch.Step()
-			}
-			d.counts.Kernels++
-			d.counts.MatrixFLOPs += launch.MatrixFLOPs
-			c.now, *w.footprint = c.now+tick, launch.Footprint
-			return err
-		}})
+		c.submit(s, &d.counts.Launches,
+			task{name: f.kernel.Name, reads: c.pointedAt(described.Args), run: func(c *deviceContext, w *work) error {
+				launch, err := described, c.check(f.module)
+				for done := false; !done && err == nil; {
+					done, _, err = launch.Step()
+				}
+				d.counts.Kernels++
+				d.counts.MatrixFLOPs += launch.MatrixFLOPs
+				c.now, *w.footprint = c.now+tick, launch.Footprint
+				return err
+			}})
 		return nil
 	})
 }

@@ -63,9 +63,13 @@ func TestNVIDIAsMathLibraryKeepsItsBoundsInTheInterpreter(t *testing.T) {
 		ulps  float64
 	}{
 		{"exp", math.Exp, 2}, {"log", math.Log, 1}, {"erf", math.Erf, 2}, {"tanh", math.Tanh, 2}, {"sin", math.Sin, 2},
-		{"atan", math.Atan, 2}, {"cbrt", math.Cbrt, 1}, {"fmod", func(x float64) float64 { return math.Mod(x, 0.75) }, 0},
+		{"atan", math.Atan, 2}, {"cbrt", math.Cbrt, 1}, {"fmod", func(x float64) float64 {
+			return math.Mod(x, 0.75)
+		}, 0},
 	}
-	xs, random := []float32{0, 1e-42, 1, -1, 88, 89, -100, 1e6, 3e8, float32(math.Inf(1)), float32(math.NaN())}, rand.New(rand.NewPCG(1, 2))
+	xs, random := []float32{
+		0, 1e-42, 1, -1, 88, 89, -100, 1e6, 3e8, float32(math.Inf(1)), float32(math.NaN()),
+	}, rand.New(rand.NewPCG(1, 2))
 	for len(xs) < 1000 {
 		xs = append(xs, float32(math.Ldexp(random.NormFloat64(), random.IntN(16)-10)))
 	}
@@ -107,13 +111,16 @@ func TestTensorCoresMultiplyInEachShape(t *testing.T) {
 		}
 		c := newCard(t)
 		left, out := c.put(aHalves), c.put(got)
-		check(c.run(library, fmt.Sprintf("product_%d_%d", size[0], size[1]), shape(1, 32), left.Arg(), c.put(bHalves).Arg(), c.put(sums).Arg(), out.Arg(), cuda.Uint32(stride)))
+		check(c.run(library, fmt.Sprintf("product_%d_%d", size[0], size[1]), shape(1, 32), left.Arg(),
+			c.put(bHalves).Arg(), c.put(sums).Arg(), out.Arg(), cuda.Uint32(stride)))
 		c.get(got, out)
 		if !cmp.Equal(want, got) {
 			t.Errorf("%v: %s", size, cmp.Diff(want, got))
 		}
-		if counts := c.driver.TakeCounts(); counts.MatrixFLOPs != 2*size[0]*size[1]*depth || counts.LoadedBytes(left, 2*len(a)) != 2*size[0]*depth {
-			t.Errorf("%v: counted %d operations and %d bytes of a", size, counts.MatrixFLOPs, counts.LoadedBytes(left, 2*len(a)))
+		if counts := c.driver.TakeCounts(); counts.MatrixFLOPs != 2*size[0]*size[1]*depth ||
+			counts.LoadedBytes(left, 2*len(a)) != 2*size[0]*depth {
+			t.Errorf("%v: counted %d operations and %d bytes of a", size, counts.MatrixFLOPs,
+				counts.LoadedBytes(left, 2*len(a)))
 		}
 	}
 }
@@ -122,10 +129,14 @@ func TestTheRulesOfTensorCoresAreKept(t *testing.T) {
 	for _, bad := range []struct {
 		offset, stride, threads int
 		want                    string
-	}{{16, 16, 32, "misaligned matrix"}, {0, 20, 32, "stride of 20"}, {0, 8, 32, "stride of 8"}, {0, 16, 31, "all 32 lanes"}, {4064, 16, 32, "out-of-bounds"}} {
+	}{
+		{16, 16, 32, "misaligned matrix"}, {0, 20, 32, "stride of 20"}, {0, 8, 32, "stride of 8"},
+		{0, 16, 31, "all 32 lanes"}, {4064, 16, 32, "out-of-bounds"},
+	} {
 		c := newCard(t)
 		in, out := c.put(make([]byte, 4096)), c.put(make([]byte, 4096))
-		err := c.run(library, "product_16_16", shape(1, bad.threads), in.Add(bad.offset).Arg(), in.Arg(), in.Arg(), out.Arg(), cuda.Uint32(uint32(bad.stride)))
+		err := c.run(library, "product_16_16", shape(1, bad.threads), in.Add(bad.offset).Arg(), in.Arg(), in.Arg(),
+			out.Arg(), cuda.Uint32(uint32(bad.stride)))
 		if err == nil || !strings.Contains(err.Error(), bad.want) {
 			t.Errorf("%+v gave %v", bad, err)
 		}
@@ -135,12 +146,14 @@ func TestTheRulesOfTensorCoresAreKept(t *testing.T) {
 func TestBlocksMayMeetOnlyThroughAFence(t *testing.T) {
 	c, sum := newCard(t), []uint32{0}
 	out := c.put(sum)
-	check(c.run(planted, "last_block_sums", shape(3, 32), c.put([]uint32{0, 10, 20, 30}).Arg(), out.Arg(), cuda.Uint32(0)))
+	check(c.run(planted, "last_block_sums", shape(3, 32), c.put([]uint32{0, 10, 20, 30}).Arg(), out.Arg(),
+		cuda.Uint32(0)))
 	c.get(sum, out)
 	if sum[0] != 63 {
 		t.Errorf("the sum is %d", sum[0])
 	}
-	err := c.run(planted, "last_block_unfenced", shape(3, 32), c.put(make([]uint32, 4)).Arg(), out.Arg(), cuda.Uint32(0))
+	err := c.run(planted, "last_block_unfenced", shape(3, 32), c.put(make([]uint32, 4)).Arg(), out.Arg(),
+		cuda.Uint32(0))
 	if err == nil || !strings.Contains(err.Error(), "race in global memory") {
 		t.Errorf("without the fence: %v", err)
 	}

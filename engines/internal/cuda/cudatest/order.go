@@ -10,7 +10,8 @@ import (
 	"assay/engines/internal/cuda/cudatest/ptx"
 )
 
-// clock has, for each lane, how much of its work is known to come first. Each stream is a lane. A clock is never changed.
+// clock has, for each lane, how much of its work is known to come first. Each stream is a lane.
+// A clock is never changed.
 type clock []int
 
 const legacyLane = 0
@@ -131,7 +132,9 @@ func (c *deviceContext) checkHost(w *work) error {
 			read := pinned{p.host[offset : offset+size], p.address + uint64(offset)}
 			for i, source := range w.reads {
 				if then, now := overlap(pinned{w.expected[i], source.address}, read); !bytes.Equal(then, now) {
-					return fmt.Errorf("the host rewrote pinned memory that %s was still to read, within %d bytes of offset %d", w.name, size, offset)
+					return fmt.Errorf(
+						"the host rewrote pinned memory that %s was still to read, within %d bytes of offset %d",
+						w.name, size, offset)
 				}
 			}
 		}

@@ -37,7 +37,8 @@ func (r *run) execute() {
 	}
 }
 
-// checkNoResident guards a call that may wait for every kernel. That a resident one has ended by now is luck, unless Query has said so.
+// checkNoResident guards a call that may wait for every kernel.
+// That a resident one has ended by now is luck, unless Query has said so.
 func (c *deviceContext) checkNoResident() error {
 	if c.run != nil {
 		return errors.New("this call may wait for ever, because a resident kernel has not been seen to end")

@@ -22,7 +22,10 @@ type relay struct {
 
 func newRelay(t *testing.T) relay {
 	c := newCard(t)
-	r := relay{card: c, other: must(c.NewStream()), event: must(c.NewEvent()), reverse: must(c.Load(planted, "reverse"))[0], next: c.put(uint64(0))}
+	r := relay{
+		card: c, other: must(c.NewStream()), event: must(c.NewEvent()), reverse: must(c.Load(planted, "reverse"))[0],
+		next: c.put(uint64(0)),
+	}
 	var err error
 	r.in, r.inAt, err = c.AllocMapped(8)
 	check(err)
@@ -63,7 +66,8 @@ func TestWorkRunsOnlyWhenTheHostWaitsForIt(t *testing.T) {
 	check(r.stream.Sync())
 	r.want(t, 12, 22)
 	c := r.driver.TakeCounts()
-	if got := []int{c.Launches, c.GraphLaunches, c.Kernels, c.Copies, c.Syncs, c.LoadWidths(r.next, 8)[4], c.LoadedBytes(r.next+4, 4), c.AllLoadedBytes()}; !slices.Equal(got, []int{2, 0, 2, 0, 2, 8, 4, 16}) {
+	if got := []int{c.Launches, c.GraphLaunches, c.Kernels, c.Copies, c.Syncs, c.LoadWidths(r.next,
+		8)[4], c.LoadedBytes(r.next+4, 4), c.AllLoadedBytes()}; !slices.Equal(got, []int{2, 0, 2, 0, 2, 8, 4, 16}) {
 		t.Errorf("counted %v", got)
 	}
 }
@@ -147,8 +151,10 @@ func TestTheRulesOfCaptureAreKept(t *testing.T) {
 		"asking":          {func(r relay, _ *cuda.Graph) error { return second(r.FreeBytes()) }, onlyQueue},
 		"capturing again": {func(r relay, _ *cuda.Graph) error { return second(r.stream.Capture(r.queue)) }, onlyQueue},
 		"replaying":       {func(r relay, g *cuda.Graph) error { return r.stream.Replay(g) }, "cannot be replayed"},
-		"a bad launch":    {func(r relay, _ *cuda.Graph) error { return r.stream.Launch(r.reverse, shape(1, 32)) }, "takes parameters"},
-		"an event":        {func(r relay, _ *cuda.Graph) error { return r.stream.Record(r.event) }, "has no time"},
+		"a bad launch": {func(r relay, _ *cuda.Graph) error {
+			return r.stream.Launch(r.reverse, shape(1, 32))
+		}, "takes parameters"},
+		"an event": {func(r relay, _ *cuda.Graph) error { return r.stream.Record(r.event) }, "has no time"},
 	} {
 		r := newRelay(t)
 		graph := must(r.stream.Capture(r.queue))
@@ -168,7 +174,9 @@ func TestACaptureBindsItsOwnThreadAndItsStream(t *testing.T) {
 	}
 	r := newRelay(t)
 	must(r.stream.Capture(func() error {
-		return elsewhere(func() error { return errors.Join(second(r.Alloc(8)), r.other.Fill(r.next, 0, 8), r.other.Sync()) })
+		return elsewhere(func() error {
+			return errors.Join(second(r.Alloc(8)), r.other.Fill(r.next, 0, 8), r.other.Sync())
+		})
 	}))
 	_, err := r.stream.Capture(func() error { return elsewhere(r.stream.Sync) })
 	r.wantViolation(t, "waiting on another thread", err, "has no work to wait for")

@@ -32,21 +32,29 @@ type handler func(http.ResponseWriter, *http.Request) error
 // Handler gives all the routes but health and about.
 func (s *Service) Handler() http.Handler {
 	models := object{"object": "list", "data": []object{{
-		"id": s.Model, "object": "model", "created": time.Now().Unix(), "owned_by": "assay", "max_model_len": s.Context, "synthetic": s.Synthetic,
+		"id": s.Model, "object": "model", "created": time.Now().Unix(), "owned_by": "assay", "max_model_len": s.Context,
+		"synthetic": s.Synthetic,
 	}}}
 	metrics := s.Runner.Metrics()
 	routes := map[string]struct {
 		method string
 		serve  handler
 	}{
-		"/v1/completions":      {http.MethodPost, func(w http.ResponseWriter, r *http.Request) error { return s.complete(w, r, false) }},
-		"/v1/chat/completions": {http.MethodPost, func(w http.ResponseWriter, r *http.Request) error { return s.complete(w, r, true) }},
-		"/tokenize":            {http.MethodPost, s.tokenize},
-		"/detokenize":          {http.MethodPost, s.detokenize},
-		"/reset_prefix_cache":  {http.MethodPost, s.resetCache},
-		"/v1/models":           {http.MethodGet, always(models)},
-		"/version":             {http.MethodGet, always(object{"version": version.Number})},
-		"/metrics":             {http.MethodGet, func(w http.ResponseWriter, r *http.Request) error { metrics.ServeHTTP(w, r); return nil }},
+		"/v1/completions": {http.MethodPost, func(w http.ResponseWriter, r *http.Request) error {
+			return s.complete(w, r, false)
+		}},
+		"/v1/chat/completions": {http.MethodPost, func(w http.ResponseWriter, r *http.Request) error {
+			return s.complete(w, r, true)
+		}},
+		"/tokenize":           {http.MethodPost, s.tokenize},
+		"/detokenize":         {http.MethodPost, s.detokenize},
+		"/reset_prefix_cache": {http.MethodPost, s.resetCache},
+		"/v1/models":          {http.MethodGet, always(models)},
+		"/version":            {http.MethodGet, always(object{"version": version.Number})},
+		"/metrics": {http.MethodGet, func(w http.ResponseWriter, r *http.Request) error {
+			metrics.ServeHTTP(w, r)
+			return nil
+		}},
 	}
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		var err error
@@ -128,9 +136,12 @@ func refuse(param, format string, args ...any) error {
 }
 
 func describe(err error) (status int, body object) {
-	status, detail := http.StatusServiceUnavailable, object{"message": err.Error(), "type": "server_error", "param": nil, "code": nil}
+	status, detail := http.StatusServiceUnavailable, object{
+		"message": err.Error(), "type": "server_error", "param": nil, "code": nil,
+	}
 	if r, ok := errors.AsType[*apiError](err); ok {
-		status, detail["type"], detail["param"], detail["code"] = r.status, "invalid_request_error", orNull(r.param), orNull(r.code)
+		status, detail["type"], detail["param"], detail["code"] = r.status, "invalid_request_error", orNull(r.param),
+			orNull(r.code)
 	}
 	return status, object{"error": detail}
 }

@@ -73,8 +73,11 @@ func serve(t *testing.T, backend *parrot, batch int) served {
 	language.Tokenizer, language.EOS = byteTokens{language.Tokenizer}, []int{end}
 	limits := model.Limits{Pages: 1 << 12, Batch: batch, Chunk: 16, Context: 1 << 14}
 	service := &Service{
-		Model: "parrot", Aliases: []string{"polly"}, Context: limits.Context, Vocabulary: vocabulary, Language: language,
-		Runner: runner.Start(backend, limits, vocabulary, true, func() time.Time { return time.Unix(backend.steps.Load(), 0) }),
+		Model: "parrot", Aliases: []string{"polly"}, Context: limits.Context, Vocabulary: vocabulary,
+		Language: language,
+		Runner: runner.Start(backend, limits, vocabulary, true, func() time.Time {
+			return time.Unix(backend.steps.Load(), 0)
+		}),
 	}
 	s := served{t, httptest.NewServer(service.Handler()), service}
 	t.Cleanup(func() {
@@ -96,7 +99,8 @@ func (s served) call(ctx context.Context, method, path, body string) (int, strin
 	}
 	defer reply.Body.Close()
 	all, _ := io.ReadAll(reply.Body)
-	if events, ok := strings.CutSuffix(string(all), "\n\ndata: [DONE]\n\n"); ok && reply.Header.Get("Content-Type") == "text/event-stream" {
+	if events, ok := strings.CutSuffix(string(all), "\n\ndata: [DONE]\n\n"); ok &&
+		reply.Header.Get("Content-Type") == "text/event-stream" {
 		return reply.StatusCode, "[" + strings.ReplaceAll(strings.TrimPrefix(events, "data: "), "\n\ndata: ", ",") + "]"
 	}
 	return reply.StatusCode, string(all)
@@ -114,7 +118,9 @@ func (s served) await(lines ...string) {
 	s.Helper()
 	for deadline := time.Now().Add(time.Minute); ; time.Sleep(time.Millisecond) {
 		_, metrics := s.call(s.Context(), "GET", "/metrics", "")
-		missing := slices.IndexFunc(lines, func(line string) bool { return !strings.Contains(metrics, "\ndecoder_"+line+"\n") })
+		missing := slices.IndexFunc(lines, func(line string) bool {
+			return !strings.Contains(metrics, "\ndecoder_"+line+"\n")
+		})
 		if missing < 0 {
 			return
 		}
@@ -145,55 +151,71 @@ func TestAReplyEndsWhereItIsAskedTo(t *testing.T) {
 		`"stop": ["é"], "min_tokens": 3, "ignore_eos": true`:                 `["hé, youh","stop",12]`,
 		`"stop_token_ids": [44], "ignore_eos": true`:                         `["hé","stop",4]`,
 	} {
-		s.want(completions, `{"prompt": "12", `+members+`}`, "[choices.0.text,choices.0.finish_reason,usage.completion_tokens]", want)
+		s.want(completions, `{"prompt": "12", `+members+`}`,
+			"[choices.0.text,choices.0.finish_reason,usage.completion_tokens]", want)
 	}
 	s.await("requests_finished_total 11", "requests_cancelled_total 0", "requests_running 0")
 }
 
 func TestAStreamHasAnEventForEachTokenInWholeCharacters(t *testing.T) {
 	s := serve(t, &parrot{}, 4)
-	s.want(chats, `{"stream": true, "max_tokens": 4, `+hello+`}`, "[#.choices.0.delta,#.choices.0.finish_reason,#.usage,0.object]",
-		`[[{"role":"assistant","content":"h"},{"content":""},{"content":"é"},{"content":","}],[null,null,null,"length"],[],"chat.completion.chunk"]`)
-	s.want(completions, `{"stream": true, "stream_options": {"include_usage": true}, "prompt": [1, 2], "stop": "é,", "return_token_ids": true}`,
-		"[#.choices.0.text,#.choices.0.token_ids.0,#.usage.total_tokens,4.choices]", `[["h","","",""],[104,195,169,44],[6],[]]`)
-	s.want(chats, `{"stream": true, "stream_options": {"include_usage": true, "continuous_usage_stats": true}, "max_tokens": 2, `+hello+`}`,
+	s.want(chats, `{"stream": true, "max_tokens": 4, `+hello+`}`,
+		"[#.choices.0.delta,#.choices.0.finish_reason,#.usage,0.object]",
+		`[[{"role":"assistant","content":"h"},{"content":""},{"content":"é"},`+
+			`{"content":","}],[null,null,null,"length"],[],"chat.completion.chunk"]`)
+	s.want(completions, `{"stream": true, "stream_options": {"include_usage": true}, "prompt": [1, 2], "stop": `+
+		`"é,", "return_token_ids": true}`,
+		"[#.choices.0.text,#.choices.0.token_ids.0,#.usage.total_tokens,4.choices]",
+		`[["h","","",""],[104,195,169,44],[6],[]]`)
+	s.want(chats, `{"stream": true, "stream_options": {"include_usage": true, "continuous_usage_stats": `+
+		`true}, "max_tokens": 2, `+hello+`}`,
 		"#.usage.completion_tokens", "[1,2,2]")
 }
 
 func TestTokenizeCountsWhatARequestIsChargedFor(t *testing.T) {
 	s := serve(t, &parrot{}, 4)
 	for _, c := range [][3]string{
-		{completions, `"prompt": "12"`, "[49,50]"}, {completions, `"prompt": ["1\"["]`, "[49,34,91]"}, {completions, `"prompt": [[7, 511]]`, "[7,511]"},
+		{completions, `"prompt": "12"`, "[49,50]"}, {completions, `"prompt": ["1\"["]`, "[49,34,91]"},
+		{completions, `"prompt": [[7, 511]]`, "[7,511]"},
 		{chats, hello, "[257,49,50,258]"},
-		{chats, `"add_generation_prompt": false, "messages": [{"role": "developer", "content": [{"type": "text", "text": "1"}, {"type": "text", "text": "2"}]}]`, "[256,49,10,50]"},
+		{chats, `"add_generation_prompt": false, "messages": [{"role": "developer", "content": [{"type": ` +
+			`"text", "text": "1"}, {"type": "text", "text": "2"}]}]`, "[256,49,10,50]"},
 	} {
 		s.want("/tokenize", "{"+c[1]+"}", "tokens", c[2])
 		s.want(c[0], "{"+c[1]+"}", "usage.prompt_tokens", gjson.Get(c[2], "#").Raw)
 	}
 	s.want("/detokenize", `{"tokens": [257, 195, 169]}`, "prompt", `"<|user|>é"`)
-	s.want(chats, "{"+hello+"}", "[object,choices.0.message]", `["chat.completion",{"role":"assistant","content":"hé, you"}]`)
+	s.want(chats, "{"+hello+"}", "[object,choices.0.message]",
+		`["chat.completion",{"role":"assistant","content":"hé, you"}]`)
 }
 
 func TestWhatCannotBeHonouredIsRefusedByName(t *testing.T) {
 	s := serve(t, &parrot{}, 4)
 	refused := func(method, path, body string, status int, want string) {
 		got, reply := s.call(t.Context(), method, path, body)
-		if detail := gjson.Get(reply, "error"); got != status || !strings.Contains(detail.Get("message").Str, want) || detail.Get("type").Str != "invalid_request_error" {
+		if detail := gjson.Get(reply, "error"); got != status || !strings.Contains(detail.Get("message").Str, want) ||
+			detail.Get("type").Str != "invalid_request_error" {
 			t.Errorf("%.80s gave %d %s, want %q", body, got, reply, want)
 		}
 	}
 	for members, want := range map[string]string{
-		`"n": 2`: "leave n out, or set it to 1", `"temperature": 0.7`: "temperature", `"temperature": 1e999`: "temperature", `"logprobs": 0`: "logprobs", `"logprobs": true`: "logprobs",
-		`"tools": [{}]`: "tools", `"response_format": {"type": "json_object"}`: "response_format", `"chat_template": "x"`: "chat_template",
-		`"max_tokens": 0`: "at least 1", `"max_tokens": 1.5`: "max_tokens cannot be a JSON number", `"max_tokens": 16384`: "1 tokens and a reply of 16384 do not fit",
-		`"max_tokens": 9223372036854775807`: "do not fit", `"min_tokens": 17`: "min_tokens", `"stop": ""`: "stop must", `"stop": [1]`: "stop must", `"stop_token_ids": [512]`: "0 to 511",
-		`"prompt": ""`: "no tokens", `"prompt": null`: "prompt must", `"prompt": [-1]`: "token -1", `"prompt": [1, null]`: "token ids", `"prompt": ["a", "b"]`: "one prompt",
+		`"n": 2`: "leave n out, or set it to 1", `"temperature": 0.7`: "temperature",
+		`"temperature": 1e999`: "temperature", `"logprobs": 0`: "logprobs", `"logprobs": true`: "logprobs",
+		`"tools": [{}]`: "tools", `"response_format": {"type": "json_object"}`: "response_format",
+		`"chat_template": "x"`: "chat_template",
+		`"max_tokens": 0`:      "at least 1", `"max_tokens": 1.5`: "max_tokens cannot be a JSON number",
+		`"max_tokens": 16384`:               "1 tokens and a reply of 16384 do not fit",
+		`"max_tokens": 9223372036854775807`: "do not fit", `"min_tokens": 17`: "min_tokens", `"stop": ""`: "stop must",
+		`"stop": [1]`: "stop must", `"stop_token_ids": [512]`: "0 to 511",
+		`"prompt": ""`: "no tokens", `"prompt": null`: "prompt must", `"prompt": [-1]`: "token -1",
+		`"prompt": [1, null]`: "token ids", `"prompt": ["a", "b"]`: "one prompt",
 		`"prompt": "` + strings.Repeat("1", 1<<14) + `"`: "do not fit", `"x": `: "not a JSON object",
 	} {
 		refused("POST", completions, `{"prompt": "1", `+members+`}`, 400, want)
 	}
 	for messages, want := range map[string]string{
-		`[]`: "at least one", `"hi"`: "messages cannot be a JSON string", `[{"role": "tool", "content": ""}]`: "role", `[{"role": "user"}]`: "content",
+		`[]`: "at least one", `"hi"`: "messages cannot be a JSON string", `[{"role": "tool", "content": ""}]`: "role",
+		`[{"role": "user"}]`: "content",
 		`[{"role": "user", "content": [{"type": "image_url"}]}]`: "of the type text",
 	} {
 		refused("POST", chats, `{"messages": `+messages+`}`, 400, want)
@@ -207,7 +229,8 @@ func TestWhatCannotBeHonouredIsRefusedByName(t *testing.T) {
 func TestTheCacheShowsInUsageUntilItIsReset(t *testing.T) {
 	s := serve(t, &parrot{}, 4)
 	ask := func(members, cached string) {
-		s.want(completions, fmt.Sprintf(`{"prompt": "%040d"%s}`, 0, members), "usage.prompt_tokens_details.cached_tokens", cached)
+		s.want(completions, fmt.Sprintf(`{"prompt": "%040d"%s}`, 0, members),
+			"usage.prompt_tokens_details.cached_tokens", cached)
 	}
 	ask("", "0")
 	ask("", "32")
@@ -221,7 +244,8 @@ func TestAClientThatLeavesGivesUpItsPlace(t *testing.T) {
 	backend := &parrot{gate: make(chan error)}
 	s := serve(t, backend, 1)
 	ask := func(ctx context.Context, tokens int) {
-		go s.call(ctx, "POST", completions, fmt.Sprintf(`{"prompt": "%020d", "max_tokens": %d, "cache_salt": "%[2]d"}`, 0, tokens))
+		go s.call(ctx, "POST", completions,
+			fmt.Sprintf(`{"prompt": "%020d", "max_tokens": %d, "cache_salt": "%[2]d"}`, 0, tokens))
 	}
 	running, leave := context.WithCancel(t.Context())
 	ask(running, 9)
@@ -234,8 +258,10 @@ func TestAClientThatLeavesGivesUpItsPlace(t *testing.T) {
 	for range 4 { // the step under way, two chunks of the last prompt, and a decode step
 		backend.gate <- nil
 	}
-	s.await("requests_finished_total 1", "requests_running 0", "generated_tokens_total 2", "queue_seconds_sum 1", "queue_seconds_count 2",
-		"first_token_seconds_sum 2", "first_token_seconds_count 1", "batch_size_sum 1", "decode_step_seconds_sum 1", "prefill_step_seconds_count 3")
+	s.await("requests_finished_total 1", "requests_running 0", "generated_tokens_total 2", "queue_seconds_sum 1",
+		"queue_seconds_count 2",
+		"first_token_seconds_sum 2", "first_token_seconds_count 1", "batch_size_sum 1", "decode_step_seconds_sum 1",
+		"prefill_step_seconds_count 3")
 }
 
 // deaf is a client that never reads.
@@ -254,7 +280,8 @@ func (d *deaf) WriteString(string) (int, error) { return d.Write(nil) }
 func TestASlowClientHoldsUpNobody(t *testing.T) {
 	s := serve(t, &parrot{}, 1)
 	body := strings.NewReader(`{"prompt": "1", "stream": true, "ignore_eos": true, "max_tokens": 5000}`)
-	go s.service.Handler().ServeHTTP(&deaf{ctx: t.Context()}, httptest.NewRequestWithContext(t.Context(), "POST", completions, body))
+	go s.service.Handler().ServeHTTP(&deaf{ctx: t.Context()},
+		httptest.NewRequestWithContext(t.Context(), "POST", completions, body))
 	s.await("generated_tokens_total 5000")
 	s.want(completions, `{"prompt": "1"}`, "usage.completion_tokens", "9")
 }
@@ -277,11 +304,13 @@ func TestTokensGoOutAsTheyComeAndAFailureReachesEveryClient(t *testing.T) {
 		backend.gate <- errors.New("fell off the bus")
 	}()
 	for range 2 { // one that waits, and one that comes too late
-		if status, body := s.call(t.Context(), "POST", completions, `{"prompt": "1"}`); status != 503 || !strings.Contains(body, "off the bus") {
+		if status, body := s.call(t.Context(), "POST", completions, `{"prompt": "1"}`); status != 503 ||
+			!strings.Contains(body, "off the bus") {
 			t.Error(status, body)
 		}
 	}
-	if rest, _ := io.ReadAll(events); !strings.Contains(string(rest), `off the bus","param":null,"type":"server_error"}}`+"\n\ndata: [DONE]") {
+	if rest, _ := io.ReadAll(events); !strings.Contains(string(rest),
+		`off the bus","param":null,"type":"server_error"}}`+"\n\ndata: [DONE]") {
 		t.Errorf("%s", rest)
 	}
 	<-s.service.Runner.Broken()

@@ -82,7 +82,9 @@ func (s *Service) complete(w http.ResponseWriter, from *http.Request, chat bool)
 	defer c.job.Cancel()
 
 	c.usage.Prompt = len(work.Prompt)
-	c.envelope = envelope{ID: "cmpl-" + rand.Text(), Object: "text_completion", Created: time.Now().Unix(), Model: s.Model}
+	c.envelope = envelope{
+		ID: "cmpl-" + rand.Text(), Object: "text_completion", Created: time.Now().Unix(), Model: s.Model,
+	}
 	if chat {
 		c.envelope.ID, c.envelope.Object = "chat"+c.envelope.ID, "chat.completion"
 	}
@@ -102,7 +104,8 @@ func (c *completion) next(ctx context.Context) (id int32, words string, err erro
 	c.usage.Completion++
 	c.usage.Total, c.usage.Details.Cached = c.usage.Prompt+c.usage.Completion, c.job.Cached()
 	var piece string
-	if hidden := *cmp.Or(c.SkipSpecialTokens, new(true)) && c.language.Special(int(token.ID)); !hidden && token.Finish != schedule.ByEnd {
+	if hidden := *cmp.Or(c.SkipSpecialTokens, new(true)) && c.language.Special(int(token.ID)); !hidden &&
+		token.Finish != schedule.ByEnd {
 		piece = c.language.Piece(int(token.ID))
 	}
 	words, stopped := c.text.Add(piece, c.usage.Completion > c.MinTokens)

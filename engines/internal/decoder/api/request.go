@@ -70,25 +70,32 @@ var unsupported = []struct {
 	{"logit_bias", map[string]any{}},
 	{"suffix", ""},
 	{"response_format", map[string]any{"type": "text"}},
-	{"chat_template prompt_logprobs truncate_prompt_tokens allowed_token_ids reasoning_effort structured_outputs grammar json_schema " +
+	{"chat_template prompt_logprobs truncate_prompt_tokens allowed_token_ids reasoning_effort structured_outputs " +
+		"grammar json_schema " +
 		"guided_json guided_regex guided_choice guided_grammar", nil},
 }
 
 func (s *Service) read(w http.ResponseWriter, from *http.Request) (*request, error) {
 	body, err := io.ReadAll(http.MaxBytesReader(w, from.Body, maxBodyBytes))
 	if errors.As(err, new(*http.MaxBytesError)) {
-		return nil, &apiError{status: http.StatusRequestEntityTooLarge, message: fmt.Sprintf("a body may have at most %d MiB", maxBodyBytes>>20)}
+		return nil, &apiError{
+			status:  http.StatusRequestEntityTooLarge,
+			message: fmt.Sprintf("a body may have at most %d MiB", maxBodyBytes>>20),
+		}
 	}
 	var members map[string]json.RawMessage
-	if err = cmp.Or(err, json.Unmarshal(body, &members)); err != nil {
+	err = cmp.Or(err, json.Unmarshal(body, &members))
+	if err != nil {
 		return nil, refuse("", "the body is not a JSON object: %v", err)
 	}
 	for _, group := range unsupported {
 		for name := range strings.FieldsSeq(group.names) {
 			var value any
-			if given(members[name]) && (json.Unmarshal(members[name], &value) != nil || !reflect.DeepEqual(value, group.neutral)) {
+			if given(members[name]) &&
+				(json.Unmarshal(members[name], &value) != nil || !reflect.DeepEqual(value, group.neutral)) {
 				neutral, _ := json.Marshal(group.neutral) // these all encode
-				return nil, refuse(name, "this engine gives one greedy reply in plain text: leave %s out, or set it to %s", name, neutral)
+				return nil, refuse(name,
+					"this engine gives one greedy reply in plain text: leave %s out, or set it to %s", name, neutral)
 			}
 		}
 	}
@@ -98,7 +105,10 @@ func (s *Service) read(w http.ResponseWriter, from *http.Request) (*request, err
 		return nil, refuse(name, "%s cannot be a JSON %s", name, wrong.Value)
 	}
 	if r.Model != "" && r.Model != s.Model && !slices.Contains(s.Aliases, r.Model) {
-		return nil, &apiError{http.StatusNotFound, "model", "model_not_found", fmt.Sprintf("there is no model %.200q here, only %q", r.Model, s.Model)}
+		return nil, &apiError{
+			http.StatusNotFound, "model", "model_not_found",
+			fmt.Sprintf("there is no model %.200q here, only %q", r.Model, s.Model),
+		}
 	}
 	return r, nil
 }
@@ -157,14 +167,18 @@ func (s *Service) chatTokens(r *request) ([]int, error) {
 		if message.Role == "developer" {
 			message.Role = text.System
 		}
-		if !slices.Contains([]string{text.System, text.User, text.Assistant}, message.Role) || len(message.ToolCalls) > 0 {
-			return nil, refuse("messages", "messages[%d] must have the role system, user or assistant, and no tool calls", i)
+		if !slices.Contains([]string{text.System, text.User, text.Assistant}, message.Role) ||
+			len(message.ToolCalls) > 0 {
+			return nil, refuse("messages",
+				"messages[%d] must have the role system, user or assistant, and no tool calls", i)
 		}
 		content, ok := contentOf(message.Content)
 		if !ok {
-			return nil, refuse("messages", "the content of messages[%d] must be a text, or a list of parts of the type text", i)
+			return nil, refuse("messages",
+				"the content of messages[%d] must be a text, or a list of parts of the type text", i)
 		}
-		chat.Messages = append(chat.Messages, text.Message{Role: message.Role, Content: content, Reasoning: message.Reasoning})
+		chat.Messages = append(chat.Messages,
+			text.Message{Role: message.Role, Content: content, Reasoning: message.Reasoning})
 	}
 	prompt, err := s.Language.Render(chat)
 	if err != nil {
@@ -198,7 +212,8 @@ func (r *request) stops() ([]string, error) {
 	}
 	if json.Unmarshal(r.Stop, &stops[0]) != nil && json.Unmarshal(r.Stop, &stops) != nil || len(stops) > maxStops ||
 		slices.ContainsFunc(stops, func(stop string) bool { return stop == "" || len(stop) > maxStopBytes }) {
-		return nil, refuse("stop", "stop must be a text of 1 to %d bytes, or a list of at most %d of them", maxStopBytes, maxStops)
+		return nil, refuse("stop", "stop must be a text of 1 to %d bytes, or a list of at most %d of them",
+			maxStopBytes, maxStops)
 	}
 	return stops, nil
 }
@@ -210,7 +225,8 @@ func (s *Service) work(r *request, chat bool) (work schedule.Request, err error)
 		name, tokens, longest = "messages", s.chatTokens, s.Context
 	}
 	prompt, err := tokens(r)
-	if err = cmp.Or(err, s.checkIDs(name, prompt)); err != nil {
+	err = cmp.Or(err, s.checkIDs(name, prompt))
+	if err != nil {
 		return work, err
 	}
 	room := s.Context - len(prompt)
@@ -222,9 +238,11 @@ func (s *Service) work(r *request, chat bool) (work schedule.Request, err error)
 		return work, refuse("max_tokens", "max_tokens must be at least 1, not %d", longest)
 	case longest > room:
 		return work, &apiError{http.StatusBadRequest, name, "context_length_exceeded",
-			fmt.Sprintf("a prompt of %d tokens and a reply of %d do not fit the context of %d", len(prompt), longest, s.Context)}
+			fmt.Sprintf("a prompt of %d tokens and a reply of %d do not fit the context of %d", len(prompt),
+				longest, s.Context)}
 	case r.MinTokens < 0 || r.MinTokens > longest:
-		return work, refuse("min_tokens", "min_tokens must be from 0 to max_tokens, which is %d, not %d", longest, r.MinTokens)
+		return work, refuse("min_tokens", "min_tokens must be from 0 to max_tokens, which is %d, not %d",
+			longest, r.MinTokens)
 	}
 	var ends []int
 	if given(r.StopTokenIDs) {
@@ -239,7 +257,9 @@ func (s *Service) work(r *request, chat bool) (work schedule.Request, err error)
 	if !r.IgnoreEOS {
 		ends = append(ends, s.Language.EOS...)
 	}
-	return schedule.Request{Prompt: narrow(prompt), MaxTokens: longest, MinTokens: r.MinTokens, StopTokens: narrow(ends), Salt: r.CacheSalt}, nil
+	return schedule.Request{
+		Prompt: narrow(prompt), MaxTokens: longest, MinTokens: r.MinTokens, StopTokens: narrow(ends), Salt: r.CacheSalt,
+	}, nil
 }
 
 func narrow(ids []int) []int32 {

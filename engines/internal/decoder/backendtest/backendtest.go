@@ -1,4 +1,5 @@
-// Package backendtest is the test suite that each of the decoder's back ends passes. Its models are small enough for the PTX interpreter.
+// Package backendtest is the test suite that each of the decoder's back ends passes.
+// Its models are small enough for the PTX interpreter.
 package backendtest
 
 import (
@@ -14,7 +15,8 @@ import (
 // Start gives a back end that is closed when the test ends.
 type Start func(*testing.T, *model.Model, model.Limits) model.Backend
 
-// Run holds a back end to what model.Backend promises. The two starts differ in options, none of which may change a result.
+// Run holds a back end to what model.Backend promises.
+// The two starts differ in options, none of which may change a result.
 func Run(t *testing.T, start, other Start) {
 	t.Run("BitsDependOnNeitherBatchNorCut", func(t *testing.T) { bitsDependOnNeitherBatchNorCut(t, start, other) })
 	t.Run("SequencesShareAPrefix", func(t *testing.T) { sequencesShareAPrefix(t, start) })
@@ -47,7 +49,8 @@ func bitsDependOnNeitherBatchNorCut(t *testing.T, start, other Start) {
 	few := other(t, m, LimitsFor(weights.F16, 3, 32))
 	for _, c := range []struct{ first, chunk int }{{last, 16}, {last - 2, 7}} {
 		for i, got := range Generate(t, few, m.Vocabulary, prompts[c.first:], c.chunk, 3, uint64(c.chunk)) {
-			if want := want[c.first+i]; !slices.Equal(got.Tokens, want.Tokens) || !slices.EqualFunc(got.Logits, want.Logits, slices.Equal) {
+			if want := want[c.first+i]; !slices.Equal(got.Tokens, want.Tokens) ||
+				!slices.EqualFunc(got.Logits, want.Logits, slices.Equal) {
 				t.Errorf("%+v: prompt %d gives other bits than in a batch of %d", c, c.first+i, len(prompts))
 			}
 		}
@@ -58,7 +61,9 @@ func sequencesShareAPrefix(t *testing.T, start Start) {
 	m := narrowModel()
 	b, tokens := start(t, m, LimitsFor(weights.F16, 2, 32)), Prompts(m.Vocabulary, model.PageTokens+2)[0]
 	from := func(first int, pages ...int32) model.Span {
-		return model.Span{Tokens: tokens[first:], Start: first, Pages: pages, Sample: true, Logits: make([]float32, m.Vocabulary)}
+		return model.Span{
+			Tokens: tokens[first:], Start: first, Pages: pages, Sample: true, Logits: make([]float32, m.Vocabulary),
+		}
 	}
 	whole, one, another := from(0, 2, 0), from(model.PageTokens, 2, 1), from(model.PageTokens, 2, 3)
 	for _, spans := range [][]model.Span{{whole}, {one, another}} {

@@ -31,7 +31,9 @@ type Reply struct {
 }
 
 // Generate is a small scheduler: each step decodes all that it can, and prefills up to chunk tokens.
-func Generate(t *testing.T, b model.Backend, vocabulary int, prompts [][]int32, chunk, length int, seed uint64) []Reply {
+func Generate(
+	t *testing.T, b model.Backend, vocabulary int, prompts [][]int32, chunk, length int, seed uint64,
+) []Reply {
 	t.Helper()
 	replies, done := make([]Reply, len(prompts)), make([]int, len(prompts))
 	pages := rand.New(rand.NewPCG(seed, 0)).Perm(2 * len(prompts))
@@ -40,7 +42,10 @@ func Generate(t *testing.T, b model.Backend, vocabulary int, prompts [][]int32, 
 		var decoding, prefilling []int
 		room := chunk
 		for i, prompt := range prompts {
-			span := model.Span{Start: done[i], Pages: []int32{int32(pages[2*i]), int32(pages[2*i+1])}, Logits: make([]float32, vocabulary)}
+			span := model.Span{
+				Start: done[i], Pages: []int32{int32(pages[2*i]), int32(pages[2*i+1])},
+				Logits: make([]float32, vocabulary),
+			}
 			if n := min(room, len(prompt)-done[i]); n > 0 {
 				span.Tokens, span.Sample, room = prompt[done[i]:][:n], done[i]+n == len(prompt), room-n
 				step.Prefill, prefilling = append(step.Prefill, span), append(prefilling, i)

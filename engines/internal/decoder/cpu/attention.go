@@ -57,7 +57,8 @@ func (b *Backend) project(l *layer) {
 	})
 }
 
-// queryGroup is queries of one span that read a KV head together. With g query heads to a KV head, query q is head q%g of token q/g.
+// queryGroup is queries of one span that read a KV head together.
+// With g query heads to a KV head, query q is head q%g of token q/g.
 type queryGroup struct{ first, end int }
 
 func (b *Backend) attend(l *layer) {
@@ -65,7 +66,8 @@ func (b *Backend) attend(l *layer) {
 	b.queryGroups = b.queryGroups[:0]
 	for q := range len(b.tokens) * group {
 		last := len(b.queryGroups) - 1
-		if last >= 0 && q-b.queryGroups[last].first < vector.MaxQueries && b.tokens[q/group].span == b.tokens[(q-1)/group].span {
+		if last >= 0 && q-b.queryGroups[last].first < vector.MaxQueries &&
+			b.tokens[q/group].span == b.tokens[(q-1)/group].span {
 			b.queryGroups[last].end++
 		} else {
 			b.queryGroups = append(b.queryGroups, queryGroup{q, q + 1})
@@ -80,7 +82,8 @@ func (b *Backend) attend(l *layer) {
 			t, head := q/group, kvHead*group+q%group
 			end := b.tokens[t].position + 1
 			queries = append(queries, vector.Query{
-				In: b.headOf(&b.qkv, t, head), Out: b.headOf(&b.attended, t, head), First: max(0, end-l.window), End: end,
+				In: b.headOf(&b.qkv, t, head), Out: b.headOf(&b.attended, t, head),
+				First: max(0, end-l.window), End: end,
 			})
 		}
 		pages := b.spans[b.tokens[queryGroup.first/group].span].Pages

@@ -50,8 +50,10 @@ func Fit(m *model.Model, limits model.Limits, minPages int, memory int64) (pages
 	const gib = 1 << 30
 	weightBytes, minCache := m.WeightBytes(limits.Format), int64(minPages)*m.PageBytes()
 	if memory > 0 && weightBytes+minCache > memory {
-		return 0, fault.BadInputf("the model does not fit in this machine's %.1f GiB: it needs %.1f GiB of %s weights, and %.1f GiB for a KV cache of %d tokens",
-			float64(memory)/gib, float64(weightBytes)/gib, limits.Format, float64(minCache)/gib, minPages*model.PageTokens)
+		return 0, fault.BadInputf("the model does not fit in this machine's %.1f GiB: "+
+			"it needs %.1f GiB of %s weights, and %.1f GiB for a KV cache of %d tokens",
+			float64(memory)/gib, float64(weightBytes)/gib, limits.Format, float64(minCache)/gib,
+			minPages*model.PageTokens)
 	}
 	// The load generator and the system need the rest.
 	spare := (cmp.Or(memory, 16*gib) - weightBytes) / 2
@@ -86,8 +88,9 @@ func (b *Backend) pack(m *model.Model) (err error) {
 	b.embedding = pack(m.Embedding)
 	for i, l := range m.Layers {
 		b.layers = append(b.layers, layer{
-			attentionNorm: l.AttentionNorm, queryNorm: l.QueryNorm, keyNorm: l.KeyNorm, afterAttentionNorm: l.AfterAttentionNorm,
-			mlpNorm: l.MLPNorm, afterMLPNorm: l.AfterMLPNorm,
+			attentionNorm: l.AttentionNorm, queryNorm: l.QueryNorm, keyNorm: l.KeyNorm,
+			afterAttentionNorm: l.AfterAttentionNorm,
+			mlpNorm:            l.MLPNorm, afterMLPNorm: l.AfterMLPNorm,
 			qkv: pack(l.Query, l.Key, l.Value), out: pack(l.Out), gateUp: pack(l.Gate, l.Up), down: pack(l.Down),
 			window: cmp.Or(l.Window, b.limits.Context), rotation: b.rotationOf(l.Frequencies), firstHead: i * m.KVHeads,
 		})

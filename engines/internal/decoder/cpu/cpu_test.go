@@ -14,15 +14,26 @@ import (
 
 // No size is a multiple of a tile, and a window is shorter than a prompt.
 var recipes = []model.Recipe{
-	{Architecture: model.Llama, Layers: 2, Untied: true, Shape: model.Shape{Hidden: 45, MLP: 203, Heads: 7, KVHeads: 1, HeadSize: 10, Vocabulary: 131}},
-	{Architecture: model.Qwen3, Layers: 2, Shape: model.Shape{Hidden: 70, MLP: 50, Heads: 3, KVHeads: 3, HeadSize: 32, Vocabulary: 97}},
-	{Architecture: model.Gemma3, Layers: 3, Window: 19, Shape: model.Shape{Hidden: 38, MLP: 66, Heads: 4, KVHeads: 2, HeadSize: 22, Vocabulary: 101}},
+	{
+		Architecture: model.Llama, Layers: 2, Untied: true,
+		Shape: model.Shape{Hidden: 45, MLP: 203, Heads: 7, KVHeads: 1, HeadSize: 10, Vocabulary: 131},
+	},
+	{
+		Architecture: model.Qwen3, Layers: 2,
+		Shape: model.Shape{Hidden: 70, MLP: 50, Heads: 3, KVHeads: 3, HeadSize: 32, Vocabulary: 97},
+	},
+	{
+		Architecture: model.Gemma3, Layers: 3, Window: 19,
+		Shape: model.Shape{Hidden: 38, MLP: 66, Heads: 4, KVHeads: 2, HeadSize: 22, Vocabulary: 101},
+	},
 }
 
 func eachModel(t *testing.T, test func(t *testing.T, m *model.Model, format weights.Format)) {
 	for _, recipe := range recipes {
 		for _, format := range []weights.Format{weights.F16, weights.Int8} {
-			t.Run(string(recipe.Architecture)+"/"+string(format), func(t *testing.T) { test(t, model.Random(recipe), format) })
+			t.Run(string(recipe.Architecture)+"/"+string(format), func(t *testing.T) {
+				test(t, model.Random(recipe), format)
+			})
 		}
 	}
 }
@@ -78,7 +89,11 @@ func pagesFrom(first, count int) (pages []int32) {
 func oneByOne(t testing.TB, b *Backend, tokens []int32) (all [][]float32) {
 	for i := range tokens {
 		logits := make([]float32, b.Vocabulary)
-		run(t, b, model.Step{Decode: []model.Span{{Tokens: tokens[i : i+1], Start: i, Pages: pagesFrom(0, 16), Sample: true, Logits: logits}}})
+		run(t, b, model.Step{
+			Decode: []model.Span{{
+				Tokens: tokens[i : i+1], Start: i, Pages: pagesFrom(0, 16), Sample: true, Logits: logits,
+			}},
+		})
 		all = append(all, logits)
 	}
 	return all
@@ -136,7 +151,10 @@ func TestNoBitDependsOnBatchChunksPagesOrThreads(t *testing.T) {
 					if count == 0 {
 						continue
 					}
-					span := model.Span{Tokens: s.tokens[s.done:][:count], Start: s.done, Pages: s.pages, Sample: true, Logits: make([]float32, m.Vocabulary)}
+					span := model.Span{
+						Tokens: s.tokens[s.done:][:count], Start: s.done, Pages: s.pages, Sample: true,
+						Logits: make([]float32, m.Vocabulary),
+					}
 					s.done += count
 					if count == 1 {
 						step.Decode, decoded = append(step.Decode, span), append(decoded, s.alone[s.done-1])
@@ -165,8 +183,14 @@ func TestSequencesShareThePagesOfAPrefix(t *testing.T) {
 	m := model.Random(recipes[2])
 	b, tokens := start(t, m, weights.F16, 2), randomTokens(rand.New(rand.NewPCG(3, 3)), 50, m.Vocabulary)
 	want := oneByOne(t, b, tokens)
-	first := model.Span{Tokens: tokens[32:], Start: 32, Pages: []int32{0, 1, 40, 41}, Sample: true, Logits: make([]float32, m.Vocabulary)}
-	second := model.Span{Tokens: tokens[16:37], Start: 16, Pages: []int32{0, 31, 30}, Sample: true, Logits: make([]float32, m.Vocabulary)}
+	first := model.Span{
+		Tokens: tokens[32:], Start: 32, Pages: []int32{0, 1, 40, 41}, Sample: true,
+		Logits: make([]float32, m.Vocabulary),
+	}
+	second := model.Span{
+		Tokens: tokens[16:37], Start: 16, Pages: []int32{0, 31, 30}, Sample: true,
+		Logits: make([]float32, m.Vocabulary),
+	}
 	run(t, b, model.Step{Prefill: []model.Span{first, second}})
 	if !slices.Equal(first.Logits, want[49]) || !slices.Equal(second.Logits, want[36]) {
 		t.Error("a prefix's pages give other logits than computing it does")
@@ -186,7 +210,9 @@ func TestOverflowIsAnErrorAndSpoilsNoLaterSequence(t *testing.T) {
 
 	b, good := start(t, m, weights.F16, 1), []int32{1, 2, 3}
 	want := oneByOne(t, b, good)
-	_, err := b.Run(model.Step{Prefill: []model.Span{{Tokens: slices.Repeat([]int32{huge}, 16), Pages: []int32{0}, Sample: true}}})
+	_, err := b.Run(model.Step{
+		Prefill: []model.Span{{Tokens: slices.Repeat([]int32{huge}, 16), Pages: []int32{0}, Sample: true}},
+	})
 	if err == nil || !strings.Contains(err.Error(), "after position 15 are not finite") {
 		t.Fatalf("the error is %v", err)
 	}
@@ -220,7 +246,8 @@ func TestWhatCannotRunIsRefused(t *testing.T) {
 	_, large := New(m, limitsOf(weights.F16), 2)
 
 	for want, err := range map[string]error{
-		"a page outside the cache of 64": outside, "is closed": closed, `no weight format "int4"`: format, "Pages:0": empty,
+		"a page outside the cache of 64": outside, "is closed": closed, `no weight format "int4"`: format,
+		"Pages:0": empty,
 		"down: the weight at row 1, column 2 is 100000, too large for f16": large,
 	} {
 		if err == nil || !strings.Contains(err.Error(), want) {

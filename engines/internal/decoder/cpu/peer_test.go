@@ -39,7 +39,8 @@ var questions = []string{
 	"Write an SQL query that counts the orders of each customer.",
 	"Hi",
 	"Is a median or a mean the better summary of latency?",
-	"Summarise this: " + strings.Repeat("The card grew hot, its clock fell, and every request took longer than the last. ", 6),
+	"Summarise this: " +
+		strings.Repeat("The card grew hot, its clock fell, and every request took longer than the last. ", 6),
 }
 
 const replyTokens = 32
@@ -57,7 +58,8 @@ type ranking struct {
 
 // One run of the oracle serves all, since importing transformers takes longer than the rest.
 func TestPeerTransformersAgrees(t *testing.T) {
-	smol, err := hub.Resolve(t.Context(), engine.ModelSource{Repository: "HuggingFaceTB/SmolLM2-135M-Instruct", Revision: "main"}, io.Discard)
+	smol, err := hub.Resolve(t.Context(),
+		engine.ModelSource{Repository: "HuggingFaceTB/SmolLM2-135M-Instruct", Revision: "main"}, io.Discard)
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -66,7 +68,8 @@ func TestPeerTransformersAgrees(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	oracle := exec.CommandContext(t.Context(), cmp.Or(os.Getenv("TORCH_PYTHON"), "python3"), "testdata/oracle.py", dir, smol.Folder)
+	oracle := exec.CommandContext(t.Context(), cmp.Or(os.Getenv("TORCH_PYTHON"), "python3"), "testdata/oracle.py",
+		dir, smol.Folder)
 	oracle.Stdin = bytes.NewReader(asked)
 	if printed, err := oracle.CombinedOutput(); err != nil {
 		t.Fatalf("%v\n%s", err, printed)
@@ -79,8 +82,10 @@ func TestPeerTransformersAgrees(t *testing.T) {
 		}
 		Rankings []ranking
 	}
-	if err := checkpoint.ReadJSON(filepath.Join(dir, "expected.json"), &expected); err != nil || len(expected.Checkpoints) != 6 || len(expected.Rankings) != 16 {
-		t.Fatalf("the oracle gave %d checkpoints and %d rankings: %v", len(expected.Checkpoints), len(expected.Rankings), err)
+	if err := checkpoint.ReadJSON(filepath.Join(dir, "expected.json"), &expected); err != nil ||
+		len(expected.Checkpoints) != 6 || len(expected.Rankings) != 16 {
+		t.Fatalf("the oracle gave %d checkpoints and %d rankings: %v", len(expected.Checkpoints),
+			len(expected.Rankings), err)
 	}
 
 	for _, c := range expected.Checkpoints {
@@ -103,7 +108,8 @@ func TestPeerTransformersAgrees(t *testing.T) {
 	}
 	t.Run("SmolLM2/f16", func(t *testing.T) {
 		const nearTie = 0.02
-		if gaps, worst := compare(t, replies, expected.Rankings); slices.Max(append(gaps, 0)) > nearTie || !(worst <= 0.1) {
+		if gaps, worst := compare(t, replies, expected.Rankings); slices.Max(append(gaps, 0)) > nearTie ||
+			!(worst <= 0.1) {
 			t.Error("only a near tie excuses another token, and only rounding another logit")
 		}
 	})
@@ -140,7 +146,8 @@ func chats(t *testing.T, folder string) []reply {
 // generate decodes in one batch. Where a given reply has tokens it goes on from those, and not from its own.
 func generate(t *testing.T, m *model.Model, format weights.Format, given []reply) []reply {
 	const pagesEach = 16
-	b, err := New(m, model.Limits{Format: format, Pages: len(given) * pagesEach, Batch: len(given), Chunk: 4096, Context: 256}, 0)
+	b, err := New(m,
+		model.Limits{Format: format, Pages: len(given) * pagesEach, Batch: len(given), Chunk: 4096, Context: 256}, 0)
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -148,13 +155,17 @@ func generate(t *testing.T, m *model.Model, format weights.Format, given []reply
 	spans, made := make([]model.Span, len(given)), make([]reply, len(given))
 	for i, r := range given {
 		made[i].Prompt = r.Prompt
-		spans[i] = model.Span{Tokens: r.Prompt, Pages: pagesFrom(i*pagesEach, pagesEach), Sample: true, Logits: make([]float32, m.Vocabulary)}
+		spans[i] = model.Span{
+			Tokens: r.Prompt, Pages: pagesFrom(i*pagesEach, pagesEach), Sample: true,
+			Logits: make([]float32, m.Vocabulary),
+		}
 	}
 	step := model.Step{Prefill: spans}
 	for n := range replyTokens {
 		for i, next := range run(t, b, step) {
 			span := &spans[i]
-			made[i].Tokens, made[i].logits = append(made[i].Tokens, next), append(made[i].logits, slices.Clone(span.Logits))
+			made[i].Tokens, made[i].logits = append(made[i].Tokens, next), append(made[i].logits,
+				slices.Clone(span.Logits))
 			if given[i].Tokens != nil {
 				next = given[i].Tokens[n]
 			}
@@ -165,7 +176,8 @@ func generate(t *testing.T, m *model.Model, format weights.Format, given []reply
 	return made
 }
 
-// compare gives, for each token that is not the reference's, how far that had it behind; and the largest difference in a logit.
+// compare gives, for each token that is not the reference's, how far that had it behind;
+// and the largest difference in a logit.
 func compare(t *testing.T, replies []reply, rankings []ranking) (gaps []float64, worst float64) {
 	for i, r := range replies {
 		for n, chosen := range r.Tokens {
@@ -180,6 +192,7 @@ func compare(t *testing.T, replies []reply, rankings []ranking) (gaps []float64,
 			}
 		}
 	}
-	t.Logf("%d of %d tokens differ, behind by %.3f; the best logits differ by up to %.4f", len(gaps), len(replies)*replyTokens, gaps, worst)
+	t.Logf("%d of %d tokens differ, behind by %.3f; the best logits differ by up to %.4f", len(gaps),
+		len(replies)*replyTokens, gaps, worst)
 	return gaps, worst
 }

@@ -31,7 +31,8 @@ func (r reference) logits(tokens []int32) (all [][]float64) {
 			if l.Window > 0 && len(keys) > l.Window {
 				keys, values = keys[1:], values[1:]
 			}
-			floats.Add(x, r.norm(out(r.attend(r.turn(query(in), l.QueryNorm, l.Frequencies, position), keys, values)), l.AfterAttentionNorm))
+			floats.Add(x, r.norm(out(r.attend(r.turn(query(in), l.QueryNorm, l.Frequencies, position), keys, values)),
+				l.AfterAttentionNorm))
 
 			in = r.norm(x, l.MLPNorm)
 			gated := up(in)

@@ -25,10 +25,14 @@ func BenchmarkStep(b *testing.B) {
 				backend.cache.Store([]int32{page}, 0, head, m.FinalNorm, m.FinalNorm)
 			}
 		}
-		for _, c := range []struct{ spans, tokens, start int }{{1, 1, 64}, {1, 1, 2048}, {4, 1, 64}, {32, 1, 64}, {1, 512, 0}, {1, 512, 2048}} {
+		for _, c := range []struct{ spans, tokens, start int }{
+			{1, 1, 64}, {1, 1, 2048}, {4, 1, 64}, {32, 1, 64}, {1, 512, 0}, {1, 512, 2048},
+		} {
 			var step model.Step
 			for i := range c.spans {
-				step.Prefill = append(step.Prefill, model.Span{Tokens: make([]int32, c.tokens), Start: c.start, Pages: pagesFrom(32*i, 256), Sample: true})
+				step.Prefill = append(step.Prefill, model.Span{
+					Tokens: make([]int32, c.tokens), Start: c.start, Pages: pagesFrom(32*i, 256), Sample: true,
+				})
 			}
 			b.Run(fmt.Sprintf("%s/%dx%d_from_%d", format, c.spans, c.tokens, c.start), func(b *testing.B) {
 				for b.Loop() {

@@ -167,7 +167,9 @@ func (b *Backend) sample() error {
 		copy(b.spans[token.span].Logits, logits)
 		best, finite := greedy(logits)
 		if !finite {
-			errs[t] = fmt.Errorf("the logits after position %d are not finite; the model's keys or values may be too large for f16", token.position)
+			errs[t] = fmt.Errorf(
+				"the logits after position %d are not finite; the model's keys or values may be too large for f16",
+				token.position)
 		}
 		b.chosen[token.span] = int32(best)
 	})

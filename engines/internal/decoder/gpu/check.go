@@ -39,8 +39,13 @@ func everyKernel() []probe {
 // fullSize has blocks on every multiprocessor, which a fault in the order of memory accesses may need in order to show.
 // Its prompt gives some blocks of decode attention a second chunk.
 func fullSize(format weights.Format) probe {
-	shape := model.Shape{Hidden: 1024, MLP: 3072, Heads: 16, KVHeads: 8, HeadSize: 128, Vocabulary: 16000, Positions: 2048}
-	return probe{model.Random(model.Recipe{Architecture: model.Qwen3, Shape: shape, Layers: 1, Seed: 1}), "a layer of Qwen3-0.6B's size", format, 1100}
+	shape := model.Shape{
+		Hidden: 1024, MLP: 3072, Heads: 16, KVHeads: 8, HeadSize: 128, Vocabulary: 16000, Positions: 2048,
+	}
+	return probe{
+		model.Random(model.Recipe{Architecture: model.Qwen3, Shape: shape, Layers: 1, Seed: 1}),
+		"a layer of Qwen3-0.6B's size", format, 1100,
+	}
 }
 
 func check(ctx context.Context, driver cuda.Driver, device cuda.Device, out io.Writer, probes []probe) error {
@@ -63,7 +68,9 @@ const narrowHidden, wideHidden = 40, kernels.MaxNarrow + 8
 
 // small has sizes that are no multiple of a tile, and a Down matrix that is split.
 func small(architecture model.Architecture, hidden, headSize int, format weights.Format) probe {
-	shape := model.Shape{Hidden: hidden, MLP: 520, Heads: 3, KVHeads: 1, HeadSize: headSize, Vocabulary: 70, Positions: 1024}
+	shape := model.Shape{
+		Hidden: hidden, MLP: 520, Heads: 3, KVHeads: 1, HeadSize: headSize, Vocabulary: 70, Positions: 1024,
+	}
 	if hidden == wideHidden {
 		shape.MLP, shape.Heads = 24, 1
 	}
@@ -126,7 +133,9 @@ func selfCheck(ctx context.Context, set *kernels.Set, p probe, graphs bool) (err
 		repeats bool // its first span computes what that of the case before did
 	}{
 		{"a whole prompt", model.Step{Prefill: []model.Span{{Tokens: tokens[:length], Pages: table}}}, 0, false},
-		{"the end of a prompt", model.Step{Prefill: []model.Span{{Tokens: tokens[length-tail : length], Start: length - tail, Pages: table}}}, math.MaxInt, true},
+		{"the end of a prompt", model.Step{
+			Prefill: []model.Span{{Tokens: tokens[length-tail : length], Start: length - tail, Pages: table}},
+		}, math.MaxInt, true},
 		{"decoding one sequence", model.Step{Decode: decode[:1]}, 0, false},
 		{"decoding 2 sequences", model.Step{Decode: decode[:2]}, 0, true},
 		{"decoding 9 sequences", model.Step{Decode: decode}, 0, true},

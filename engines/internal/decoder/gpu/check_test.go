@@ -28,7 +28,8 @@ func TestNewRefusesKernelsThatAreWrong(t *testing.T) {
 	} {
 		driver := cudatest.New(t)
 		driver.EditPTX = func(source string) string { return strings.ReplaceAll(source, c.right, c.wrong) }
-		_, err := New(t.Context(), driver, driver.GPUs[0], backendtest.OddModel(model.Llama, 1), backendtest.LimitsFor(weights.F16, 1, 1), Options{})
+		_, err := New(t.Context(), driver, driver.GPUs[0], backendtest.OddModel(model.Llama, 1),
+			backendtest.LimitsFor(weights.F16, 1, 1), Options{})
 		if err == nil || !strings.Contains(err.Error(), c.want) {
 			t.Errorf("with %s for %s: %v", c.wrong, c.right, err)
 		}
@@ -41,7 +42,8 @@ func TestNewRefusesShapesThatTheKernelsCannotTake(t *testing.T) {
 		"at most 8192, and the model's is 8193":          {Hidden: 8193, HeadSize: 8},
 	} {
 		driver := cudatest.New(t)
-		_, err := New(t.Context(), driver, driver.GPUs[0], &model.Model{Shape: shape}, backendtest.LimitsFor(weights.F16, 1, 1), Options{})
+		_, err := New(t.Context(), driver, driver.GPUs[0], &model.Model{Shape: shape},
+			backendtest.LimitsFor(weights.F16, 1, 1), Options{})
 		if err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("got %v, want %q", err, want)
 		}

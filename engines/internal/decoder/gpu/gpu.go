@@ -39,10 +39,14 @@ type Backend struct {
 	tokens  []int32
 }
 
-// New checks the kernels on a device against the CPU back end, and then uploads a model. It refuses one that does not fit.
-func New(ctx context.Context, driver cuda.Driver, device cuda.Device, m *model.Model, limits model.Limits, options Options) (*Backend, error) {
+// New checks the kernels on a device against the CPU back end, and then uploads a model.
+// It refuses one that does not fit.
+func New(
+	ctx context.Context, driver cuda.Driver, device cuda.Device, m *model.Model, limits model.Limits, options Options,
+) (*Backend, error) {
 	if m.Hidden > kernels.MaxWide {
-		return nil, fault.BadInputf("the CUDA kernels take a hidden size of at most %d, and the model's is %d", kernels.MaxWide, m.Hidden)
+		return nil, fault.BadInputf("the CUDA kernels take a hidden size of at most %d, and the model's is %d",
+			kernels.MaxWide, m.Hidden)
 	}
 	return kernels.Open(driver, device, limits.Format, m.HeadSize, func(set *kernels.Set) (*Backend, error) {
 		if err := selfCheck(ctx, set, miniature(m, limits.Format), options.Graphs); err != nil {
@@ -85,12 +89,16 @@ func (l layout) fit(gpu *cuda.Context, limits model.Limits, least int) (int, err
 	if fitting := (int(free) - l.scratch - working) / page; fitting >= least {
 		return min(fitting, limits.Pages), nil
 	}
-	return 0, fault.BadInputf("the model does not fit on %s, which has %s free of %s: it needs %s, of which %s are %s weights, %s a KV cache of %d tokens and %s working memory",
-		gpu.Device().Name, kernels.Size(int(free)), kernels.Size(int(gpu.Device().MemoryBytes)), kernels.Size(l.scratch+least*page+working),
+	return 0, fault.BadInputf("the model does not fit on %s, which has %s free of %s: "+
+		"it needs %s, of which %s are %s weights, %s a KV cache of %d tokens and %s working memory",
+		gpu.Device().Name, kernels.Size(int(free)), kernels.Size(int(gpu.Device().MemoryBytes)),
+		kernels.Size(l.scratch+least*page+working),
 		kernels.Size(l.scratch), limits.Format, kernels.Size(least*page), least*model.PageTokens, kernels.Size(working))
 }
 
-func build(ctx context.Context, set *kernels.Set, m *model.Model, limits model.Limits, options Options) (b *Backend, err error) {
+func build(
+	ctx context.Context, set *kernels.Set, m *model.Model, limits model.Limits, options Options,
+) (b *Backend, err error) {
 	streams := max(1, options.Streams)
 	l := layOut(0, m, limits, streams)
 	limits.Pages, err = l.fit(set.GPU, limits, options.MinPages)
@@ -126,7 +134,8 @@ func build(ctx context.Context, set *kernels.Set, m *model.Model, limits model.L
 	return b, err
 }
 
-// bucket is how many rows a decode step of so many spans computes. Few sizes keep the graphs few, and rows without a span cost little.
+// bucket is how many rows a decode step of so many spans computes.
+// Few sizes keep the graphs few, and rows without a span cost little.
 func (b *Backend) bucket(spans int) int {
 	rows := 1
 	for rows < spans {
@@ -163,7 +172,10 @@ func (b *Backend) Limits() model.Limits { return b.limits }
 
 // About implements model.Backend.
 func (b *Backend) About() map[string]string {
-	about := map[string]string{"kernel_sha256": kernels.Digest(), "graphs": strconv.FormatBool(b.graphs != nil), "streams": strconv.Itoa(len(b.prefill))}
+	about := map[string]string{
+		"kernel_sha256": kernels.Digest(), "graphs": strconv.FormatBool(b.graphs != nil),
+		"streams": strconv.Itoa(len(b.prefill)),
+	}
 	rates, err := ceiling.Recall(b.gpu.Device())
 	if err != nil {
 		about[engine.AboutNoCeilings] = err.Error()

@@ -30,7 +30,9 @@ func long(t *testing.T) {
 }
 
 // open is New without the self-check.
-func open(ctx context.Context, driver *cudatest.Driver, m *model.Model, limits model.Limits, options Options) (*Backend, error) {
+func open(
+	ctx context.Context, driver *cudatest.Driver, m *model.Model, limits model.Limits, options Options,
+) (*Backend, error) {
 	return kernels.Open(driver, driver.GPUs[0], limits.Format, m.HeadSize, func(set *kernels.Set) (*Backend, error) {
 		return build(ctx, set, m, limits, options)
 	})
@@ -57,7 +59,8 @@ func matchCPU(t *testing.T, m *model.Model, format weights.Format, options Optio
 	t.Helper()
 	limits := backendtest.LimitsFor(format, len(prompts), 12)
 	b, _ := start(t, m, limits, options)
-	got, want := backendtest.Generate(t, b, m.Vocabulary, prompts, 12, length, 1), backendtest.Generate(t, twinOf(t, m, limits), m.Vocabulary, prompts, 12, length, 2)
+	got, want := backendtest.Generate(t, b, m.Vocabulary, prompts, 12, length, 1), backendtest.Generate(t,
+		twinOf(t, m, limits), m.Vocabulary, prompts, 12, length, 2)
 	for i := range want {
 		if len(got[i].Tokens) != length || !slices.Equal(got[i].Tokens, want[i].Tokens) {
 			t.Fatalf("prompt %d gives %v, and on the CPU %v", i, got[i].Tokens, want[i].Tokens)
@@ -140,15 +143,18 @@ func TestADecodeStepIsOneGraphAndReadsTheWeightsOnce(t *testing.T) {
 		if c.graphs {
 			launches = [2]int{0, 1}
 		}
-		if counts.Kernels != kernelsRun || [2]int{counts.Launches, counts.GraphLaunches} != launches || counts.Copies != 0 || counts.Syncs != 1 {
-			t.Errorf("%+v: %d kernels from %d launches and %d graphs, %d copies, %d waits", c, counts.Kernels, counts.Launches, counts.GraphLaunches, counts.Copies, counts.Syncs)
+		if counts.Kernels != kernelsRun || [2]int{counts.Launches, counts.GraphLaunches} != launches ||
+			counts.Copies != 0 || counts.Syncs != 1 {
+			t.Errorf("%+v: %d kernels from %d launches and %d graphs, %d copies, %d waits", c, counts.Kernels,
+				counts.Launches, counts.GraphLaunches, counts.Copies, counts.Syncs)
 		}
 		size := layOut(0, m, limits, 1).scratch
 		loaded, least := float64(counts.LoadedBytes(b.memory, size)), float64(m.DecodeWeightBytes(c.format))
 		wide := float64(counts.LoadWidths(b.memory, size)[16])
 		t.Logf("%+v: loads %.3f times the weights, %.3f of it 16 bytes at once", c, loaded/least, wide/loaded)
 		if loaded < least || loaded > 1.1*least || wide < 0.85*loaded {
-			t.Errorf("%+v: loaded %g bytes of weights, %g of them 16 at once, and the model has %g", c, loaded, wide, least)
+			t.Errorf("%+v: loaded %g bytes of weights, %g of them 16 at once, and the model has %g", c,
+				loaded, wide, least)
 		}
 	}
 }
@@ -169,7 +175,9 @@ func TestTheCacheShrinksToFitOrTheModelIsRefused(t *testing.T) {
 	must(t, err)
 	driver.GPUs[0].MemoryBytes = 24 << 30
 	_, err = open(t.Context(), driver, m, limits, Options{MinPages: 512})
-	for _, want := range []string{"does not fit", "of 24.00 GiB", "50.31 GiB are f16 weights", "3.88 GiB a KV cache of 8192 tokens"} {
+	for _, want := range []string{
+		"does not fit", "of 24.00 GiB", "50.31 GiB are f16 weights", "3.88 GiB a KV cache of 8192 tokens",
+	} {
 		if err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("got %v, want %q", err, want)
 		}

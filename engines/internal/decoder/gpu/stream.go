@@ -49,7 +49,8 @@ func placeStream(a *kernels.Arena, n *network, limits model.Limits, decodes bool
 	l.planMemory, l.keys = a.Take(l.planBytes), a.Take(8*limits.Batch)
 	l.residuals = [2]cuda.Pointer{a.Floats(rows, n.Hidden), a.Floats(rows, n.Hidden)}
 	l.branch, l.projected = a.Floats(splits*rows, n.Hidden), a.Floats(rows, n.heads.Projected())
-	l.normed, l.attended, l.activated = a.Halves(rows, n.Hidden), a.Halves(rows, n.Heads*n.HeadSize), a.Halves(rows, n.MLP)
+	l.normed, l.attended, l.activated = a.Halves(rows, n.Hidden), a.Halves(rows,
+		n.Heads*n.HeadSize), a.Halves(rows, n.MLP)
 	return l
 }
 
@@ -77,7 +78,10 @@ func (l *stream) pass(rows int, tiles, picks kernels.List) {
 		finish = kernels.GatedGELU
 	}
 	// A branch is left as partial sums, and the next norm adds them to the residual.
-	norm := kernels.Norm{Residual: l.residuals[0], NewResidual: l.residuals[1], Branch: l.branch, Rows: rows, Size: l.Hidden, Epsilon: l.Epsilon}
+	norm := kernels.Norm{
+		Residual: l.residuals[0], NewResidual: l.residuals[1], Branch: l.branch, Rows: rows, Size: l.Hidden,
+		Epsilon: l.Epsilon,
+	}
 	enter := func(weights cuda.Pointer, p kernels.Product, next kernels.Matrix) {
 		norm.Weights, p.Input, p.Tokens = weights, l.normed, rows
 		l.normAndMultiply(norm, p, next)
@@ -95,7 +99,9 @@ func (l *stream) pass(rows int, tiles, picks kernels.List) {
 		enter(layer.attentionNorm, kernels.Product{Matrix: layer.projection, Out: l.projected}, layer.out)
 		l.attend(layer, rows, tiles)
 		leave(layer.out, l.attended, layer.afterAttentionNorm, layer.gated)
-		enter(layer.mlpNorm, kernels.Product{Matrix: layer.gated, Epilogue: finish, Gain: layer.down.InputScale, Out: l.activated}, layer.down)
+		enter(layer.mlpNorm, kernels.Product{
+			Matrix: layer.gated, Epilogue: finish, Gain: layer.down.InputScale, Out: l.activated,
+		}, layer.down)
 		leave(layer.down, l.activated, layer.afterMLPNorm, following)
 	}
 	if picks.Count == 0 {
@@ -104,7 +110,9 @@ func (l *stream) pass(rows int, tiles, picks kernels.List) {
 	// The head has thousands of blocks, so its norm is better made once.
 	norm.Weights, norm.NewResidual = l.finalNorm, 0
 	q.RMSNorm(norm, picks, l.normed)
-	q.Skinny(kernels.Product{Matrix: l.head, Input: l.normed, Tokens: picks.Count, Epilogue: kernels.Choose, Out: l.keys}, kernels.Matrix{})
+	q.Skinny(kernels.Product{
+		Matrix: l.head, Input: l.normed, Tokens: picks.Count, Epilogue: kernels.Choose, Out: l.keys,
+	}, kernels.Matrix{})
 	q.Publish(l.choices, picks.Count)
 }
 

@@ -31,7 +31,10 @@ type layer struct {
 
 // place lays a model out. Once the upload is sent, call scaleDownInputs.
 func place(u *kernels.Upload, m *model.Model) *network {
-	n := &network{Shape: m.Shape, heads: kernels.Heads{Query: m.Heads, KV: m.KVHeads, Size: m.HeadSize}, layers: make([]layer, len(m.Layers))}
+	n := &network{
+		Shape: m.Shape, heads: kernels.Heads{Query: m.Heads, KV: m.KVHeads, Size: m.HeadSize},
+		layers: make([]layer, len(m.Layers)),
+	}
 	n.embedding = u.Stack(m.Embedding)
 	n.head = n.embedding
 	if m.Output != nil {
@@ -43,9 +46,11 @@ func place(u *kernels.Upload, m *model.Model) *network {
 		l.gate, l.up = newRowNorms(from.Gate, from.MLPNorm), newRowNorms(from.Up, from.MLPNorm)
 		l.projection, l.out = u.Stack(from.Query, from.Key, from.Value), u.Stack(from.Out).Split()
 		l.gated, l.down = u.Gated(l.gate, l.up), u.Stack(from.Down).Split()
-		l.attentionNorm, l.mlpNorm = placeNorm(u, from.AttentionNorm, &l.projection), placeNorm(u, from.MLPNorm, &l.gated)
+		l.attentionNorm, l.mlpNorm = placeNorm(u, from.AttentionNorm, &l.projection), placeNorm(u,
+			from.MLPNorm, &l.gated)
 		l.afterAttentionNorm, l.afterMLPNorm = u.Vector(from.AfterAttentionNorm, 1), u.Vector(from.AfterMLPNorm, 1)
-		l.queryNorm, l.keyNorm, l.frequencies = u.Vector(from.QueryNorm, 1), u.Vector(from.KeyNorm, 1), u.Vector(from.Frequencies, 1)
+		l.queryNorm, l.keyNorm, l.frequencies = u.Vector(from.QueryNorm, 1), u.Vector(from.KeyNorm,
+			1), u.Vector(from.Frequencies, 1)
 		l.window = from.Window
 	}
 	return n

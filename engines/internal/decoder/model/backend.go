@@ -31,7 +31,8 @@ type Span struct {
 	Pages []int32
 	// Sample asks for the token that follows.
 	Sample bool
-	// Logits, if set with Sample, has room for the vocabulary and takes the logits. It may be slow, so steps seldom ask.
+	// Logits, if set with Sample, has room for the vocabulary and takes the logits.
+	// It may be slow, so steps seldom ask.
 	Logits []float32
 }
 
@@ -49,7 +50,8 @@ type Step struct {
 // into chunks, or on which pages it has: not in a single bit.
 type Backend interface {
 	// Run gives the greedy token, the lowest id of a tie, for each span of Decode and then of Prefill,
-	// and -1 for one that is not sampled. Logits that are not finite are an error. The result holds until the next call.
+	// and -1 for one that is not sampled. Logits that are not finite are an error.
+	// The result holds until the next call.
 	Run(step Step) ([]int32, error)
 	// Limits is what it has room for.
 	Limits() Limits

@@ -9,7 +9,8 @@ import (
 // Check refuses a step that would take a back end outside its memory.
 func (s Step) Check(shape Shape, limits Limits) error {
 	if len(s.Decode) > limits.Batch || len(s.Prefill) > limits.Batch {
-		return fmt.Errorf("a step has %d spans to decode and %d to prefill, and the limit for each is %d", len(s.Decode), len(s.Prefill), limits.Batch)
+		return fmt.Errorf("a step has %d spans to decode and %d to prefill, and the limit for each is %d",
+			len(s.Decode), len(s.Prefill), limits.Batch)
 	}
 	for _, span := range s.Decode {
 		if len(span.Tokens) != 1 {

@@ -108,7 +108,8 @@ func (c config) design(architecture Architecture) (design, error) {
 		if c.QueryScalar <= 0 {
 			return d, fmt.Errorf("query_pre_attn_scalar is %g; it must be positive", c.QueryScalar)
 		}
-		d.ScoreScale, d.EmbeddingScale, activation = inverseRoot(c.QueryScalar), float32(math.Sqrt(float64(c.Hidden))), c.GemmaActivation
+		d.ScoreScale, d.EmbeddingScale, activation = inverseRoot(c.QueryScalar), float32(math.Sqrt(float64(c.Hidden))),
+			c.GemmaActivation
 	}
 	switch activation {
 	case "silu", "swish":
@@ -131,7 +132,8 @@ func unsupported(key string, value any) error {
 func (c config) checkFeatures() error {
 	switch {
 	case c.Quantised != nil:
-		return errors.New(`it has a quantization_config; use the model's F32, F16 or BF16 weights, with weights = "int8" if need be`)
+		return errors.New(
+			`it has a quantization_config; use the model's F32, F16 or BF16 weights, with weights = "int8" if need be`)
 	case c.AttentionBias:
 		return unsupported("attention_bias", true)
 	case c.MLPBias:
@@ -154,8 +156,10 @@ func checkSizes(s Shape, layers int) error {
 		key         string
 		value, most int
 	}{
-		{"hidden_size", s.Hidden, 1 << 20}, {"intermediate_size", s.MLP, 1 << 22}, {"num_hidden_layers", layers, 1 << 12},
-		{"num_attention_heads", s.Heads, 1 << 12}, {"num_key_value_heads", s.KVHeads, 1 << 12}, {"head_dim", s.HeadSize, 1 << 12},
+		{"hidden_size", s.Hidden, 1 << 20}, {"intermediate_size", s.MLP, 1 << 22},
+		{"num_hidden_layers", layers, 1 << 12},
+		{"num_attention_heads", s.Heads, 1 << 12}, {"num_key_value_heads", s.KVHeads, 1 << 12},
+		{"head_dim", s.HeadSize, 1 << 12},
 		{"vocab_size", s.Vocabulary, 1 << 24}, {"max_position_embeddings", s.Positions, 1 << 30},
 	} {
 		if size.value < 1 || size.value > size.most {

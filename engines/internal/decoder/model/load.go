@@ -13,7 +13,8 @@ import (
 	"assay/engines/internal/weights"
 )
 
-// Load reads a folder's config.json and the headers of its safetensors. It refuses a model that would be computed wrongly.
+// Load reads a folder's config.json and the headers of its safetensors.
+// It refuses a model that would be computed wrongly.
 // Matrices are read when a back end packs them, and the files stay mapped while any is reachable.
 func Load(folder string) (*Model, error) {
 	path := filepath.Join(folder, "config.json")
@@ -92,11 +93,13 @@ func (s *storedTensors) norm(name string, length int) []float32 {
 	return values
 }
 
-// checkRest refuses tensors that the model should have used: a bias, a quantiser's scales, a layer more than config.json counts.
+// checkRest refuses tensors that the model should have used:
+// a bias, a quantiser's scales, a layer more than config.json counts.
 func (s *storedTensors) checkRest(m *Model) error {
 	if head := s.use("lm_head"); m.Output == nil && s.files.Has(head) {
 		if copied, err := s.files.Matrix(head, m.Vocabulary, m.Hidden); err != nil || !equal(copied, m.Embedding) {
-			return fmt.Errorf("config.json ties the output to the embedding, but %s differs from it; set tie_word_embeddings to false to use it", head)
+			return fmt.Errorf("config.json ties the output to the embedding, but %s differs from it; "+
+				"set tie_word_embeddings to false to use it", head)
 		}
 	}
 	for _, name := range s.files.Names() {

@@ -24,9 +24,11 @@ func parse(t *testing.T, text string) design {
 }
 
 func TestOlderSpellingsMeanWhatTheNewerDo(t *testing.T) {
-	const llama3 = `"rope_type": "llama3", "factor": 32, "low_freq_factor": 1, "high_freq_factor": 4, "original_max_position_embeddings": 8192`
+	const llama3 = `"rope_type": "llama3", "factor": 32, "low_freq_factor": 1, "high_freq_factor": ` +
+		`4, "original_max_position_embeddings": 8192`
 	for older, newer := range map[string]string{
-		`{"model_type": "llama", "rope_theta": 5e5, "rope_scaling": {` + llama3 + `}}`: `{"model_type": "llama", "rope_parameters": {"rope_theta": 5e5, ` + llama3 + `}}`,
+		`{"model_type": "llama", "rope_theta": 5e5, "rope_scaling": {` + llama3 +
+			`}}`: `{"model_type": "llama", "rope_parameters": {"rope_theta": 5e5, ` + llama3 + `}}`,
 
 		`{"model_type": "qwen3", "rope_theta": 1e6, "rope_scaling": null, "sliding_window": null}`: `{"model_type": "qwen3", "rope_parameters": {"rope_theta": 1e6}}`,
 
@@ -61,7 +63,8 @@ func TestAConfigurationThatWouldBeComputedWronglyIsRefused(t *testing.T) {
 		`"rope_parameters": {"partial_rotary_factor": 0.5}`: "partial_rotary_factor is 0.5",
 		`"layer_types": ["full_attention"]`:                 "1 entries for 32 layers",
 	} {
-		if _, err := parseConfig([]byte(`{"model_type": "llama", ` + members + `}`)); err == nil || !strings.Contains(err.Error(), want) {
+		if _, err := parseConfig([]byte(`{"model_type": "llama", ` + members + `}`)); err == nil ||
+			!strings.Contains(err.Error(), want) {
 			t.Errorf("%s: the error is %v, want %q", members, err, want)
 		}
 	}
@@ -89,13 +92,15 @@ func save(t *testing.T, config string, tensors shapes) string {
 		for _, length := range tensors[name] {
 			count *= length
 		}
-		data = append(data, slices.Repeat(binary.LittleEndian.AppendUint32(nil, math.Float32bits(float32(i))), count)...)
+		data = append(data,
+			slices.Repeat(binary.LittleEndian.AppendUint32(nil, math.Float32bits(float32(i))), count)...)
 		entries[name] = map[string]any{"dtype": "F32", "shape": tensors[name], "data_offsets": []int{start, len(data)}}
 	}
 	header, _ := json.Marshal(entries)
 	folder := t.TempDir()
 	for name, content := range map[string][]byte{
-		"config.json": []byte(config), "model.safetensors": slices.Concat(binary.LittleEndian.AppendUint64(nil, uint64(len(header))), header, data),
+		"config.json":       []byte(config),
+		"model.safetensors": slices.Concat(binary.LittleEndian.AppendUint64(nil, uint64(len(header))), header, data),
 	} {
 		if err := os.WriteFile(filepath.Join(folder, name), content, 0o666); err != nil {
 			t.Fatal(err)
@@ -108,7 +113,9 @@ func TestACheckpointMustHaveJustTheTensorsOfItsConfiguration(t *testing.T) {
 	const config = `{"model_type": "llama", "hidden_size": 4, "intermediate_size": 6, "num_hidden_layers": 1, "num_attention_heads": 2,
 		"vocab_size": 3, "tie_word_embeddings": true}`
 	for want, change := range map[string]func(shapes){
-		"":                                 func(s shapes) { s["model.layers.0.self_attn.rotary_emb.inv_freq"] = []int{1} },
+		"": func(s shapes) {
+			s["model.layers.0.self_attn.rotary_emb.inv_freq"] = []int{1}
+		},
 		"has no tensor model.norm.weight":  func(s shapes) { delete(s, "model.norm.weight") },
 		"configuration needs [3 4]":        func(s shapes) { s["model.embed_tokens.weight"] = []int{5, 4} },
 		`q_proj.bias", which the model`:    func(s shapes) { s["model.layers.0.self_attn.q_proj.bias"] = []int{4} },
@@ -117,7 +124,8 @@ func TestACheckpointMustHaveJustTheTensorsOfItsConfiguration(t *testing.T) {
 		tensors := shapes{}
 		parse(t, config).build(tensors)
 		change(tensors)
-		if _, err := Load(save(t, config, tensors)); (err == nil) != (want == "") || err != nil && !strings.Contains(err.Error(), want) {
+		if _, err := Load(save(t, config, tensors)); (err == nil) != (want == "") ||
+			err != nil && !strings.Contains(err.Error(), want) {
 			t.Errorf("the error is %v, want %q", err, want)
 		}
 	}
@@ -125,7 +133,8 @@ func TestACheckpointMustHaveJustTheTensorsOfItsConfiguration(t *testing.T) {
 
 func TestSyntheticModelsHaveTheRealOnesSizes(t *testing.T) {
 	for name, want := range map[string]struct{ parameters, cacheBytesAToken int64 }{
-		"smollm2-135m": {134_515_008, 23_040}, "qwen3-0.6b": {596_049_920, 112 << 10}, "gemma3-27b": {27_009_346_304, 496 << 10},
+		"smollm2-135m": {134_515_008, 23_040}, "qwen3-0.6b": {596_049_920, 112 << 10},
+		"gemma3-27b": {27_009_346_304, 496 << 10},
 	} {
 		m, err := Synthetic(name)
 		if err != nil {

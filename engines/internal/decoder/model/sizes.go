@@ -41,7 +41,8 @@ func (m *Model) DecodeWeightBytes(format weights.Format) int64 {
 	return m.overLayers(format.Bytes) + 4*m.normWeights() + format.Bytes(m.Head())
 }
 
-// TokenFLOPs is the work of the layers' matrices for one prompt token, a multiplication and an addition counting as two.
+// TokenFLOPs is the work of the layers' matrices for one prompt token,
+// a multiplication and an addition counting as two.
 // Attention and the logits, which only a prompt's last token needs, are apart.
 func (m *Model) TokenFLOPs() int64 { return 2 * m.overLayers(elements) }
 
@@ -60,7 +61,8 @@ func (m *Model) overLayers(size func(weights.Matrix) int64) (sum int64) {
 func (m *Model) normWeights() int64 {
 	count := len(m.FinalNorm)
 	for _, l := range m.Layers {
-		count += len(l.AttentionNorm) + len(l.QueryNorm) + len(l.KeyNorm) + len(l.MLPNorm) + len(l.AfterAttentionNorm) + len(l.AfterMLPNorm)
+		count += len(l.AttentionNorm) + len(l.QueryNorm) + len(l.KeyNorm) + len(l.MLPNorm) + len(l.AfterAttentionNorm) +
+			len(l.AfterMLPNorm)
 	}
 	return int64(count)
 }

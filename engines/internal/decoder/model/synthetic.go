@@ -27,23 +27,33 @@ var synthetic = map[string]Recipe{
 	"tiny": {Architecture: Qwen3, Layers: 2,
 		Shape: Shape{Hidden: 64, MLP: 128, Heads: 2, KVHeads: 1, HeadSize: 32, Vocabulary: 512, Positions: 32768}},
 	"smollm2-135m": {Architecture: Llama, Layers: 30,
-		Shape: Shape{Hidden: 576, MLP: 1536, Heads: 9, KVHeads: 3, HeadSize: 64, Vocabulary: 49152, Positions: 8192, Epsilon: 1e-5}},
+		Shape: Shape{
+			Hidden: 576, MLP: 1536, Heads: 9, KVHeads: 3, HeadSize: 64, Vocabulary: 49152, Positions: 8192,
+			Epsilon: 1e-5,
+		}},
 	"qwen3-0.6b": {Architecture: Qwen3, Layers: 28,
-		Shape: Shape{Hidden: 1024, MLP: 3072, Heads: 16, KVHeads: 8, HeadSize: 128, Vocabulary: 151936, Positions: 32768}},
+		Shape: Shape{
+			Hidden: 1024, MLP: 3072, Heads: 16, KVHeads: 8, HeadSize: 128, Vocabulary: 151936, Positions: 32768,
+		}},
 	"gemma3-27b": {Architecture: Gemma3, Layers: 62, Window: 1024, GlobalEvery: 6,
-		Shape: Shape{Hidden: 5376, MLP: 21504, Heads: 32, KVHeads: 16, HeadSize: 128, Vocabulary: 262208, Positions: 131072, ScoreScale: inverseRoot(168)}},
+		Shape: Shape{
+			Hidden: 5376, MLP: 21504, Heads: 32, KVHeads: 16, HeadSize: 128, Vocabulary: 262208, Positions: 131072,
+			ScoreScale: inverseRoot(168),
+		}},
 }
 
 // Synthetic gives seeded random weights in a named shape. They cost nothing until a back end reads them.
 func Synthetic(name string) (*Model, error) {
 	recipe, ok := synthetic[name]
 	if !ok {
-		return nil, fmt.Errorf("there is no synthetic model %q; there are %s", name, strings.Join(slices.Sorted(maps.Keys(synthetic)), ", "))
+		return nil, fmt.Errorf("there is no synthetic model %q; there are %s", name,
+			strings.Join(slices.Sorted(maps.Keys(synthetic)), ", "))
 	}
 	return Random(recipe), nil
 }
 
-// Random makes a model of any shape whose activations keep their size through the layers, and whose next token depends on the context.
+// Random makes a model of any shape whose activations keep their size through the layers,
+// and whose next token depends on the context.
 func Random(r Recipe) *Model {
 	d := design{Shape: r.Shape, architecture: r.Architecture, tied: !r.Untied, layers: make([]Layer, r.Layers)}
 	if r.Architecture == Gemma3 {
@@ -71,7 +81,8 @@ type randomTensors struct {
 	seed uint64
 }
 
-// Attention that averages over the context gives every position the same output, and a deep model then repeats one token.
+// Attention that averages over the context gives every position the same output,
+// and a deep model then repeats one token.
 // So queries are large enough to choose among keys, and attention adds less to the residual than the MLP does.
 const (
 	queryGain     = 2
@@ -83,7 +94,9 @@ func (r randomTensors) matrix(name string, rows, columns int) weights.Matrix {
 	gain := 1.0
 	switch {
 	case name == "embed_tokens" || name == "lm_head":
-		return weights.Synthetic{Name: name, Seed: r.seed, Rows: rows, Columns: columns, Deviation: 1 / r.EmbeddingScale}
+		return weights.Synthetic{
+			Name: name, Seed: r.seed, Rows: rows, Columns: columns, Deviation: 1 / r.EmbeddingScale,
+		}
 	case strings.HasSuffix(name, "q_proj"):
 		gain = queryGain
 	case strings.HasSuffix(name, "o_proj"):

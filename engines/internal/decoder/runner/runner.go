@@ -82,7 +82,8 @@ func (r *Runner) ResetCache() {
 // Broken is closed when the back end has failed.
 func (r *Runner) Broken() <-chan struct{} { return r.ended }
 
-// Close waits for the step under way, fails what is left, and closes the back end. It gives the back end's failure, if it had one.
+// Close waits for the step under way, fails what is left, and closes the back end.
+// It gives the back end's failure, if it had one.
 func (r *Runner) Close() error {
 	r.fail(errStopped)
 	<-r.ended

@@ -34,7 +34,10 @@ type Output struct {
 
 // New makes a scheduler for a back end with those limits.
 func New(limits model.Limits, vocabulary int, prefixCache bool) *Scheduler {
-	return &Scheduler{limits: limits, vocabulary: vocabulary, prefixCache: prefixCache, pool: pool{size: limits.Pages, cached: map[key]int32{}}}
+	return &Scheduler{
+		limits: limits, vocabulary: vocabulary, prefixCache: prefixCache,
+		pool: pool{size: limits.Pages, cached: map[key]int32{}},
+	}
 }
 
 // Add queues a sequence.
@@ -115,7 +118,9 @@ func (s *Scheduler) span(sequence *Sequence, tokens []int32) model.Span {
 		sequence.pages = append(sequence.pages, s.pool.take())
 	}
 	s.planned = append(s.planned, sequence)
-	return model.Span{Tokens: tokens, Start: start, Pages: sequence.pages, Sample: !sequence.inPrompt(), Logits: sequence.logits}
+	return model.Span{
+		Tokens: tokens, Start: start, Pages: sequence.pages, Sample: !sequence.inPrompt(), Logits: sequence.logits,
+	}
 }
 
 // Apply takes what the back end gave for the planned step. The result holds until the next call.

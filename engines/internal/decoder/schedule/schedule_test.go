@@ -63,7 +63,10 @@ type bench struct {
 }
 
 func newBench(t rapid.TB, limits model.Limits, prefixCache bool) *bench {
-	return &bench{t, New(limits, vocabulary, prefixCache), make([][model.PageTokens]uint64, limits.Pages), map[*Sequence][]int32{}, nil}
+	return &bench{
+		t, New(limits, vocabulary, prefixCache), make([][model.PageTokens]uint64, limits.Pages),
+		map[*Sequence][]int32{}, nil,
+	}
 }
 
 func (b *bench) add(r Request) *Sequence {
@@ -124,7 +127,8 @@ func (b *bench) drain() {
 func TestRepliesDoNotDependOnWhatElseHappens(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		between := func(least, most int) int { return rapid.IntRange(least, most).Draw(t, "") }
-		b := newBench(t, model.Limits{Pages: between(6, 20), Batch: between(1, 6), Chunk: between(1, 100)}, between(0, 3) > 0)
+		b := newBench(t, model.Limits{Pages: between(6, 20), Batch: between(1, 6), Chunk: between(1, 100)},
+			between(0, 3) > 0)
 		var all []*Sequence
 		cancelled := map[*Sequence]int{}
 		act := func() {
@@ -156,10 +160,12 @@ func TestRepliesDoNotDependOnWhatElseHappens(t *testing.T) {
 				t.Fatalf("%+v gave %v, want %v", sequence.Request, got, want)
 			}
 		}
-		if !slices.IsSortedFunc(b.order, func(x, y *Sequence) int { return slices.Index(all, x) - slices.Index(all, y) }) {
+		if !slices.IsSortedFunc(b.order,
+			func(x, y *Sequence) int { return slices.Index(all, x) - slices.Index(all, y) }) {
 			t.Fatal("a request was admitted out of turn")
 		}
-		if waiting, running, pages := b.Load(); waiting+running+pages+b.pool.promised != 0 || len(b.pool.free)+b.pool.idle.Len() != len(b.pool.pages) {
+		if waiting, running, pages := b.Load(); waiting+running+pages+b.pool.promised != 0 ||
+			len(b.pool.free)+b.pool.idle.Len() != len(b.pool.pages) {
 			t.Fatalf("something is left: %+v", b.Scheduler)
 		}
 	})
@@ -171,7 +177,9 @@ func TestALongPromptIsComputedInChunksWhileOthersDecode(t *testing.T) {
 	b := newBench(t, model.Limits{Pages: 99, Batch: 2, Chunk: 10}, true)
 	first := b.add(Request{Prompt: prompt(1, 5), MaxTokens: 50})
 	b.run(func() {})
-	long, third := b.add(Request{Prompt: prompt(2, 35), MaxTokens: 2}), b.add(Request{Prompt: prompt(3, 1), MaxTokens: 9})
+	long, third := b.add(Request{Prompt: prompt(2, 35), MaxTokens: 2}), b.add(Request{
+		Prompt: prompt(3, 1), MaxTokens: 9,
+	})
 	for i, want := range [][3]int{{2, 0, 0}, {3, 0, 0}, {4, 0, 0}, {5, 1, 0}, {6, 2, 0}, {7, 2, 1}} {
 		b.run(func() {})
 		if got := [3]int{len(b.replies[first]), len(b.replies[long]), len(b.replies[third])}; got != want {

@@ -19,8 +19,10 @@ import (
 
 func awkward(random *rand.Rand) string {
 	parts := []string{
-		" ", "   ", "\n", "\n\n", "\r\n", "\t", "\x04", "\x1c", "\u0085", "\u00a0", "\u3000", "\ufeff", "Hello", "I'm", "WE'LL", "2024", "3.14", "٣٤", "e\u0301", "é",
-		"日本語", "👩‍👩‍👧", `"`, "'", `\n`, "{{ x }}", "{% raw %}", "&<b>", "<think>", "</think>", "<tool_response>", "</tool_response>", "<|im_end|>", "None",
+		" ", "   ", "\n", "\n\n", "\r\n", "\t", "\x04", "\x1c", "\u0085", "\u00a0", "\u3000", "\ufeff", "Hello", "I'm",
+		"WE'LL", "2024", "3.14", "٣٤", "e\u0301", "é",
+		"日本語", "👩‍👩‍👧", `"`, "'", `\n`, "{{ x }}", "{% raw %}", "&<b>", "<think>", "</think>", "<tool_response>",
+		"</tool_response>", "<|im_end|>", "None",
 	}
 	return tokenizertest.Jumble(random, parts, random.IntN(7))
 }
@@ -46,7 +48,8 @@ func randomChat(random *rand.Rand) Chat {
 	}
 	if random.IntN(3) == 0 {
 		description, _ := json.Marshal(awkward(random))
-		chat.Variables["tools"] = []byte(`[{"type": "function", "function": {"name": "weather", "description": ` + string(description) + `,
+		chat.Variables["tools"] = []byte(`[{"type": "function", "function": {"name": "weather", "description": ` +
+			string(description) + `,
 			"parameters": {"type": "object", "required": [], "additionalProperties": false, "properties": {
 				"place": {"type": "string", "description": "a town", "enum": ["Köln", "<b>"]},
 				"days": {"type": "number", "description": "how many", "default": 1.0, "minimum": 1e-7, "maximum": 2500000.5}}}}}]`)
@@ -55,7 +58,8 @@ func randomChat(random *rand.Rand) Chat {
 }
 
 func TestPeerPromptsAndTokensEqualThoseOfTransformers(t *testing.T) {
-	model, err := hub.Resolve(t.Context(), engine.ModelSource{Repository: "HuggingFaceTB/SmolLM2-135M-Instruct", Revision: "main"}, io.Discard)
+	model, err := hub.Resolve(t.Context(),
+		engine.ModelSource{Repository: "HuggingFaceTB/SmolLM2-135M-Instruct", Revision: "main"}, io.Discard)
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -65,9 +69,11 @@ func TestPeerPromptsAndTokensEqualThoseOfTransformers(t *testing.T) {
 		Chats            []Chat
 		Replies          [][]int
 	}{Folder: model.Folder, Templates: []string{
-		"", "qwen3", "qwen3_v2", "qwen3_instruct_2507", "qwen3_instruct_2507_v2", "qwen3_thinking_2507", "gemma3", "llama3", "llama3_1", "llama3_2",
+		"", "qwen3", "qwen3_v2", "qwen3_instruct_2507", "qwen3_instruct_2507_v2", "qwen3_thinking_2507", "gemma3",
+		"llama3", "llama3_1", "llama3_2",
 		// Other families, whose templates fine-tuned models borrow.
-		"qwen2_5", "qwen3_coder", "qwen3_5_think", "deepseek_r1_distill", "gemma4", "mistral", "phi4", "glm5_2", "gptoss", "lfm2_2_5", "nemotron_3_nano", "olmo3_think",
+		"qwen2_5", "qwen3_coder", "qwen3_5_think", "deepseek_r1_distill", "gemma4", "mistral", "phi4", "glm5_2",
+		"gptoss", "lfm2_2_5", "nemotron_3_nano", "olmo3_think",
 	}}
 	random := rand.New(rand.NewPCG(6, 6))
 	for range 600 {
@@ -110,12 +116,16 @@ func TestPeerPromptsAndTokensEqualThoseOfTransformers(t *testing.T) {
 	for _, name := range given.Templates {
 		render := language.Render
 		if name != "" {
-			render = loadTemplate(t.TempDir(), tokenizerConfig{"chat_template": theirs.Sources[name], "bos_token": "<|im_start|>", "eos_token": "<|im_end|>", "pad_token": "<|im_end|>", "unk_token": "<|endoftext|>"})
+			render = loadTemplate(t.TempDir(), tokenizerConfig{
+				"chat_template": theirs.Sources[name], "bos_token": "<|im_start|>", "eos_token": "<|im_end|>",
+				"pad_token": "<|im_end|>", "unk_token": "<|endoftext|>",
+			})
 		}
 		for i, chat := range given.Chats {
 			got, err := render(chat)
 			if want := theirs.Prompts[name][i]; (want == nil) != (err != nil) || want != nil && got != *want {
-				t.Errorf("template %q with %#v\ngives %+q, %v\nwant  %+q", name, chat.Messages, got, err, *cmp.Or(want, new("a refusal")))
+				t.Errorf("template %q with %#v\ngives %+q, %v\nwant  %+q", name, chat.Messages, got, err,
+					*cmp.Or(want, new("a refusal")))
 				break
 			}
 		}

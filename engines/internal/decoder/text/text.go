@@ -1,4 +1,5 @@
-// Package text is the way between a model's tokens and its users' words: the tokenizer, the chat template and the end tokens.
+// Package text is the way between a model's tokens and its users' words:
+// the tokenizer, the chat template and the end tokens.
 package text
 
 import (
@@ -37,7 +38,8 @@ type Chat struct {
 	Messages []Message
 	// AddGenerationPrompt opens the assistant's turn.
 	AddGenerationPrompt bool
-	// Variables are for a model's own switches, such as enable_thinking. As JSON, an object keeps the order of its keys.
+	// Variables are for a model's own switches, such as enable_thinking.
+	// As JSON, an object keeps the order of its keys.
 	Variables map[string]json.RawMessage
 }
 

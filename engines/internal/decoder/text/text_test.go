@@ -53,7 +53,10 @@ func TestAStreamHoldsBackOnlyWhatIsUncertain(t *testing.T) {
 	for _, c := range []struct {
 		piece, text      string
 		mayStop, stopped bool
-	}{{"a\xc3", "a", true, false}, {"\xa9E", "é", true, false}, {"ND E", "END ", false, false}, {"xEN", "Ex", true, false}, {"D!", "", true, true}} {
+	}{
+		{"a\xc3", "a", true, false}, {"\xa9E", "é", true, false}, {"ND E", "END ", false, false},
+		{"xEN", "Ex", true, false}, {"D!", "", true, true},
+	} {
 		if text, stopped := stream.Add(c.piece, c.mayStop); text != c.text || stopped != c.stopped {
 			t.Errorf("%+v gave %q, %v", c, text, stopped)
 		}
@@ -65,7 +68,8 @@ func TestSyntheticTokensAreReversibleAndAllShow(t *testing.T) {
 		language, seen := Synthetic(vocabulary), map[string]bool{"": true}
 		for id := range vocabulary {
 			piece := language.Piece(id)
-			if seen[piece] || !utf8.ValidString(piece) || id >= firstMarker && !slices.Equal(language.Encode(piece), []int{id}) {
+			if seen[piece] || !utf8.ValidString(piece) ||
+				id >= firstMarker && !slices.Equal(language.Encode(piece), []int{id}) {
 				t.Fatalf("token %d shows as %+q, which reads as %v", id, piece, language.Encode(piece))
 			}
 			seen[piece] = true
@@ -116,7 +120,8 @@ func TestATemplateIsFoundWhereTransformersLooks(t *testing.T) {
 		{"config.json", `{}`, "has no chat template"},
 		{"chat_template.jinja", "{{ messages[0].role }}", "user"},
 		{"chat_template.json", `{"chat_template": "{{ messages[-1].content }}"}`, "question"},
-		{"tokenizer_config.json", `{"eos_token": {"content": "</s>"}, "chat_template": [{"name": "default", "template": "x{{ eos_token }}"}]}`, "x</s>"},
+		{"tokenizer_config.json", `{"eos_token": {"content": "</s>"}, "chat_template": [{"name": ` +
+			`"default", "template": "x{{ eos_token }}"}]}`, "x</s>"},
 		{"chat_template.jinja", "{% if %}", "/v1/completions needs none"},
 	} {
 		language, err := Load(folderOf(t, map[string]string{c[0]: c[1]}))
@@ -131,12 +136,17 @@ func TestATemplateIsFoundWhereTransformersLooks(t *testing.T) {
 }
 
 func TestATemplateIsGivenTheChatAndItsVariables(t *testing.T) {
-	const source = `{{ bos_token }}{% for m in messages %}{{ m.role }}:{{ m.content }}:{{ m.reasoning_content is defined }} {% endfor %}` +
+	const source = `{{ bos_token }}{% for m in messages %}{{ m.role }}:{{ m.content }}:{{ m.reasoning_content is ` +
+		`defined }} {% endfor %}` +
 		`{{ add_generation_prompt }} {{ enable_thinking is false }} {{ documents is none }} {{ tools | tojson }}`
 	got, err := loadTemplate(t.TempDir(), tokenizerConfig{"chat_template": source, "bos_token": "^"})(Chat{
-		Messages:            []Message{{Role: User, Content: "<q>"}, {Role: Assistant, Content: "a", Reasoning: new("")}},
+		Messages: []Message{
+			{Role: User, Content: "<q>"}, {Role: Assistant, Content: "a", Reasoning: new("")},
+		},
 		AddGenerationPrompt: true,
-		Variables:           map[string]json.RawMessage{"enable_thinking": []byte("false"), "tools": []byte(`[{"b":1,"a":2}]`), "messages": []byte("[]")},
+		Variables: map[string]json.RawMessage{
+			"enable_thinking": []byte("false"), "tools": []byte(`[{"b":1,"a":2}]`), "messages": []byte("[]"),
+		},
 	})
 	if want := `^user:<q>:False assistant:a:True True True True [{"b": 1, "a": 2}]`; got != want || err != nil {
 		t.Errorf("got %+q, %v; want %+q", got, err, want)

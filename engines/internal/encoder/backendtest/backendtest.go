@@ -1,4 +1,5 @@
-// Package backendtest is the test suite that each of the encoder's back ends passes. Its models are small enough for the PTX interpreter.
+// Package backendtest is the test suite that each of the encoder's back ends passes.
+// Its models are small enough for the PTX interpreter.
 package backendtest
 
 import (
@@ -15,7 +16,10 @@ import (
 
 // OddModel has no size that is a multiple of a tile.
 func OddModel(activation model.Activation) *model.Model {
-	return model.Random(model.Shape{Hidden: 39, MLP: 50, Heads: 3, Vocabulary: 45, Positions: 40, Labels: 3, Epsilon: 1e-12, PoolActivation: activation}, 2, 5)
+	return model.Random(model.Shape{
+		Hidden: 39, MLP: 50, Heads: 3, Vocabulary: 45, Positions: 40, Labels: 3, Epsilon: 1e-12,
+		PoolActivation: activation,
+	}, 2, 5)
 }
 
 // rowsOf leaves gaps in the positions, as a mask does.
@@ -23,13 +27,15 @@ func rowsOf(m *model.Model, lengths ...int) []model.Row {
 	random, rows := rand.New(rand.NewPCG(1, 2)), make([]model.Row, len(lengths))
 	for i, length := range lengths {
 		for _, position := range slices.Sorted(slices.Values(random.Perm(m.Positions)[:length])) {
-			rows[i].Tokens, rows[i].Positions = append(rows[i].Tokens, random.Int32N(int32(m.Vocabulary))), append(rows[i].Positions, int32(position))
+			rows[i].Tokens, rows[i].Positions = append(rows[i].Tokens,
+				random.Int32N(int32(m.Vocabulary))), append(rows[i].Positions, int32(position))
 		}
 	}
 	return rows
 }
 
-// Run holds a back end to Reference, and each row to the same bits alone and in a batch that another instance runs meanwhile.
+// Run holds a back end to Reference,
+// and each row to the same bits alone and in a batch that another instance runs meanwhile.
 func Run(t *testing.T, start func(*testing.T, *model.Model, model.Limits) (model.Backend, error)) {
 	for _, activation := range []model.Activation{model.ReLU, model.Tanh} {
 		m := OddModel(activation)

@@ -51,7 +51,8 @@ func Reference(m *model.Model, row model.Row) []float64 {
 
 	var x, positions [][]float64
 	for i, token := range row.Tokens {
-		x, positions = append(x, lookUp(m.TokenEmbedding, int(token))), append(positions, lookUp(m.PositionEmbedding, int(row.Positions[i])))
+		x, positions = append(x, lookUp(m.TokenEmbedding, int(token))), append(positions,
+			lookUp(m.PositionEmbedding, int(row.Positions[i])))
 	}
 	addAndNorm(x, positions, m.EmbeddingNorm)
 	for _, l := range m.Layers {
@@ -75,6 +76,8 @@ func Reference(m *model.Model, row model.Row) []float64 {
 		wide := apply(l.Up, x, func(x float64) float64 { return x / 2 * (1 + math.Erf(x/math.Sqrt2)) })
 		addAndNorm(x, apply(l.Down, wide, same), l.MLPNorm)
 	}
-	activations := map[model.Activation]func(float64) float64{model.Tanh: math.Tanh, model.ReLU: func(x float64) float64 { return max(x, 0) }}
+	activations := map[model.Activation]func(float64) float64{
+		model.Tanh: math.Tanh, model.ReLU: func(x float64) float64 { return max(x, 0) },
+	}
 	return apply(m.Classifier, apply(m.Pool, x[:1], activations[m.PoolActivation]), same)[0]
 }

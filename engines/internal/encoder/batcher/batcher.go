@@ -1,4 +1,5 @@
-// Package batcher gathers requests into batches as Triton's dynamic batcher does, runs them, and keeps Triton's statistics.
+// Package batcher gathers requests into batches as Triton's dynamic batcher does, runs them,
+// and keeps Triton's statistics.
 package batcher
 
 import (

@@ -61,14 +61,25 @@ func TestWhenBatchesLeave(t *testing.T) {
 		visits           []visit
 		batches          []int
 	}{
-		"the delay runs from the oldest": {5, 1, []visit{{ends: 15}, {arrives: 4, ends: 15}, {arrives: 14, ends: 29}}, []int{1, 2}},
-		"a full batch does not wait":     {5, 1, []visit{{rows: 3, ends: 11}, {arrives: 1, ends: 11}}, []int{4}},
-		"a request is not split":         {5, 1, []visit{{rows: 3, ends: 11}, {arrives: 1, rows: 2, ends: 21}}, []int{2, 3}},
-		"another width ends a batch":     {5, 1, []visit{{ends: 11}, {arrives: 1, width: 9, ends: 21}, {arrives: 2, ends: 31}}, []int{1, 1, 1}},
-		"a batch grows with no delay":    {0, 1, []visit{{ends: 10}, {arrives: 1, ends: 20}, {arrives: 9, ends: 20}}, []int{1, 2}},
-		"instances overlap":              {5, 2, []visit{{rows: 3, ends: 11}, {arrives: 1, rows: 2, ends: 16}, {arrives: 7, ends: 22}}, []int{1, 2, 3}},
+		"the delay runs from the oldest": {
+			5, 1, []visit{{ends: 15}, {arrives: 4, ends: 15}, {arrives: 14, ends: 29}}, []int{1, 2},
+		},
+		"a full batch does not wait": {5, 1, []visit{{rows: 3, ends: 11}, {arrives: 1, ends: 11}}, []int{4}},
+		"a request is not split": {
+			5, 1, []visit{{rows: 3, ends: 11}, {arrives: 1, rows: 2, ends: 21}}, []int{2, 3},
+		},
+		"another width ends a batch": {
+			5, 1, []visit{{ends: 11}, {arrives: 1, width: 9, ends: 21}, {arrives: 2, ends: 31}}, []int{1, 1, 1},
+		},
+		"a batch grows with no delay": {
+			0, 1, []visit{{ends: 10}, {arrives: 1, ends: 20}, {arrives: 9, ends: 20}}, []int{1, 2},
+		},
+		"instances overlap": {
+			5, 2, []visit{{rows: 3, ends: 11}, {arrives: 1, rows: 2, ends: 16}, {arrives: 7, ends: 22}}, []int{1, 2, 3},
+		},
 		"a full queue refuses": {0, 1, []visit{
-			{ends: 10}, {arrives: 1, ends: 20}, {arrives: 2, ends: 20}, {arrives: 3, ends: 20}, {arrives: 4, ends: 4, err: ErrFull},
+			{ends: 10}, {arrives: 1, ends: 20}, {arrives: 2, ends: 20}, {arrives: 3, ends: 20},
+			{arrives: 4, ends: 4, err: ErrFull},
 		}, []int{1, 3}},
 		"a client that leaves takes its delay along": {5, 1, []visit{
 			{givesUp: 3, ends: 3, err: context.DeadlineExceeded}, {arrives: 2, ends: 17},
@@ -79,7 +90,8 @@ func TestWhenBatchesLeave(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			synctest.Test(t, func(t *testing.T) {
-				b := simulated(echo{takes: 10 * ms}, story.instances, Policy{MaxBatch: 4, MaxQueue: 3, MaxDelay: time.Duration(story.delay) * ms})
+				b := simulated(echo{takes: 10 * ms}, story.instances,
+					Policy{MaxBatch: 4, MaxQueue: 3, MaxDelay: time.Duration(story.delay) * ms})
 				defer b.Close()
 				origin := time.Now()
 				var clients sync.WaitGroup
@@ -93,7 +105,8 @@ func TestWhenBatchesLeave(t *testing.T) {
 						ctx, cancel := context.WithDeadline(t.Context(), origin.Add(patience))
 						defer cancel()
 						logits, err := b.Infer(ctx, Input{rowsFrom(10*i, max(1, v.rows)), v.width})
-						if took := time.Since(origin); took != time.Duration(v.ends)*ms || !errors.Is(err, v.err) || err == nil && logits[0] != float32(10*i) {
+						if took := time.Since(origin); took != time.Duration(v.ends)*ms || !errors.Is(err, v.err) ||
+							err == nil && logits[0] != float32(10*i) {
 							t.Errorf("request %d ended at %v with %v, %v; want %+v", i, took, logits, err, v)
 						}
 					})
@@ -127,7 +140,8 @@ func TestASharedRunCountsOnceForEachRequestAndOnceAsABatch(t *testing.T) {
 		}
 		s := b.Stats()
 		got := []Tally{s.Succeeded, s.Failed, s.Queue, s.Compute.Infer, s.Batches[4].Infer}
-		if want := []Tally{{2, 29 * ms}, {1, 13 * ms}, {2, 9 * ms}, {2, 20 * ms}, {1, 10 * ms}}; !slices.Equal(got, want) || s.Rows != 3 || s.Runs() != 1 {
+		if want := []Tally{{2, 29 * ms}, {1, 13 * ms}, {2, 9 * ms}, {2, 20 * ms}, {1, 10 * ms}}; !slices.Equal(got,
+			want) || s.Rows != 3 || s.Runs() != 1 {
 			t.Errorf("got %+v", s)
 		}
 	})
@@ -160,7 +174,12 @@ func TestTheQueueKeepsOrderBoundsAndDeadlines(t *testing.T) {
 		t.Repeat(map[string]func(*rapid.T){
 			"tick": func(*rapid.T) { now = now.Add(ms) },
 			"add": func(t *rapid.T) {
-				r := &request{Input: Input{rowsFrom(0, rapid.IntRange(1, q.MaxBatch).Draw(t, "rows")), rapid.IntRange(0, 1).Draw(t, "width")}, queued: now}
+				r := &request{
+					Input: Input{
+						rowsFrom(0, rapid.IntRange(1, q.MaxBatch).Draw(t, "rows")),
+						rapid.IntRange(0, 1).Draw(t, "width"),
+					}, queued: now,
+				}
 				if added := q.add(r); added != (len(waiting) < q.MaxQueue) {
 					t.Fatalf("added = %t with %d waiting", added, len(waiting))
 				} else if added {

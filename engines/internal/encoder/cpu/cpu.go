@@ -141,11 +141,14 @@ func (p *packed) fill(m *model.Model, arena *vector.Arena, pool *vector.Pool) er
 		return halves
 	}
 	*p = packed{
-		Shape: m.Shape, words: table(m.TokenEmbedding), positions: table(m.PositionEmbedding), embeddingNorm: m.EmbeddingNorm,
-		pooler: pack(m.Pool), classifier: pack(m.Classifier),
+		Shape: m.Shape, words: table(m.TokenEmbedding), positions: table(m.PositionEmbedding),
+		embeddingNorm: m.EmbeddingNorm,
+		pooler:        pack(m.Pool), classifier: pack(m.Classifier),
 	}
 	for _, l := range m.Layers {
-		p.layers = append(p.layers, layer{pack(l.Query), pack(l.Key, l.Value), pack(l.Out), pack(l.Up), pack(l.Down), l.AttentionNorm, l.MLPNorm})
+		p.layers = append(p.layers, layer{
+			pack(l.Query), pack(l.Key, l.Value), pack(l.Out), pack(l.Up), pack(l.Down), l.AttentionNorm, l.MLPNorm,
+		})
 	}
 	return failed
 }

@@ -50,7 +50,10 @@ func TestBackend(t *testing.T) {
 
 func TestLogitsFollowTheDefinition(t *testing.T) {
 	defer func(fastest kernelSet) { kernels = fastest }(kernels)
-	even := model.Shape{Hidden: 32, MLP: 64, Heads: 1, Vocabulary: 50, Positions: 300, Labels: 2, Epsilon: 0.1, PoolActivation: model.Tanh}
+	even := model.Shape{
+		Hidden: 32, MLP: 64, Heads: 1, Vocabulary: 50, Positions: 300, Labels: 2, Epsilon: 0.1,
+		PoolActivation: model.Tanh,
+	}
 	for _, kernels = range []kernelSet{kernels, portable} {
 		for layers, shape := range map[int]model.Shape{3: odd, 2: even} {
 			m, rows := model.Random(shape, layers, 5), randomRows(1, 1, 2, 7, 16, 33)
@@ -94,7 +97,8 @@ func TestGELUIsTheExactOne(t *testing.T) {
 	got := append(slices.Clone(x), float32(math.NaN()))
 	kernels.gelu(got)
 	for i, value := range x {
-		if want := float64(value) / 2 * math.Erfc(-float64(value)/math.Sqrt2); !(math.Abs(float64(got[i])-want) < 1e-6) {
+		if want := float64(value) / 2 *
+			math.Erfc(-float64(value)/math.Sqrt2); !(math.Abs(float64(got[i])-want) < 1e-6) {
 			t.Fatalf("gelu(%v) = %v, want %v", value, got[i], want)
 		}
 	}

@@ -68,7 +68,8 @@ func (p *pass) embed(rows []model.Row) []int {
 	return starts
 }
 
-// keepFirstTokens drops from x what the head does not read, once the last layer has its keys and values. It gives the new starts.
+// keepFirstTokens drops from x what the head does not read, once the last layer has its keys and values.
+// It gives the new starts.
 func (p *pass) keepFirstTokens(starts []int) []int {
 	kept := make([]int, len(starts))
 	for row, start := range starts[:len(starts)-1] {
@@ -86,8 +87,9 @@ func (p *pass) attend(asking, starts []int) {
 		row, offset := task/p.Heads, task%p.Heads*size
 		keyValues := p.keyValues[starts[row]*2*p.Hidden : starts[row+1]*2*p.Hidden]
 		kernels.attend(attention{
-			queries: p.queries[asking[row]*p.Hidden+offset : asking[row+1]*p.Hidden], queryCount: asking[row+1] - asking[row],
-			keys: keyValues[offset:], values: keyValues[p.Hidden+offset:], keyCount: starts[row+1] - starts[row],
+			queries:    p.queries[asking[row]*p.Hidden+offset : asking[row+1]*p.Hidden],
+			queryCount: asking[row+1] - asking[row],
+			keys:       keyValues[offset:], values: keyValues[p.Hidden+offset:], keyCount: starts[row+1] - starts[row],
 			size: size, hidden: p.Hidden,
 		}, &p.scratch[thread])
 	})

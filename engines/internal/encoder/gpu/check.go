@@ -30,13 +30,17 @@ func Check(ctx context.Context, driver cuda.Driver, device cuda.Device, out io.W
 
 // selfCheck holds a small model to the CPU back end, and a row alone to its own bits in a batch.
 func selfCheck(ctx context.Context, set *kernels.Set, headSize int, activation model.Activation) (err error) {
-	shape := model.Shape{Hidden: headSize, MLP: 72, Heads: 1, Vocabulary: 50, Positions: 70, Labels: 5, Epsilon: 1e-12, PoolActivation: activation}
+	shape := model.Shape{
+		Hidden: headSize, MLP: 72, Heads: 1, Vocabulary: 50, Positions: 70, Labels: 5, Epsilon: 1e-12,
+		PoolActivation: activation,
+	}
 	m := model.Random(shape, 2, 1)
 	var rows []model.Row
 	for i, length := range []int{67, 1, 1, 1, 1, 1, 1, 2, 7} {
 		var row model.Row
 		for position := range length {
-			row.Tokens, row.Positions = append(row.Tokens, int32((position*position+3*i)%shape.Vocabulary)), append(row.Positions, int32(position))
+			row.Tokens, row.Positions = append(row.Tokens,
+				int32((position*position+3*i)%shape.Vocabulary)), append(row.Positions, int32(position))
 		}
 		rows = append(rows, row)
 	}
@@ -52,7 +56,8 @@ func selfCheck(ctx context.Context, set *kernels.Set, headSize int, activation m
 	}
 	defer func() { err = errors.Join(err, set.GPU.Free(b.memory)) }()
 
-	want, got, alone := make([]float32, len(rows)*shape.Labels), make([]float32, len(rows)*shape.Labels), make([]float32, shape.Labels)
+	want, got, alone := make([]float32, len(rows)*shape.Labels), make([]float32,
+		len(rows)*shape.Labels), make([]float32, shape.Labels)
 	queue := b.instances[0].queue
 	queue.Busy = 0
 	if err := errors.Join(twin.Run(0, rows, want), b.Run(0, rows, got)); err != nil {

@@ -20,10 +20,14 @@ type Backend struct {
 	instances []*instance
 }
 
-// New checks the kernels on a device against the CPU back end, and then uploads a model. It refuses one that does not fit.
-func New(ctx context.Context, driver cuda.Driver, device cuda.Device, m *model.Model, limits model.Limits) (*Backend, error) {
+// New checks the kernels on a device against the CPU back end, and then uploads a model.
+// It refuses one that does not fit.
+func New(
+	ctx context.Context, driver cuda.Driver, device cuda.Device, m *model.Model, limits model.Limits,
+) (*Backend, error) {
 	if m.Hidden > kernels.MaxNarrow {
-		return nil, fault.BadInputf("the CUDA kernels take an encoder of width at most %d, and the model's is %d", kernels.MaxNarrow, m.Hidden)
+		return nil, fault.BadInputf("the CUDA kernels take an encoder of width at most %d, and the model's is %d",
+			kernels.MaxNarrow, m.Hidden)
 	}
 	return kernels.Open(driver, device, weights.F16, m.HeadSize(), func(set *kernels.Set) (*Backend, error) {
 		if err := selfCheck(ctx, set, m.HeadSize(), m.PoolActivation); err != nil {
@@ -34,7 +38,9 @@ func New(ctx context.Context, driver cuda.Driver, device cuda.Device, m *model.M
 }
 
 // layOut places the weights and then, from scratch on, the instances.
-func layOut(base cuda.Pointer, m *model.Model, limits model.Limits) (upload *kernels.Upload, scratch int, instances []*instance) {
+func layOut(
+	base cuda.Pointer, m *model.Model, limits model.Limits,
+) (upload *kernels.Upload, scratch int, instances []*instance) {
 	upload = &kernels.Upload{Arena: &kernels.Arena{Base: base}, Format: weights.F16}
 	n := place(upload, m)
 	scratch = upload.Used
@@ -49,7 +55,8 @@ func build(ctx context.Context, set *kernels.Set, m *model.Model, limits model.L
 	upload, scratch, _ := layOut(0, m, limits)
 	b.memory, err = set.GPU.Alloc(upload.Used)
 	if errors.Is(err, cuda.ErrOutOfMemory) {
-		return nil, fault.BadInputf("the model does not fit on %s: it needs %s, %s for its weights and %s for %d instances of %d rows of %d tokens: %w",
+		return nil, fault.BadInputf("the model does not fit on %s: "+
+			"it needs %s, %s for its weights and %s for %d instances of %d rows of %d tokens: %w",
 			set.GPU.Device().Name, kernels.Size(upload.Used), kernels.Size(scratch), kernels.Size(upload.Used-scratch),
 			limits.Instances, limits.Batch, limits.Tokens, err)
 	}

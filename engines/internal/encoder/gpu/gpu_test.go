@@ -42,7 +42,8 @@ func TestSelfCheck(t *testing.T) {
 	must(t, Check(t.Context(), driver, driver.GPUs[0], io.Discard))
 
 	driver.EditPTX = func(source string) string { return strings.ReplaceAll(source, "add.rn.f32", "sub.rn.f32") }
-	_, err := New(t.Context(), driver, driver.GPUs[0], backendtest.OddModel(model.ReLU), model.Limits{Batch: 1, Tokens: 1, Instances: 1})
+	_, err := New(t.Context(), driver, driver.GPUs[0], backendtest.OddModel(model.ReLU),
+		model.Limits{Batch: 1, Tokens: 1, Instances: 1})
 	if err == nil || !strings.Contains(err.Error(), "self-check of the CUDA kernels failed: logit") {
 		t.Errorf("with wrong kernels: %v", err)
 	}

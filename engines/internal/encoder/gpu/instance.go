@@ -37,7 +37,8 @@ func placeInstance(a *kernels.Arena, n *network, limits model.Limits) *instance 
 		in.pages = append(in.pages, int32(page))
 	}
 	in.planBytes = kernels.PlanBytes(rows, limits.Batch, limits.Tokens)
-	in.planMemory, in.cache, in.queries = a.Take(in.planBytes), a.Take(len(in.pages)*n.heads.PageBytes()), a.Queries(n.heads, rows)
+	in.planMemory, in.cache, in.queries = a.Take(in.planBytes), a.Take(len(in.pages)*n.heads.PageBytes()),
+		a.Queries(n.heads, rows)
 	in.residuals = [2]cuda.Pointer{a.Floats(rows, n.Hidden), a.Floats(rows, n.Hidden)}
 	in.branch, in.projected = a.Floats(rows, n.Hidden), a.Floats(rows, n.heads.Projected())
 	in.normed, in.attended, in.activated = a.Halves(rows, n.Hidden), a.Halves(rows, n.Hidden), a.Halves(rows, n.MLP)
@@ -66,8 +67,12 @@ func (in *instance) run(rows []model.Row, logits []float32) error {
 	in.plan.Reset(tokens)
 	whole, leading, firsts := make([]kernels.Tile, len(rows)), make([]kernels.Tile, len(rows)), make([]int32, len(rows))
 	for i, row := range rows {
-		t := in.plan.Add(kernels.Sequence{Tokens: row.Tokens, Positions: row.Positions, Pages: in.pages[i*in.rowPages:]})
-		whole[i], leading[i], firsts[i] = t, kernels.Tile{Row: t.Row, Count: 1, Length: t.Length, OutRow: int32(i)}, t.Row
+		t := in.plan.Add(kernels.Sequence{
+			Tokens: row.Tokens, Positions: row.Positions, Pages: in.pages[i*in.rowPages:],
+		})
+		whole[i], leading[i], firsts[i] = t, kernels.Tile{
+			Row: t.Row, Count: 1, Length: t.Length, OutRow: int32(i),
+		}, t.Row
 	}
 	in.pass(tokens, in.plan.Tiles(whole), in.plan.Tiles(leading), in.plan.SampledRows(firsts))
 	if err := in.queue.Wait(); err != nil {
@@ -82,7 +87,10 @@ func (in *instance) run(rows []model.Row, logits []float32) error {
 // pass queues the whole model. From the last layer's attention on, it computes only the first token of each row.
 func (in *instance) pass(tokens int, whole, leading, firsts kernels.List) {
 	q := in.queue
-	residual := kernels.Norm{Residual: in.residuals[0], NewResidual: in.residuals[1], Branch: in.branch, Size: in.Hidden, Epsilon: in.Epsilon}
+	residual := kernels.Norm{
+		Residual: in.residuals[0], NewResidual: in.residuals[1], Branch: in.branch, Size: in.Hidden,
+		Epsilon: in.Epsilon,
+	}
 	addAndNormalise := func(n norm, picks kernels.List) {
 		residual.Weights = n.scale
 		q.LayerNorm(residual, n.shift, picks, in.normed)
@@ -107,7 +115,9 @@ func (in *instance) pass(tokens int, whole, leading, firsts kernels.List) {
 		q.PrefillAttention(attention, in.queries, tiles, false)
 		q.Square(kernels.Product{Matrix: l.out, Input: in.attended, Tokens: kept.Count, Out: in.branch})
 		addAndNormalise(l.attentionNorm, kept)
-		q.Square(kernels.Product{Matrix: l.up, Input: in.normed, Tokens: kept.Count, Epilogue: kernels.GELU, Out: in.activated})
+		q.Square(kernels.Product{
+			Matrix: l.up, Input: in.normed, Tokens: kept.Count, Epilogue: kernels.GELU, Out: in.activated,
+		})
 		q.Square(kernels.Product{Matrix: l.down, Input: in.activated, Tokens: kept.Count, Out: in.branch})
 		addAndNormalise(l.mlpNorm, kernels.All(kept.Count))
 	}
@@ -116,6 +126,8 @@ func (in *instance) pass(tokens int, whole, leading, firsts kernels.List) {
 	if in.PoolActivation == model.Tanh {
 		finish = kernels.Tanh
 	}
-	q.Skinny(kernels.Product{Matrix: in.pool, Input: in.normed, Tokens: firsts.Count, Epilogue: finish, Out: in.pooled}, in.classifier)
-	q.Skinny(kernels.Product{Matrix: in.classifier, Input: in.pooled, Tokens: firsts.Count, Out: in.mappedLogits}, kernels.Matrix{})
+	q.Skinny(kernels.Product{Matrix: in.pool, Input: in.normed, Tokens: firsts.Count, Epilogue: finish, Out: in.pooled},
+		in.classifier)
+	q.Skinny(kernels.Product{Matrix: in.classifier, Input: in.pooled, Tokens: firsts.Count, Out: in.mappedLogits},
+		kernels.Matrix{})
 }

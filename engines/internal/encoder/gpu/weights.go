@@ -40,8 +40,9 @@ func place(u *kernels.Upload, m *model.Model) *network {
 
 	n := &network{
 		Shape: m.Shape, heads: kernels.Heads{Query: m.Heads, KV: m.Heads, Size: m.HeadSize()},
-		words: u.Stack(m.TokenEmbedding), positions: u.Stack(m.PositionEmbedding), embeddingNorm: normOf(m.EmbeddingNorm),
-		pool: linear(m.Pool), classifier: linear(m.Classifier),
+		words: u.Stack(m.TokenEmbedding), positions: u.Stack(m.PositionEmbedding),
+		embeddingNorm: normOf(m.EmbeddingNorm),
+		pool:          linear(m.Pool), classifier: linear(m.Classifier),
 	}
 	for _, l := range m.Layers {
 		n.layers = append(n.layers, layer{

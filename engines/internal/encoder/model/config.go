@@ -66,7 +66,9 @@ type design struct {
 }
 
 func (c config) design() (design, error) {
-	d := design{Shape: Shape{Vocabulary: c.Vocabulary, Positions: c.Positions, Labels: c.LabelCount, Epsilon: usualEpsilon}}
+	d := design{
+		Shape: Shape{Vocabulary: c.Vocabulary, Positions: c.Positions, Labels: c.LabelCount, Epsilon: usualEpsilon},
+	}
 	var activation string
 	keys := []string{"vocab_size", "max_position_embeddings"}
 	switch c.Type {

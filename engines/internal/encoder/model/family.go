@@ -21,7 +21,8 @@ var (
 	}
 	bert = family{
 		"bert.embeddings.", "bert.encoder.layer.%d.", "bert.pooler.dense",
-		"attention.self.query", "attention.self.key", "attention.self.value", "attention.output.dense", "attention.output.LayerNorm",
+		"attention.self.query", "attention.self.key", "attention.self.value", "attention.output.dense",
+		"attention.output.LayerNorm",
 		"intermediate.dense", "output.dense", "output.LayerNorm",
 	}
 )

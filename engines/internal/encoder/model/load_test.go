@@ -64,7 +64,8 @@ func saved(t *testing.T, names family, config string) (_ Source, _ *Model, segme
 	header, _ := json.Marshal(r.header)
 	folder := t.TempDir()
 	file := slices.Concat(binary.LittleEndian.AppendUint64(nil, uint64(len(header))), header, r.data)
-	err := cmp.Or(os.WriteFile(filepath.Join(folder, "model.safetensors"), file, 0o600), os.WriteFile(filepath.Join(folder, "config.json"), []byte(config), 0o600))
+	err := cmp.Or(os.WriteFile(filepath.Join(folder, "model.safetensors"), file, 0o600),
+		os.WriteFile(filepath.Join(folder, "config.json"), []byte(config), 0o600))
 	source, findErr := Find(t.Context(), folder, io.Discard)
 	if err := cmp.Or(err, findErr); err != nil {
 		t.Fatal(err)
@@ -86,11 +87,13 @@ func TestEachFamilyLoads(t *testing.T) {
 		if err != nil {
 			t.Fatal(err)
 		}
-		if got.Shape != want.Shape || !slices.Equal(valuesOf(got.PositionEmbedding), positions) || !slices.Equal(got.EmbeddingNorm.Shift, want.EmbeddingNorm.Shift) ||
+		if got.Shape != want.Shape || !slices.Equal(valuesOf(got.PositionEmbedding), positions) ||
+			!slices.Equal(got.EmbeddingNorm.Shift, want.EmbeddingNorm.Shift) ||
 			!slices.Equal(valuesOf(got.Layers[1].Down.Weights), valuesOf(want.Layers[1].Down.Weights)) {
 			t.Errorf("got %+v, want %+v", got, want)
 		}
-		if got, err := source.Labels(); err != nil || !slices.Equal(got.Names, labels.Names) || got.Independent != labels.Independent {
+		if got, err := source.Labels(); err != nil || !slices.Equal(got.Names, labels.Names) ||
+			got.Independent != labels.Independent {
 			t.Errorf("got %v, %v; want %v", got, err, labels)
 		}
 	}

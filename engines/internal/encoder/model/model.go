@@ -32,13 +32,14 @@ type Linear struct {
 	Bias    []float32
 }
 
-// Norm computes (x - mean) / sqrt(variance + Epsilon) * Scale + Shift, with the variance over Hidden and not Hidden - 1.
+// Norm computes (x - mean) / sqrt(variance + Epsilon) * Scale + Shift,
+// with the variance over Hidden and not Hidden - 1.
 type Norm struct {
 	Scale, Shift []float32
 }
 
-// Model is a shape with weights. A token starts as EmbeddingNorm(TokenEmbedding[id] + PositionEmbedding[position]) and passes through
-// the layers. A row's logits are Classifier(PoolActivation(Pool(x))), where x is its first token.
+// Model is a shape with weights. A token starts as EmbeddingNorm(TokenEmbedding[id] + PositionEmbedding[position]) and
+// passes through the layers. A row's logits are Classifier(PoolActivation(Pool(x))), where x is its first token.
 type Model struct {
 	Shape
 	// PositionEmbedding includes BERT's embedding of the first segment.

@@ -23,11 +23,15 @@ func Synthetic(name string) (*Model, error) {
 	if !ok {
 		return nil, fmt.Errorf("there is no synthetic shape %q", name)
 	}
-	shape := Shape{Hidden: size.hidden, MLP: size.mlp, Heads: size.heads, Vocabulary: SyntheticVocabulary, Positions: 512, Labels: syntheticLabels, Epsilon: usualEpsilon}
+	shape := Shape{
+		Hidden: size.hidden, MLP: size.mlp, Heads: size.heads, Vocabulary: SyntheticVocabulary, Positions: 512,
+		Labels: syntheticLabels, Epsilon: usualEpsilon,
+	}
 	return Random(shape, size.layers, 1), nil
 }
 
-// Random gives a shape seeded weights. No bias is zero and no scale is one, so a back end that leaves one out is caught.
+// Random gives a shape seeded weights.
+// No bias is zero and no scale is one, so a back end that leaves one out is caught.
 func Random(shape Shape, layers int, seed uint64) *Model {
 	return assemble(shape, layers, distilBERT, random(seed))
 }

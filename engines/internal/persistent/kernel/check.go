@@ -50,8 +50,9 @@ func (k *Kernel) compare(program *turing.Program, jobs []turing.Job) error {
 			return err
 		}
 		if got != want {
-			return fmt.Errorf("the kernel disagrees with its CPU twin in slot %d, on %d machines of %d steps with seed %d: "+
-				"it gives %d steps and checksum %016x, the CPU %d and %016x",
+			return fmt.Errorf(
+				"the kernel disagrees with its CPU twin in slot %d, on %d machines of %d steps with seed %d: "+
+					"it gives %d steps and checksum %016x, the CPU %d and %016x",
 				slot, job.Machines, job.Steps, job.Seed, got.Steps, got.Checksum, want.Steps, want.Checksum)
 		}
 	}

@@ -122,9 +122,12 @@ func TestAnIdleBlockReadsOnlyItsDoorbellAndPausesLongerInALargerGrid(t *testing.
 
 		want := []interpreter.Event{{Kind: interpreter.Sleep, Nanoseconds: uint32(128 * blocks)}}
 		for i := range config.Grid.SlotsPerBlock + 1 {
-			want = append(want, interpreter.Event{Kind: interpreter.Load, Thread: i, Address: uint64(k.mailbox.doorbellsAt) + uint64(4*i), Volatile: true})
+			want = append(want, interpreter.Event{
+				Kind: interpreter.Load, Thread: i, Address: uint64(k.mailbox.doorbellsAt) + uint64(4*i), Volatile: true,
+			})
 		}
-		slices.SortStableFunc(rounds[8], func(a, b interpreter.Event) int { return a.Thread - b.Thread }) // lanes have no order
+		// lanes have no order
+		slices.SortStableFunc(rounds[8], func(a, b interpreter.Event) int { return a.Thread - b.Thread })
 		if got := rounds[8]; !slices.Equal(got, want) {
 			t.Errorf("%d blocks: an idle round is\n%+v, want\n%+v", blocks, got, want)
 		}

@@ -62,9 +62,12 @@ func Start(ctx context.Context, driver cuda.Driver, device cuda.Device, config C
 	return start(ctx, driver, device, config, time.NewTicker(watchInterval))
 }
 
-func start(ctx context.Context, driver cuda.Driver, device cuda.Device, config Config, watch *time.Ticker) (*Kernel, error) {
+func start(
+	ctx context.Context, driver cuda.Driver, device cuda.Device, config Config, watch *time.Ticker,
+) (*Kernel, error) {
 	if value := os.Getenv("CUDA_LAUNCH_BLOCKING"); value != "" && value != "0" {
-		return nil, errors.New("unset CUDA_LAUNCH_BLOCKING: it makes a launch wait for its kernel, and this kernel stays")
+		return nil, errors.New(
+			"unset CUDA_LAUNCH_BLOCKING: it makes a launch wait for its kernel, and this kernel stays")
 	}
 	gpu, err := cuda.NewContext(driver, device)
 	if err != nil {
@@ -87,8 +90,11 @@ func start(ctx context.Context, driver cuda.Driver, device cuda.Device, config C
 	k.watchers.Go(k.watchStream)
 	k.watchers.Go(func() { k.watchBlocks(watch) })
 
-	stopWatchingCtx := context.AfterFunc(ctx, func() { k.end(fmt.Errorf("starting the kernel: %w", context.Cause(ctx))) })
-	if err = k.awaitBlocks(); err == nil {
+	stopWatchingCtx := context.AfterFunc(ctx, func() {
+		k.end(fmt.Errorf("starting the kernel: %w", context.Cause(ctx)))
+	})
+	err = k.awaitBlocks()
+	if err == nil {
 		err = k.selfCheck(config)
 	}
 	if !stopWatchingCtx() && err == nil {
@@ -112,7 +118,8 @@ func (k *Kernel) launch(device cuda.Device, program *turing.Program) error {
 		return err
 	}
 	if k.grid.Blocks > capacity {
-		return fault.BadInputf("%d blocks of %d threads cannot be resident at once: %s holds %d; lower blocks or threads",
+		return fault.BadInputf(
+			"%d blocks of %d threads cannot be resident at once: %s holds %d; lower blocks or threads",
 			k.grid.Blocks, k.grid.Threads, device.Name, capacity)
 	}
 	rules := encodeRules(program)

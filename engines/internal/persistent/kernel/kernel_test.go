@@ -64,7 +64,9 @@ func randomProgram(r *rand.Rand) *turing.Program {
 	p := &turing.Program{RandomTape: r.IntN(4) > 0}
 	for i := range p.Rules {
 		move := []uint8{0, 1, turing.Cells - 1}[r.IntN(3)]
-		p.Rules[i] = turing.Rule{Write: uint8(r.IntN(turing.MaxSymbols)), Move: move, Next: uint8(r.IntN(turing.MaxStates + 1))}
+		p.Rules[i] = turing.Rule{
+			Write: uint8(r.IntN(turing.MaxSymbols)), Move: move, Next: uint8(r.IntN(turing.MaxStates + 1)),
+		}
 	}
 	return p
 }
@@ -72,7 +74,9 @@ func randomProgram(r *rand.Rand) *turing.Program {
 func TestKernelAgreesWithItsTwinWhileSlotsCompete(t *testing.T) {
 	r := rand.New(rand.NewPCG(1, 2))
 	programs := []*turing.Program{builtin("rule110"), builtin("counter"), builtin("beaver")}
-	for i, grid := range []Grid{{3, 33, 5}, {2, 32, 8}, {2, 128, 8}, {1, 1, 1}, {1, 1, 4}, {1, 7, 64}, {1, 64, 64}, {2, 65, 2}, {1, 1024, 2}} {
+	for i, grid := range []Grid{
+		{3, 33, 5}, {2, 32, 8}, {2, 128, 8}, {1, 1, 1}, {1, 1, 4}, {1, 7, 64}, {1, 64, 64}, {2, 65, 2}, {1, 1024, 2},
+	} {
 		program := randomProgram(r)
 		if i < len(programs) {
 			program = programs[i]
@@ -82,7 +86,9 @@ func TestKernelAgreesWithItsTwinWhileSlotsCompete(t *testing.T) {
 		for slot := range min(grid.Slots(), 12) {
 			jobs := make([]turing.Job, 3)
 			for j := range jobs {
-				jobs[j] = turing.Job{Machines: 1 + r.Uint32N(uint32(2*grid.Threads+2)), Steps: 1 + r.Uint32N(150), Seed: r.Uint64()}
+				jobs[j] = turing.Job{
+					Machines: 1 + r.Uint32N(uint32(2*grid.Threads+2)), Steps: 1 + r.Uint32N(150), Seed: r.Uint64(),
+				}
 			}
 			clients.Go(func() {
 				for _, job := range jobs {
@@ -226,9 +232,11 @@ func TestSelfCheckCatchesAWrongKernel(t *testing.T) {
 
 func TestAnUnfitMachineIsRefusedBeforeTheLaunch(t *testing.T) {
 	for want, spoil := range map[string]func(*testing.T, *cudatest.Driver){
-		"supports CUDA 12.1":     func(_ *testing.T, d *cudatest.Driver) { d.CUDA.Minor = 1 },
-		"compute capability 7.5": func(_ *testing.T, d *cudatest.Driver) { d.GPUs[0].Capability = cuda.Version{Major: 7, Minor: 5} },
-		"CUDA_LAUNCH_BLOCKING":   func(t *testing.T, _ *cudatest.Driver) { t.Setenv("CUDA_LAUNCH_BLOCKING", "1") },
+		"supports CUDA 12.1": func(_ *testing.T, d *cudatest.Driver) { d.CUDA.Minor = 1 },
+		"compute capability 7.5": func(_ *testing.T, d *cudatest.Driver) {
+			d.GPUs[0].Capability = cuda.Version{Major: 7, Minor: 5}
+		},
+		"CUDA_LAUNCH_BLOCKING": func(t *testing.T, _ *cudatest.Driver) { t.Setenv("CUDA_LAUNCH_BLOCKING", "1") },
 	} {
 		t.Run(want, func(t *testing.T) {
 			driver := cudatest.New(t)

@@ -98,7 +98,8 @@ func (k *Kernel) watchBlocks(ticker *time.Ticker) {
 			if started {
 				k.end(fmt.Errorf("%w: block %d has had work and made no progress for %s", errHung, block, patience))
 			} else {
-				k.end(fmt.Errorf("%w: block %d of %d has not started after %s; the card may be shared, so lower blocks or threads",
+				k.end(fmt.Errorf(
+					"%w: block %d of %d has not started after %s; the card may be shared, so lower blocks or threads",
 					errHung, block, k.grid.Blocks, patience))
 			}
 			return

@@ -28,7 +28,8 @@ type Config struct {
 	Supervisor, Guard []string
 	Clock             clock.Clock
 	Progress          progress.Teller
-	// OpenLog is the runner's. An agent has a private Folder instead, for logs, rows and copies of the pipeline's files.
+	// OpenLog is the runner's.
+	// An agent has a private Folder instead, for logs, rows and copies of the pipeline's files.
 	OpenLog func(name string) (io.WriteCloser, error)
 	Folder  string
 }
@@ -52,15 +53,19 @@ type Agent struct {
 
 // New makes an agent that knows no plan yet.
 func New(config Config) *Agent {
-	return &Agent{config: config, habits: map[string]*habits{}, uncounted: map[int]bool{}, notBefore: map[int]time.Time{}}
+	return &Agent{
+		config: config, habits: map[string]*habits{}, uncounted: map[int]bool{}, notBefore: map[int]time.Time{},
+	}
 }
 
 // Adopt tells the agent the plan, and which of its machines it is.
 func (s *Agent) Adopt(p *plan.Plan, name string) {
 	s.plan, s.part = p, provision.Part{Machine: name, Placements: p.Placements()}
 	s.pool = &provision.Pool{
-		Executor: &provision.Executor{Plan: p, Executable: s.config.Executable, Supervisor: s.config.Supervisor, Scrubber: secret.For(p)},
-		Clock:    s.config.Clock, Progress: s.config.Progress, OpenLog: s.config.OpenLog,
+		Executor: &provision.Executor{
+			Plan: p, Executable: s.config.Executable, Supervisor: s.config.Supervisor, Scrubber: secret.For(p),
+		},
+		Clock: s.config.Clock, Progress: s.config.Progress, OpenLog: s.config.OpenLog,
 	}
 	if name != plan.Local {
 		s.pool.OpenLog, s.pool.LogSuffix = s.openLog, "@"+name
@@ -99,14 +104,16 @@ var Open = define("open", func(s *Agent, ctx context.Context, _ None) (d Descrip
 	// The runner reads them in any case, so that a bad one is refused before a host is waited for.
 	if s.part.Machine == plan.Local || s.generates() {
 		s.pool.Progress.Step("reading inputs")
-		if s.library, err = workload.NewLibrary(s.plan); err != nil {
+		s.library, err = workload.NewLibrary(s.plan)
+		if err != nil {
 			return d, err
 		}
 	}
 	if err := s.checkFileLimit(); err != nil {
 		return d, err
 	}
-	if s.pool.Cards, err = provision.OpenCards(s.plan, s.part); err != nil {
+	s.pool.Cards, err = provision.OpenCards(s.plan, s.part)
+	if err != nil {
 		return d, err
 	}
 	d.Machine, d.Loopback, d.Locked = machine.Describe(), machine.Loopback(), s.pool.Cards.Locked()

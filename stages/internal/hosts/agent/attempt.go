@@ -26,7 +26,8 @@ type Rows interface {
 	AddEvents([]record.Event) error
 }
 
-// StoreIn says where the rows of the next attempt go. Those that go to an *artifacts.Spool are for the runner to collect, as an agent's are.
+// StoreIn says where the rows of the next attempt go.
+// Those that go to an *artifacts.Spool are for the runner to collect, as an agent's are.
 func (s *Agent) StoreIn(rows Rows) { s.rows = rows }
 
 // attempt is this machine's part in the attempt under way.
@@ -65,8 +66,10 @@ type Briefing struct {
 
 // Begin starts the telemetry.
 var Begin = order("begin", func(s *Agent, _ context.Context, b Briefing) (err error) {
-	if s.outbox.clear(); s.config.Folder != "" {
-		if s.rows, err = artifacts.NewSpool(s.config.Folder, s.plan); err != nil {
+	s.outbox.clear()
+	if s.config.Folder != "" {
+		s.rows, err = artifacts.NewSpool(s.config.Folder, s.plan)
+		if err != nil {
 			return err
 		}
 	}
@@ -75,7 +78,9 @@ var Begin = order("begin", func(s *Agent, _ context.Context, b Briefing) (err er
 	abandoned, abandon := context.WithCancelCause(context.Background())
 	a := &attempt{Attempt: b.Attempt, cell: &s.plan.Cells[b.Attempt.Cell], abandoned: abandoned}
 	a.cards, _ = pool.Cards.Watched(a.cell)
-	a.cards = slices.DeleteFunc(slices.Clone(a.cards), func(card *gpu.Card) bool { return !slices.Contains(b.Cards, card.UUID()) })
+	a.cards = slices.DeleteFunc(slices.Clone(a.cards), func(card *gpu.Card) bool {
+		return !slices.Contains(b.Cards, card.UUID())
+	})
 	config := telemetry.Config{
 		Clock: pool.Clock, Interval: s.plan.TelemetryInterval.Std(), Cards: a.cards,
 		NoGPU: b.NoGPU, NoHost: b.NoHost, NoClient: !s.part.Generates(a.Cell),
@@ -91,7 +96,8 @@ var Begin = order("begin", func(s *Agent, _ context.Context, b Briefing) (err er
 	if a.cell.Request.Kind == plan.RequestCommand {
 		config.ToolCPU = pool.ToolCPU
 	}
-	if slices.ContainsFunc(a.cell.Provisions, func(i int) bool { return s.plan.Provisions[i].Started() && s.part.Has(a.Cell, i) }) {
+	if slices.ContainsFunc(a.cell.Provisions,
+		func(i int) bool { return s.plan.Provisions[i].Started() && s.part.Has(a.Cell, i) }) {
 		config.ServerCPU = pool.CPUTime
 	}
 	a.sampler, s.attempt = telemetry.Start(config), a
@@ -153,5 +159,8 @@ func (s *Agent) end(context.Context, None) (Ending, error) {
 		s.outbox.fill(spool)
 	}
 	s.attempt, s.rows = nil, nil
-	return Ending{a.sampler.Faults(), slices.Concat(a.pauses, a.restarts), exits, workload.Overran(a.inputs[record.PhaseMeasure]), a.unshared}, err
+	return Ending{
+		a.sampler.Faults(), slices.Concat(a.pauses, a.restarts), exits,
+		workload.Overran(a.inputs[record.PhaseMeasure]), a.unshared,
+	}, err
 }

@@ -45,24 +45,27 @@ var StartCold = define("start cold", func(s *Agent, ctx context.Context, cold Co
 	cold.Phase.Inputs = s.attempt.inputs[record.PhaseMeasure]
 	var first record.Window
 	var refused string
-	target, launched, err := s.pool.ProvideCold(ctx, cold.Order, func(ctx context.Context, target *provision.Instance) (err error) {
-		for _, members := range s.coldBodies() {
-			s.attempt.setMembers(members)
-			first, err = s.tryFirstRequest(ctx, target, cold.Phase)
-			if !fault.IsBadInput(err) {
-				break
+	target, launched, err := s.pool.ProvideCold(ctx, cold.Order,
+		func(ctx context.Context, target *provision.Instance) (err error) {
+			for _, members := range s.coldBodies() {
+				s.attempt.setMembers(members)
+				first, err = s.tryFirstRequest(ctx, target, cold.Phase)
+				if !fault.IsBadInput(err) {
+					break
+				}
 			}
-		}
-		if fault.IsBadInput(err) {
-			refused = err.Error()
-		}
-		return err
-	})
+			if fault.IsBadInput(err) {
+				refused = err.Error()
+			}
+			return err
+		})
 	window := record.Window{Start: launched, End: first.End}
 	return Started{s.attempt.prepared(), target.Describe(), window, refused}, err
 })
 
-func (s *Agent) tryFirstRequest(ctx context.Context, target *provision.Instance, phase load.Phase) (record.Window, error) {
+func (s *Agent) tryFirstRequest(
+	ctx context.Context, target *provision.Instance, phase load.Phase,
+) (record.Window, error) {
 	if err := s.chooseModel(ctx, target); err != nil {
 		return record.Window{}, err
 	}
@@ -93,7 +96,8 @@ func (s *Agent) tryFirstRequest(ctx context.Context, target *provision.Instance,
 // refusal is bad input if the server is up and rejects the request itself, since waiting will not mend that.
 func refusal(status int16, cause string) error {
 	switch status {
-	case http.StatusBadRequest, http.StatusUnauthorized, http.StatusForbidden, http.StatusRequestEntityTooLarge, http.StatusUnprocessableEntity:
+	case http.StatusBadRequest, http.StatusUnauthorized, http.StatusForbidden, http.StatusRequestEntityTooLarge,
+		http.StatusUnprocessableEntity:
 		return fault.BadInputf("the target refused the request: %s", cause)
 	}
 	return errors.New(cause)

@@ -22,7 +22,8 @@ type Assignment struct {
 }
 
 // Assign gives the indices of those of the plan's files that the machine needs and lacks. Where the pipeline's
-// folder is the same as on the runner's machine, as on a shared file system, commands run there. Otherwise they run in a copy.
+// folder is the same as on the runner's machine, as on a shared file system, commands run there.
+// Otherwise they run in a copy.
 var Assign = define("assign", func(s *Agent, ctx context.Context, assignment Assignment) (lacking []int, err error) {
 	p, err := assignment.Plan.Unpack()
 	if err != nil {
@@ -70,9 +71,11 @@ func move(p *plan.Plan, spelled, to string) {
 
 // needs spares a machine that sends no load the files that only a generator reads, which may be large.
 func (s *Agent) needs(file plan.File) bool {
-	return s.generates() || file.Role != plan.RoleInput || !slices.ContainsFunc(s.plan.Cells, func(cell plan.Cell) bool {
-		return cell.Request.Dataset == file.Path || cell.Load.File == file.Path || cell.Request.OpenAI != nil && cell.Request.OpenAI.Tokenizer == file.Path
-	})
+	return s.generates() || file.Role != plan.RoleInput ||
+		!slices.ContainsFunc(s.plan.Cells, func(cell plan.Cell) bool {
+			return cell.Request.Dataset == file.Path || cell.Load.File == file.Path ||
+				cell.Request.OpenAI != nil && cell.Request.OpenAI.Tokenizer == file.Path
+		})
 }
 
 // FilePiece is the next part of one of the plan's files.
@@ -97,7 +100,8 @@ var Put = order("put", func(s *Agent, ctx context.Context, piece FilePiece) erro
 		return err
 	}
 	_, err = file.Write(piece.Content)
-	if err = errors.Join(err, file.Close()); err != nil || !piece.Last {
+	err = errors.Join(err, file.Close())
+	if err != nil || !piece.Last {
 		return err
 	}
 	sum, err := provision.HashFile(ctx, path)

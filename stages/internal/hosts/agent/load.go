@@ -70,7 +70,8 @@ func (s *Agent) chooseModel(ctx context.Context, target *provision.Instance) (er
 	return err
 }
 
-// prepareInputs makes ready the attempt's prompts or rows, with the help of the target's tokenizer if target is not nil.
+// prepareInputs makes ready the attempt's prompts or rows,
+// with the help of the target's tokenizer if target is not nil.
 func (s *Agent) prepareInputs(ctx context.Context, target *provision.Instance) error {
 	a := s.attempt
 	if !a.cell.HasInputs() {
@@ -80,7 +81,10 @@ func (s *Agent) prepareInputs(ctx context.Context, target *provision.Instance) e
 	var server workload.Server
 	if target != nil {
 		server = func(ctx context.Context, method, path string, body []byte) ([]byte, error) {
-			return target.Ask(ctx, provision.Call{Method: method, Path: path, Body: string(body), Headers: provision.Reveal(a.cell.Request.Headers, s.pool.Expand)})
+			return target.Ask(ctx, provision.Call{
+				Method: method, Path: path, Body: string(body),
+				Headers: provision.Reveal(a.cell.Request.Headers, s.pool.Expand),
+			})
 		}
 	}
 	prepared, err := s.library.Prepare(ctx, a.cell, a.model, server)
@@ -98,8 +102,9 @@ func (s *Agent) prepareInputs(ctx context.Context, target *provision.Instance) e
 func (s *Agent) loadConfig(target *provision.Instance) load.Config {
 	a := s.attempt
 	config := load.Config{
-		Cell: a.cell, URLs: target.URLs, Headers: target.Headers, TLS: target.TLS, Clock: s.pool.Clock, Expand: s.pool.Expand,
-		Model: a.model, Members: a.members, CacheSalt: s.cacheSalt(),
+		Cell: a.cell, URLs: target.URLs, Headers: target.Headers, TLS: target.TLS, Clock: s.pool.Clock,
+		Expand: s.pool.Expand,
+		Model:  a.model, Members: a.members, CacheSalt: s.cacheSalt(),
 		SaltsLaps: s.plan.Measure(a.cell.Measure).Inputs != plan.InputsSame,
 	}
 	if a.cell.Request.OpenAI != nil {
@@ -118,7 +123,8 @@ func (s *Agent) newGenerator(target *provision.Instance, sink func([]record.Requ
 	}
 	config := s.loadConfig(target)
 	if len(config.Headers) > len(target.Headers) {
-		a.Notes = append(a.Notes, "This server drops its connection after each stream, so every request opened a new one, and its times include connecting.")
+		a.Notes = append(a.Notes, "This server drops its connection after each stream, "+
+			"so every request opened a new one, and its times include connecting.")
 	}
 	generators := s.part.Placements[cell.ID].Generators
 	config.Cell, config.Sink, config.Compare = &cell, sink, s.plan.Measure(cell.Measure).Match != nil
@@ -151,7 +157,10 @@ var Probe = order("probe", func(s *Agent, ctx context.Context, _ None) error {
 	if err != nil {
 		return err
 	}
-	config := load.Config{Cell: s.attempt.cell, URLs: target.URLs, Headers: target.Headers, TLS: target.TLS, Clock: s.pool.Clock, Expand: s.pool.Expand}
+	config := load.Config{
+		Cell: s.attempt.cell, URLs: target.URLs, Headers: target.Headers, TLS: target.TLS, Clock: s.pool.Clock,
+		Expand: s.pool.Expand,
+	}
 	return load.Probe(ctx, config, s.rows.AddCounters)
 })
 
@@ -172,7 +181,8 @@ type Sent struct {
 	Trouble load.Trouble
 }
 
-// Send sends this generator's share of a phase, to which it adds the inputs. One that is alone starts no sooner than phase.At.
+// Send sends this generator's share of a phase, to which it adds the inputs.
+// One that is alone starts no sooner than phase.At.
 var Send = define("send", func(s *Agent, ctx context.Context, phase load.Phase) (sent Sent, err error) {
 	phase.Inputs = s.attempt.inputs[phase.Phase]
 	if len(s.part.Placements[s.attempt.Cell].Generators) == 1 {
@@ -206,6 +216,7 @@ var RunTool = define("run tool", func(s *Agent, ctx context.Context, notBefore i
 	s.await(notBefore)
 	defer s.watchForPauses()()
 	started := s.pool.Clock.Now()
-	reported, err := command.Run(ctx, s.pool, a.cell, s.pool.Known[a.target()].URLs[0], s.pool.LogName(a.ID, "request.command"))
+	reported, err := command.Run(ctx, s.pool, a.cell, s.pool.Known[a.target()].URLs[0],
+		s.pool.LogName(a.ID, "request.command"))
 	return ToolRun{record.Window{Start: started, End: s.pool.Clock.Now()}, reported}, err
 })

@@ -152,7 +152,8 @@ var Logs = define("logs", func(s *Agent, _ context.Context, _ None) (pieces []Lo
 		}
 		text, readErr := readAt(log.Name(), log.collected)
 		piece := LogPiece{log.name, text, len(text) == pieceBytes}
-		if err = errors.Join(err, readErr); len(text) > 0 || !log.announced {
+		err = errors.Join(err, readErr)
+		if len(text) > 0 || !log.announced {
 			pieces, log.collected, log.announced = append(pieces, piece), log.collected+int64(len(text)), true
 		}
 		if closed && !piece.More {

@@ -22,7 +22,8 @@ const (
 )
 
 // watchForPauses notices when this process does not run for a while, as after Ctrl-Z or in a frozen
-// container: that time would pass for the server's. stop gives an event if it was continued, or stalled for longer than stall.
+// container: that time would pass for the server's.
+// stop gives an event if it was continued, or stalled for longer than stall.
 func watchForPauses(c clock.Clock, subject string, stall time.Duration) (stop func() []record.Event) {
 	continued, done, result := make(chan os.Signal, 1), make(chan struct{}), make(chan []record.Event)
 	signal.Notify(continued, syscall.SIGCONT)
@@ -43,7 +44,9 @@ func watchForPauses(c clock.Clock, subject string, stall time.Duration) (stop fu
 				paused, ended = len(continued) > 0, true
 			}
 			if now := c.Now(); events == nil && (paused || now-last > int64(stall)) {
-				events = []record.Event{{Time: last, End: now, Kind: record.EventPause, Subject: subject, Detail: "a pause"}}
+				events = []record.Event{{
+					Time: last, End: now, Kind: record.EventPause, Subject: subject, Detail: "a pause",
+				}}
 			}
 		}
 		result <- events

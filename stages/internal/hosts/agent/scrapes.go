@@ -61,7 +61,9 @@ func (s *Agent) scrapesHere() (scrapes []plan.Scrape) {
 
 func (s *Agent) numberReplicas(rows []record.Counter) error {
 	for i := range rows {
-		at := slices.IndexFunc(s.attempt.cell.Scrapes, func(scrape plan.Scrape) bool { return scrape.Name == rows[i].Scrape })
+		at := slices.IndexFunc(s.attempt.cell.Scrapes, func(scrape plan.Scrape) bool {
+			return scrape.Name == rows[i].Scrape
+		})
 		if at < 0 {
 			return fmt.Errorf("the cell has no scrape %q", rows[i].Scrape)
 		}

@@ -37,7 +37,9 @@ var Restart = define("restart", func(s *Agent, ctx context.Context, order provis
 var TakeDown = order("take down", func(s *Agent, _ context.Context, index int) error { return s.pool.TakeDown(index) })
 
 // Exits gives an event for each server that has ended unasked.
-var Exits = define("exits", func(s *Agent, _ context.Context, _ None) ([]record.Event, error) { return s.pool.Exits(), nil })
+var Exits = define("exits", func(s *Agent, _ context.Context, _ None) ([]record.Event, error) {
+	return s.pool.Exits(), nil
+})
 
 // Identity is what an OpenAI-style server said of itself, if anything.
 type Identity struct {
@@ -63,7 +65,8 @@ var Act = order("act", func(s *Agent, ctx context.Context, kind string) (err err
 		return nil // another machine of an endpoint's host makes the call
 	}
 	if _, up := s.pool.Known[a.target()]; target == nil && up {
-		if target, err = s.pool.Whole(a.target()); err != nil {
+		target, err = s.pool.Whole(a.target())
+		if err != nil {
 			return err
 		}
 	}
@@ -91,7 +94,8 @@ const (
 	handshakeWait = 10 * time.Second
 )
 
-// RoundTrip times TCP handshakes with the server at a URL. The kernel answers them, so the server's own speed plays no part.
+// RoundTrip times TCP handshakes with the server at a URL.
+// The kernel answers them, so the server's own speed plays no part.
 var RoundTrip = define("round trip", func(s *Agent, ctx context.Context, address string) (record.RoundTrip, error) {
 	parsed, err := url.Parse(address)
 	if err != nil {

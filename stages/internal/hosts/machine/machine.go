@@ -70,7 +70,8 @@ func cpuModel(cpus map[string][]string) string {
 	return cmp.Or(strings.Join(slices.Compact(models), " + "), "unknown")
 }
 
-// readPairs gives every value of each key in a file of "key separator value" lines, and nothing if there is no such file.
+// readPairs gives every value of each key in a file of "key separator value" lines,
+// and nothing if there is no such file.
 func readPairs(root fs.FS, name, separator string) map[string][]string {
 	file, err := root.Open(name)
 	if err != nil {

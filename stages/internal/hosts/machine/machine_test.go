@@ -24,11 +24,16 @@ func TestMachinesAreDescribedFromTheirFiles(t *testing.T) {
 			"proc/sys/kernel/osrelease": "6.1.0\n",
 			"proc/meminfo":              "MemTotal:        2048 kB\nMemFree: 1 kB\n",
 			"proc/cpuinfo":              xeon + xeon,
-		}, record.Machine{OS: "Debian GNU/Linux 12 (bookworm)", Kernel: "6.1.0", CPU: "Intel(R) Xeon(R) CPU @ 2.20GHz", Cores: 2, MemoryBytes: 2 << 20}},
+		}, record.Machine{
+			OS: "Debian GNU/Linux 12 (bookworm)", Kernel: "6.1.0", CPU: "Intel(R) Xeon(R) CPU @ 2.20GHz", Cores: 2,
+			MemoryBytes: 2 << 20,
+		}},
 		{map[string]string{
 			"usr/lib/os-release": "PRETTY_NAME='Ubuntu'\n",
 			"proc/cpuinfo":       arm("0xd85") + arm("0xd87") + arm("0xd85") + arm("0xfff"),
-		}, record.Machine{OS: "Ubuntu", CPU: "Arm Cortex-A725 + Arm Cortex-X925 + implementer 0x41 part 0xfff", Cores: 4}},
+		}, record.Machine{
+			OS: "Ubuntu", CPU: "Arm Cortex-A725 + Arm Cortex-X925 + implementer 0x41 part 0xfff", Cores: 4,
+		}},
 		{nil, record.Machine{OS: runtime.GOOS, CPU: "unknown", Cores: runtime.NumCPU()}},
 	} {
 		root := fstest.MapFS{}
@@ -43,7 +48,8 @@ func TestMachinesAreDescribedFromTheirFiles(t *testing.T) {
 }
 
 func TestThisMachineHasCoresAndMemoryAndNoName(t *testing.T) {
-	if m := Describe(); m.Cores < runtime.NumCPU() || m.Name != "" || runtime.GOOS == "linux" && (m.MemoryBytes == 0 || m.Kernel == "") {
+	if m := Describe(); m.Cores < runtime.NumCPU() || m.Name != "" ||
+		runtime.GOOS == "linux" && (m.MemoryBytes == 0 || m.Kernel == "") {
 		t.Errorf("got %+v", m)
 	}
 }

@@ -70,8 +70,11 @@ func (l *Link) Call(ctx context.Context, name string, args, reply any) error {
 // Handler does what a call names. It gets the arguments from decode.
 type Handler func(ctx context.Context, name string, decode func(into any) error) (reply any, err error)
 
-// Serve is the agent's end. It answers calls until the link or ctx ends, waits for those under way, and says why it stopped.
-func Serve(ctx context.Context, in io.Reader, out io.Writer, lostAfter time.Duration, handlerOf func(*Link) Handler) error {
+// Serve is the agent's end.
+// It answers calls until the link or ctx ends, waits for those under way, and says why it stopped.
+func Serve(
+	ctx context.Context, in io.Reader, out io.Writer, lostAfter time.Duration, handlerOf func(*Link) Handler,
+) error {
 	l := newLink(ctx)
 	handle := handlerOf(l)
 	var (
@@ -105,7 +108,8 @@ func answer(ctx context.Context, handle Handler, call frame) frame {
 	reply, err := handle(ctx, call.name, func(into any) error { return decode(call.body, into) })
 	if reply != nil {
 		body, unfit := encode(reply)
-		if err = errors.Join(err, unfit); unfit == nil {
+		err = errors.Join(err, unfit)
+		if unfit == nil {
 			f.body = body
 		}
 	}

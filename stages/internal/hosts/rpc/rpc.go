@@ -1,4 +1,5 @@
-// Package rpc carries calls between the runner and an agent over a pair of pipes, and notices when the other end is gone.
+// Package rpc carries calls between the runner and an agent over a pair of pipes,
+// and notices when the other end is gone.
 package rpc
 
 import (
@@ -84,7 +85,8 @@ func (l *Link) write(out io.Writer) error {
 			return nil
 		case f := <-l.queue:
 			head := binary.LittleEndian.AppendUint32([]byte{f.kind}, f.id)
-			head = binary.LittleEndian.AppendUint32(binary.LittleEndian.AppendUint32(head, uint32(len(f.name))), uint32(len(f.body)))
+			head = binary.LittleEndian.AppendUint32(binary.LittleEndian.AppendUint32(head, uint32(len(f.name))),
+				uint32(len(f.body)))
 			parts := [][]byte{append(head, f.name...), f.body}
 			if len(f.body) < 4096 {
 				parts = [][]byte{append(parts[0], f.body...)}
@@ -139,7 +141,8 @@ func (l *Link) watch(lostAfter time.Duration) error {
 			return nil
 		case <-ticker.C:
 		}
-		if silent++; l.heard.Swap(false) {
+		silent++
+		if l.heard.Swap(false) {
 			silent = 0
 		}
 		select {

@@ -60,7 +60,8 @@ func TestCallsCarryRepliesNotesAndTheKindOfError(t *testing.T) {
 			t.Errorf("%d bytes: got %d, %v", size, len(got), err)
 		}
 	}
-	if err := p.Call(t.Context(), "refuse", []byte{}, nil); !fault.IsBadInput(err) || len(p.notes) != 3 || p.notes[0] != "about echo" {
+	if err := p.Call(t.Context(), "refuse", []byte{}, nil); !fault.IsBadInput(err) || len(p.notes) != 3 ||
+		p.notes[0] != "about echo" {
 		t.Errorf("got %v after the notes %q", err, p.notes)
 	}
 }
@@ -71,7 +72,8 @@ func TestALongCallIsNoLossAndACancelledOneStillReplies(t *testing.T) {
 		defer cancel()
 		var got []byte
 		p := newPair(t)
-		if err := p.Call(ctx, "wait", []byte{}, &got); !errors.Is(err, context.DeadlineExceeded) || string(got) != "so far" || p.Err() != nil {
+		if err := p.Call(ctx, "wait", []byte{}, &got); !errors.Is(err, context.DeadlineExceeded) ||
+			string(got) != "so far" || p.Err() != nil {
 			t.Errorf("got %q, %v; the link: %v", got, err, p.Err())
 		}
 	})
@@ -82,13 +84,15 @@ func TestBothEndsGiveUpAfterSilenceAndTheWorkEnds(t *testing.T) {
 		p, began := newPair(t), time.Now()
 		time.AfterFunc(time.Second, p.Close) // the pipes stay open, and no more beats come
 		_ = p.Call(t.Context(), "wait", []byte{}, new([]byte))
-		if err := <-p.served; !strings.Contains(err.Error(), "nothing was heard") || time.Since(began) < lostAfter || time.Since(began) > 2*lostAfter {
+		if err := <-p.served; !strings.Contains(err.Error(), "nothing was heard") || time.Since(began) < lostAfter ||
+			time.Since(began) > 2*lostAfter {
 			t.Errorf("the agent ended after %s with %v", time.Since(began), err)
 		}
 
 		silent, mouth := io.Pipe()
 		defer mouth.Close()
-		if err := Dial(silent, io.Discard, lostAfter, nil).Call(t.Context(), "echo", []byte{}, nil); !strings.Contains(err.Error(), "nothing was heard") {
+		if err := Dial(silent, io.Discard, lostAfter, nil).Call(t.Context(), "echo", []byte{},
+			nil); !strings.Contains(err.Error(), "nothing was heard") {
 			t.Errorf("the runner got %v", err)
 		}
 	})
@@ -97,7 +101,8 @@ func TestBothEndsGiveUpAfterSilenceAndTheWorkEnds(t *testing.T) {
 func TestStrayOutputEndsTheLinkAndIsQuoted(t *testing.T) {
 	p := newPair(t)
 	_, _ = io.WriteString(p.toRunner, "You have new mail.\n")
-	if <-p.Done(); !strings.Contains(p.Err().Error(), "You have new") {
+	<-p.Done()
+	if !strings.Contains(p.Err().Error(), "You have new") {
 		t.Errorf("got %v", p.Err())
 	}
 }

@@ -18,8 +18,11 @@ import (
 	"assay/stages/internal/provision"
 )
 
-// Run runs the cell's command against the target's URL to its end, with its output to the named log, and gives its figures.
-func Run(ctx context.Context, pool *provision.Pool, cell *plan.Cell, targetURL, logName string) (figures []record.Reported, err error) {
+// Run runs the cell's command against the target's URL to its end, with its output to the named log,
+// and gives its figures.
+func Run(
+	ctx context.Context, pool *provision.Pool, cell *plan.Cell, targetURL, logName string,
+) (figures []record.Reported, err error) {
 	scratch, err := os.MkdirTemp("", "assay-result-")
 	if err != nil {
 		return nil, err
@@ -36,7 +39,8 @@ func Run(ctx context.Context, pool *provision.Pool, cell *plan.Cell, targetURL, 
 		writesFile = writesFile || strings.Contains(text, plan.OutputFile)
 		return strings.NewReplacer(plan.OutputFile, output, plan.TargetURL, targetURL).Replace(pool.Expand(text))
 	}
-	arguments, env := provision.RevealAll(cell.Request.Command.Command, expand), provision.Reveal(cell.Request.Command.Env, expand)
+	arguments, env := provision.RevealAll(cell.Request.Command.Command,
+		expand), provision.Reveal(cell.Request.Command.Env, expand)
 
 	log, err := pool.OpenLog(logName)
 	if err != nil {
@@ -51,11 +55,15 @@ func Run(ctx context.Context, pool *provision.Pool, cell *plan.Cell, targetURL, 
 	err = pool.RunTool(ctx, cell, arguments, env, both, func() (err error) {
 		if writesFile {
 			figures, err = readWritten(scratch)
-		} else if figures, err = artifacts.ReadResult(printed.Bytes()); err != nil {
-			err = fmt.Errorf("cannot read a result in what it printed: %w", err)
+		} else {
+			figures, err = artifacts.ReadResult(printed.Bytes())
+			if err != nil {
+				err = fmt.Errorf("cannot read a result in what it printed: %w", err)
+			}
 		}
 		if err == nil && cell.Request.Tool != "" && figures[0].Tool != cell.Request.Tool {
-			err = fmt.Errorf("its result is that of %s, and the request's tool is %s", figures[0].Tool, cell.Request.Tool)
+			err = fmt.Errorf("its result is that of %s, and the request's tool is %s", figures[0].Tool,
+				cell.Request.Tool)
 		}
 		return err
 	})

@@ -54,7 +54,8 @@ func (batched) release(r *run, slots []int, next []*continuation) {
 		ended.Go(func() {
 			r.prepare(&r.slots[i], t)
 			ready.Done()
-			if <-released; due < r.end && !r.stopped() {
+			<-released
+			if due < r.end && !r.stopped() {
 				next[i] = r.send(&r.slots[i], arrival{turn: t, due: due}, r.clock.Now())
 			}
 		})

@@ -28,12 +28,14 @@ type keptBody struct {
 
 func (b *keptBody) Write(piece []byte) (int, error) {
 	if len(b.bytes)+len(piece) > maxBody {
-		return 0, fault.BadInputf("a reply's body is over the limit of %d MiB for a request whose ok or extract reads it; "+
-			"ask for less, or judge the reply by its status and headers", maxBody>>20)
+		return 0, fault.BadInputf(
+			"a reply's body is over the limit of %d MiB for a request whose ok or extract reads it; "+
+				"ask for less, or judge the reply by its status and headers", maxBody>>20)
 	}
 	b.bytes = append(b.bytes, piece...)
 	if b.total.Add(int64(len(piece))) > maxBodies {
-		return 0, fault.BadInputf("the bodies of the replies in flight are together over the limit of %d MiB for a request whose ok or extract reads them; "+
+		return 0, fault.BadInputf("the bodies of the replies in flight are together over the limit of %d MiB for a "+
+			"request whose ok or extract reads them; "+
 			"ask for less, use fewer connections, or judge replies by their status and headers", maxBodies>>20)
 	}
 	return len(piece), nil
@@ -67,7 +69,8 @@ func (b *keptBody) reset() {
 		return
 	}
 	b.total.Add(-int64(len(b.bytes)))
-	if b.bytes = b.bytes[:0]; cap(b.bytes) > maxIdleBuffer {
+	b.bytes = b.bytes[:0]
+	if cap(b.bytes) > maxIdleBuffer {
 		b.bytes = nil
 	}
 }
@@ -86,7 +89,8 @@ func (b *keptBody) quoteLongIntegers() {
 	const exactDigits = 15
 	longest, run := 0, 0
 	for _, c := range b.bytes {
-		if run++; c < '0' || c > '9' {
+		run++
+		if c < '0' || c > '9' {
 			run = 0
 		}
 		longest = max(longest, run)

@@ -57,7 +57,8 @@ func (c closed) drive(r *run) {
 				t := r.nextTurn(next)
 				if r.prepares() {
 					s.prepare(t)
-					if now = r.clock.Now(); now >= r.end {
+					now = r.clock.Now()
+					if now >= r.end {
 						return
 					}
 				}

@@ -93,11 +93,15 @@ func TestFailuresBeforeARequestHaveStableClasses(t *testing.T) {
 			want(tally{"failed: connect: connection refused": 5})
 	})
 	t.Run("dropped", func(t *testing.T) {
-		serve(t, "http", func(visit) bool { return false }).aim(t, closedCell(1)).send(3).want(tally{"failed: closed before reply": 3})
+		serve(t, "http", func(visit) bool { return false }).aim(t, closedCell(1)).send(3).want(tally{
+			"failed: closed before reply": 3,
+		})
 	})
 	t.Run("untrusted", func(t *testing.T) {
 		_, other := selfSigned(t)
-		newRig(t, Config{Cell: closedCell(1), URLs: []string{serve(t, "https", nil).url}, TLS: other}).connect().send(2).
+		newRig(t, Config{
+			Cell: closedCell(1), URLs: []string{serve(t, "https", nil).url}, TLS: other,
+		}).connect().send(2).
 			want(tally{"failed: tls: certificate from an unknown authority": 2})
 	})
 	t.Run("misnamed", func(t *testing.T) {
@@ -164,7 +168,8 @@ func TestTheTimeoutCoversEveryStep(t *testing.T) {
 		cell.Request.Timeout, cell.Request.Body = plan.Duration(timeout), plan.NewText(body)
 		// Which step a request had reached depends on the machine's speed; the outcome does not.
 		for _, row := range aim(t, cell, url).send(2).rows {
-			if row.Outcome != record.TimedOut || between(row.Sent, row.End) < timeout || !strings.HasSuffix(row.Error, ": timed out") {
+			if row.Outcome != record.TimedOut || between(row.Sent, row.End) < timeout ||
+				!strings.HasSuffix(row.Error, ": timed out") {
 				t.Errorf("%+v", row)
 			}
 		}
@@ -206,7 +211,8 @@ func TestEachRequestOnAConnectionGetsTheWholeTimeout(t *testing.T) {
 		}).aim(t, cell).send(10)
 		equal(t, "the slow request", r.rows[9].Outcome, record.TimedOut)
 		for _, row := range r.rows {
-			if late := between(row.Sent, row.End) >= timeout; late != (row.Outcome == record.TimedOut) || row.Outcome == record.Failed {
+			if late := between(row.Sent, row.End) >= timeout; late != (row.Outcome == record.TimedOut) ||
+				row.Outcome == record.Failed {
 				t.Errorf("%+v", row)
 			}
 		}
@@ -245,7 +251,9 @@ func TestStoppingEndsAHandshake(t *testing.T) {
 			t.Cleanup(func() { conn.Close() })
 		}
 	}()
-	r := newRig(t, Config{Cell: closedCell(1), URLs: []string{"https://" + listener.Addr().String()}, TLS: &tls.Config{}})
+	r := newRig(t, Config{
+		Cell: closedCell(1), URLs: []string{"https://" + listener.Addr().String()}, TLS: &tls.Config{},
+	})
 	if _, err := r.try(ctx, Phase{Requests: 5}); !errors.Is(err, context.Canceled) {
 		t.Errorf("error %v", err)
 	}
@@ -256,7 +264,8 @@ func TestALargeUploadHearsAnEarlyReply(t *testing.T) {
 	const size = 16 << 20
 	upload := func() *plan.Cell {
 		cell := closedCell(1)
-		cell.Request.Method, cell.Request.Body = "POST", plan.NewText(plan.InputID+strings.Repeat("x", size-2)+plan.InputID)
+		cell.Request.Method, cell.Request.Body = "POST",
+			plan.NewText(plan.InputID+strings.Repeat("x", size-2)+plan.InputID)
 		return cell
 	}
 	plainAndTLS(t, func(t *testing.T, scheme string) {
@@ -289,21 +298,25 @@ func TestARequestAllocatesNothing(t *testing.T) {
 			go func() {
 				conn := must(listener.Accept())
 				defer conn.Close()
-				in, out := make([]byte, 1024), []byte("HTTP/1.1 200 OK\r\nConnection: keep-alive\r\nContent-Length: 7\r\n\r\n{\"n\":1}")
+				in, out := make([]byte,
+					1024), []byte("HTTP/1.1 200 OK\r\nConnection: keep-alive\r\nContent-Length: 7\r\n\r\n{\"n\":1}")
 				for _, err := conn.Read(in); err == nil; _, err = conn.Read(in) {
 					_, _ = conn.Write(out)
 				}
 			}()
-			cell.Request.Path, cell.Request.OK = plan.NewText("/"+plan.InputID), &plan.Expr{Source: "reply.status == 200"}
+			cell.Request.Path, cell.Request.OK = plan.NewText("/"+plan.InputID), &plan.Expr{
+				Source: "reply.status == 200",
+			}
 			succeeded := 0
-			g := must(New(Config{Cell: cell, URLs: []string{"http://" + listener.Addr().String()}, Clock: clock.Start(), Sink: func(rows []record.Request) error {
-				for _, row := range rows {
-					if row.Outcome == record.OK {
-						succeeded++
+			g := must(New(Config{Cell: cell, URLs: []string{"http://" + listener.Addr().String()}, Clock: clock.Start(),
+				Sink: func(rows []record.Request) error {
+					for _, row := range rows {
+						if row.Outcome == record.OK {
+							succeeded++
+						}
 					}
-				}
-				return nil
-			}}))
+					return nil
+				}}))
 			defer g.Close()
 			const requests = 5000
 			var before, after runtime.MemStats

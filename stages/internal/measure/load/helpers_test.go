@@ -60,7 +60,8 @@ func newRig(t *testing.T, config Config) *rig {
 		return nil
 	}
 	var err error
-	if r.Generator, err = New(config); err != nil {
+	r.Generator, err = New(config)
+	if err != nil {
 		t.Fatal(err)
 	}
 	t.Cleanup(r.Close)
@@ -99,7 +100,8 @@ func (r *rig) try(ctx context.Context, phase Phase) (record.Window, error) {
 	for i, row := range r.rows {
 		numbered := row.InputID == phase.FirstInput+int64(i)
 		if row.Exchange != nil && row.Exchange.Turn > 0 {
-			numbered = row.InputID > r.rows[i-1].InputID && (row.InputID-phase.FirstInput)/record.TurnStride == int64(row.Exchange.Turn)
+			numbered = row.InputID > r.rows[i-1].InputID &&
+				(row.InputID-phase.FirstInput)/record.TurnStride == int64(row.Exchange.Turn)
 		}
 		if !numbered || row.Phase != phase.Phase {
 			r.t.Fatalf("row %d of %+v is %+v", i, phase, row)

@@ -36,7 +36,8 @@ func newHTTPCaller(config Config, route *route, rules *rules) *httpCaller {
 	h.keep = h.judge.keep
 	if config.Compare {
 		h.output = newOutput()
-		if h.keep.Body = h.output; h.judge.keep.Body != nil {
+		h.keep.Body = h.output
+		if h.judge.keep.Body != nil {
 			h.keep.Body = io.MultiWriter(h.judge.keep.Body, h.output)
 		}
 	}

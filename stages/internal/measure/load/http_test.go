@@ -32,8 +32,10 @@ func TestTheServerGetsWhatThePlanSays(t *testing.T) {
 	cell := closedCell(1)
 	cell.Request.HTTPCall = plan.HTTPCall{
 		Method: "PUT", Path: plan.NewText("/é x/%2F?id=" + plan.InputID),
-		Headers: map[string]plan.Text{"x-key": plan.NewText("own-"+plan.InputID, "key"), "host": plan.NewText("site.invalid")},
-		Body:    plan.NewText(plan.InputID + " ${peer} " + plan.InputID),
+		Headers: map[string]plan.Text{
+			"x-key": plan.NewText("own-"+plan.InputID, "key"), "host": plan.NewText("site.invalid"),
+		},
+		Body: plan.NewText(plan.InputID + " ${peer} " + plan.InputID),
 	}
 	newRig(t, Config{
 		Cell: cell, URLs: []string{strings.Replace(server.url, "//", "//u:p@", 1) + "/v1/"},
@@ -59,7 +61,9 @@ func TestAReplyToHEADHasNoBody(t *testing.T) {
 func TestBadInputIsRefusedWithoutQuotingASecret(t *testing.T) {
 	const injection = "secret\r\nX-Evil: 1"
 	for name, spoil := range map[string]func(*Config){
-		"header value":    func(c *Config) { c.Cell.Request.Headers = map[string]plan.Text{"A": plan.NewText(injection)} },
+		"header value": func(c *Config) {
+			c.Cell.Request.Headers = map[string]plan.Text{"A": plan.NewText(injection)}
+		},
 		"endpoint header": func(c *Config) { c.Headers = map[string]string{"A": "secret\n"} },
 		"header name":     func(c *Config) { c.Headers = map[string]string{"A: b\r\nC": "secret"} },
 		"own length":      func(c *Config) { c.Headers = map[string]string{"Content-Length": "1"} },
@@ -79,7 +83,9 @@ func TestBadInputIsRefusedWithoutQuotingASecret(t *testing.T) {
 		"no rate":         func(c *Config) { c.Cell = openCell(0, 1) },
 		"no slots":        func(c *Config) { c.Cell = openCell(1, 0) },
 	} {
-		config := Config{Cell: closedCell(1), URLs: []string{"http://a.invalid"}, Sink: func([]record.Request) error { return nil }}
+		config := Config{Cell: closedCell(1), URLs: []string{"http://a.invalid"}, Sink: func([]record.Request) error {
+			return nil
+		}}
 		spoil(&config)
 		if _, err := New(config); !fault.IsBadInput(err) || strings.Contains(err.Error(), "secret") {
 			t.Errorf("%s: error %v", name, err)
@@ -97,7 +103,10 @@ func TestAPhaseNeedsExactlyOneBound(t *testing.T) {
 }
 
 func TestTheConditionDecidesSuccess(t *testing.T) {
-	replies := []string{replyOf(200, `{"done": true}`), replyOf(200, `{"done": false}`), replyOf(200, `{}`), replyOf(200, "secret"), replyOf(404, "secret")}
+	replies := []string{
+		replyOf(200, `{"done": true}`), replyOf(200, `{"done": false}`), replyOf(200, `{}`), replyOf(200, "secret"),
+		replyOf(404, "secret"),
+	}
 	server := serve(t, "http", func(x visit) bool { return x.say(replies[x.id()]) })
 	for condition, want := range map[string][]string{
 		`reply.status == 404`:                           {classNotOK, classNotOK, classNotOK, classNotOK, ""},
@@ -107,7 +116,9 @@ func TestTheConditionDecidesSuccess(t *testing.T) {
 		`[for r in [reply] : r.body][0] == target.name`: {classNotOK, classNotOK, "", classNotOK, "status 404"},
 	} {
 		cell := closedCell(1)
-		cell.Target, cell.Params, cell.Request.OK = "{}", map[string]any{"word": "secret"}, &plan.Expr{Source: condition}
+		cell.Target, cell.Params, cell.Request.OK = "{}", map[string]any{"word": "secret"}, &plan.Expr{
+			Source: condition,
+		}
 		var got []string
 		for _, row := range server.aim(t, cell).send(5).rows {
 			got = append(got, row.Error)
@@ -121,7 +132,9 @@ func TestExtractTakesOnlyFiniteNumbersFromJSON(t *testing.T) {
 		`{"a": 1.5, "b": {"c": [1, 2]}}`, "\ufeff" + `{"a": "7"}`, `{"a": "NaN", "b": {"c": [0, 1e999]}}`,
 		`{"a": true}`, `oops {"a": 1}`, `{"a": 1, "b":` + strings.Repeat("[", 1<<20), "",
 	}
-	want := [][]record.Named{{{Name: "a", Value: 1.5}, {Name: "second", Value: 2}}, {{Name: "a", Value: 7}}, nil, nil, nil, nil, nil}
+	want := [][]record.Named{
+		{{Name: "a", Value: 1.5}, {Name: "second", Value: 2}}, {{Name: "a", Value: 7}}, nil, nil, nil, nil, nil,
+	}
 	cell := closedCell(1)
 	cell.Request.Extract = []plan.Extract{{Name: "a", Path: "a"}, {Name: "second", Path: "b.c.1"}}
 	r := serve(t, "http", func(x visit) bool { return x.say(replyOf(200, bodies[x.id()])) }).aim(t, cell)
@@ -137,7 +150,8 @@ func TestReusedRowsCarryNothingOver(t *testing.T) {
 		return x.say(replyOf(200+x.id()%3*150, fmt.Sprintf(`{"id": %d}`, x.id())))
 	}).aim(t, cell).send(3 * batchRows)
 	for i, row := range r.rows {
-		if i%3 == 0 && (len(row.Extracted) != 1 || row.Extracted[0].Value != float64(i)) || i%3 != 0 && len(row.Extracted) != 0 {
+		if i%3 == 0 && (len(row.Extracted) != 1 || row.Extracted[0].Value != float64(i)) ||
+			i%3 != 0 && len(row.Extracted) != 0 {
 			t.Fatalf("%+v", row)
 		}
 	}
@@ -157,14 +171,18 @@ func TestOnlyAKeptBodyHasALimit(t *testing.T) {
 
 	cell.Request.Extract = []plan.Extract{{Name: "a", Path: "a"}}
 	r := server.aim(t, cell)
-	if _, err := r.try(t.Context(), Phase{Requests: 5}); !fault.IsBadInput(err) || !strings.Contains(err.Error(), "64 MiB") {
+	if _, err := r.try(t.Context(), Phase{Requests: 5}); !fault.IsBadInput(err) ||
+		!strings.Contains(err.Error(), "64 MiB") {
 		t.Errorf("error %v", err)
 	}
 	r.want(tally{"failed: " + classTooLarge: 1})
 }
 
 func TestDecodedJSONHasALimitOnValues(t *testing.T) {
-	bodies := []string{`{"done": true, "text": "\"` + strings.Repeat(",", 2*maxValues) + `"}`, "[" + strings.Repeat("0,", maxValues) + "0]"}
+	bodies := []string{
+		`{"done": true, "text": "\"` + strings.Repeat(",", 2*maxValues) + `"}`,
+		"[" + strings.Repeat("0,", maxValues) + "0]",
+	}
 	cell := closedCell(1)
 	cell.Request.OK = &plan.Expr{Source: "reply.json.done"}
 	r := serve(t, "http", func(x visit) bool { return x.say(replyOf(200, bodies[x.id()])) }).aim(t, cell)
@@ -191,7 +209,8 @@ func TestTooLowAFileLimitIsRefused(t *testing.T) {
 	// A hard limit cannot be raised again, so it is lowered in a child.
 	const marker = "LOAD_TEST_LIMITED"
 	if os.Getenv(marker) == "" {
-		child := exec.CommandContext(t.Context(), "sh", "-c", `ulimit -n 128 && exec "$0" "$1"`, os.Args[0], "-test.run=^"+t.Name()+"$")
+		child := exec.CommandContext(t.Context(), "sh", "-c", `ulimit -n 128 && exec "$0" "$1"`, os.Args[0],
+			"-test.run=^"+t.Name()+"$")
 		child.Env = append(os.Environ(), marker+"=1")
 		if output, err := child.CombinedOutput(); err != nil {
 			t.Fatalf("%v\n%s", err, output)
@@ -204,7 +223,8 @@ func TestTooLowAFileLimitIsRefused(t *testing.T) {
 	equal(t, "connections by default", len(byDefault.slots), 64)
 	byDefault.send(2).want(tally{"ok": 2})
 	_, err := Connections(plan.Load{MaxInFlight: 300}, 300)
-	if !fault.IsBadInput(err) || !strings.Contains(err.Error(), "is 128, but 300 connections need 364; raise it (ulimit -n 364)") {
+	if !fault.IsBadInput(err) ||
+		!strings.Contains(err.Error(), "is 128, but 300 connections need 364; raise it (ulimit -n 364)") {
 		t.Errorf("error %v", err)
 	}
 }

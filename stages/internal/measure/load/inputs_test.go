@@ -36,13 +36,16 @@ func TestColumnsFillARequestOrFailItByName(t *testing.T) {
 	}
 	r := newRig(t, Config{Cell: cell, URLs: []string{m.url}, Compare: true})
 	r.ask(6, inputs(func(n int64) workload.Input { return workload.Input{Row: n, Columns: rows[n]} })).want(tally{
-		"ok": 2, "failed: input: a column breaks the request line": 2, "failed: input: a column breaks a header": 1, "failed: input: the row lacks a column": 1,
+		"ok": 2, "failed: input: a column breaks the request line": 2, "failed: input: a column breaks a header": 1,
+		"failed: input: the row lacks a column": 1,
 	})
 	const body = `"é \"\u0026\n" ${other} 0`
 	const seen = `/a%20b?q=%C3%A9+%22%26%0A|${input.id}${row.path}|` + body
 	first, last := r.rows[0].Exchange, r.rows[5].Exchange
-	equal(t, "first", []string{first.Output, first.OutputSHA256, first.InputSHA256}, []string{seen, digest([]byte(seen)), digest([]byte(body))})
-	equal(t, "last row and the length kept of its reply", []int{int(last.Row), len(last.Output)}, []int{5, record.TextLimit})
+	equal(t, "first", []string{first.Output, first.OutputSHA256, first.InputSHA256},
+		[]string{seen, digest([]byte(seen)), digest([]byte(body))})
+	equal(t, "last row and the length kept of its reply", []int{int(last.Row), len(last.Output)},
+		[]int{5, record.TextLimit})
 	equal(t, "requests that the server saw", m.requests.Load(), 2)
 }
 
@@ -70,11 +73,13 @@ func TestAConversationGoesOnWithItsLiveRepliesBeforeAnotherBegins(t *testing.T) 
 		for _, row := range r.rows {
 			got = append(got, fmt.Sprint(row.InputID%record.TurnStride, ".", row.Exchange.Turn, " ", row.Outcome))
 		}
-		equal(t, cell.Load.Kind, got, []string{"100.0 ok", "101.0 ok", "102.0 ok", "100.1 ok", "101.1 failed", "102.1 ok", "100.2 ok"})
+		equal(t, cell.Load.Kind, got,
+			[]string{"100.0 ok", "101.0 ok", "102.0 ok", "100.1 ok", "101.1 failed", "102.1 ok", "100.2 ok"})
 		sent := server.Requests()
 		equal(t, "the third turn", sent[2].Messages, []llmtest.Message{
 			{Role: "user", Content: "open 0"}, {Role: "assistant", Content: sent[0].Output},
-			{Role: "user", Content: "more"}, {Role: "assistant", Content: sent[1].Output}, {Role: "user", Content: "last"},
+			{Role: "user", Content: "more"}, {Role: "assistant", Content: sent[1].Output},
+			{Role: "user", Content: "last"},
 		})
 	}
 }
@@ -103,7 +108,9 @@ func dues(r *rig) (times []time.Duration) {
 func TestABatchWaitsForItsSlowestRequest(t *testing.T) {
 	for _, phase := range []Phase{{Requests: 7}, {Duration: 2001 * ms}} {
 		synctest.Test(t, func(t *testing.T) {
-			r := simulate(t, Config{Cell: batchCell(3)}, simulated{service: func(id int64) time.Duration { return []time.Duration{ms, 1000 * ms, ms}[id%3] }})
+			r := simulate(t, Config{Cell: batchCell(3)}, simulated{service: func(id int64) time.Duration {
+				return []time.Duration{ms, 1000 * ms, ms}[id%3]
+			}})
 			r.run(phase)
 			want := []time.Duration{0, 0, 0, 1000 * ms, 1000 * ms, 1000 * ms, 2000 * ms}
 			if phase.Duration > 0 {
@@ -156,7 +163,8 @@ func TestHeavyRowsWaitingForTheSinkHoldBackNewRequests(t *testing.T) {
 				place.Done()
 			}
 		}()
-		if synctest.Wait(); recorded > allowed {
+		synctest.Wait()
+		if recorded > allowed {
 			t.Errorf("%d rows are waiting", recorded)
 		}
 		close(stuck)

@@ -45,10 +45,12 @@ func newJobCallers(config Config) (func(replica int) caller, error) {
 		return nil, err
 	}
 	shared := &polling{interval: settings.Interval.Std()}
-	if shared.path, err = newCondition(config.Cell, settings.Path, "poll path"); err != nil {
+	shared.path, err = newCondition(config.Cell, settings.Path, "poll path")
+	if err != nil {
 		return nil, err
 	}
-	if shared.until, err = newCondition(config.Cell, settings.Until, "until condition"); err != nil {
+	shared.until, err = newCondition(config.Cell, settings.Until, "until condition")
+	if err != nil {
 		return nil, err
 	}
 	rules.needs = rules.needs.and(shared.path.reads).and(shared.until.reads)
@@ -69,12 +71,14 @@ func newJobCallers(config Config) (func(replica int) caller, error) {
 }
 
 func (j *jobCaller) call(ctx context.Context, row *record.Request, deadline int64) {
-	if j.httpCaller.call(ctx, row, deadline); row.Outcome != record.OK {
+	j.httpCaller.call(ctx, row, deadline)
+	if row.Outcome != record.OK {
 		return
 	}
 	submission := j.next
 	defer func() { j.next = submission }()
-	if j.next = j.pollFor(row); j.next == nil {
+	j.next = j.pollFor(row)
+	if j.next == nil {
 		return
 	}
 	for j.poll(ctx, row, deadline); row.Outcome == record.OK && !j.finished(row); j.poll(ctx, row, deadline) {
@@ -97,14 +101,16 @@ func (j *jobCaller) pollFor(row *record.Request) *http1.Request {
 	if j.path.json {
 		j.judge.body.quoteLongIntegers()
 	}
-	if j.refusal = j.judge.withRoom(row, j.path, func() {
+	j.refusal = j.judge.withRoom(row, j.path, func() {
 		reply, _ := j.judge.reply(row.Status, j.path.reads)
 		path, err = j.path.Text(j.path.on(reply))
-	}); j.refusal != nil {
+	})
+	if j.refusal != nil {
 		return nil
 	}
 	// A Location header may hold the whole address. No other server is ever asked.
-	if path = strings.TrimPrefix(path, j.base); hasScheme.MatchString(path) {
+	path = strings.TrimPrefix(path, j.base)
+	if hasScheme.MatchString(path) {
 		fail(row, classElsewhere)
 		return nil
 	}
@@ -125,7 +131,8 @@ var hasScheme = regexp.MustCompile(`^\w+://`)
 // poll makes the row end with one more exchange.
 func (j *jobCaller) poll(ctx context.Context, row *record.Request, deadline int64) {
 	j.client.Tidy()
-	if j.judge.body.reset(); j.output != nil {
+	j.judge.body.reset()
+	if j.output != nil {
 		j.output.reset()
 	}
 	step := record.Request{InputID: row.InputID, Sent: j.clock.Now()}

@@ -16,8 +16,12 @@ import (
 func jobCell(clients int) *plan.Cell {
 	cell := closedCell(clients)
 	r := &cell.Request
-	r.Kind, r.Method, r.OK = plan.RequestJob, http.MethodPost, &plan.Expr{Source: `reply.json.state == "done" && !reply.json.degraded`}
-	r.Poll = &plan.Poll{Path: plan.Expr{Source: `"/jobs/${reply.json.id}"`}, Until: plan.Expr{Source: `reply.json.state != "running"`}}
+	r.Kind, r.Method, r.OK = plan.RequestJob, http.MethodPost, &plan.Expr{
+		Source: `reply.json.state == "done" && !reply.json.degraded`,
+	}
+	r.Poll = &plan.Poll{
+		Path: plan.Expr{Source: `"/jobs/${reply.json.id}"`}, Until: plan.Expr{Source: `reply.json.state != "running"`},
+	}
 	return cell
 }
 
@@ -35,10 +39,12 @@ func TestEachJobIsPolledToItsOwnEndOnOneConnection(t *testing.T) {
 		mutex.Lock()
 		defer mutex.Unlock()
 		id := path.Base(x.URL.Path)
-		if polls[id]++; polls[id] < 3 {
+		polls[id]++
+		if polls[id] < 3 {
 			return x.say(replyOf(200, `{"state": "running", "n": -1}`))
 		}
-		return x.say(replyOf(200, fmt.Sprintf(`{"state": "done", "degraded": false, "n": %d}`, must(strconv.Atoi(id))-firstID)))
+		return x.say(replyOf(200,
+			fmt.Sprintf(`{"state": "done", "degraded": false, "n": %d}`, must(strconv.Atoi(id))-firstID)))
 	})
 	cell := jobCell(8)
 	cell.Request.Headers = map[string]plan.Text{"Authorization": plan.NewText("Bearer it")}
@@ -73,7 +79,9 @@ func TestAJobFailsByItsCause(t *testing.T) {
 }
 
 func TestTheTimeoutCoversAJobThatNeverEnds(t *testing.T) {
-	for name, poll := range map[string]func(visit) bool{"running": saying(replyOf(200, `{"state": "running"}`)), "silent": visit.hang} {
+	for name, poll := range map[string]func(visit) bool{
+		"running": saying(replyOf(200, `{"state": "running"}`)), "silent": visit.hang,
+	} {
 		m := serve(t, "http", func(x visit) bool {
 			if x.Method == http.MethodPost {
 				return x.say(replyOf(202, `{"id": "a"}`))
@@ -109,8 +117,13 @@ func TestAProbeAsksEachReplicaWithOrWithoutCredentials(t *testing.T) {
 	cell := closedCell(9)
 	refusal := cell.Request
 	refusal.OK = &plan.Expr{Source: "reply.status == 401"}
-	cell.Probes = []plan.Probe{{Name: "canary", Request: cell.Request}, {Name: "anonymous", Request: refusal, Anonymous: true}}
-	config := Config{Cell: cell, Clock: clock.Start(), URLs: []string{guarded.url, open.url, dying.url}, Headers: map[string]string{"Authorization": "Bearer it"}}
+	cell.Probes = []plan.Probe{
+		{Name: "canary", Request: cell.Request}, {Name: "anonymous", Request: refusal, Anonymous: true},
+	}
+	config := Config{
+		Cell: cell, Clock: clock.Start(), URLs: []string{guarded.url, open.url, dying.url},
+		Headers: map[string]string{"Authorization": "Bearer it"},
+	}
 	var got []string
 	err := Probe(t.Context(), config, func(rows []record.Counter) error {
 		var values []any

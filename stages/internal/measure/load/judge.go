@@ -68,7 +68,9 @@ func newCondition(cell *plan.Cell, source plan.Expr, what string) (*condition, e
 	if err != nil {
 		return nil, fault.BadInputf("the request's %s: %w", what, err)
 	}
-	return &condition{p, reads{p.Reads("reply", "headers"), p.Reads("reply", "body"), p.Reads("reply", "json")}, expr.CellScope(cell)}, nil
+	return &condition{
+		p, reads{p.Reads("reply", "headers"), p.Reads("reply", "body"), p.Reads("reply", "json")}, expr.CellScope(cell),
+	}, nil
 }
 
 func (c *condition) on(reply map[string]any) expr.Scope {
@@ -81,7 +83,8 @@ func newRules(cell *plan.Cell) (r *rules, err error) {
 	r = &rules{extracts: cell.Request.Extract, decoding: make(chan struct{}, decodesAtOnce)}
 	r.needs.body = len(r.extracts) > 0
 	if cell.Request.OK != nil {
-		if r.ok, err = newCondition(cell, *cell.Request.OK, "ok condition"); err != nil {
+		r.ok, err = newCondition(cell, *cell.Request.OK, "ok condition")
+		if err != nil {
 			return nil, err
 		}
 		r.needs = r.needs.and(r.ok.reads)
@@ -114,7 +117,8 @@ func newJudge(r *rules) *judge {
 // decide completes the row of a reply that arrived whole. Its error ends the phase.
 func (j *judge) decide(row *record.Request) error {
 	if row.Status != j.lastStatus || (j.ok != nil && j.ok.reads != reads{}) {
-		if err := j.withRoom(row, j.ok, func() { j.lastStatus, j.lastClass = row.Status, j.objection(row.Status) }); err != nil {
+		if err := j.withRoom(row, j.ok,
+			func() { j.lastStatus, j.lastClass = row.Status, j.objection(row.Status) }); err != nil {
 			return err
 		}
 	}
@@ -178,7 +182,8 @@ func (j *judge) reply(status int16, parts reads) (reply map[string]any, badJSON 
 	}
 	if parts.json {
 		var document any
-		if badJSON = json.Unmarshal(j.body.text(), &document) != nil; badJSON {
+		badJSON = json.Unmarshal(j.body.text(), &document) != nil
+		if badJSON {
 			document = expr.Null{Reason: "the reply is not JSON"}
 		}
 		reply["json"] = document

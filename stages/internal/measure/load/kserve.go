@@ -58,7 +58,10 @@ func newKServeCallers(config Config) (func(replica int) caller, error) {
 		request.Outputs = append(request.Outputs, kserve.Output{Name: name, Binary: settings.Binary})
 	}
 	return func(replica int) caller {
-		return &kserveCaller{line: newLine(&routes[replica], config.Clock), judge: newJudge(rules), request: request, judged: judged, compare: config.Compare}
+		return &kserveCaller{
+			line: newLine(&routes[replica], config.Clock), judge: newJudge(rules), request: request, judged: judged,
+			compare: config.Compare,
+		}
 	}, nil
 }
 
@@ -73,10 +76,12 @@ func (k *kserveCaller) prepare(t turn) {
 		k.unfit, exchange.ServerError = errUnfitTensor, err.Error()
 		return
 	}
-	if k.next, k.unfit = k.line.request(t.id, input.Columns); k.unfit != nil {
+	k.next, k.unfit = k.line.request(t.id, input.Columns)
+	if k.unfit != nil {
 		return
 	}
-	if k.next = k.next.WithBody(k.sent.Body); !k.typed() {
+	k.next = k.next.WithBody(k.sent.Body)
+	if !k.typed() {
 		k.next = k.next.WithHeader("Content-Type", k.sent.ContentType())
 	}
 	if k.sent.JSONLength != "" {
@@ -168,9 +173,11 @@ func asJSON(response kserve.Response) []byte {
 	for _, t := range response.Outputs {
 		data, _ := t.AppendJSON(nil)
 		document[t.Name] = json.RawMessage(data)
-		outputs = append(outputs, map[string]any{"name": t.Name, "datatype": t.Type, "shape": t.Shape, "data": json.RawMessage(data)})
+		outputs = append(outputs,
+			map[string]any{"name": t.Name, "datatype": t.Type, "shape": t.Shape, "data": json.RawMessage(data)})
 	}
-	document["model_name"], document["model_version"], document["id"], document["outputs"] = response.Model, response.Version, response.ID, outputs
+	document["model_name"], document["model_version"], document["id"], document["outputs"] = response.Model,
+		response.Version, response.ID, outputs
 	text, _ := json.Marshal(document) // all of it encodes
 	return text
 }

@@ -30,7 +30,9 @@ func numbered(binary bool) inputs {
 func TestEachInferenceGetsItsOwnAnswerInEitherEncoding(t *testing.T) {
 	for _, binary := range []bool{false, true} {
 		m := serve(t, "http", func(x visit) bool {
-			request := must(kserve.Message{Body: must(io.ReadAll(x.Body)), JSONLength: x.Header.Get(kserve.LengthHeader)}.Request())
+			request := must(kserve.Message{
+				Body: must(io.ReadAll(x.Body)), JSONLength: x.Header.Get(kserve.LengthHeader),
+			}.Request())
 			y := kserve.Float32Tensor("y", []int64{1, 2}, []float32{0.5, float32(must(request.Inputs[0].Ints())[0])})
 			_, y.Binary = request.Wants("y")
 			equal(t, "binary, in and out", []bool{request.Inputs[0].Binary, y.Binary}, []bool{binary, binary})
@@ -41,7 +43,9 @@ func TestEachInferenceGetsItsOwnAnswerInEitherEncoding(t *testing.T) {
 			return x.say(replyOf(200, string(reply.Body)))
 		})
 		cell := kserveCell(8, binary)
-		cell.Request.OK, cell.Request.Extract = &plan.Expr{Source: "reply.json.outputs[0].data[0] == 0.5"}, []plan.Extract{{Name: "n", Path: "y.1"}}
+		cell.Request.OK, cell.Request.Extract = &plan.Expr{
+			Source: "reply.json.outputs[0].data[0] == 0.5",
+		}, []plan.Extract{{Name: "n", Path: "y.1"}}
 		r := newRig(t, Config{Cell: cell, URLs: []string{m.url}, Compare: true})
 		for _, row := range r.ask(64, numbered(binary)).want(tally{"ok": 64}).rows {
 			equal(t, "extracted", row.Extracted, []record.Named{{Name: "n", Value: float64(row.InputID)}})
@@ -67,7 +71,8 @@ func TestAReplyThatDoesNotAnswerTheInferenceFailsIt(t *testing.T) {
 		{replyOf(200, "<html>"), "failed: " + classMalformed},
 		{replyOf(200, ""), "failed: " + classMalformed},
 		{replyOf(200, `{"id": "7", `+output(`"data": [1, 2]`)[1:]), "failed: " + classOtherID},
-		{replyOf(200, `{"model_name": "m", "outputs": [{"name": "z", "datatype": "FP32", "shape": [1], "data": [1]}]}`), "failed: " + classLacksOutput},
+		{replyOf(200, `{"model_name": "m", "outputs": [{"name": "z", "datatype": "FP32", "shape": [1], "data": [1]}]}`),
+			"failed: " + classLacksOutput},
 	} {
 		serve(t, "http", saying(c[0])).aim(t, kserveCell(1, true)).ask(2, numbered(true)).want(tally{c[1]: 2})
 	}
@@ -75,9 +80,11 @@ func TestAReplyThatDoesNotAnswerTheInferenceFailsIt(t *testing.T) {
 
 func TestARefusedInferenceKeepsTheServersWordsAndASilentOneTimesOut(t *testing.T) {
 	r := serve(t, "http", saying(replyOf(503, `{"error": "the queue is full"}`))).aim(t, kserveCell(1, false))
-	equal(t, "complaint", r.ask(1, numbered(false)).want(tally{"failed: status 503": 1}).rows[0].Exchange.ServerError, "the queue is full")
+	equal(t, "complaint", r.ask(1, numbered(false)).want(tally{"failed: status 503": 1}).rows[0].Exchange.ServerError,
+		"the queue is full")
 
 	cell := kserveCell(1, false)
 	cell.Request.Timeout = plan.Duration(20 * ms)
-	equal(t, "outcome", serve(t, "http", visit.hang).aim(t, cell).ask(1, numbered(false)).rows[0].Outcome, record.TimedOut)
+	equal(t, "outcome", serve(t, "http", visit.hang).aim(t, cell).ask(1, numbered(false)).rows[0].Outcome,
+		record.TimedOut)
 }

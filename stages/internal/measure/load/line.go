@@ -88,13 +88,16 @@ func (r *route) request(id int64, columns map[string]string) (*http1.Request, er
 	}
 	spec := http1.Spec{Method: r.spec.Method}
 	var err error
-	if spec.Path, err = fill(r.spec.Path, id, columns); err != nil {
+	spec.Path, err = fill(r.spec.Path, id, columns)
+	if err != nil {
 		return nil, err
 	}
-	if spec.Body, err = fill(r.spec.Body, id, columns); err != nil {
+	spec.Body, err = fill(r.spec.Body, id, columns)
+	if err != nil {
 		return nil, err
 	}
-	if spec.Headers, err = fillHeaders(r.spec.Headers, id, columns); err != nil {
+	spec.Headers, err = fillHeaders(r.spec.Headers, id, columns)
+	if err != nil {
 		return nil, err
 	}
 	request, err := http1.NewRequest(r.server, spec)
@@ -104,11 +107,14 @@ func (r *route) request(id int64, columns map[string]string) (*http1.Request, er
 	return request, nil
 }
 
-func fillHeaders(layers []map[string]string, id int64, columns map[string]string) (filled []map[string]string, err error) {
+func fillHeaders(
+	layers []map[string]string, id int64, columns map[string]string,
+) (filled []map[string]string, err error) {
 	for _, layer := range layers {
 		layer = maps.Clone(layer)
 		for name, value := range layer {
-			if layer[name], err = fill(value, id, columns); err != nil {
+			layer[name], err = fill(value, id, columns)
+			if err != nil {
 				return nil, err
 			}
 			if !httpguts.ValidHeaderFieldValue(layer[name]) {

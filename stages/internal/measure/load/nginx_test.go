@@ -57,8 +57,10 @@ func startNginx(t *testing.T, scheme string) nginx {
 	for name, content := range map[string][]byte{
 		"nginx.conf": fmt.Appendf(nil, nginxConfig, address, map[string]string{"https": "ssl"}[scheme]),
 		"cert.pem":   pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: certificate.Certificate[0]}),
-		"key.pem":    pem.EncodeToMemory(&pem.Block{Type: "PRIVATE KEY", Bytes: must(x509.MarshalPKCS8PrivateKey(certificate.PrivateKey))}),
-		"chunked":    bytes.Repeat([]byte("0123456789"), 30_000),
+		"key.pem": pem.EncodeToMemory(&pem.Block{
+			Type: "PRIVATE KEY", Bytes: must(x509.MarshalPKCS8PrivateKey(certificate.PrivateKey)),
+		}),
+		"chunked": bytes.Repeat([]byte("0123456789"), 30_000),
 	} {
 		if err := os.WriteFile(filepath.Join(dir, name), content, 0o600); err != nil {
 			t.Fatal(err)

@@ -54,7 +54,10 @@ func newOpenAICallers(config Config) (func(replica int) caller, error) {
 		return nil, errors.New("an openai request has no settings")
 	}
 	shared := &asking{
-		ask:     openai.Ask{API: settings.API, Model: cmp.Or(config.Model, settings.Model), Members: config.Members, Salt: config.CacheSalt},
+		ask: openai.Ask{
+			API: settings.API, Model: cmp.Or(config.Model, settings.Model), Members: config.Members,
+			Salt: config.CacheSalt,
+		},
 		compare: config.Compare, saltsLaps: config.SaltsLaps, maxHeld: maxStreamBytes,
 	}
 	if config.Members == nil {
@@ -63,12 +66,16 @@ func newOpenAICallers(config Config) (func(replica int) caller, error) {
 	var err error
 	if extra := expander(config)(settings.ExtraBody.Reveal()); strings.Contains(extra, "${") {
 		shared.extra = extra
-	} else if shared.ask.Extra, err = openai.ParseExtra(extra); err != nil {
-		return nil, err
+	} else {
+		shared.ask.Extra, err = openai.ParseExtra(extra)
+		if err != nil {
+			return nil, err
+		}
 	}
 	spec := httpSpec(config)
 	spec.Method, spec.Path, spec.Body = http.MethodPost, cmp.Or(spec.Path, openai.Path(settings.API)), ""
-	spec.Headers = slices.Insert(spec.Headers, 0, map[string]string{"Content-Type": "application/json", "Accept": "text/event-stream"})
+	spec.Headers = slices.Insert(spec.Headers, 0,
+		map[string]string{"Content-Type": "application/json", "Accept": "text/event-stream"})
 	routes, err := newRoutes(config, spec)
 	if err != nil {
 		return nil, err
@@ -95,7 +102,8 @@ func (o *openAICaller) compose() (*http1.Request, error) {
 		if err != nil {
 			return nil, err
 		}
-		if ask.Extra, err = openai.ParseExtra(text); err != nil {
+		ask.Extra, err = openai.ParseExtra(text)
+		if err != nil {
 			return nil, errBreaksBody
 		}
 	}
@@ -153,7 +161,8 @@ func (o *openAICaller) settle(row *record.Request) (next *continuation, err erro
 	}
 	o.reply.Reset(openai.Keep{})
 	o.hold(0)
-	if o.next, o.turn, o.input = nil, (turn{}), (workload.Input{}); o.body.Cap() > maxIdleBuffer {
+	o.next, o.turn, o.input = nil, (turn{}), (workload.Input{})
+	if o.body.Cap() > maxIdleBuffer {
 		o.body = bytes.Buffer{}
 	}
 	return next, nil

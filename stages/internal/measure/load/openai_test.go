@@ -23,7 +23,10 @@ type inputs func(n int64) workload.Input
 func (f inputs) Input(n int64) workload.Input { return f(n) }
 
 func prompt(text string, outputTokens int64) workload.Input {
-	return workload.Input{Row: record.Unknown, Messages: []workload.Message{{Role: "user", Content: text}}, InputTokens: 4, OutputTokens: outputTokens}
+	return workload.Input{
+		Row: record.Unknown, Messages: []workload.Message{{Role: "user", Content: text}}, InputTokens: 4,
+		OutputTokens: outputTokens,
+	}
 }
 
 func prompts(outputTokens int64) inputs {
@@ -31,7 +34,9 @@ func prompts(outputTokens int64) inputs {
 }
 
 func asOpenAI(cell *plan.Cell, api string) *plan.Cell {
-	cell.Request.Kind, cell.Request.OpenAI = plan.RequestOpenAI, &plan.OpenAI{API: api, Model: llmtest.Model, IgnoreEOS: true}
+	cell.Request.Kind, cell.Request.OpenAI = plan.RequestOpenAI, &plan.OpenAI{
+		API: api, Model: llmtest.Model, IgnoreEOS: true,
+	}
 	return cell
 }
 
@@ -63,19 +68,24 @@ func TestEachDialectGivesTheServersCountsAndText(t *testing.T) {
 		{llmtest.Llama, plan.APIChat, "empty reasoning content content finish usage done"},
 		{llmtest.Llama, plan.APICompletions, "content content content finish done"},
 	} {
-		server := llmtest.Start(t, llmtest.Config{Dialect: c.dialect, TokensPerEvent: 4, ReasoningTokens: 4, PrefixCache: true, HiddenTokens: 3})
-		r := newRig(t, Config{Cell: asOpenAI(closedCell(1), c.api), URLs: []string{server.URL}, Compare: true}).ask(2, prompts(12)).want(tally{"ok": 2})
+		server := llmtest.Start(t, llmtest.Config{
+			Dialect: c.dialect, TokensPerEvent: 4, ReasoningTokens: 4, PrefixCache: true, HiddenTokens: 3,
+		})
+		r := newRig(t, Config{Cell: asOpenAI(closedCell(1), c.api), URLs: []string{server.URL}, Compare: true}).ask(2,
+			prompts(12)).want(tally{"ok": 2})
 		x, truth := *r.rows[1].Exchange, server.Requests()[1]
 		equal(t, fmt.Sprint(c), kinds(&x), c.kinds)
 		for _, chunk := range x.Chunks {
 			if chunk.Kind.CarriesTokens() {
-				equal(t, "an event's tokens", chunk.Tokens, map[bool]int32{true: record.Unknown, false: 4}[c.dialect == llmtest.Llama])
+				equal(t, "an event's tokens", chunk.Tokens,
+					map[bool]int32{true: record.Unknown, false: 4}[c.dialect == llmtest.Llama])
 			}
 		}
 		text := strings.Join(llmtest.Text(truth.Prompt, 12), "")
 		x.Chunks, x.Uncounted = nil, ""
 		equal(t, fmt.Sprint(c), x, record.Exchange{
-			Row: record.Unknown, AskedInput: 4, AskedOutput: 12, InputTokens: int64(truth.PromptTokens), OutputTokens: 12, ReasoningTokens: record.Unknown, CachedTokens: int64(truth.CachedTokens),
+			Row: record.Unknown, AskedInput: 4, AskedOutput: 12, InputTokens: int64(truth.PromptTokens),
+			OutputTokens: 12, ReasoningTokens: record.Unknown, CachedTokens: int64(truth.CachedTokens),
 			FinishReason: "length", InputSHA256: digest(truth.Body), OutputSHA256: digest([]byte(text)), Output: text,
 		})
 		equal(t, "connections opened", r.dials(), 1)
@@ -89,13 +99,16 @@ func TestTheBodyIsGreedyAndExactUnlessExtraBodySaysOtherwise(t *testing.T) {
 		loose            bool
 		asked            int64
 	}{
-		{api: plan.APIChat, asked: 256, want: `{"ignore_eos":true,"max_tokens":256,` + chat + `,"model":"scripted","stream":true,` +
-			`"stream_options":{"continuous_usage_stats":true,"include_usage":true},"temperature":0}`},
+		{api: plan.APIChat, asked: 256,
+			want: `{"ignore_eos":true,"max_tokens":256,` + chat + `,"model":"scripted","stream":true,` +
+				`"stream_options":{"continuous_usage_stats":true,"include_usage":true},"temperature":0}`},
 		{api: plan.APICompletions, loose: true, asked: 256,
 			want: `{"max_tokens":256,"model":"scripted","prompt":"prompt 0","stream":true,` +
 				`"stream_options":{"continuous_usage_stats":true,"include_usage":true},"temperature":0}`},
-		{api: plan.APIChat, extra: `{"temperature": 0.5, "stream_options": null, "max_tokens": 30, "cache_salt": "s` + plan.InputID + `"}`, asked: 30,
-			want: `{"cache_salt":"s0","ignore_eos":true,"max_tokens":30,` + chat + `,"model":"scripted","stream":true,"temperature":0.5}`},
+		{api: plan.APIChat, extra: `{"temperature": 0.5, "stream_options": null, "max_tokens": 30, "cache_salt": "s` +
+			plan.InputID + `"}`, asked: 30,
+			want: `{"cache_salt":"s0","ignore_eos":true,"max_tokens":30,` + chat +
+				`,"model":"scripted","stream":true,"temperature":0.5}`},
 	} {
 		server := llmtest.Start(t, llmtest.Config{StopAfter: 20, DropsIgnoreEOS: true})
 		cell := asOpenAI(closedCell(1), c.api)
@@ -109,14 +122,21 @@ func TestTheBodyIsGreedyAndExactUnlessExtraBodySaysOtherwise(t *testing.T) {
 
 func TestAStreamThatGoesWrongFailsWithTheServersWords(t *testing.T) {
 	for _, dialect := range llmtest.Dialects {
-		faults := []llmtest.Fault{{Status: http.StatusServiceUnavailable, Message: "busy"}, {After: 3, Error: true, Message: "died"}, {After: 3, Abort: true}, {After: 3, Silence: true}, {}}
-		server := llmtest.Start(t, llmtest.Config{Dialect: dialect, Fault: func(r *llmtest.Request) llmtest.Fault { return faults[r.Number] }})
+		faults := []llmtest.Fault{
+			{Status: http.StatusServiceUnavailable, Message: "busy"}, {After: 3, Error: true, Message: "died"},
+			{After: 3, Abort: true}, {After: 3, Silence: true}, {},
+		}
+		server := llmtest.Start(t, llmtest.Config{Dialect: dialect, Fault: func(r *llmtest.Request) llmtest.Fault {
+			return faults[r.Number]
+		}})
 		var got []string
 		for _, row := range aim(t, chatCell(), server.URL).ask(5, prompts(8)).rows {
-			got = append(got, fmt.Sprintf("%s|%s|%s|%d", row.Outcome, row.Error, row.Exchange.ServerError, row.Exchange.OutputTokens))
+			got = append(got,
+				fmt.Sprintf("%s|%s|%s|%d", row.Outcome, row.Error, row.Exchange.ServerError, row.Exchange.OutputTokens))
 		}
 		equal(t, string(dialect), got, []string{
-			"failed|status 503|busy|-1", "failed|stream: error event|died|3", "failed|stream: aborted by the server||3", "failed|stream: no finish reason||3", "ok|||8",
+			"failed|status 503|busy|-1", "failed|stream: error event|died|3", "failed|stream: aborted by the server||3",
+			"failed|stream: no finish reason||3", "ok|||8",
 		})
 	}
 }
@@ -147,7 +167,9 @@ func TestLongEventsAndPromptsPassAndEndlessOnesFailByName(t *testing.T) {
 			open = x.say(long)
 		}
 	})
-	r := m.aim(t, chatCell()).ask(2, inputs(func(int64) workload.Input { return prompt(long, 1) })).want(tally{"ok": 1, "failed: stream: event over 16 MiB": 1})
+	r := m.aim(t, chatCell()).ask(2, inputs(func(int64) workload.Input { return prompt(long, 1) })).want(tally{
+		"ok": 1, "failed: stream: event over 16 MiB": 1,
+	})
 	equal(t, "bytes of text", r.rows[0].Exchange.Chunks[0].Bytes, int32(len(long)))
 
 	r.slots[0].caller.(*openAICaller).maxHeld = 4 << 20
@@ -203,7 +225,8 @@ func TestABusyClientDoesNotDelayAnEventsTime(t *testing.T) {
 			<-busy
 			time.Sleep(heldUp) // the kernel begins to stamp a moment after it is first asked to
 			before := time.Now()
-			x.say(tokenEvent + finishEvent + "data: " + strings.Repeat(" ", 1500) + "[DONE]\n\n") // over TLS, two records
+			// over TLS, two records
+			x.say(tokenEvent + finishEvent + "data: " + strings.Repeat(" ", 1500) + "[DONE]\n\n")
 			wrote <- [2]time.Time{before, time.Now()}
 			time.Sleep(heldUp)
 			close(free)
@@ -213,9 +236,11 @@ func TestABusyClientDoesNotDelayAnEventsTime(t *testing.T) {
 		chunks := r.ask(1, prompts(1)).want(tally{"ok": 1}).rows[0].Exchange.Chunks
 		truth, got := <-wrote, r.config.Clock.Time(chunks[1].Time)
 		if !chunks[1].Kernel || got.Before(truth[0].Add(-10*time.Microsecond)) || got.After(truth[1].Add(heldUp/2)) {
-			t.Errorf("%+v is %v after its write began, which took %v", chunks[1], got.Sub(truth[0]), truth[1].Sub(truth[0]))
+			t.Errorf("%+v is %v after its write began, which took %v", chunks[1], got.Sub(truth[0]),
+				truth[1].Sub(truth[0]))
 		}
-		equal(t, "shared a read", []bool{chunks[0].Shared, chunks[1].Shared, chunks[2].Shared, chunks[3].Shared}, []bool{false, true, true, false})
+		equal(t, "shared a read", []bool{chunks[0].Shared, chunks[1].Shared, chunks[2].Shared, chunks[3].Shared},
+			[]bool{false, true, true, false})
 	})
 }
 
@@ -237,11 +262,14 @@ func TestNoEventIsTimedBeforeTheServerSentIt(t *testing.T) {
 }
 
 func TestOnlyTheAnswerIsComparedWithAnExpectedOne(t *testing.T) {
-	server := llmtest.Start(t, llmtest.Config{ReasoningTokens: 1, Answer: func(*llmtest.Request) []string { return []string{"hmm", "4"} }})
-	x := newRig(t, Config{Cell: chatCell(), URLs: []string{server.URL}, Compare: true}).ask(1, inputs(func(int64) workload.Input {
-		input := prompt("2+2", 9)
-		input.Expected = "4"
-		return input
-	})).rows[0].Exchange
+	server := llmtest.Start(t, llmtest.Config{ReasoningTokens: 1, Answer: func(*llmtest.Request) []string {
+		return []string{"hmm", "4"}
+	}})
+	x := newRig(t, Config{Cell: chatCell(), URLs: []string{server.URL}, Compare: true}).ask(1,
+		inputs(func(int64) workload.Input {
+			input := prompt("2+2", 9)
+			input.Expected = "4"
+			return input
+		})).rows[0].Exchange
 	equal(t, "output and expected", []string{x.Output, x.Expected}, []string{"4", "4"})
 }

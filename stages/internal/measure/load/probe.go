@@ -22,9 +22,13 @@ func Probe(ctx context.Context, config Config, store func([]record.Counter) erro
 		for i := range results {
 			replicas.Go(func() error {
 				row, err := probeOnce(ctx, config, probe, config.URLs[i])
-				ok := record.Counter{Time: row.End, Scrape: record.ProbeScrape(probe.Name), Replica: int32(i), Moment: record.MomentBefore, Series: record.ProbeOK}
+				ok := record.Counter{
+					Time: row.End, Scrape: record.ProbeScrape(probe.Name), Replica: int32(i),
+					Moment: record.MomentBefore, Series: record.ProbeOK,
+				}
 				status := ok
-				if status.Series, status.Value = record.ProbeStatus, float64(row.Status); row.Status == 0 {
+				status.Series, status.Value = record.ProbeStatus, float64(row.Status)
+				if row.Status == 0 {
 					status.Missing = cmp.Or(row.Error, "no reply")
 				}
 				if row.Outcome == record.OK {

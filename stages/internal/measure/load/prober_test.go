@@ -36,7 +36,8 @@ func TestAProbeIsShortAndNewWhateverExtraBodySays(t *testing.T) {
 		equal(t, "timed after the send", row.Exchange.Chunks[1].Time > row.Sent, true)
 	}
 	probes := server.Probes()
-	equal(t, "members", gjson.GetBytes(probes[0].Body, "[top_k,max_completion_tokens,min_tokens,max_tokens,user]").Raw, "[1,3,3]")
+	equal(t, "members",
+		gjson.GetBytes(probes[0].Body, "[top_k,max_completion_tokens,min_tokens,max_tokens,user]").Raw, "[1,3,3]")
 	equal(t, "prompts start alike", strings.Fields(probes[0].Prompt)[1] == strings.Fields(probes[1].Prompt)[1], false)
 }
 

@@ -99,7 +99,8 @@ func (r *recorder) weigh(row *record.Request) {
 	r.mutex.Lock()
 	defer r.mutex.Unlock()
 	r.waitingBytes += size
-	if r.unsealedBytes += size; r.unsealedBytes >= batchBytes {
+	r.unsealedBytes += size
+	if r.unsealedBytes >= batchBytes {
 		r.seal()
 	}
 	r.judgeBacklog()
@@ -109,7 +110,8 @@ func weight(x *record.Exchange) int {
 	if x == nil {
 		return 0
 	}
-	return int(unsafe.Sizeof(*x)) + len(x.Chunks)*int(unsafe.Sizeof(record.Chunk{})) + len(x.Output) + len(x.ServerError)
+	return int(unsafe.Sizeof(*x)) + len(x.Chunks)*int(unsafe.Sizeof(record.Chunk{})) + len(x.Output) +
+		len(x.ServerError)
 }
 
 // judgeBacklog is called with the mutex held.
@@ -190,7 +192,8 @@ func (r *recorder) deliver(keep int) {
 			size += weight(b.rows[i].Exchange)
 		}
 		if r.err == nil {
-			if r.err = r.sink(b.rows); r.err != nil {
+			r.err = r.sink(b.rows)
+			if r.err != nil {
 				r.fail(r.err)
 			}
 		}

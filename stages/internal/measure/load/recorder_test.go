@@ -32,7 +32,9 @@ func TestRepliesReadOutOfOrderKeepTheirOwnEnds(t *testing.T) {
 		if err := rows.close(); err != nil {
 			t.Fatal(err)
 		}
-		if want := [][2]int64{{10, 10}, {30, 30}, {40, 40}, {20, 40}, {50, 50}, {60, 60}, {70, 70}, {80, 80}}; !slices.Equal(stored, want) {
+		if want := [][2]int64{
+			{10, 10}, {30, 30}, {40, 40}, {20, 40}, {50, 50}, {60, 60}, {70, 70}, {80, 80},
+		}; !slices.Equal(stored, want) {
 			t.Errorf("the inputs and ends are %v, want %v", stored, want)
 		}
 	})

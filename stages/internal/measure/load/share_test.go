@@ -108,7 +108,10 @@ func TestGeneratorsTogetherSendWhatOneWould(t *testing.T) {
 func TestSharesPartitionTheInputs(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		generators, requests := rapid.IntRange(1, 9).Draw(t, "generators"), rapid.Int64Range(0, 200).Draw(t, "requests")
-		load := plan.Load{Kind: rapid.SampledFrom([]string{plan.LoadClosed, plan.LoadOpen}).Draw(t, "kind"), Clients: rapid.IntRange(1, 30).Draw(t, "clients")}
+		load := plan.Load{
+			Kind:    rapid.SampledFrom([]string{plan.LoadClosed, plan.LoadOpen}).Draw(t, "kind"),
+			Clients: rapid.IntRange(1, 30).Draw(t, "clients"),
+		}
 		var inputs []int64
 		for i := range generators {
 			d := newDealer(Share{i, generators}, load)
@@ -135,7 +138,11 @@ func TestWhatCannotBeSharedIsRefused(t *testing.T) {
 	} {
 		cell := closedCell(0)
 		cell.Load = load
-		_, err := New(Config{Cell: cell, URLs: []string{"http://127.0.0.1:1"}, Share: Share{0, 2}, Sink: func([]record.Request) error { return nil }})
+		_, err := New(Config{
+			Cell: cell, URLs: []string{"http://127.0.0.1:1"}, Share: Share{0, 2}, Sink: func([]record.Request) error {
+				return nil
+			},
+		})
 		if err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("got %v, want %q", err, want)
 		}

@@ -44,7 +44,8 @@ func fill(text string, id int64, columns map[string]string) (string, error) {
 		if !found {
 			return filled.String(), nil
 		}
-		switch text = text[len(before):]; {
+		text = text[len(before):]
+		switch {
 		case strings.HasPrefix(text, plan.InputID):
 			filled.WriteString(strconv.FormatInt(id, 10))
 			text = text[len(plan.InputID):]

@@ -86,11 +86,14 @@ func (s sluggish) SleepUntil(reading int64) bool {
 func TestCostlyDispatchDoesNotLowerTheRate(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		r := simulate(t, Config{Cell: openCell(200, 100)}, simulated{service: always(20 * ms)})
-		r.newTimer = func(ctx context.Context, c clock.Clock) pace.Timer { return sluggish{pace.NewRuntimeTimer(ctx, c)} }
+		r.newTimer = func(ctx context.Context, c clock.Clock) pace.Timer {
+			return sluggish{pace.NewRuntimeTimer(ctx, c)}
+		}
 		window := r.run(Phase{Duration: 10 * time.Second})
 		r.want(tally{"ok": 2000})
 		for i, row := range r.rows {
-			if between(window.Start, row.Due) != time.Duration(i)*5*ms || between(row.Due, row.Sent) != ms || row.Queued {
+			if between(window.Start, row.Due) != time.Duration(i)*5*ms ||
+				between(row.Due, row.Sent) != ms || row.Queued {
 				t.Fatalf("request %d: %+v", i, row)
 			}
 		}
@@ -136,7 +139,8 @@ func TestAServerThatNeverAnswersGetsBoundedWork(t *testing.T) {
 			t.Errorf("the drain took %v", over)
 		}
 		for _, row := range r.rows {
-			if row.Outcome == record.NeverSent && !row.Queued || row.Outcome != record.NeverSent && between(row.Due, row.Sent) >= time.Second {
+			if row.Outcome == record.NeverSent && !row.Queued ||
+				row.Outcome != record.NeverSent && between(row.Due, row.Sent) >= time.Second {
 				t.Fatalf("%+v", row)
 			}
 		}
@@ -180,7 +184,8 @@ func TestBackToBackRequestsNeverOverlap(t *testing.T) {
 		equal(t, "window", window, record.Window{Start: int64(time.Second), End: int64(1300 * ms)})
 		for i, row := range r.want(tally{"ok": 3}).rows {
 			sent := window.Start + int64(i)*int64(100*ms)
-			equal(t, "due, sent and end", []int64{row.Due, row.Sent, row.End}, []int64{sent, sent, sent + int64(100*ms)})
+			equal(t, "due, sent and end", []int64{row.Due, row.Sent, row.End},
+				[]int64{sent, sent, sent + int64(100*ms)})
 		}
 	})
 }

@@ -58,7 +58,8 @@ func TestRandomGapsHaveTheirDistribution(t *testing.T) {
 		}
 		slices.Sort(gaps)
 		for _, share := range []float64{0.25, 0.5, 0.9, 0.99} {
-			if got := (distuv.Gamma{Alpha: shape, Beta: shape * 50}).CDF(gaps[int(share*count)]); math.Abs(got-share) > 0.01 {
+			if got := (distuv.Gamma{Alpha: shape, Beta: shape * 50}).CDF(
+				gaps[int(share*count)]); math.Abs(got-share) > 0.01 {
 				t.Errorf("shape %v: the %v quantile lies at %v", shape, share, got)
 			}
 		}
@@ -90,7 +91,8 @@ func TestExtremeSettingsStayInOrder(t *testing.T) {
 
 func TestImpossibleSchedulesAreRefused(t *testing.T) {
 	for _, load := range []plan.Load{
-		{}, {Rate: -1}, {Rate: math.NaN()}, {Rate: math.Inf(1)}, {Rate: 1, Arrivals: "bursts"}, {Rate: 1, Arrivals: plan.ArrivalsGamma},
+		{}, {Rate: -1}, {Rate: math.NaN()}, {Rate: math.Inf(1)}, {Rate: 1, Arrivals: "bursts"},
+		{Rate: 1, Arrivals: plan.ArrivalsGamma},
 		{Rate: 1e-300, Arrivals: plan.ArrivalsGamma, Burstiness: 1e-300},
 	} {
 		if _, err := Arrivals(load, 0); !fault.IsBadInput(err) {
@@ -100,7 +102,9 @@ func TestImpossibleSchedulesAreRefused(t *testing.T) {
 }
 
 func TestTimersAreNeverEarlyAndCanBeStopped(t *testing.T) {
-	for name, newTimer := range map[string]func(context.Context, clock.Clock) Timer{"best": NewTimer, "runtime": NewRuntimeTimer} {
+	for name, newTimer := range map[string]func(context.Context, clock.Clock) Timer{
+		"best": NewTimer, "runtime": NewRuntimeTimer,
+	} {
 		ctx, cancel := context.WithCancel(t.Context())
 		c := clock.Start()
 		timer := newTimer(ctx, c)

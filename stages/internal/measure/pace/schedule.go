@@ -41,7 +41,8 @@ func Arrivals(load plan.Load, seed uint64) (Schedule, error) {
 func Replay(length int64, offset func(n int64) int64) Schedule {
 	n := int64(-1)
 	return func() int64 {
-		if n++; n >= length {
+		n++
+		if n >= length {
 			return horizon
 		}
 		return min(offset(n), horizon)

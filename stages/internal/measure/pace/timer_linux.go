@@ -31,7 +31,8 @@ func newKernelTimer(ctx context.Context, c clock.Clock) (Timer, error) {
 		return nil, err
 	}
 	t := &kernelTimer{ctx: ctx, clock: c, file: os.NewFile(uintptr(fd), "timerfd")}
-	if t.raw, err = t.file.SyscallConn(); err != nil {
+	t.raw, err = t.file.SyscallConn()
+	if err != nil {
 		t.file.Close()
 		return nil, err
 	}

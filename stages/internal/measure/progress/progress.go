@@ -82,7 +82,8 @@ func (r *Reporter) Step(format string, args ...any) {
 // Expect says how much longer the whole run should take, or zero if that is unknown.
 func (r *Reporter) Expect(left time.Duration) {
 	r.update(func() {
-		if r.finish = (time.Time{}); left > 0 {
+		r.finish = (time.Time{})
+		if left > 0 {
 			r.finish = time.Now().Add(left)
 		}
 	})
@@ -99,7 +100,8 @@ func (r *Reporter) Result(task, result string) {
 		if r.columns == nil {
 			result += r.timeLeft()
 		}
-		if r.write(task + ": " + result); r.task == task {
+		r.write(task + ": " + result)
+		if r.task == task {
 			r.task, r.step = "", ""
 		}
 	})

@@ -26,7 +26,11 @@ func TestWithoutATerminalLongWorkGivesPlainLines(t *testing.T) {
 }
 
 func TestTheEstimateLearnsFromAttempts(t *testing.T) {
-	p := &plan.Plan{Cells: []plan.Cell{{Load: plan.Load{Duration: plan.Duration(10 * time.Second)}}, {Load: plan.Load{Requests: 5}}}}
+	p := &plan.Plan{
+		Cells: []plan.Cell{
+			{Load: plan.Load{Duration: plan.Duration(10 * time.Second)}}, {Load: plan.Load{Requests: 5}},
+		},
+	}
 	estimate := NewEstimate(p, []plan.Trial{{Cell: 0}, {Cell: 1}, {Cell: 0}, {Cell: 1}})
 	if left := estimate.Left(); left != 0 {
 		t.Errorf("with a count of unknown speed: %s", left)

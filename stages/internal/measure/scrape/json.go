@@ -36,7 +36,8 @@ func parseJSON(document []byte) ([]record.Counter, error) {
 			step = path + "." + step
 		}
 		if len(step) > nameLimit || len(rows) >= seriesLimit {
-			return fault.BadInputf("the reply has more than %d numbers, or a path longer than %d bytes", seriesLimit, nameLimit)
+			return fault.BadInputf("the reply has more than %d numbers, or a path longer than %d bytes",
+				seriesLimit, nameLimit)
 		}
 		return walk(step, value)
 	}

@@ -14,7 +14,10 @@ import (
 )
 
 func TestJSONValues(t *testing.T) {
-	got, err := parseJSON([]byte("\uFEFF" + `{"a": {"b": [1, {"c": "2.5"}]}, "name": "L4", "nan": "NaN", "on": true, "power": null, "vast": 1e999}` + "\r\n"))
+	got, err := parseJSON(
+		[]byte("\uFEFF" +
+			`{"a": {"b": [1, {"c": "2.5"}]}, "name": "L4", "nan": "NaN", "on": true, "power": null, "vast": 1e999}` +
+			"\r\n"))
 	want := []record.Counter{
 		{Series: "a.b.0", Value: 1}, {Series: "a.b.1.c", Value: 2.5}, {Series: "on", Value: 1},
 		{Series: "power", Missing: "the server gave null"}, {Series: "vast", Missing: "the number is out of range"},
@@ -25,12 +28,17 @@ func TestJSONValues(t *testing.T) {
 }
 
 func TestRepliesWithNothingToRead(t *testing.T) {
-	for document, want := range map[string]string{"": "not JSON", "<html>": "not JSON", `{"a": 1} {}`: "not JSON", "7": "no named number", "{}": "no named number"} {
+	for document, want := range map[string]string{
+		"": "not JSON", "<html>": "not JSON", `{"a": 1} {}`: "not JSON", "7": "no named number",
+		"{}": "no named number",
+	} {
 		if _, err := parseJSON([]byte(document)); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("%q: %v", document, err)
 		}
 	}
-	for _, document := range []string{"[" + strings.Repeat("0,", seriesLimit) + "0]", strings.Repeat("[", 2000) + strings.Repeat("]", 2000)} {
+	for _, document := range []string{
+		"[" + strings.Repeat("0,", seriesLimit) + "0]", strings.Repeat("[", 2000) + strings.Repeat("]", 2000),
+	} {
 		if _, err := parseJSON([]byte(document)); !fault.IsBadInput(err) {
 			t.Errorf("past a limit: %v", err)
 		}

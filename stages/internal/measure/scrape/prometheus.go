@@ -20,7 +20,8 @@ import (
 // parsePrometheus gives a row for each series of the text format, named as name{a="1",b="2"} with its labels in order.
 func parsePrometheus(document []byte) ([]record.Counter, error) {
 	document = bytes.ReplaceAll(bytes.TrimPrefix(document, []byte("\uFEFF")), []byte("\r\n"), []byte("\n"))
-	// Only samples are read. Servers that merge several processes repeat their TYPE lines, which the parser would refuse.
+	// Only samples are read.
+	// Servers that merge several processes repeat their TYPE lines, which the parser would refuse.
 	var samples []byte
 	for line := range bytes.Lines(document) {
 		if !bytes.HasPrefix(bytes.TrimSpace(line), []byte("#")) {

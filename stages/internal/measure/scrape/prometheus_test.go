@@ -35,7 +35,9 @@ func TestPrometheusSeries(t *testing.T) {
 			t.Errorf("%v\n%s", err, diff)
 		}
 	}
-	for document, want := range map[string]string{"# nothing\n": "no series", "# a page\n<html>": "line 2 of", `{"a": 1}`: "line 1 of"} {
+	for document, want := range map[string]string{
+		"# nothing\n": "no series", "# a page\n<html>": "line 2 of", `{"a": 1}`: "line 1 of",
+	} {
 		if _, err := parsePrometheus([]byte(document)); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("%q: %v", document, err)
 		}

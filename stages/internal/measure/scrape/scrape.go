@@ -25,12 +25,16 @@ var parsers = map[string]func([]byte) ([]record.Counter, error){
 
 // Around scrapes once before and once after the window, and at each scrape's interval while it runs.
 // A scrape that fails is stored as such, and is no error. It gives an event for each server that restarted meanwhile.
-func Around(ctx context.Context, scrapes []plan.Scrape, pool *provision.Pool, store func([]record.Counter) error, window func() error) (restarts []record.Event, err error) {
+func Around(
+	ctx context.Context, scrapes []plan.Scrape, pool *provision.Pool, store func([]record.Counter) error,
+	window func() error,
+) (restarts []record.Event, err error) {
 	var sources []*source
 	for _, scrape := range scrapes {
 		server := pool.Server(scrape.From)
 		for replica := range server.URLs {
-			sources = append(sources, &source{Scrape: scrape, server: server, replica: replica, pool: pool, store: store})
+			sources = append(sources,
+				&source{Scrape: scrape, server: server, replica: replica, pool: pool, store: store})
 		}
 	}
 	readAll := func(moment string) error {
@@ -53,7 +57,8 @@ func Around(ctx context.Context, scrapes []plan.Scrape, pool *provision.Pool, st
 	}
 	err = window()
 	stop()
-	if err = errors.Join(err, polling.Wait()); err == nil {
+	err = errors.Join(err, polling.Wait())
+	if err == nil {
 		err = readAll(record.MomentAfter)
 	}
 	for _, s := range sources {
@@ -95,10 +100,12 @@ func (s *source) readIdle(ctx context.Context, moment string) error {
 	}
 }
 
-// poll reads in the middle of each interval, so that the readings stand for the whole window and none falls on its edge.
+// poll reads in the middle of each interval,
+// so that the readings stand for the whole window and none falls on its edge.
 func (s *source) poll(ctx context.Context) error {
 	interval := s.Interval.Std()
-	for next := time.Now().Add(interval / 2); ; next = next.Add(interval + max(0, time.Since(next)).Truncate(interval)) {
+	for next := time.Now().Add(interval / 2); ; next = next.Add(interval +
+		max(0, time.Since(next)).Truncate(interval)) {
 		if !sleep(ctx, time.Until(next)) {
 			return nil
 		}
@@ -112,7 +119,8 @@ func (s *source) read(ctx context.Context, moment string) error {
 	limited, cancel := context.WithTimeout(ctx, replyWait)
 	defer cancel()
 	var rows []record.Counter
-	document, err := s.server.Call(limited, s.server.URLs[s.replica], provision.Call{Method: http.MethodGet, Path: s.Path})
+	document, err := s.server.Call(limited, s.server.URLs[s.replica],
+		provision.Call{Method: http.MethodGet, Path: s.Path})
 	now := s.pool.Clock.Now()
 	if err == nil {
 		rows, err = parsers[s.Kind](document)
@@ -128,10 +136,13 @@ func (s *source) read(ctx context.Context, moment string) error {
 	}
 	for i := range rows {
 		row := &rows[i]
-		row.Time, row.Scrape, row.Replica, row.Moment, row.Series = now, s.Name, int32(s.replica), moment, scrubber.String(row.Series)
+		row.Time, row.Scrape, row.Replica, row.Moment, row.Series = now, s.Name, int32(s.replica), moment,
+			scrubber.String(row.Series)
 		if s.Kind == plan.ScrapePrometheus && row.Series == record.ProcessStartSeries && row.Missing == "" {
 			if s.startedAt != 0 && s.startedAt != row.Value {
-				s.restarts = append(s.restarts, record.Event{Time: now, End: record.Never, Kind: record.EventServerRestart, Subject: s.From, Detail: "a restart"})
+				s.restarts = append(s.restarts, record.Event{
+					Time: now, End: record.Never, Kind: record.EventServerRestart, Subject: s.From, Detail: "a restart",
+				})
 			}
 			s.startedAt = row.Value
 		}

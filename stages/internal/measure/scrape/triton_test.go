@@ -22,7 +22,8 @@ func TestTritonsStatisticsAreReadByVersionWithBatchesAddedUp(t *testing.T) {
 	}
 	want := map[string]float64{
 		"m/1/" + record.TritonInferences: 9, "m/1/" + record.TritonComputed: 9, "m/1/" + record.TritonComputeNs: 810,
-		"m/1/" + record.TritonBatches: 2, "m/1/" + record.TritonBatchComputeNs: 110, "m/2/" + record.TritonInferences: 4,
+		"m/1/" + record.TritonBatches: 2, "m/1/" + record.TritonBatchComputeNs: 110,
+		"m/2/" + record.TritonInferences: 4,
 	}
 	if diff := cmp.Diff(want, got); err != nil || diff != "" {
 		t.Errorf("%v\n%s", err, diff)
@@ -31,7 +32,8 @@ func TestTritonsStatisticsAreReadByVersionWithBatchesAddedUp(t *testing.T) {
 
 func TestMalformedStatisticsAreNoZeros(t *testing.T) {
 	for document, want := range map[string]string{
-		`{"model_stats": [`: "not JSON", `{"error": "unknown model"}`: "no model_stats", `{"model_stats": []}`: "no model_stats",
+		`{"model_stats": [`: "not JSON", `{"error": "unknown model"}`: "no model_stats",
+		`{"model_stats": []}`:                                         "no model_stats",
 		`{"model_stats": [{}]}`:                                       "no name",
 		`{"model_stats": [{"name": "m"}, {"name": "m"}]}`:             "of its own",
 		`{"model_stats": [{"name": "m", "inference_count": -1}]}`:     "not a count",

@@ -51,7 +51,8 @@ func roundedBetween(search *plan.Search, low, high float64) float64 {
 	return math.Round(middle*scale) / scale
 }
 
-// Settle follows the gates' decision on a probe. A probe is its trial only if it confirms a value, or shows that none holds.
+// Settle follows the gates' decision on a probe.
+// A probe is its trial only if it confirms a value, or shows that none holds.
 func Settle(search *plan.Search, attempt *record.Attempt) {
 	probe := attempt.Probe
 	holds := probe.Decision.Verdict == record.Pass

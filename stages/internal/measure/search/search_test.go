@@ -16,10 +16,12 @@ func play(t *testing.T, search plan.Search, holds func(value float64) bool) (val
 	for len(earlier) < 200 {
 		attempt := record.Attempt{Probe: Next(&search, earlier), Valid: true, Final: true}
 		values = append(values, attempt.Probe.Value)
-		if found = holds(attempt.Probe.Value); found {
+		found = holds(attempt.Probe.Value)
+		if found {
 			attempt.Probe.Decision.Verdict = record.Pass
 		}
-		if Settle(&search, &attempt); attempt.Final {
+		Settle(&search, &attempt)
+		if attempt.Final {
 			return values, found
 		}
 		earlier = append(earlier, attempt)
@@ -36,7 +38,8 @@ func TestProbes(t *testing.T) {
 		5:   {1, 2, 4, 8, 6, 5, 5},
 		100: {1, 2, 4, 8, 16, 20, 20},
 	} {
-		if got, found := play(t, clients, func(v float64) bool { return v <= limit }); !slices.Equal(got, want) || found != (limit > 0) {
+		if got, found := play(t, clients, func(v float64) bool { return v <= limit }); !slices.Equal(got, want) ||
+			found != (limit > 0) {
 			t.Errorf("limit %v: probed %v, found %v", limit, got, found)
 		}
 	}
@@ -45,9 +48,12 @@ func TestProbes(t *testing.T) {
 func TestTheResultIsWithinThePrecisionOfASharpLimit(t *testing.T) {
 	random := rand.New(rand.NewPCG(1, 1))
 	for range 500 {
-		search, limit := plan.Search{Over: plan.OverRate, Min: 0.5, Max: 1e6, Precision: 0.01 + random.Float64()/10}, 0.5+random.ExpFloat64()*300
+		search, limit := plan.Search{
+			Over: plan.OverRate, Min: 0.5, Max: 1e6, Precision: 0.01 + random.Float64()/10,
+		}, 0.5+random.ExpFloat64()*300
 		values, found := play(t, search, func(v float64) bool { return v <= limit })
-		if result := values[len(values)-1]; !found || result > limit || result*(1+search.Precision) < limit || slices.Max(values) > 2*limit {
+		if result := values[len(values)-1]; !found || result > limit || result*(1+search.Precision) < limit ||
+			slices.Max(values) > 2*limit {
 			t.Fatalf("limit %v, precision %v: probed %v", limit, search.Precision, values)
 		}
 	}
@@ -57,14 +63,15 @@ func TestANoisyLimitEndsOnAValueThatHeldTwiceAndNeverFailed(t *testing.T) {
 	random := rand.New(rand.NewPCG(2, 2))
 	for range 500 {
 		held, lowestFailed := map[float64]int{}, 1e9
-		values, found := play(t, plan.Search{Over: plan.OverRate, Min: 1, Max: 1000, Precision: 0.05}, func(v float64) bool {
-			if v > 100*(1+0.15*random.NormFloat64()) {
-				lowestFailed = min(lowestFailed, v)
-				return false
-			}
-			held[v]++
-			return true
-		})
+		values, found := play(t, plan.Search{Over: plan.OverRate, Min: 1, Max: 1000, Precision: 0.05},
+			func(v float64) bool {
+				if v > 100*(1+0.15*random.NormFloat64()) {
+					lowestFailed = min(lowestFailed, v)
+					return false
+				}
+				held[v]++
+				return true
+			})
 		if result := values[len(values)-1]; !found || held[result] != 2 || result >= lowestFailed {
 			t.Fatalf("probed %v", values)
 		}
@@ -75,7 +82,10 @@ func TestAProbeThatWasSetAsideIsTriedAgain(t *testing.T) {
 	search := &plan.Search{Over: plan.OverRate, Min: 10, Max: 100}
 	earlier := []record.Attempt{
 		{Probe: &record.Probe{Value: 10, Decision: record.Decision{Verdict: record.Pass}}},
-		{Probe: &record.Probe{Value: 20, Decision: record.Decision{Verdict: record.Fail}}, Reasons: []string{"too hot"}},
+		{
+			Probe:   &record.Probe{Value: 20, Decision: record.Decision{Verdict: record.Fail}},
+			Reasons: []string{"too hot"},
+		},
 	}
 	if got := Next(search, earlier); got.Value != 20 {
 		t.Errorf("got %+v", got)

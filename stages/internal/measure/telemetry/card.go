@@ -61,7 +61,8 @@ func (w *watchedCard) collectXIDs(ctx context.Context) error {
 	}
 	xids, err := w.xids.Collect(ctx)
 	for _, xid := range xids {
-		if w.xidCount++; w.xidCount <= mostXIDs {
+		w.xidCount++
+		if w.xidCount <= mostXIDs {
 			w.note(record.EventXID, fmt.Sprintf("XID %d", xid))
 		}
 	}
@@ -84,5 +85,6 @@ func (w *watchedCard) noteLoss(err error) {
 }
 
 func (w *watchedCard) note(kind, detail string) {
-	w.events = append(w.events, record.Event{Time: w.clock.Now(), End: record.Never, Kind: kind, Subject: w.card.UUID(), Detail: detail})
+	w.events = append(w.events,
+		record.Event{Time: w.clock.Now(), End: record.Never, Kind: kind, Subject: w.card.UUID(), Detail: detail})
 }

@@ -25,7 +25,8 @@ func (c *census) take(ctx context.Context, card *gpu.Card) []gpu.Reading {
 	all := count(record.FieldProcesses, listed, err)
 	var foreign []int
 	if err == nil && c.blind == nil {
-		if foreign = c.strangers(listed); len(foreign) > 0 {
+		foreign = c.strangers(listed)
+		if len(foreign) > 0 {
 			// A short-lived child of a server may have ended between the driver's list and the run's.
 			listed, err = card.Processes(ctx)
 			foreign = slices.DeleteFunc(foreign, func(pid int) bool { return !slices.Contains(listed, pid) })

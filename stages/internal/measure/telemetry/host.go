@@ -79,7 +79,9 @@ func (h *host) sample() []record.Sample {
 	return samples
 }
 
-func (h *host) sampleProcesses(samples []record.Sample, device string, cpuTime func() (time.Duration, error), cores float64) []record.Sample {
+func (h *host) sampleProcesses(
+	samples []record.Sample, device string, cpuTime func() (time.Duration, error), cores float64,
+) []record.Sample {
 	busy, err := cpuTime()
 	now := h.config.Clock.Now()
 	return append(samples,

@@ -45,11 +45,14 @@ func TestTheTightestQuotaCounts(t *testing.T) {
 		files  map[string]string
 		want   float64
 	}{
-		"none":        {"0::/\n", map[string]string{"cpu.max": "max 100000\n"}, math.Inf(1)},
-		"a parent's":  {"0::/a/b\n", map[string]string{"a/cpu.max": "50000 100000\n", "a/b/cpu.max": "200000 100000\n"}, 0.5},
-		"outside":     {"0::/../x\n", map[string]string{"cpu.max": "300000 100000\n"}, 3},
-		"version 1":   {"3:cpuset:/\n2:cpu,cpuacct:/docker/1\n", map[string]string{"cpu/cpu.cfs_quota_us": "150000\n", "cpu/cpu.cfs_period_us": "100000\n"}, 1.5},
-		"1, no limit": {"2:cpu:/\n", map[string]string{"cpu/cpu.cfs_quota_us": "-1\n", "cpu/cpu.cfs_period_us": "100000\n"}, math.Inf(1)},
+		"none": {"0::/\n", map[string]string{"cpu.max": "max 100000\n"}, math.Inf(1)},
+		"a parent's": {"0::/a/b\n",
+			map[string]string{"a/cpu.max": "50000 100000\n", "a/b/cpu.max": "200000 100000\n"}, 0.5},
+		"outside": {"0::/../x\n", map[string]string{"cpu.max": "300000 100000\n"}, 3},
+		"version 1": {"3:cpuset:/\n2:cpu,cpuacct:/docker/1\n",
+			map[string]string{"cpu/cpu.cfs_quota_us": "150000\n", "cpu/cpu.cfs_period_us": "100000\n"}, 1.5},
+		"1, no limit": {"2:cpu:/\n",
+			map[string]string{"cpu/cpu.cfs_quota_us": "-1\n", "cpu/cpu.cfs_period_us": "100000\n"}, math.Inf(1)},
 	} {
 		root := fstest.MapFS{"proc/self/cgroup": {Data: []byte(c.groups)}}
 		for file, text := range c.files {

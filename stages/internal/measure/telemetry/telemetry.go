@@ -15,7 +15,8 @@ import (
 
 const (
 	defaultInterval = 250 * time.Millisecond
-	// defaultPatience is how long a sweep waits for the driver. It is spent once: a card that is stuck then fails at once.
+	// defaultPatience is how long a sweep waits for the driver.
+	// It is spent once: a card that is stuck then fails at once.
 	defaultPatience = 5 * time.Second
 )
 
@@ -89,10 +90,13 @@ func start(config Config, patience time.Duration, blind error) *Sampler {
 func (s *Sampler) reasons() (samples []record.Sample) {
 	now := s.config.Clock.Now()
 	if s.config.NoGPU != "" {
-		samples = append(samples, record.Sample{Time: now, Device: record.DeviceNoGPU, Field: record.FieldSMMHz, Missing: s.config.NoGPU})
+		samples = append(samples,
+			record.Sample{Time: now, Device: record.DeviceNoGPU, Field: record.FieldSMMHz, Missing: s.config.NoGPU})
 	}
 	if s.config.NoHost != "" {
-		samples = append(samples, record.Sample{Time: now, Device: record.DeviceNoHost, Field: record.FieldCPUBusyS, Missing: s.config.NoHost})
+		samples = append(samples, record.Sample{
+			Time: now, Device: record.DeviceNoHost, Field: record.FieldCPUBusyS, Missing: s.config.NoHost,
+		})
 	}
 	return samples
 }

@@ -72,7 +72,9 @@ func (b *bed) start() *Sampler {
 func (b *bed) series(device, field string) []record.Sample {
 	b.mu.Lock()
 	defer b.mu.Unlock()
-	return slices.DeleteFunc(slices.Clone(b.samples), func(s record.Sample) bool { return s.Device != device || s.Field != field })
+	return slices.DeleteFunc(slices.Clone(b.samples), func(s record.Sample) bool {
+		return s.Device != device || s.Field != field
+	})
 }
 
 // want compares a field's samples with values and, for missing ones, reasons.
@@ -96,8 +98,10 @@ func TestASweepHasEveryFieldOfADeviceAtOneTime(t *testing.T) {
 	b.config.ServerCPU = func() (time.Duration, error) { return 1500 * time.Millisecond, nil }
 	b.start()
 	card := []string{
-		record.FieldSMMHz, record.FieldMemoryMHz, record.FieldTempC, record.FieldPowerW, record.FieldPowerLimitW, record.FieldEnergyJ,
-		record.FieldUtilPct, record.FieldMemoryMiB, record.FieldClockEvents, record.FieldProcesses, record.FieldForeignProcesses,
+		record.FieldSMMHz, record.FieldMemoryMHz, record.FieldTempC, record.FieldPowerW, record.FieldPowerLimitW,
+		record.FieldEnergyJ,
+		record.FieldUtilPct, record.FieldMemoryMiB, record.FieldClockEvents, record.FieldProcesses,
+		record.FieldForeignProcesses,
 	}
 	for device, fields := range map[string][]string{
 		b.doubles[0].UUID(): card,
@@ -107,7 +111,8 @@ func TestASweepHasEveryFieldOfADeviceAtOneTime(t *testing.T) {
 		record.DeviceServer: {record.FieldCPUBusyS, record.FieldCPUCores},
 	} {
 		for _, field := range fields {
-			if got := b.series(device, field); len(got) != 1 || got[0].Missing != "" || got[0].Time != b.series(device, fields[0])[0].Time {
+			if got := b.series(device, field); len(got) != 1 || got[0].Missing != "" ||
+				got[0].Time != b.series(device, fields[0])[0].Time {
 				t.Errorf("%s of %s: %+v", field, device, got)
 			}
 		}

@@ -33,7 +33,8 @@ func estimate(api string) *alphabet {
 func (l *Library) alphabetOf(ctx context.Context, cell *plan.Cell, model string, server Server) (*alphabet, error) {
 	openai, target := cell.Request.OpenAI, newRoutes(ctx, cell, model, server)
 	// A model that the server names itself is no part of the key, since a cold start does not know it yet.
-	key := fmt.Sprintf("%v %s %q %q %s", cell.Provisions, openai.API, openai.Tokenizer, openai.Model, newRoutes(ctx, cell, "", nil).common)
+	key := fmt.Sprintf("%v %s %q %q %s", cell.Provisions, openai.API, openai.Tokenizer, openai.Model,
+		newRoutes(ctx, cell, "", nil).common)
 	if known := l.alphabets[key]; known != nil {
 		return known, nil
 	}
@@ -51,7 +52,9 @@ func (l *Library) calibrate(openai *plan.OpenAI, target *routes) (*alphabet, err
 	plain, whole := target.find()
 	countedBy := record.LengthsByServer
 	if file := l.tokenizers[openai.Tokenizer]; file != nil {
-		countedBy, plain = record.LengthsByTokenizer, func(text string) (int, error) { return len(file.Frame(file.Encode(text))), nil }
+		countedBy, plain = record.LengthsByTokenizer, func(text string) (int, error) {
+			return len(file.Frame(file.Encode(text))), nil
+		}
 		if whole == nil && openai.API == plan.APICompletions {
 			whole = plain
 		}
@@ -68,7 +71,8 @@ func (l *Library) calibrate(openai *plan.OpenAI, target *routes) (*alphabet, err
 	case err != nil:
 		return nil, err
 	}
-	if a.countedBy = countedBy; whole == nil {
+	a.countedBy = countedBy
+	if whole == nil {
 		a.measureTemplate(target)
 	}
 	return a, nil
@@ -96,7 +100,8 @@ func findAlphabet(plain, whole counter) (a *alphabet, err error) {
 		separator string
 	}{{singleWords, " "}, {looseLetters, ""}} {
 		a = &alphabet{separator: kind.separator}
-		if a.pieces, err = kind.find(plain); err == nil {
+		a.pieces, err = kind.find(plain)
+		if err == nil {
 			err = a.fit(whole)
 		}
 		if !errors.Is(err, errUneven) {
@@ -140,7 +145,8 @@ func looseLetters(count counter) (found []string, err error) {
 		}
 		pairs := "0" + letter + letter + strings.Join(found, letter) + letter
 		var total int
-		if total, err = count(pairs); total-base == len(pairs)-1 {
+		total, err = count(pairs)
+		if total-base == len(pairs)-1 {
 			found = append(found, letter)
 		}
 	}
@@ -155,11 +161,13 @@ func (a *alphabet) fit(whole counter) error {
 		if err != nil {
 			return err
 		}
-		if byCount[count] = append(byCount[count], piece); len(byCount[count]) > len(byCount[usual]) {
+		byCount[count] = append(byCount[count], piece)
+		if len(byCount[count]) > len(byCount[usual]) {
 			usual = count
 		}
 	}
-	if a.openers, a.overhead = byCount[usual], usual-1; len(a.openers) < minPieces {
+	a.openers, a.overhead = byCount[usual], usual-1
+	if len(a.openers) < minPieces {
 		return errUneven
 	}
 	for i, tokens := range []int{2, 3, 7, 16, 33, 64, 100, 1000} {

@@ -64,7 +64,8 @@ func TestLengthsAreExactInAwkwardVocabularies(t *testing.T) {
 	for name, count := range map[string]func(string) int{
 		"long words split, and more so at the start": func(text string) (total int) {
 			for i, word := range strings.Fields(text) {
-				if total++; len(word) > 6 || i == 0 && len(word) > 4 {
+				total++
+				if len(word) > 6 || i == 0 && len(word) > 4 {
 					total++
 				}
 			}
@@ -75,14 +76,16 @@ func TestLengthsAreExactInAwkwardVocabularies(t *testing.T) {
 		},
 	} {
 		t.Run(name, func(t *testing.T) {
-			checkLengths(t, campaign(t, closed(5), plan.OpenAI{InputTokens: varied}), counting(count), record.LengthsByServer, count)
+			checkLengths(t, campaign(t, closed(5), plan.OpenAI{InputTokens: varied}), counting(count),
+				record.LengthsByServer, count)
 		})
 	}
 }
 
 func TestTheTemplatesOptionsAreCounted(t *testing.T) {
 	count := func(text string) int { return len(strings.Fields(text)) }
-	p := campaign(t, closed(5), plan.OpenAI{InputTokens: varied, ExtraBody: plan.NewText(`{"chat_template_kwargs":{"enable_thinking":false}}`)})
+	p := campaign(t, closed(5),
+		plan.OpenAI{InputTokens: varied, ExtraBody: plan.NewText(`{"chat_template_kwargs":{"enable_thinking":false}}`)})
 	checkLengths(t, p, counting(count), record.LengthsByServer, func(text string) int { return count(text) + 4 })
 }
 
@@ -112,14 +115,18 @@ func TestATokenizerFileCountsAndOneCompletionTellsTheTemplate(t *testing.T) {
 			return nil, errors.New("status 404")
 		}
 		completions++
-		return json.Marshal(object{"usage": object{"prompt_tokens": plus(13)(gjson.GetBytes(body, "messages.0.content").Str)}})
+		return json.Marshal(object{
+			"usage": object{"prompt_tokens": plus(13)(gjson.GetBytes(body, "messages.0.content").Str)},
+		})
 	}
 	counted := with(plan.APIChat)
 	library, err := NewLibrary(counted)
 	if err != nil {
 		t.Fatal(err)
 	}
-	reply := &record.Exchange{Uncounted: "4711", Chunks: []record.Chunk{{Kind: record.ChunkEmpty}, {Tokens: record.Unknown}}}
+	reply := &record.Exchange{
+		Uncounted: "4711", Chunks: []record.Chunk{{Kind: record.ChunkEmpty}, {Tokens: record.Unknown}},
+	}
 	library.CountFirstEvent(&counted.Cells[0], reply)
 	if reply.Chunks[1].Tokens != 4 {
 		t.Errorf("a reply's first event holds %d tokens, want 4", reply.Chunks[1].Tokens)
@@ -160,7 +167,8 @@ func TestATargetIsAskedOnceAndAnInterruptionIsNoAnswer(t *testing.T) {
 		{2, nil, record.LengthsByServer},
 		{1, nil, record.LengthsEstimated},
 	} {
-		if w, err := library.Prepare(t.Context(), &p.Cells[step.cell], "", step.server); err != nil || w.alphabet.countedBy != step.want {
+		if w, err := library.Prepare(t.Context(), &p.Cells[step.cell], "", step.server); err != nil ||
+			w.alphabet.countedBy != step.want {
 			t.Fatalf("%+v: %v", step, err)
 		}
 	}

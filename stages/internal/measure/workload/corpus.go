@@ -86,7 +86,9 @@ func (c *corpus) makeUp(s seed) {
 
 // input gives a text, ended by a nonce.
 func (c *corpus) input(i int64, nonce rune) Input {
-	input := Input{Row: i, Text: &c.texts[i], InputTokens: record.Unknown, Columns: make(map[string]string, len(c.columns))}
+	input := Input{
+		Row: i, Text: &c.texts[i], InputTokens: record.Unknown, Columns: make(map[string]string, len(c.columns)),
+	}
 	if c.set == nil {
 		var text strings.Builder
 		text.Grow(int(input.Text.Tokens+1) * bytesPerWord)
@@ -98,7 +100,8 @@ func (c *corpus) input(i int64, nonce rune) Input {
 	item := c.set.Item(int(i))
 	input.Row, input.Expected = item.Row, item.Expected
 	for j, name := range c.columns {
-		if input.Columns[name] = item.Values[j]; dataset.Find(c.columns[j:j+1], c.Column) == 0 {
+		input.Columns[name] = item.Values[j]
+		if dataset.Find(c.columns[j:j+1], c.Column) == 0 {
 			input.Columns[name] += string(nonce)
 		}
 	}
@@ -115,7 +118,8 @@ const (
 )
 
 func nonceOf(phase int, n int64) rune {
-	switch n %= nonces; {
+	n %= nonces
+	switch {
 	case phase == forWarmup:
 		return rune(0x100000 + n)
 	case n < basicNonces:

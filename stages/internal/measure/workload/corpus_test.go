@@ -22,7 +22,8 @@ func campaignOf(t *testing.T, requests int64, request plan.Request) *plan.Plan {
 func corpusCampaign(t *testing.T, requests int64, dataset string, corpus plan.Corpus) *plan.Plan {
 	corpus.Column = "text"
 	return campaignOf(t, requests, plan.Request{
-		Kind: plan.RequestJob, HTTPCall: plan.HTTPCall{Body: plan.NewText(plan.RowColumn("text"))}, Dataset: dataset, Corpus: &corpus,
+		Kind: plan.RequestJob, HTTPCall: plan.HTTPCall{Body: plan.NewText(plan.RowColumn("text"))}, Dataset: dataset,
+		Corpus: &corpus,
 	})
 }
 
@@ -33,15 +34,19 @@ func withoutNonce(input Input) (string, rune) {
 }
 
 func TestAMadeUpCorpusHasExactlyItsSizeAndANonceForEachRepetition(t *testing.T) {
-	for _, size := range []plan.Corpus{{Texts: 14774, Tokens: 2939871}, {Texts: 500, Tokens: 500 * plan.ShortestText}, {Texts: 1, Tokens: 77}} {
+	for _, size := range []plan.Corpus{
+		{Texts: 14774, Tokens: 2939871}, {Texts: 500, Tokens: 500 * plan.ShortestText}, {Texts: 1, Tokens: 77},
+	} {
 		_, source, _ := inputsOf(t, corpusCampaign(t, 3*size.Texts, "", size), 0, 1, 1, nil)
 		seen, total := map[string]bool{}, int64(0)
 		for n := range size.Texts {
 			input := source.Input(n)
 			text, nonce := withoutNonce(input)
 			again, next := withoutNonce(source.Input(n + size.Texts))
-			if seen[text] || again != text || nonce == next || !unicode.Is(unicode.Co, nonce) || int64(len(strings.Fields(text))) != input.Text.Tokens {
-				t.Fatalf("text %d is %q with %U and %d tokens, and then %q with %U", n, text, nonce, input.Text.Tokens, again, next)
+			if seen[text] || again != text || nonce == next || !unicode.Is(unicode.Co, nonce) ||
+				int64(len(strings.Fields(text))) != input.Text.Tokens {
+				t.Fatalf("text %d is %q with %U and %d tokens, and then %q with %U", n, text, nonce,
+					input.Text.Tokens, again, next)
 			}
 			seen[text], total = true, total+input.Text.Tokens
 		}
@@ -98,10 +103,13 @@ func TestACorpusFromAFileKeepsItsOrderAndItsCounts(t *testing.T) {
 
 func TestTensorsFollowTheModelsMetadata(t *testing.T) {
 	server := serving(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
-		fmt.Fprint(w, `{"name": "m", "inputs": [{"name": "input_ids", "datatype": "INT64", "shape": [-1, -1]}, {"name": "attention_mask", "datatype": "INT32", "shape": [-1, -1]}]}`)
+		fmt.Fprint(w, `{"name": "m", "inputs": [{"name": "input_ids", "datatype": "INT64", "shape": `+
+			`[-1, -1]}, {"name": "attention_mask", "datatype": "INT32", "shape": [-1, -1]}]}`)
 	}))
 	with := func(inputs ...plan.Tensor) *plan.Plan {
-		return campaignOf(t, 2, plan.Request{Kind: plan.RequestKServe, KServe: &plan.KServe{Model: "m", Batch: 2, Length: 3, Inputs: inputs}})
+		return campaignOf(t, 2, plan.Request{
+			Kind: plan.RequestKServe, KServe: &plan.KServe{Model: "m", Batch: 2, Length: 3, Inputs: inputs},
+		})
 	}
 	spelt := func(source Source, n int64) (all []string) {
 		for _, tensor := range source.Input(n).Tensors {
@@ -111,10 +119,12 @@ func TestTensorsFollowTheModelsMetadata(t *testing.T) {
 		return all
 	}
 	_, source, _ := inputsOf(t, with(), 0, 1, 1, server)
-	if a, b := spelt(source, 0), spelt(source, 1); a[0] == b[0] || a[0] != spelt(source, 0)[0] || a[1] != "INT32 [2 3] [1 1 1 1 1 1]" {
+	if a, b := spelt(source, 0), spelt(source, 1); a[0] == b[0] || a[0] != spelt(source, 0)[0] ||
+		a[1] != "INT32 [2 3] [1 1 1 1 1 1]" {
 		t.Errorf("got %q and then %q", a, b)
 	}
-	_, source, _ = inputsOf(t, with(plan.Tensor{Name: "attention_mask"}, plan.Tensor{Name: "input_ids", Data: plan.NewText("[5, 6, 7, 8]")}), 0, 1, 1, server)
+	_, source, _ = inputsOf(t, with(plan.Tensor{Name: "attention_mask"},
+		plan.Tensor{Name: "input_ids", Data: plan.NewText("[5, 6, 7, 8]")}), 0, 1, 1, server)
 	if got := fmt.Sprint(spelt(source, 0)); got != "[INT32 [2 2] [1 1 1 1] INT64 [2 2] [5 6 7 8]]" {
 		t.Errorf("the mask does not follow the data: %s", got)
 	}

@@ -24,11 +24,15 @@ func campaign(t *testing.T, load plan.Load, openai plan.OpenAI) *plan.Plan {
 	if openai.API == "" {
 		openai.API = plan.APIChat
 	}
-	p := &plan.Plan{Seed: 7, Dir: t.TempDir(), Measures: []plan.Measure{{Name: "m", Repeats: 3, Inputs: plan.InputsFresh}}}
+	p := &plan.Plan{
+		Seed: 7, Dir: t.TempDir(), Measures: []plan.Measure{{Name: "m", Repeats: 3, Inputs: plan.InputsFresh}},
+	}
 	for id := range 4 {
 		p.Cells = append(p.Cells, plan.Cell{
-			ID: id, Measure: "m", Target: fmt.Sprint("target", id%2), Provisions: []int{id % 2}, Params: map[string]any{"point": float64(id / 2)},
-			Warmup: &plan.Warmup{Requests: 2}, Load: load, Request: plan.Request{Kind: plan.RequestOpenAI, OpenAI: &openai},
+			ID: id, Measure: "m", Target: fmt.Sprint("target", id%2), Provisions: []int{id % 2},
+			Params: map[string]any{"point": float64(id / 2)},
+			Warmup: &plan.Warmup{Requests: 2}, Load: load,
+			Request: plan.Request{Kind: plan.RequestOpenAI, OpenAI: &openai},
 		})
 	}
 	return p
@@ -56,7 +60,9 @@ func prepare(t *testing.T, p *plan.Plan, cell int, server Server) (*Workload, er
 }
 
 // inputsOf seeds an attempt as the runner does: by sweep point, and never by target.
-func inputsOf(t *testing.T, p *plan.Plan, cell, repeat, try int, server Server) (warmup, measure Source, described record.Workload) {
+func inputsOf(
+	t *testing.T, p *plan.Plan, cell, repeat, try int, server Server,
+) (warmup, measure Source, described record.Workload) {
 	t.Helper()
 	w, err := prepare(t, p, cell, server)
 	if err != nil {

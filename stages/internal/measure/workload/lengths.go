@@ -9,7 +9,8 @@ import (
 	"assay/internal/record"
 )
 
-// LongestPrompt gives about the most tokens that a prompt of the cell's own text can have, or 0 if its prompts are synthetic.
+// LongestPrompt gives about the most tokens that a prompt of the cell's own text can have,
+// or 0 if its prompts are synthetic.
 // It counts all of a conversation's turns, and their replies.
 func (w *Workload) LongestPrompt() int64 {
 	openai := w.cell.Request.OpenAI
@@ -61,7 +62,8 @@ func mostTokens(text string) int {
 	return inWords/3 + foreign/2 + alone
 }
 
-// CountFirstEvent gives a reply's first event with text its count of tokens, if the server left that open and the request has a tokenizer.
+// CountFirstEvent gives a reply's first event with text its count of tokens,
+// if the server left that open and the request has a tokenizer.
 func (l *Library) CountFirstEvent(cell *plan.Cell, x *record.Exchange) {
 	if x.Uncounted == "" || l.tokenizers[cell.Request.OpenAI.Tokenizer] == nil {
 		return

@@ -17,7 +17,8 @@ func TestMostTokensErrsOnTheHighSide(t *testing.T) {
 
 func TestATracesOwnPromptsHaveALongest(t *testing.T) {
 	p := campaign(t, plan.Load{Kind: plan.LoadTrace, File: "trace", TimeUnit: "s", OwnPrompts: true}, plan.OpenAI{})
-	addFile(t, p, "trace", `{"timestamp":0,"text_input":"one"}{"timestamp":1,"text_input":"`+strings.Repeat("7", 900)+`"}`)
+	addFile(t, p, "trace",
+		`{"timestamp":0,"text_input":"one"}{"timestamp":1,"text_input":"`+strings.Repeat("7", 900)+`"}`)
 	w, err := prepare(t, p, 0, nil)
 	if err != nil {
 		t.Fatal(err)

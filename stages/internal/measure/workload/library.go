@@ -31,8 +31,10 @@ type Library struct {
 // NewLibrary reads the data sets, traces and tokenizers of a plan, and checks them against its cells.
 func NewLibrary(p *plan.Plan) (*Library, error) {
 	l := &Library{
-		plan: p, checked: map[string]bool{}, traces: map[string]*dataset.Arrivals{}, tokenizers: map[string]*tokenizer.Tokenizer{},
-		sets: map[string]*dataset.Set{}, partitions: map[int]*partition{}, alphabets: map[string]*alphabet{}, corpora: map[string]*corpus{},
+		plan: p, checked: map[string]bool{}, traces: map[string]*dataset.Arrivals{},
+		tokenizers: map[string]*tokenizer.Tokenizer{},
+		sets:       map[string]*dataset.Set{}, partitions: map[int]*partition{}, alphabets: map[string]*alphabet{},
+		corpora:  map[string]*corpus{},
 		sharings: map[string]*sharing{},
 	}
 	for i := range p.Cells {
@@ -62,7 +64,8 @@ func (l *Library) admit(cell *plan.Cell) error {
 			return err
 		}
 		if cell.Load.Requests > trace.Used {
-			return fault.BadInputf("%d requests are asked for, but %s has only %d", cell.Load.Requests, cell.Load.File, trace.Used)
+			return fault.BadInputf("%d requests are asked for, but %s has only %d", cell.Load.Requests,
+				cell.Load.File, trace.Used)
 		}
 		if float64(trace.Requests[trace.Used-1].At)/speed(cell) > math.MaxInt64/4 {
 			return fault.BadInputf("at speed %g, %s would last for over 70 years", speed(cell), cell.Load.File)
@@ -83,7 +86,8 @@ func (l *Library) admit(cell *plan.Cell) error {
 	switch {
 	case openai == nil:
 	case openai.SharedPrefixTokens > 0 && (!madeUp(cell) || cell.Load.ReplaysTrace()):
-		return fault.BadInputf("shared_prefix_tokens goes only with input_tokens, not with a prompt, a data set or a trace")
+		return fault.BadInputf(
+			"shared_prefix_tokens goes only with input_tokens, not with a prompt, a data set or a trace")
 	case openai.Tokenizer != "":
 		_, err := cached(l, l.tokenizers, openai.Tokenizer, openai.Tokenizer, tokenizer.Load)
 		return err
@@ -158,7 +162,8 @@ func (l *Library) checkHash(path string) error {
 		return err
 	}
 	if sum, planned := hex.EncodeToString(hash.Sum(nil)), l.plan.Files[index].SHA256; sum != planned {
-		return fault.BadInputf("%s has changed since the plan was made: its SHA-256 starts %.12s and not %.12s", file.Name(), sum, planned)
+		return fault.BadInputf("%s has changed since the plan was made: its SHA-256 starts %.12s and not %.12s",
+			file.Name(), sum, planned)
 	}
 	return nil
 }

@@ -26,7 +26,8 @@ type partition struct {
 	total           [2]int64 // dealt to each phase
 }
 
-// hand names the trials that get the same rows: those of one sweep point and round. The zero hand is for inputs = "same".
+// hand names the trials that get the same rows: those of one sweep point and round.
+// The zero hand is for inputs = "same".
 type hand struct {
 	measure, point string
 	repeat         int
@@ -117,7 +118,8 @@ func (l *Library) demand(d *partition, rowsFor func(plan.Load, int64) int64) (or
 			count := rowsFor(cell.Load, expectedCount(cell.Load, requests, duration))
 			s.phases[phase].size, s.timed[phase] = max(s.phases[phase].size, count), s.timed[phase] || count == 0
 		}
-		if ask(forWindow, cell.Load.Requests, cell.Load.Duration); warmsUp(cell) {
+		ask(forWindow, cell.Load.Requests, cell.Load.Duration)
+		if warmsUp(cell) {
 			ask(forWarmup, cell.Warmup.Requests, cell.Warmup.Duration)
 		}
 		largest = max(largest, rowsFor(cell.Load, cell.Load.Requests))

@@ -21,7 +21,8 @@ const probeText = "the quick answer"
 
 // templateMembers are the members of a request's body that change how many tokens a prompt becomes.
 var templateMembers = []string{
-	"chat_template", "chat_template_kwargs", "add_generation_prompt", "continue_final_message", "add_special_tokens", "tools", "reasoning_effort",
+	"chat_template", "chat_template_kwargs", "add_generation_prompt", "continue_final_message", "add_special_tokens",
+	"tools", "reasoning_effort",
 }
 
 type object = map[string]any
@@ -93,13 +94,15 @@ func (r *routes) find() (plain, whole counter) {
 		{"/tokenize", func(text string) object { return object{"content": text, "add_special": true} }}, // llama-server
 		{"/v1/tokenize", asPrompt}, // SGLang
 	} {
-		if plain = r.counter(route.path, "tokens.#", route.members); !works(plain) {
+		plain = r.counter(route.path, "tokens.#", route.members)
+		if !works(plain) {
 			continue
 		}
 		if r.cell.Request.OpenAI.API == plan.APICompletions {
 			return plain, plain
 		}
-		if whole = r.counter(route.path, "tokens.#", asChat); works(whole) {
+		whole = r.counter(route.path, "tokens.#", asChat)
+		if works(whole) {
 			return plain, whole
 		}
 		return plain, r.templated(plain)

@@ -81,7 +81,9 @@ type rows struct {
 	overran   atomic.Bool
 }
 
-func (w *Workload) fromRows(attempt *record.Attempt, warmupSeed, measureSeed seed) (warmup, measure Source, described record.Workload) {
+func (w *Workload) fromRows(
+	attempt *record.Attempt, warmupSeed, measureSeed seed,
+) (warmup, measure Source, described record.Workload) {
 	d := w.partition
 	source := func(pool []int32, start int64, s seed) *rows {
 		r := &rows{set: d.set, pool: pool, start: start, columns: columnsOf(w.cell), seed: s}

@@ -51,7 +51,8 @@ func TestAttemptsTakeFreshRowsWhileThereAreAny(t *testing.T) {
 			if !slices.Equal(rows, rowsOf(other, 10)) || slices.IsSorted(rows) {
 				t.Errorf("targets must get the same shuffled rows: %v, %v", rows, rowsOf(other, 10))
 			}
-			if repeats := slices.ContainsFunc(rows, func(row int64) bool { return measured[row] }); repeats != described.Repeated {
+			if repeats := slices.ContainsFunc(rows,
+				func(row int64) bool { return measured[row] }); repeats != described.Repeated {
 				t.Errorf("of %d rows, %+v repeats: %v, but says %v", size, trial, repeats, described.Repeated)
 			} else if !repeats {
 				fresh++
@@ -81,7 +82,8 @@ func TestAttemptsTakeFreshRowsWhileThereAreAny(t *testing.T) {
 func TestAWindowThatNeedsTheWholeFileGetsIt(t *testing.T) {
 	for _, match := range []*plan.Match{nil, {Expected: true}} {
 		p := withDataset(t, campaign(t, closed(6), plan.OpenAI{}), questions(6))
-		if p.Measures[0].Match = match; match != nil {
+		p.Measures[0].Match = match
+		if match != nil {
 			p.Cells[0].Load = plan.Load{Kind: plan.LoadClosed, Duration: plan.Duration(time.Second)}
 		}
 		warmup, measure, _ := inputsOf(t, p, 0, 2, 1, nil)
@@ -91,7 +93,8 @@ func TestAWindowThatNeedsTheWholeFileGetsIt(t *testing.T) {
 		if input := measure.Input(0); match != nil && input.Expected != fmt.Sprint("answer ", input.Row) {
 			t.Errorf("%+v", input)
 		}
-		if input := warmup.Input(0); input.Row != record.Unknown || strings.HasPrefix(textOf(warmup, 0), "question 0") || textOf(warmup, 0) == textOf(warmup, 1) {
+		if input := warmup.Input(0); input.Row != record.Unknown ||
+			strings.HasPrefix(textOf(warmup, 0), "question 0") || textOf(warmup, 0) == textOf(warmup, 1) {
 			t.Errorf("the warm-up sends %+v", input)
 		}
 	}
@@ -101,18 +104,22 @@ func TestSameInputsAreTheSameRows(t *testing.T) {
 	p := withDataset(t, campaign(t, closed(10), plan.OpenAI{}), questions(100))
 	p.Measures[0].Inputs = plan.InputsSame
 	_, first, _ := inputsOf(t, p, 0, 1, 1, nil)
-	if _, last, described := inputsOf(t, p, 3, 3, 2, nil); !slices.Equal(rowsOf(first, 10), rowsOf(last, 10)) || described.Repeated {
+	if _, last, described := inputsOf(t, p, 3, 3, 2, nil); !slices.Equal(rowsOf(first, 10), rowsOf(last, 10)) ||
+		described.Repeated {
 		t.Errorf("%v, then %v", rowsOf(first, 10), rowsOf(last, 10))
 	}
 }
 
 func TestATimedWindowSaysWhenItOverranItsRows(t *testing.T) {
-	p := withDataset(t, campaign(t, plan.Load{Kind: plan.LoadClosed, Duration: plan.Duration(time.Second)}, plan.OpenAI{}), questions(612))
+	p := withDataset(t, campaign(t, plan.Load{Kind: plan.LoadClosed, Duration: plan.Duration(time.Second)},
+		plan.OpenAI{}), questions(612))
 	_, measure, described := inputsOf(t, p, 0, 1, 1, nil)
-	if rowsOf(measure, 100); described.Repeated || Overran(measure) {
+	rowsOf(measure, 100)
+	if described.Repeated || Overran(measure) {
 		t.Error("a sixth of the rows must be its own")
 	}
-	if measure.Input(100); !Overran(measure) {
+	measure.Input(100)
+	if !Overran(measure) {
 		t.Error("the overrun went unnoticed")
 	}
 }
@@ -122,10 +129,14 @@ func TestAConversationIsAChainOfTurns(t *testing.T) {
 		{"system":"S","turns":["one","two"],"output_tokens":9}`)
 	_, measure, described := inputsOf(t, p, 0, 1, 1, nil)
 	want := Input{
-		Row: 1, Messages: []Message{{Role: "system", Content: "S"}, {Role: "user", Content: "one"}}, InputTokens: record.Unknown, OutputTokens: 9,
+		Row: 1, Messages: []Message{
+			{Role: "system", Content: "S"}, {Role: "user", Content: "one"},
+		}, InputTokens: record.Unknown, OutputTokens: 9,
 		Next: &Input{Row: 1, Messages: userSays("two"), InputTokens: record.Unknown, OutputTokens: 9},
 	}
-	counts := record.Workload{File: "rows.csv", Format: "messages", Read: 2, Used: 1, Skipped: map[string]int64{"no user turn": 1}}
+	counts := record.Workload{
+		File: "rows.csv", Format: "messages", Read: 2, Used: 1, Skipped: map[string]int64{"no user turn": 1},
+	}
 	if diff := cmp.Diff(want, measure.Input(0)) + cmp.Diff(counts, described); diff != "" {
 		t.Error(diff)
 	}
@@ -133,10 +144,12 @@ func TestAConversationIsAChainOfTurns(t *testing.T) {
 
 func TestPlaceholdersAreFilledOnce(t *testing.T) {
 	prompt := plan.RowColumn("a") + " " + plan.RowColumnJSON("user_note") + " " + plan.RowColumnURL("user_note")
-	p := withDataset(t, campaign(t, closed(1), plan.OpenAI{Prompt: plan.NewText(prompt)}), "A;User Note;id\n${row.id};x \"y\";7\n")
+	p := withDataset(t, campaign(t, closed(1), plan.OpenAI{Prompt: plan.NewText(prompt)}),
+		"A;User Note;id\n${row.id};x \"y\";7\n")
 	p.Cells[0].Request.Path = plan.NewText("/" + plan.RowColumnURL("id"))
 	_, measure, _ := inputsOf(t, p, 0, 1, 1, nil)
-	if input := measure.Input(0); textOf(measure, 0) != `${row.id} x \"y\" x+%22y%22` || input.Columns["id"] != "7" || input.OutputTokens != plan.DefaultOutputTokens {
+	if input := measure.Input(0); textOf(measure, 0) != `${row.id} x \"y\" x+%22y%22` || input.Columns["id"] != "7" ||
+		input.OutputTokens != plan.DefaultOutputTokens {
 		t.Errorf("%+v", input)
 	}
 }
@@ -151,10 +164,12 @@ func TestAFileThatChangedIsRefused(t *testing.T) {
 }
 
 func TestEveryTurnHasItsRowsMembersAndItsOwnLength(t *testing.T) {
-	p := withDataset(t, campaign(t, closed(1), plan.OpenAI{}), `{"top_k":1,"turns":[{"text":"one","output_length":3},{"text":"two"}]}`)
+	p := withDataset(t, campaign(t, closed(1), plan.OpenAI{}),
+		`{"top_k":1,"turns":[{"text":"one","output_length":3},{"text":"two"}]}`)
 	warmup, measure, _ := inputsOf(t, p, 0, 1, 1, nil)
 	first := measure.Input(0)
-	if first.OutputTokens != 3 || first.Next.OutputTokens != plan.DefaultOutputTokens || string(first.Next.Members["top_k"]) != "1" {
+	if first.OutputTokens != 3 || first.Next.OutputTokens != plan.DefaultOutputTokens ||
+		string(first.Next.Members["top_k"]) != "1" {
 		t.Errorf("%+v, then %+v", first, first.Next)
 	}
 	if input := warmup.Input(0); input.Members != nil || input.Next != nil {

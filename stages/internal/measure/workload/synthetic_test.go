@@ -39,7 +39,8 @@ func TestTailsDifferFromTheirFirstToken(t *testing.T) {
 			}
 		}
 		_, next, _ := inputsOf(t, p, 0, 2, 1, nil)
-		if sharedWords(textOf(measure, 0), textOf(warmup, 0)) != prefix || sharedWords(textOf(measure, 0), textOf(next, 0)) != 0 {
+		if sharedWords(textOf(measure, 0), textOf(warmup, 0)) != prefix ||
+			sharedWords(textOf(measure, 0), textOf(next, 0)) != 0 {
 			t.Error("the prefix must be its attempt's alone")
 		}
 	}
@@ -65,7 +66,8 @@ func TestPromptsDependOnNeitherTargetNorClients(t *testing.T) {
 
 // A rerun by a later build must send the same bytes.
 func TestASeedAlwaysGivesTheSamePrompt(t *testing.T) {
-	_, measure, _ := inputsOf(t, campaign(t, closed(5), plan.OpenAI{InputTokens: plan.Length{Min: 10, Max: 30, Mean: 16, StdDev: 3}}), 0, 1, 1, nil)
+	_, measure, _ := inputsOf(t, campaign(t, closed(5),
+		plan.OpenAI{InputTokens: plan.Length{Min: 10, Max: 30, Mean: 16, StdDev: 3}}), 0, 1, 1, nil)
 	if got := textOf(measure, 3); got != "court car reason an bad" {
 		t.Errorf("got %q", got)
 	}
@@ -80,14 +82,17 @@ func TestLengthsFollowTheirDistribution(t *testing.T) {
 		{plan.Length{Min: 1, Max: 999, Mean: 100, StdDev: 10}, 100, 10},
 		{plan.Length{Min: 100, Max: 999, Mean: 99.5, StdDev: 10}, 107.48, 6.03}, // half a normal
 	} {
-		_, measure, _ := inputsOf(t, campaign(t, closed(5), plan.OpenAI{InputTokens: tokens(9), OutputTokens: c.length}), 0, 1, 1, nil)
+		_, measure, _ := inputsOf(t,
+			campaign(t, closed(5), plan.OpenAI{InputTokens: tokens(9), OutputTokens: c.length}), 0, 1, 1, nil)
 		var drawn []float64
 		for n := range int64(20000) {
 			drawn = append(drawn, float64(measure.Input(n).OutputTokens))
 		}
 		mean, stddev := stat.MeanStdDev(drawn, nil)
-		if max(mean-c.mean, c.mean-mean, stddev-c.stddev, c.stddev-stddev) > 0.2 || slices.Min(drawn) < float64(c.length.Min) || slices.Max(drawn) > float64(c.length.Max) {
-			t.Errorf("%+v: mean %.2f, deviation %.2f, from %v to %v", c.length, mean, stddev, slices.Min(drawn), slices.Max(drawn))
+		if max(mean-c.mean, c.mean-mean, stddev-c.stddev, c.stddev-stddev) > 0.2 ||
+			slices.Min(drawn) < float64(c.length.Min) || slices.Max(drawn) > float64(c.length.Max) {
+			t.Errorf("%+v: mean %.2f, deviation %.2f, from %v to %v", c.length, mean, stddev, slices.Min(drawn),
+				slices.Max(drawn))
 		}
 	}
 }

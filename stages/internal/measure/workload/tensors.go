@@ -60,7 +60,8 @@ func (w *Workload) prepareTensors(ctx context.Context, server Server) error {
 // completeInputs fills in from the model's metadata what the plan leaves out.
 func completeInputs(ctx context.Context, request *plan.KServe, server Server) ([]plan.Tensor, error) {
 	inputs := slices.Clone(request.Inputs)
-	if len(inputs) > 0 && !slices.ContainsFunc(inputs, func(t plan.Tensor) bool { return t.Type == "" || t.Shape == nil }) {
+	if len(inputs) > 0 &&
+		!slices.ContainsFunc(inputs, func(t plan.Tensor) bool { return t.Type == "" || t.Shape == nil }) {
 		return inputs, nil
 	}
 	const advice = "write an input block, with datatype and shape, for each input"
@@ -77,7 +78,8 @@ func completeInputs(ctx context.Context, request *plan.KServe, server Server) ([
 	}
 	var names []string
 	for _, known := range model.Inputs {
-		if names = append(names, known.Name); len(request.Inputs) == 0 {
+		names = append(names, known.Name)
+		if len(request.Inputs) == 0 {
 			inputs = append(inputs, plan.Tensor{Name: known.Name})
 		}
 	}
@@ -85,9 +87,11 @@ func completeInputs(ctx context.Context, request *plan.KServe, server Server) ([
 		input := &inputs[i]
 		j := slices.Index(names, input.Name)
 		if j < 0 {
-			return nil, fault.BadInputf("the model %q has no input %q; it has %.60q", request.Model, input.Name, names[:min(len(names), 20)])
+			return nil, fault.BadInputf("the model %q has no input %q; it has %.60q", request.Model, input.Name,
+				names[:min(len(names), 20)])
 		}
-		if input.Type = cmp.Or(input.Type, string(model.Inputs[j].Type)); input.Shape == nil {
+		input.Type = cmp.Or(input.Type, string(model.Inputs[j].Type))
+		if input.Shape == nil {
 			input.Shape = model.Inputs[j].Shape
 		}
 	}
@@ -113,7 +117,8 @@ func newRecipe(input plan.Tensor) (r recipe, err error) {
 
 // usualRange gives values that most models take. A random mask would let a server skip half the work.
 func usualRange(name string, kind kserve.Type) *plan.Range {
-	switch name = strings.ToLower(name); {
+	name = strings.ToLower(name)
+	switch {
 	case kind != kserve.Bytes && strings.Contains(name, "mask"):
 		return &plan.Range{Min: 1, Max: 1}
 	case kind != kserve.Bytes && (strings.Contains(name, "token_type") || strings.Contains(name, "segment")):
@@ -130,7 +135,9 @@ func (t *tensors) describe() record.Workload {
 	for _, tensor := range made {
 		shapes = append(shapes, fmt.Sprintf("%s %s %v", tensor.Name, tensor.Type, tensor.Shape))
 	}
-	varies := slices.ContainsFunc(t.recipes, func(r recipe) bool { return r.random != nil && r.random.Min < r.random.Max })
+	varies := slices.ContainsFunc(t.recipes, func(r recipe) bool {
+		return r.random != nil && r.random.Min < r.random.Max
+	})
 	return record.Workload{Format: "tensors: " + strings.Join(shapes, ", "), Repeated: !varies}
 }
 
@@ -143,7 +150,8 @@ func (t *tensors) make(s seed, columns map[string]string) ([]kserve.Tensor, erro
 			r := &recipes[i]
 			var err error
 			if decides && r.template != nil {
-				if r.data, r.count, err = kserve.ParseValues(r.kind, r.template.fill(columns), r.list); err != nil {
+				r.data, r.count, err = kserve.ParseValues(r.kind, r.template.fill(columns), r.list)
+				if err != nil {
 					return nil, fmt.Errorf("input %q: %w", r.name, err)
 				}
 			}
@@ -161,7 +169,10 @@ func (t *tensors) make(s seed, columns map[string]string) ([]kserve.Tensor, erro
 			if last := len(shape) - 1; decides && last > 0 && r.shape[last] == -1 {
 				length = shape[last]
 			}
-			made[i] = kserve.Tensor{Name: r.name, Type: r.kind, Shape: shape, Data: r.elements(s.with(uint64(i)), elements), Binary: t.Binary || r.kind.BinaryOnly()}
+			made[i] = kserve.Tensor{
+				Name: r.name, Type: r.kind, Shape: shape, Data: r.elements(s.with(uint64(i)), elements),
+				Binary: t.Binary || r.kind.BinaryOnly(),
+			}
 		}
 	}
 	return made, nil
@@ -183,7 +194,8 @@ func (r *recipe) elements(s seed, count int) []byte {
 			estimate(plan.APICompletions).write(&text, uint64(drawn), 2*plan.ShortestText)
 			data = kserve.AppendString(data, text.String())
 		case r.kind.Float():
-			data, _ = kserve.AppendFloat(data, r.kind, min(r.random.Min+float64(width*float64(drawn>>11)/(1<<53)), r.random.Max))
+			data, _ = kserve.AppendFloat(data, r.kind,
+				min(r.random.Min+float64(width*float64(drawn>>11)/(1<<53)), r.random.Max))
 		default:
 			data, _ = kserve.AppendInt(data, r.kind, int64(r.random.Min)+int64(drawn.below(int(width)+1)))
 		}

@@ -29,7 +29,9 @@ func TestLongestSharedAgreesWithComparingEveryPair(t *testing.T) {
 }
 
 func TestFewestTokensErrsOnTheLowSide(t *testing.T) {
-	for text, want := range map[string]int32{"": 0, "  a,  b \n": 2, "请把这句话翻译成英文好吗": 4, "        return x": 2, "\xa0 é": 2} {
+	for text, want := range map[string]int32{
+		"": 0, "  a,  b \n": 2, "请把这句话翻译成英文好吗": 4, "        return x": 2, "\xa0 é": 2,
+	} {
 		if got := fewestTokens([]byte(text)); got != want {
 			t.Errorf("%q has at least %d tokens, want %d", text, got, want)
 		}

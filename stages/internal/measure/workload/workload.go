@@ -31,17 +31,20 @@ type Workload struct {
 	fixedTokens    int32 // the fewest that a fixed prompt has
 }
 
-// Prepare readies a cell's inputs. It may call the target, so it belongs outside any window. The server is nil if the target is not up.
+// Prepare readies a cell's inputs. It may call the target, so it belongs outside any window.
+// The server is nil if the target is not up.
 func (l *Library) Prepare(ctx context.Context, cell *plan.Cell, model string, server Server) (*Workload, error) {
 	w := &Workload{plan: l.plan, cell: cell, partition: l.partitions[cell.ID]}
 	var err error
 	if cell.Load.ReplaysTrace() {
-		if w.trace, err = l.traceOf(cell); err != nil {
+		w.trace, err = l.traceOf(cell)
+		if err != nil {
 			return nil, err
 		}
 	}
 	if cell.Request.Corpus != nil {
-		if w.corpus, err = l.corpusOf(cell); err != nil {
+		w.corpus, err = l.corpusOf(cell)
+		if err != nil {
 			return nil, err
 		}
 	}
@@ -52,20 +55,24 @@ func (l *Library) Prepare(ctx context.Context, cell *plan.Cell, model string, se
 		l.findSharing(w)
 		return w, nil
 	}
-	if w.alphabet, err = l.alphabetOf(ctx, cell, model, server); err != nil {
+	w.alphabet, err = l.alphabetOf(ctx, cell, model, server)
+	if err != nil {
 		return nil, fmt.Errorf("count the tokens of prompts: %w", err)
 	}
 	l.findSharing(w)
 	openai := cell.Request.OpenAI
 	least := w.alphabet.overhead + openai.SharedPrefixTokens + 1
 	if w.trace == nil && w.alphabet.countedBy != record.LengthsEstimated && openai.InputTokens.Min < least {
-		return nil, fault.BadInputf("input_tokens, or its min, is %d and must be at least %d: the server adds %d tokens to a prompt (its chat template or start token), the shared prefix has %d, and one must differ",
+		return nil, fault.BadInputf("input_tokens, or its min, is %d and must be at least %d: "+
+			"the server adds %d tokens to a prompt (its chat template or start token), the shared prefix has %d, "+
+			"and one must differ",
 			openai.InputTokens.Min, least, w.alphabet.overhead, openai.SharedPrefixTokens)
 	}
 	return w, nil
 }
 
-// For gives the inputs of an attempt, from its seeds, Repeat and Try alone. With a trace load, both sources are a Trace.
+// For gives the inputs of an attempt, from its seeds, Repeat and Try alone.
+// With a trace load, both sources are a Trace.
 func (w *Workload) For(attempt *record.Attempt) (warmup, measure Source, described record.Workload) {
 	w, key := w.keyed(attempt.TextSeed), keyOf(attempt.TextSeed)
 	seed := seedOf(attempt.Seed)
@@ -88,7 +95,9 @@ func (w *Workload) For(attempt *record.Attempt) (warmup, measure Source, describ
 		described = record.Workload{Format: "fixed", Repeated: !w.cell.Load.TimesStartup()}
 	}
 	if w.tensors != nil {
-		warmup, measure = &inferences{w.tensors, warmup, warmupSeed ^ key}, &inferences{w.tensors, measure, measureSeed ^ key}
+		warmup, measure = &inferences{w.tensors, warmup, warmupSeed ^ key}, &inferences{
+			w.tensors, measure, measureSeed ^ key,
+		}
 	}
 	if w.trace != nil {
 		warmup, measure = &replay{w, warmup, warmupSeed, forWarmup}, &replay{w, measure, measureSeed, forWindow}
@@ -118,7 +127,9 @@ func (w *Workload) keyed(textSeed int64) *Workload {
 }
 
 func describe(file string, counts dataset.Counts) record.Workload {
-	return record.Workload{File: file, Format: counts.Format, Read: counts.Read, Used: counts.Used, Skipped: maps.Clone(counts.Skipped)}
+	return record.Workload{
+		File: file, Format: counts.Format, Read: counts.Read, Used: counts.Used, Skipped: maps.Clone(counts.Skipped),
+	}
 }
 
 // Overran reports whether a window took more rows of its data set than were set aside for it, so

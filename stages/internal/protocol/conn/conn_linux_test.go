@@ -37,7 +37,8 @@ func connected(t *testing.T) (*Conn, *net.TCPConn) {
 func await(t *testing.T, c *Conn, events int16) {
 	t.Helper()
 	check(t, c.socket.raw.Control(func(fd uintptr) {
-		for polls := []unix.PollFd{{Fd: int32(fd), Events: events}}; polls[0].Revents == 0 && c.socket.clock.Now() < c.socket.deadline; {
+		for polls := []unix.PollFd{{Fd: int32(fd), Events: events}}; polls[0].Revents == 0 &&
+			c.socket.clock.Now() < c.socket.deadline; {
 			_, _ = unix.Poll(polls, 100)
 		}
 	}))

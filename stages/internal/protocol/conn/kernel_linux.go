@@ -28,7 +28,8 @@ func (k *kernel) prepare(fd uintptr) {
 
 // send gives the number of bytes that the kernel took, which is 0 on any failure.
 func (k *kernel) send(fd uintptr, p []byte) (int, syscall.Errno) {
-	n, _, errno := unix.RawSyscall6(unix.SYS_SENDTO, fd, uintptr(unsafe.Pointer(&p[0])), uintptr(len(p)), unix.MSG_NOSIGNAL, 0, 0)
+	n, _, errno := unix.RawSyscall6(unix.SYS_SENDTO, fd, uintptr(unsafe.Pointer(&p[0])), uintptr(len(p)),
+		unix.MSG_NOSIGNAL, 0, 0)
 	if errno != 0 {
 		return 0, errno
 	}
@@ -63,7 +64,8 @@ func (k *kernel) receive(fd uintptr, p []byte) (got received, errno syscall.Errn
 		switch {
 		case header.Level == unix.SOL_TCP && header.Type == unix.TCP_CM_INQ && size == 4:
 			got.drained = *(*int32)(data) == 0
-		case header.Level == unix.SOL_SOCKET && header.Type == unix.SCM_TIMESTAMPNS && size == int(unsafe.Sizeof(unix.Timespec{})):
+		case header.Level == unix.SOL_SOCKET && header.Type == unix.SCM_TIMESTAMPNS &&
+			size == int(unsafe.Sizeof(unix.Timespec{})):
 			got.stamp = (*unix.Timespec)(data).Nano()
 		}
 		at += unix.CmsgSpace(max(size, 0))

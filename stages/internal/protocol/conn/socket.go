@@ -133,7 +133,8 @@ func (s *socket) turn(fd uintptr) bool {
 	s.idle = false
 	if len(s.held) > 0 {
 		sent, _ := s.kernel.send(fd, s.held) // flush takes over what is left
-		if s.held = s.held[:copy(s.held, s.held[sent:])]; len(s.held) > 0 {
+		s.held = s.held[:copy(s.held, s.held[sent:])]
+		if len(s.held) > 0 {
 			return true
 		}
 		if idle {
@@ -170,7 +171,8 @@ func (s *socket) time(got received) {
 	s.arrival.Read++
 	at, readAt, kernel := s.stamps.convert(got.stamp, s.begunAt, got.drained)
 	// A packet that overtook a lost one was of no use until that came.
-	s.readAt, s.arrival.Time, s.arrival.Kernel = readAt, max(at, s.arrival.Time), kernel && (s.arrival.Kernel || at >= s.arrival.Time)
+	s.readAt, s.arrival.Time, s.arrival.Kernel = readAt, max(at, s.arrival.Time), kernel &&
+		(s.arrival.Kernel || at >= s.arrival.Time)
 }
 
 // flush waits to write what the kernel did not take at once. It reports only a timeout: after any

@@ -43,7 +43,8 @@ func TestStampsBecomeReadingsUnlessTheWallClockWasSet(t *testing.T) {
 		if read.wantFallback {
 			read.want = read.at
 		}
-		if got, _, kernel := s.convert(read.stamp, read.floor, !read.leavesBytes); got != read.want || kernel == read.wantFallback {
+		if got, _, kernel := s.convert(read.stamp, read.floor, !read.leavesBytes); got != read.want ||
+			kernel == read.wantFallback {
 			t.Errorf("%s: got %d, by the kernel: %v; want %d", read.what, got, kernel, read.want)
 		}
 	}

@@ -79,13 +79,16 @@ func (c *Client) Connect(ctx context.Context, now, deadline int64) (dialed bool,
 
 // Do sends a request once, with its number filled in, and reads the reply. An error's text is a
 // class of failure, unless it is the context's or keep.Body's; conn.TimedOut tells a timeout.
-func (c *Client) Do(ctx context.Context, request *Request, number int64, keep Keep, now, deadline int64) (Reply, error) {
+func (c *Client) Do(
+	ctx context.Context, request *Request, number int64, keep Keep, now, deadline int64,
+) (Reply, error) {
 	reply := Reply{FirstByte: record.Never}
 	c.parser.reset(keep, request.isHead)
 	c.number = strconv.AppendInt(c.number[:0], number, 10)
 
 	var err error
-	if reply.NewConnection, err = c.Connect(ctx, now, deadline); err == nil {
+	reply.NewConnection, err = c.Connect(ctx, now, deadline)
+	if err == nil {
 		c.conn.Begin(now)
 		if request.totalBytes <= shortRequest {
 			err = c.exchange(request, &reply, deadline)

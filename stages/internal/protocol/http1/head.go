@@ -86,7 +86,8 @@ func (h *head) field(line []byte, kept map[string]string) error {
 		}
 	case isWord(name, "transfer-encoding"):
 		for coding := range bytes.SplitSeq(value, []byte(",")) {
-			if coding = trimSpace(coding); len(coding) > 0 {
+			coding = trimSpace(coding)
+			if len(coding) > 0 {
 				h.encoded, h.chunked = true, isWord(coding, "chunked")
 			}
 		}

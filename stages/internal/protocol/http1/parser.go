@@ -116,13 +116,15 @@ func (p *parser) feedLine(data []byte) ([]byte, error) {
 	if end < 0 {
 		taken = len(data)
 	}
-	if p.lineBytes += taken; p.lineBytes > maxHead {
+	p.lineBytes += taken
+	if p.lineBytes > maxHead {
 		return nil, errHeadSize
 	}
 	if end < 0 {
 		p.partial = append(p.partial, data...)
 		// Another protocol may never send a line's end.
-		if p.state == inStatus && !bytes.HasPrefix([]byte(versionPrefix), p.partial[:min(len(p.partial), len(versionPrefix))]) {
+		if p.state == inStatus &&
+			!bytes.HasPrefix([]byte(versionPrefix), p.partial[:min(len(p.partial), len(versionPrefix))]) {
 			return nil, errStatusLine
 		}
 		return nil, nil

@@ -59,34 +59,48 @@ func TestRepliesAreFramedAsTheStandardSays(t *testing.T) {
 		want   parsed
 		err    error
 	}{
-		"bare line feeds":      {stream: "HTTP/1.1 200\nContent-Length:2\n\nhi", want: hi},
-		"equal lengths":        {stream: ok + "Content-Length: 2, 2\r\ncontent-length: 02\r\n\r\nhi", want: hi},
-		"extension":            {stream: chunked + "2 ;a=\"b;c\"\r\nhi\r\n000;x\r\nA: b\r\n c\r\n\r\n", want: hi},
-		"interims":             {stream: "HTTP/1.1 103 Hints\r\nX-Note: early\r\nContent-Length: 9\r\n\r\n" + chunked + "2\r\nhi\r\n0\r\n\r\n", want: hi},
-		"old, kept alive":      {stream: "HTTP/1.0 200 OK\r\nConnection: Keep-Alive\r\nContent-Length: 2\r\n\r\nhi", want: hi},
-		"coded, then chunked":  {stream: ok + "Transfer-Encoding: gzip, Chunked\r\n\r\n2\r\nhi\r\n0\r\n\r\n", want: hi},
-		"coded until close":    {stream: ok + "Transfer-Encoding: chunked, gzip\r\nContent-Length: 1\r\n\r\nhi", want: hiThenClose},
-		"chunks over a length": {stream: ok + "Content-Length: 1\r\nTransfer-Encoding: chunked\r\n\r\n2\r\nhi\r\n0\r\n\r\n", want: hiThenClose},
-		"switched":             {stream: "HTTP/1.1 101 Switching\r\n\r\nframes", want: parsed{Status: 101, Rest: "frames"}},
+		"bare line feeds": {stream: "HTTP/1.1 200\nContent-Length:2\n\nhi", want: hi},
+		"equal lengths":   {stream: ok + "Content-Length: 2, 2\r\ncontent-length: 02\r\n\r\nhi", want: hi},
+		"extension":       {stream: chunked + "2 ;a=\"b;c\"\r\nhi\r\n000;x\r\nA: b\r\n c\r\n\r\n", want: hi},
+		"interims": {
+			stream: "HTTP/1.1 103 Hints\r\nX-Note: early\r\nContent-Length: 9\r\n\r\n" + chunked +
+				"2\r\nhi\r\n0\r\n\r\n", want: hi,
+		},
+		"old, kept alive": {
+			stream: "HTTP/1.0 200 OK\r\nConnection: Keep-Alive\r\nContent-Length: 2\r\n\r\nhi", want: hi,
+		},
+		"coded, then chunked": {stream: ok + "Transfer-Encoding: gzip, Chunked\r\n\r\n2\r\nhi\r\n0\r\n\r\n", want: hi},
+		"coded until close": {
+			stream: ok + "Transfer-Encoding: chunked, gzip\r\nContent-Length: 1\r\n\r\nhi", want: hiThenClose,
+		},
+		"chunks over a length": {
+			stream: ok + "Content-Length: 1\r\nTransfer-Encoding: chunked\r\n\r\n2\r\nhi\r\n0\r\n\r\n",
+			want:   hiThenClose,
+		},
+		"switched": {
+			stream: "HTTP/1.1 101 Switching\r\n\r\nframes", want: parsed{Status: 101, Rest: "frames"},
+		},
 
-		"HTTP/2":            {stream: "HTTP/2.0 200 OK\r\n\r\n", err: errStatusLine},
-		"long status":       {stream: "HTTP/1.1 2000 OK\r\n\r\n", err: errStatusLine},
-		"low status":        {stream: "HTTP/1.1 099 OK\r\n\r\n", err: errStatusLine},
-		"no line at all":    {stream: "\x15\x03\x01", err: errStatusLine},
-		"space in a name":   {stream: ok + "Content-Length : 2\r\n\r\nhi", err: errHeader},
-		"folded length":     {stream: ok + "Content-Length: 2\r\n 0\r\n\r\nhi", err: errHeader},
-		"fold of nothing":   {stream: ok + " a: b\r\n\r\n", err: errHeader},
-		"two lengths":       {stream: ok + "Content-Length: 2\r\nContent-Length: 3\r\n\r\nhi!", err: errLengths},
-		"signed length":     {stream: ok + "Content-Length: +2\r\n\r\nhi", err: errLength},
-		"empty length":      {stream: ok + "Content-Length:\r\n\r\n", err: errLength},
-		"huge length":       {stream: ok + "Content-Length: 18446744073709551618\r\n\r\nhi", err: errLength},
-		"old and chunked":   {stream: "HTTP/1.0 200 OK\r\nTransfer-Encoding: chunked\r\n\r\n0\r\n\r\n", err: errLength},
-		"huge chunk":        {stream: chunked + "10000000000000002\r\nhi\r\n0\r\n\r\n", err: errChunk},
-		"overlong chunk":    {stream: chunked + "1\r\nhi\r\n0\r\n\r\n", err: errChunk},
-		"no trailers' end":  {stream: chunked + "0\r\n" + ok, err: errHeader},
-		"no last chunk":     {stream: chunked + "2\r\nhi\r\n", err: errCutShort},
-		"endless header":    {stream: ok + strings.Repeat("a", maxHead), err: errHeadSize},
-		"endless headers":   {stream: ok + strings.Repeat("a:"+strings.Repeat("b", 61)+"\n", maxHead/64), err: errHeadSize},
+		"HTTP/2":           {stream: "HTTP/2.0 200 OK\r\n\r\n", err: errStatusLine},
+		"long status":      {stream: "HTTP/1.1 2000 OK\r\n\r\n", err: errStatusLine},
+		"low status":       {stream: "HTTP/1.1 099 OK\r\n\r\n", err: errStatusLine},
+		"no line at all":   {stream: "\x15\x03\x01", err: errStatusLine},
+		"space in a name":  {stream: ok + "Content-Length : 2\r\n\r\nhi", err: errHeader},
+		"folded length":    {stream: ok + "Content-Length: 2\r\n 0\r\n\r\nhi", err: errHeader},
+		"fold of nothing":  {stream: ok + " a: b\r\n\r\n", err: errHeader},
+		"two lengths":      {stream: ok + "Content-Length: 2\r\nContent-Length: 3\r\n\r\nhi!", err: errLengths},
+		"signed length":    {stream: ok + "Content-Length: +2\r\n\r\nhi", err: errLength},
+		"empty length":     {stream: ok + "Content-Length:\r\n\r\n", err: errLength},
+		"huge length":      {stream: ok + "Content-Length: 18446744073709551618\r\n\r\nhi", err: errLength},
+		"old and chunked":  {stream: "HTTP/1.0 200 OK\r\nTransfer-Encoding: chunked\r\n\r\n0\r\n\r\n", err: errLength},
+		"huge chunk":       {stream: chunked + "10000000000000002\r\nhi\r\n0\r\n\r\n", err: errChunk},
+		"overlong chunk":   {stream: chunked + "1\r\nhi\r\n0\r\n\r\n", err: errChunk},
+		"no trailers' end": {stream: chunked + "0\r\n" + ok, err: errHeader},
+		"no last chunk":    {stream: chunked + "2\r\nhi\r\n", err: errCutShort},
+		"endless header":   {stream: ok + strings.Repeat("a", maxHead), err: errHeadSize},
+		"endless headers": {
+			stream: ok + strings.Repeat("a:"+strings.Repeat("b", 61)+"\n", maxHead/64), err: errHeadSize,
+		},
 		"endless trailers":  {stream: chunked + "0\r\n" + strings.Repeat("a:b\r\n", maxHead/4), err: errHeadSize},
 		"endless extension": {stream: chunked + "1;" + strings.Repeat("a", maxHead), err: errHeadSize},
 		"many small chunks": {
@@ -116,7 +130,9 @@ func parseWithNetHTTP(stream string, toHead bool) (parsed, error) {
 		reply.Body.Close()
 		if err != nil || reply.StatusCode >= 200 || reply.StatusCode == http.StatusSwitchingProtocols {
 			rest, _ := io.ReadAll(reader)
-			return parsed{reply.StatusCode, strings.Join(reply.Header["X-Note"], ", "), string(body), !reply.Close, string(rest)}, err
+			return parsed{
+				reply.StatusCode, strings.Join(reply.Header["X-Note"], ", "), string(body), !reply.Close, string(rest),
+			}, err
 		}
 	}
 }
@@ -134,7 +150,8 @@ func inventReply(random *rand.Rand) string {
 	var s strings.Builder
 	notes := func() {
 		for range random.IntN(3) {
-			s.WriteString(pick("X-Note:", "x-note: ", "Content-Lengthy:\t") + pick("a", "close, 7 ", "b:c", "folded\r\n\t on") + "\r\n")
+			s.WriteString(pick("X-Note:", "x-note: ", "Content-Lengthy:\t") +
+				pick("a", "close, 7 ", "b:c", "folded\r\n\t on") + "\r\n")
 		}
 	}
 	for random.IntN(4) == 0 {
@@ -143,7 +160,8 @@ func inventReply(random *rand.Rand) string {
 		s.WriteString("\r\n")
 	}
 	version := pick("1.1", "1.1", "1.0")
-	s.WriteString("HTTP/" + version + " " + pick("200 OK", "200 ", "201", "204 No Content", "304 Not Modified", "503 Très occupé") + "\r\n")
+	s.WriteString("HTTP/" + version + " " +
+		pick("200 OK", "200 ", "201", "204 No Content", "304 Not Modified", "503 Très occupé") + "\r\n")
 	notes()
 	s.WriteString(pick("", "", "Connection: close\r\n", "connection: Keep-Alive\r\n", "CONNECTION: x, Close\r\n"))
 	var body string
@@ -152,7 +170,8 @@ func inventReply(random *rand.Rand) string {
 		s.WriteString(pick("Transfer-Encoding: chunked\r\n", "transfer-encoding:CHUNKED \r\n"))
 		for range random.IntN(4) {
 			chunk := text()
-			body += fmt.Sprintf(pick("%x", "%X", "%04x"), len(chunk)) + pick("", ";a", `;a="b"`) + "\r\n" + chunk + "\r\n"
+			body += fmt.Sprintf(pick("%x", "%X", "%04x"), len(chunk)) + pick("", ";a", `;a="b"`) + "\r\n" +
+				chunk + "\r\n"
 		}
 		body += "0\r\n" + pick("", "X-Note: late\r\n", "A: b\r\nC: d\r\n") + "\r\n"
 	case framing < 4:
@@ -197,10 +216,12 @@ func TestDamagedRepliesAreRefusedOrReadAlike(t *testing.T) {
 	for range 30_000 {
 		stream := inventReply(random)
 		at := random.IntN(len(stream))
-		stream = stream[:at] + string([]byte{damage[random.IntN(len(damage))]})[:random.IntN(2)] + stream[at+random.IntN(2):]
+		stream = stream[:at] + string([]byte{damage[random.IntN(len(damage))]})[:random.IntN(2)] +
+			stream[at+random.IntN(2):]
 
 		got, err := parse(stream, false, every(len(stream)))
-		if split, splitErr := parse(stream, false, func() int { return 1 + random.IntN(9) }); split != got || !errors.Is(splitErr, err) {
+		if split, splitErr := parse(stream, false, func() int { return 1 + random.IntN(9) }); split != got ||
+			!errors.Is(splitErr, err) {
 			t.Fatalf("%q: whole %#v, %v; split %#v, %v", stream, got, err, split, splitErr)
 		}
 		if want, wantErr := parseWithNetHTTP(stream, false); err == nil && wantErr == nil {

@@ -21,7 +21,8 @@ func waitOf(t *testing.T, status int, headers, body string) time.Duration {
 }
 
 func TestTheWaysToAskForAWait(t *testing.T) {
-	const quotas = "x-ratelimit-reset-requests: 6m0s\r\nx-ratelimit-reset-tokens: 1.5s\r\nx-ratelimit-remaining-requests: 9\r\n"
+	const quotas = "x-ratelimit-reset-requests: 6m0s\r\nx-ratelimit-reset-tokens: 1.5s\r\n" +
+		"x-ratelimit-remaining-requests: 9\r\n"
 	const google = `{"error": {"details": [{"@type": "Help"}, {"@type": "RetryInfo", "retryDelay": "13s"}]}}`
 	for _, c := range []struct {
 		status              int
@@ -61,7 +62,10 @@ func TestEverySpellingOfAWaitGivesTheSame(t *testing.T) {
 	for range 300 {
 		wait := time.Duration(1+random.IntN(1e6)) * time.Second
 		end := noon.Add(wait)
-		for _, text := range []any{int(wait.Seconds()), wait, end.Format(http.TimeFormat), end.Format(time.RFC3339), end.Unix(), end.UnixMilli()} {
+		for _, text := range []any{
+			int(wait.Seconds()), wait, end.Format(http.TimeFormat), end.Format(time.RFC3339), end.Unix(),
+			end.UnixMilli(),
+		} {
 			if got := parseWait(fmt.Sprint(text), noon); got != wait {
 				t.Fatalf("%v is read as %s, want %s", text, got, wait)
 			}

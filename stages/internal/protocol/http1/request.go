@@ -61,7 +61,8 @@ func NewRequest(server Server, spec Spec) (*Request, error) {
 		fmt.Fprintf(&head, "%s: %s\r\n", headers[key].name, headers[key].value)
 	}
 	r := &Request{
-		hasLength: spec.Body != "" || slices.Contains([]string{http.MethodPost, http.MethodPut, http.MethodPatch}, method),
+		hasLength: spec.Body != "" ||
+			slices.Contains([]string{http.MethodPost, http.MethodPut, http.MethodPatch}, method),
 		isHead:    method == http.MethodHead,
 		asksClose: httpguts.HeaderValuesContainsToken([]string{headers["connection"].value}, "close"),
 	}
@@ -128,9 +129,11 @@ func mergeHeaders(layers []map[string]string) (map[string]header, error) {
 			case !httpguts.ValidHeaderFieldName(name):
 				return nil, fault.BadInputf("%q is not a valid header name", name)
 			case !httpguts.ValidHeaderFieldValue(layer[name]):
-				return nil, fault.BadInputf("the value of the header %s holds a line break or another control character", name)
+				return nil, fault.BadInputf(
+					"the value of the header %s holds a line break or another control character", name)
 			case key == "content-length" || key == "transfer-encoding":
-				return nil, fault.BadInputf("the header %s cannot be set: the body's length is worked out for each request", name)
+				return nil, fault.BadInputf(
+					"the header %s cannot be set: the body's length is worked out for each request", name)
 			}
 			merged[key] = header{name, layer[name]}
 		}

@@ -26,7 +26,8 @@ type Server struct {
 func ParseServer(address string, secure *tls.Config) (Server, error) {
 	u, err := url.Parse(address)
 	if err != nil || u.Hostname() == "" || (u.Scheme != "http" && u.Scheme != "https") {
-		return Server{}, fault.BadInputf("the target's address is not of the form http://HOST:PORT or https://HOST:PORT")
+		return Server{}, fault.BadInputf(
+			"the target's address is not of the form http://HOST:PORT or https://HOST:PORT")
 	}
 	if u.RawQuery != "" || u.Fragment != "" {
 		return Server{}, fault.BadInputf("the target's address has a query or a fragment: put it in the request's path")
@@ -42,7 +43,8 @@ func ParseServer(address string, secure *tls.Config) (Server, error) {
 	}
 	if u.User != nil {
 		password, _ := u.User.Password()
-		server.headers["Authorization"] = "Basic " + base64.StdEncoding.EncodeToString([]byte(u.User.Username()+":"+password))
+		server.headers["Authorization"] = "Basic " +
+			base64.StdEncoding.EncodeToString([]byte(u.User.Username()+":"+password))
 	}
 	port := "80"
 	if u.Scheme == "https" {

@@ -29,7 +29,8 @@ func Complaint(body []byte) string {
 	return excerpt(string(body), maxComplaint)
 }
 
-// excerpt copies the start of a text as valid UTF-8. It cuts between words, since half of a secret would not be recognised as one.
+// excerpt copies the start of a text as valid UTF-8.
+// It cuts between words, since half of a secret would not be recognised as one.
 func excerpt(text string, limit int) string {
 	if len(text) > limit {
 		between := func(c rune) bool { return unicode.IsSpace(c) || c == '"' }

@@ -154,7 +154,8 @@ func (d *addition) readCalls(list gjson.Result) {
 var (
 	aborts  = []string{"abort", "error", "cancelled", "insufficient_system_resource", "network_error"}
 	filters = []string{
-		"content_filter", "content_filtered", "guardrail_intervened", "safety", "recitation", "prohibited_content", "refusal", "sensitive",
+		"content_filter", "content_filtered", "guardrail_intervened", "safety", "recitation", "prohibited_content",
+		"refusal", "sensitive",
 	}
 )
 

@@ -12,13 +12,15 @@ type Question func(prompt string, tokens int64) *record.Request
 
 const (
 	longProbeTokens = 4 * ProbeTokens
-	// replayRounds is how often a long reply must start later than every short one, so that a busy moment is not taken for a habit.
+	// replayRounds is how often a long reply must start later than every short one,
+	// so that a busy moment is not taken for a habit.
 	replayRounds = 3
 	leastGrowth  = int64(20 * time.Millisecond)
 	endless      = "Count from 1 to 500, and write nothing else."
 )
 
-// timing gives how long a reply took to its first token, and from there to its last. Both are zero if it failed or had none.
+// timing gives how long a reply took to its first token, and from there to its last.
+// Both are zero if it failed or had none.
 func timing(row *record.Request) (wait, streaming int64) {
 	if row.Outcome != record.OK {
 		return 0, 0
@@ -35,8 +37,9 @@ func timing(row *record.Request) (wait, streaming int64) {
 	return wait, streaming
 }
 
-// Replays finds out whether a server, or a proxy before it, makes a whole reply and only then plays it as a stream. Its time to
-// the first token then grows with the length asked for. It gives nil if not, and asks nothing if an earlier reply shows that.
+// Replays finds out whether a server, or a proxy before it, makes a whole reply and only then plays it as a stream. Its
+// time to the first token then grows with the length asked for.
+// It gives nil if not, and asks nothing if an earlier reply shows that.
 func Replays(earlier *record.Request, ask Question) *record.Replay {
 	if wait, streaming := timing(earlier); wait < max(leastGrowth/4, streaming/2) {
 		return nil
@@ -94,7 +97,8 @@ func PromptLimit(tokens int64, ask Question) int64 {
 	}
 	row := ask(prompt.String(), ProbeTokens)
 	x := row.Exchange
-	if row.Outcome != record.OK || x.InputEstimated || x.InputTokens < record.LeastPromptLimit || x.InputTokens >= tokens {
+	if row.Outcome != record.OK || x.InputEstimated || x.InputTokens < record.LeastPromptLimit ||
+		x.InputTokens >= tokens {
 		return 0
 	}
 	return x.InputTokens

@@ -16,7 +16,8 @@ func answering(asked *int, timesOf func(tokens int64) (first, gap float64)) Ques
 		row.Exchange.OutputTokens = tokens
 		first, gap := timesOf(tokens)
 		for i := range tokens {
-			row.Exchange.Chunks = append(row.Exchange.Chunks, record.Chunk{Time: int64((first + gap*float64(i)) * 1e6), Tokens: record.Unknown})
+			row.Exchange.Chunks = append(row.Exchange.Chunks,
+				record.Chunk{Time: int64((first + gap*float64(i)) * 1e6), Tokens: record.Unknown})
 		}
 		return row
 	}
@@ -72,7 +73,8 @@ func TestAPromptLimitIsWhatTheServerKept(t *testing.T) {
 			return row
 		}
 	}
-	cut, whole, refused := PromptLimit(4100, keeping(4096, record.OK)), PromptLimit(4000, keeping(4096, record.OK)), PromptLimit(5000, keeping(4096, record.Failed))
+	cut, whole, refused := PromptLimit(4100, keeping(4096, record.OK)), PromptLimit(4000,
+		keeping(4096, record.OK)), PromptLimit(5000, keeping(4096, record.Failed))
 	if cut != 4096 || whole != 0 || refused != 0 {
 		t.Errorf("the limits are %d, %d and %d", cut, whole, refused)
 	}

@@ -59,7 +59,9 @@ func TestEachServerGetsTheMembersThatItTakesAndNeeds(t *testing.T) {
 			"max_tokens temperature include_usage ignore_eos cache_salt", 3},
 		"transformers": {habits{refuses: named(extensions), disregards: named("continuous_usage_stats"), status: 422},
 			"max_tokens temperature include_usage", 7},
-		"a hosted reasoning model": {habits{refuses: named(extensions + "continuous_usage_stats max_tokens temperature")},
+		"a hosted reasoning model": {habits{
+			refuses: named(extensions + "continuous_usage_stats max_tokens temperature"),
+		},
 			"max_completion_tokens include_usage", 9},
 		"no stream_options": {habits{refuses: named(extensions + "continuous_usage_stats include_usage"), status: 500},
 			"max_tokens temperature", 10},
@@ -68,7 +70,9 @@ func TestEachServerGetsTheMembersThatItTakesAndNeeds(t *testing.T) {
 		"deaf to max_tokens": {habits{disregards: named("max_tokens")},
 			"temperature include_usage continuous_usage_stats ignore_eos cache_salt max_completion_tokens", 2},
 		"a wrong key": {habits{refuses: named("max_tokens"), status: 401}, strings.Join(Wanted(true, true), " "), 1},
-		"refuses all": {habits{refuses: named("max_tokens max_completion_tokens")}, strings.Join(Wanted(true, true), " "), 4},
+		"refuses all": {
+			habits{refuses: named("max_tokens max_completion_tokens")}, strings.Join(Wanted(true, true), " "), 4,
+		},
 	} {
 		got := strings.Join(Negotiate(Wanted(true, true), c.probe), " ")
 		if got != c.want || c.habits.probes != c.probes {
@@ -82,7 +86,8 @@ func TestARefusalOfEveryBodyIsMetWithOneThatHidesNoCause(t *testing.T) {
 	got := Negotiate(Wanted(true, false), func(members Members) *record.Request {
 		row := strict.probe(members)
 		if row.Outcome == record.OK {
-			row.Outcome, row.Status, row.Exchange.ServerError = record.Failed, http.StatusBadRequest, "Unknown parameter: top_k"
+			row.Outcome, row.Status, row.Exchange.ServerError = record.Failed, http.StatusBadRequest,
+				"Unknown parameter: top_k"
 		}
 		return row
 	})
@@ -96,7 +101,8 @@ func TestWhateverAServerRefusesTheBodyIsTakenAndLacksNothingElse(t *testing.T) {
 	some := func(names string) Members {
 		return slices.DeleteFunc(named(names), func(string) bool { return random.IntN(3) > 0 })
 	}
-	const optional = "temperature include_usage continuous_usage_stats timings_per_token ignore_eos min_tokens cache_salt"
+	const optional = "temperature include_usage continuous_usage_stats timings_per_token ignore_eos " +
+		"min_tokens cache_salt"
 	for range 2000 {
 		h := habits{refuses: some(optional), disregards: some(optional), chatty: random.IntN(2) == 0}
 		wanted := Wanted(random.IntN(2) == 0, random.IntN(2) == 0)
@@ -127,7 +133,8 @@ func TestABodyNeverHasBothLimits(t *testing.T) {
 		extra, _ := ParseExtra(c.extra)
 		var body bytes.Buffer
 		err := Ask{Members: Members{c.member}, OutputTokens: 9, Extra: extra}.Write(&body)
-		if want := fmt.Sprintf(`{%s,"messages":[],"model":"","stream":true}`, c.want); err != nil || body.String() != want {
+		if want := fmt.Sprintf(`{%s,"messages":[],"model":"","stream":true}`, c.want); err != nil ||
+			body.String() != want {
 			t.Errorf("%+v: %s, %v", c, &body, err)
 		}
 	}

@@ -68,7 +68,8 @@ type pattern struct {
 // learn takes an event as the pattern if one string is all its text. If not, the old pattern stays.
 func (p *pattern) learn(data string, e *event, b *blanks) {
 	plain := e.kind == record.ChunkContent || e.kind == record.ChunkReasoning
-	if !plain || b.texts != 1 || b.full || e.bytes != len(e.content)+len(e.reasoning) || e.finish != "" || len(data) > maxPattern {
+	if !plain || b.texts != 1 || b.full || e.bytes != len(e.content)+len(e.reasoning) || e.finish != "" ||
+		len(data) > maxPattern {
 		return
 	}
 	p.text, p.blanks, p.event = append(p.text[:0], data...), *b, *e

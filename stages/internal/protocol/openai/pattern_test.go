@@ -9,7 +9,8 @@ import (
 
 // Each @ is a place for a value.
 var forms = []string{
-	`{"id":"x","created":@,"choices":[{"index":0,"delta":{"content":@},"finish_reason":null}],"usage":{"prompt_tokens":9,"total_tokens":@,"completion_tokens":@}}`,
+	`{"id":"x","created":@,"choices":[{"index":0,"delta":{"content":@},` +
+		`"finish_reason":null}],"usage":{"prompt_tokens":9,"total_tokens":@,"completion_tokens":@}}`,
 	`{ "choices" : [ { "text" : @ , "token_ids" : [ @ , @ ] } ] , "obfuscation" : @ }`,
 	`{"choices":[{"delta":{"reasoning":@,"content":@},"finish_reason":@}],"error":@}`,
 	`{"choices":[{"index":@,"text":@},{"index":@,"delta":{"reasoning_content":@}}]}`,
@@ -19,7 +20,8 @@ var forms = []string{
 }
 
 var values = []string{
-	`"a"`, `" word"`, `"é"`, `"\n"`, `"\""`, `"\\"`, `"\ud83d\ude00"`, `"\ud83d"`, "\"\xff\"", `"abort"`, `""`, `""`, `null`, `null`,
+	`"a"`, `" word"`, `"é"`, `"\n"`, `"\""`, `"\\"`, `"\ud83d\ude00"`, `"\ud83d"`, "\"\xff\"", `"abort"`, `""`, `""`,
+	`null`, `null`,
 	`0`, `0`, `1`, `42`, `999999999`, `2147483648`, `99999999999999999999`, `-1`, `1.5`, `1e2`, `[1]`, `{}`, `true`,
 	``, `01`, `"`, `"\"`, `"\x"`, `"\u12"`, "\"\t\"", "\"\\\t\"", `"a","error":"b"`, `1,2`,
 }
@@ -47,7 +49,8 @@ func TestAnEventReadsTheSameWhateverCameBeforeIt(t *testing.T) {
 			first, second := pieces[0], pieces[0]
 			for _, piece := range pieces[1:] {
 				value := values[random.IntN(len(values))]
-				if first += value + piece; random.IntN(2) == 0 {
+				first += value + piece
+				if random.IntN(2) == 0 {
 					value = values[random.IntN(len(values))]
 				}
 				second += value + piece

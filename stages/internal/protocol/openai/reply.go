@@ -61,7 +61,8 @@ type Reply struct {
 	usage usage
 	// sinceUsage estimates the tokens that came after the latest usage.
 	sinceUsage int64
-	// chosen is set once an event has had a choice, summed while the latest JSON is usage alone, and ended by the end marker.
+	// chosen is set once an event has had a choice, summed while the latest JSON is usage alone,
+	// and ended by the end marker.
 	chosen, summed, ended bool
 
 	finish    string
@@ -170,7 +171,8 @@ func (r *Reply) countTokens(e *event) int64 {
 	own := e.ids
 	switch before := max(r.usage.output, 0); {
 	// A total that stays at zero while text comes is a placeholder.
-	case e.usage.output >= max(before, 1) || (e.usage.output == 0 && before+r.sinceUsage == 0 && !e.kind.CarriesTokens()):
+	case e.usage.output >= max(before, 1) ||
+		(e.usage.output == 0 && before+r.sinceUsage == 0 && !e.kind.CarriesTokens()):
 		// A total tells this event's share only if every earlier token is in the total before it.
 		if own == record.Unknown && r.sinceUsage == 0 && e.kind.HasChoice() {
 			own = e.usage.output - before
@@ -214,7 +216,8 @@ func (r *Reply) Verdict(asked int64, exact bool) error {
 	return nil
 }
 
-// isWhole reports whether the usage shows a reply to be complete. The end marker alone proves nothing: servers send it after errors too.
+// isWhole reports whether the usage shows a reply to be complete.
+// The end marker alone proves nothing: servers send it after errors too.
 func (r *Reply) isWhole(asked int64, exact bool) bool {
 	counted := r.ended && r.sinceUsage == 0 && r.usage.output > 0
 	return counted && (r.usage.output >= asked || (r.summed && !exact))

@@ -55,11 +55,13 @@ func read(pieces ...string) (result, *record.Exchange) {
 	r.Fill(x)
 	var chunks []string
 	for _, chunk := range x.Chunks {
-		chunks = append(chunks, strings.TrimSuffix(fmt.Sprint(record.ChunkKindNames[chunk.Kind], "=", chunk.Tokens), "=-1"))
+		chunks = append(chunks,
+			strings.TrimSuffix(fmt.Sprint(record.ChunkKindNames[chunk.Kind], "=", chunk.Tokens), "=-1"))
 	}
 	mark := map[bool]string{true: "~"}
 	got := result{
-		Chunks: strings.Join(chunks, " "), Input: fmt.Sprint(mark[x.InputEstimated], x.InputTokens), Output: fmt.Sprint(mark[x.OutputEstimated], x.OutputTokens),
+		Chunks: strings.Join(chunks, " "), Input: fmt.Sprint(mark[x.InputEstimated], x.InputTokens),
+		Output: fmt.Sprint(mark[x.OutputEstimated], x.OutputTokens),
 		Cached: max(x.CachedTokens, 0), Text: string(r.Generated()), Finish: x.FinishReason, Words: x.ServerError,
 	}
 	if err != nil {
@@ -73,8 +75,12 @@ var replies = map[string]struct {
 	want result
 }{
 	"spaces and wide characters": {
-		": hello\n\nevent: ping\ndata: 12:00\n\n" + stream(role, say(" "), say(" é😀\n"), `{"choices":[{"delta":{"content":"\ud83d\ude00"}}]}`, finish, total(7), done),
-		result{Chunks: "comment comment empty=0 content content content finish usage done", Input: "9", Output: "7", Text: "  é😀\n😀", Finish: "length"},
+		": hello\n\nevent: ping\ndata: 12:00\n\n" + stream(role, say(" "), say(" é😀\n"),
+			`{"choices":[{"delta":{"content":"\ud83d\ude00"}}]}`, finish, total(7), done),
+		result{
+			Chunks: "comment comment empty=0 content content content finish usage done", Input: "9", Output: "7",
+			Text: "  é😀\n😀", Finish: "length",
+		},
 	},
 	"no usage": {
 		stream(say(" "), say(" "), finish),
@@ -89,32 +95,49 @@ var replies = map[string]struct {
 		result{Chunks: "content finish usage", Input: "~8", Output: "~1", Text: "a", Finish: "length"},
 	},
 	"running usage": {
-		stream(counted(role, 0), counted(say("a"), 4), counted(say(""), 5), counted(say("b"), 7), counted(finish, 8), total(8)),
-		result{Chunks: "empty=0 content=4 empty=1 content=2 finish=1 usage", Input: "9", Output: "8", Text: "ab", Finish: "length"},
+		stream(counted(role, 0), counted(say("a"), 4), counted(say(""), 5), counted(say("b"), 7),
+			counted(finish, 8), total(8)),
+		result{
+			Chunks: "empty=0 content=4 empty=1 content=2 finish=1 usage", Input: "9", Output: "8", Text: "ab",
+			Finish: "length",
+		},
 	},
 	"usage on the last text alone": {
-		stream(`{"choices":[{"text":"a"}]}`, counted(`{"choices":[{"text":"b","finish_reason":"stop"}],"timings":{"cache_n":3}}`, 5)),
+		stream(`{"choices":[{"text":"a"}]}`,
+			counted(`{"choices":[{"text":"b","finish_reason":"stop"}],"timings":{"cache_n":3}}`, 5)),
 		result{Chunks: "content content", Input: "9", Output: "5", Cached: 3, Text: "ab", Finish: "stop"},
 	},
 	"token ids": {
-		stream(`{"choices":[{"text":"a","token_ids":[1,2,3]}]}`, `{"choices":[{"text":"b","token_ids":[4],"finish_reason":"stop"}]}`),
+		stream(`{"choices":[{"text":"a","token_ids":[1,2,3]}]}`,
+			`{"choices":[{"text":"b","token_ids":[4],"finish_reason":"stop"}]}`),
 		result{Chunks: "content=3 content=1", Input: "~8", Output: "~4", Text: "ab", Finish: "stop"},
 	},
 	"reasoning by each name": {
-		stream(delta(`"reasoning":"a"`), delta(`"content":null,"reasoning_content":"b"`), delta(`"reasoning":"c","reasoning_content":"c"`), say("d"), finish),
-		result{Chunks: "reasoning reasoning reasoning content finish", Input: "~8", Output: "~4", Text: "abcd", Finish: "length"},
+		stream(delta(`"reasoning":"a"`), delta(`"content":null,"reasoning_content":"b"`),
+			delta(`"reasoning":"c","reasoning_content":"c"`), say("d"), finish),
+		result{
+			Chunks: "reasoning reasoning reasoning content finish", Input: "~8", Output: "~4", Text: "abcd",
+			Finish: "length",
+		},
 	},
 	"a tool call alone": {
-		stream(delta(`"tool_calls":[]`), delta(`"tool_calls":[{"id":"r4nd","function":{"name":"f"}}]`), delta(`"tool_calls":[{"function":{"arguments":"{}"}}]`), finish),
+		stream(delta(`"tool_calls":[]`), delta(`"tool_calls":[{"id":"r4nd","function":{"name":"f"}}]`),
+			delta(`"tool_calls":[{"function":{"arguments":"{}"}}]`), finish),
 		result{Chunks: "empty tool_call tool_call finish", Input: "~8", Output: "~2", Text: "f{}", Finish: "length"},
 	},
 	"an error and the end marker": {
 		stream(say("a"), `{"error":{"message":"out of memory"}}`, done),
-		result{Chunks: "content error done", Input: "~8", Output: "~1", Text: "a", Err: "stream: error event", Words: "out of memory"},
+		result{
+			Chunks: "content error done", Input: "~8", Output: "~1", Text: "a", Err: "stream: error event",
+			Words: "out of memory",
+		},
 	},
 	"a flat error after the finish": {
 		stream(finish, `{"object":"error","message":"no"}`),
-		result{Chunks: "finish error", Input: "~8", Output: "~0", Finish: "length", Err: "stream: error event", Words: "no"},
+		result{
+			Chunks: "finish error", Input: "~8", Output: "~0", Finish: "length",
+			Err: "stream: error event", Words: "no",
+		},
 	},
 	"an error by its type": {
 		"event: error\ndata: overloaded\n\n",
@@ -146,25 +169,41 @@ var replies = map[string]struct {
 	},
 	"a content filter": {
 		stream(say("a"), `{"choices":[{"delta":{},"finish_reason":"content_filter"}]}`, total(1), done),
-		result{Chunks: "content finish usage done", Input: "9", Output: "1", Text: "a", Finish: "content_filter", Err: "stream: cut by a content filter"},
+		result{
+			Chunks: "content finish usage done", Input: "9", Output: "1", Text: "a", Finish: "content_filter",
+			Err: "stream: cut by a content filter",
+		},
 	},
 	"a filter that is named": {
 		stream(`{"choices":[{"finish_reason":"content_filter: RECITATION"}]}`),
-		result{Chunks: "finish", Input: "~8", Output: "~0", Finish: "content_filter: RECITATION", Err: "stream: cut by a content filter"},
+		result{
+			Chunks: "finish", Input: "~8", Output: "~0", Finish: "content_filter: RECITATION",
+			Err: "stream: cut by a content filter",
+		},
 	},
 	"a server out of resources": {
 		stream(`{"choices":[{"finish_reason":"insufficient_system_resource"}]}`),
-		result{Chunks: "finish", Input: "~8", Output: "~0", Finish: "insufficient_system_resource", Err: "stream: aborted by the server"},
+		result{
+			Chunks: "finish", Input: "~8", Output: "~0", Finish: "insufficient_system_resource",
+			Err: "stream: aborted by the server",
+		},
 	},
 	"content as parts": {
 		stream(delta(`"content":[{"type":"thinking","thinking":[{"type":"text","text":"a"}]}]`),
 			delta(`"content":[{"type":"reasoning","summary":[{"type":"summary_text","text":"b"}]}]`),
-			delta(`"content":[{"type":"thinking","thinking":"c"},{"type":"text","text":"d"}]`), delta(`"content":[]`), say("e"), finish),
-		result{Chunks: "reasoning reasoning content empty content finish", Input: "~8", Output: "~4", Text: "abcde", Finish: "length"},
+			delta(`"content":[{"type":"thinking","thinking":"c"},{"type":"text","text":"d"}]`), delta(`"content":[]`),
+			say("e"), finish),
+		result{
+			Chunks: "reasoning reasoning content empty content finish", Input: "~8", Output: "~4", Text: "abcde",
+			Finish: "length",
+		},
 	},
 	"reasoning between tags that are split": {
 		stream(say("\n<th"), say("ink>a"), say("</"), say("think>"), say("\n\n"), say("b"), finish),
-		result{Chunks: "reasoning reasoning reasoning reasoning reasoning content finish", Input: "~8", Output: "~6", Text: "\na\n\nb", Finish: "length"},
+		result{
+			Chunks: "reasoning reasoning reasoning reasoning reasoning content finish", Input: "~8", Output: "~6",
+			Text: "\na\n\nb", Finish: "length",
+		},
 	},
 	"reasoning that the template opened": {
 		stream(say("a"), say("</think>b"), finish),
@@ -176,7 +215,9 @@ var replies = map[string]struct {
 	},
 	"an answer about tags": {
 		stream(say("Use <think>"), say("a</think>"), finish),
-		result{Chunks: "content content finish", Input: "~8", Output: "~2", Text: "Use <think>a</think>", Finish: "length"},
+		result{
+			Chunks: "content content finish", Input: "~8", Output: "~2", Text: "Use <think>a</think>", Finish: "length",
+		},
 	},
 	"a tag after parsed reasoning": {
 		stream(delta(`"reasoning":"a"`), say("b</think>"), finish),
@@ -187,20 +228,28 @@ var replies = map[string]struct {
 		result{Chunks: "tool_call finish", Input: "~8", Output: "~1", Text: "f{}", Finish: "length"},
 	},
 	"llama-server's running counts": {
-		stream(`{"choices":[{"text":"a"}],"timings":{"predicted_n":1}}`, `{"choices":[{"text":"b"}],"timings":{"predicted_n":4}}`, finish),
+		stream(`{"choices":[{"text":"a"}],"timings":{"predicted_n":1}}`,
+			`{"choices":[{"text":"b"}],"timings":{"predicted_n":4}}`, finish),
 		result{Chunks: "content=1 content=3 finish", Input: "~8", Output: "4", Text: "ab", Finish: "length"},
 	},
 	"broken JSON": {
 		stream(`{"choices":[`, finish),
-		result{Chunks: "error", Input: "~8", Output: "~0", Err: "stream: event is not a JSON object", Words: `{"choices":[`},
+		result{
+			Chunks: "error", Input: "~8", Output: "~0", Err: "stream: event is not a JSON object",
+			Words: `{"choices":[`,
+		},
 	},
-	"no stream": {`{"detail":"Not Found"}`, result{Input: "-1", Output: "-1", Err: "reply: not an event stream", Words: "Not Found"}},
+	"no stream": {
+		`{"detail":"Not Found"}`,
+		result{Input: "-1", Output: "-1", Err: "reply: not an event stream", Words: "Not Found"},
+	},
 }
 
 func TestRepliesGiveTheSameResultInEveryFormAndAtEverySplit(t *testing.T) {
 	for name, reply := range replies {
 		for _, form := range []*strings.Replacer{
-			strings.NewReplacer(), strings.NewReplacer("\n", "\r\n"), strings.NewReplacer("\n", "\r", "data: ", "data:"),
+			strings.NewReplacer(), strings.NewReplacer("\n", "\r\n"),
+			strings.NewReplacer("\n", "\r", "data: ", "data:"),
 		} {
 			body := form.Replace(reply.body)
 			for at := range len(body) + 1 {
@@ -231,7 +280,8 @@ func TestOutputIncludesReasoningHoweverUsageCountsIt(t *testing.T) {
 		`"completion_tokens":10,"completion_tokens_details":{"reasoning_tokens":30}`:                   {40, 30},
 		`"completion_tokens":10,"total_tokens":56`:                                                     {40, 30},
 		`"completion_tokens":40,"total_tokens":56,"reasoning_tokens":30`:                               {40, 30},
-		`"completion_tokens":10,"total_tokens":56,"prompt_tokens_details":{"cached_tokens":30}`:        {10, record.Unknown},
+		`"completion_tokens":10,"total_tokens":56,"prompt_tokens_details":{"cached_tokens":30}`: {10,
+			record.Unknown},
 	} {
 		_, x := read(stream(say("a"), finish, `{"usage":{"prompt_tokens":16,`+members+`}}`))
 		if got := [2]int64{x.OutputTokens, x.ReasoningTokens}; got != want {
@@ -282,7 +332,8 @@ func TestTheAnswerHasNoReasoningWhereverItsEventsAreCut(t *testing.T) {
 		r.Fill(x)
 		firstAnswer := slices.IndexFunc(x.Chunks, func(c record.Chunk) bool { return c.Kind == record.ChunkContent })
 		if string(r.Answer()) != "It is b." || firstAnswer != reasoningEvents {
-			t.Fatalf("after %q the answer is %q, from event %d and not %d", thought, r.Answer(), firstAnswer, reasoningEvents)
+			t.Fatalf("after %q the answer is %q, from event %d and not %d", thought, r.Answer(), firstAnswer,
+				reasoningEvents)
 		}
 	}
 }
@@ -291,11 +342,14 @@ func TestToolCallsAreJoinedFromTheirParts(t *testing.T) {
 	var r Reply
 	r.Reset(Keep{Answer: true})
 	err := r.Feed([]byte(stream(
-		delta(`"tool_calls":[{"index":0,"id":"a","function":{"name":"f","arguments":"{"}},{"index":1,"id":"b","function":{"name":"g"}}]`),
-		delta(`"tool_calls":[{"index":0,"function":{"arguments":"}"}}]`), delta(`"tool_calls":[{"index":1,"function":{"arguments":"[]"}}]`),
+		delta(`"tool_calls":[{"index":0,"id":"a","function":{"name":"f","arguments":"{"}},`+
+			`{"index":1,"id":"b","function":{"name":"g"}}]`),
+		delta(`"tool_calls":[{"index":0,"function":{"arguments":"}"}}]`),
+		delta(`"tool_calls":[{"index":1,"function":{"arguments":"[]"}}]`),
 		delta(`"tool_calls":[{"index":0,"id":"c","function":{"name":"f","arguments":"1"}}]`),
 	)), Arrival{})
-	if diff := cmp.Diff([]ToolCall{{"a", "f", "{}"}, {"b", "g", "[]"}, {"c", "f", "1"}}, r.ToolCalls()); err != nil || diff != "" {
+	if diff := cmp.Diff([]ToolCall{{"a", "f", "{}"}, {"b", "g", "[]"}, {"c", "f", "1"}}, r.ToolCalls()); err != nil ||
+		diff != "" {
 		t.Error(err, diff)
 	}
 }
@@ -305,7 +359,8 @@ func TestRandomRepliesKeepTheirTextAndCounts(t *testing.T) {
 		random := rand.New(rand.NewPCG(seed, 0))
 		want, events, tokens := result{Input: "9", Finish: "length"}, []string{}, 0
 		for range 1 + random.IntN(20) {
-			text, size := strings.Repeat([]string{" ", "é", `"`, "\n", "data: "}[random.IntN(5)], 1+random.IntN(3)), 1+random.IntN(5)
+			text, size := strings.Repeat([]string{" ", "é", `"`, "\n", "data: "}[random.IntN(5)], 1+random.IntN(3)), 1+
+				random.IntN(5)
 			tokens += size
 			events = append(events, counted(say(text), tokens))
 			want.Text, want.Chunks = want.Text+text, want.Chunks+fmt.Sprintf("content=%d ", size)
@@ -332,7 +387,8 @@ func FuzzReply(f *testing.F) {
 		if split, _ := read(body[:cut], body[cut:]); split != whole {
 			t.Fatal(cmp.Diff(whole, split))
 		}
-		if whole.Err == "" && (x.FinishReason == "" && !strings.Contains(whole.Chunks, "done") || x.OutputTokens < 0 || strings.Contains(whole.Chunks, "error")) {
+		if whole.Err == "" && (x.FinishReason == "" && !strings.Contains(whole.Chunks, "done") || x.OutputTokens < 0 ||
+			strings.Contains(whole.Chunks, "error")) {
 			t.Fatalf("%+v counts as a success", whole)
 		}
 		if !utf8.ValidString(x.ServerError+x.FinishReason) || len(x.ServerError) > 3*maxComplaint {
@@ -347,7 +403,8 @@ func TestAStreamThatNeverEndsIsCutOff(t *testing.T) {
 	if err := r.Feed([]byte(strings.Repeat(":\n", maxEvents+1)), Arrival{}); !errors.Is(err, errTooManyEvents) {
 		t.Errorf("got %v", err)
 	}
-	if r.Reset(Keep{}); r.Held() > maxIdle {
+	r.Reset(Keep{})
+	if r.Held() > maxIdle {
 		t.Errorf("%d bytes are still held", r.Held())
 	}
 }
@@ -366,8 +423,10 @@ func TestALongComplaintIsNotCutInsideAWord(t *testing.T) {
 }
 
 func BenchmarkEvent(b *testing.B) {
-	event := []byte(stream(counted(`{"id":"chatcmpl-1f0e","object":"chat.completion.chunk","created":1798195629,"model":"scripted",`+
-		`"choices":[{"index":0,"delta":{"content":" word"},"logprobs":null,"finish_reason":null}]}`, 5)))
+	event := []byte(
+		stream(
+			counted(`{"id":"chatcmpl-1f0e","object":"chat.completion.chunk","created":1798195629,"model":"scripted",`+
+				`"choices":[{"index":0,"delta":{"content":" word"},"logprobs":null,"finish_reason":null}]}`, 5)))
 	var r Reply
 	for i := 0; b.Loop(); i++ {
 		if i%1000 == 0 {

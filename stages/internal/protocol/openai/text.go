@@ -28,7 +28,8 @@ const maxFirst = 4 << 10
 // text gathers what the first choice of a reply says.
 type text struct {
 	keep Keep
-	// content is always gathered, since only the whole shows how much of it is reasoning. ends has its size after each event of that kind.
+	// content is always gathered, since only the whole shows how much of it is reasoning.
+	// ends has its size after each event of that kind.
 	content   []byte
 	ends      []int32
 	generated []byte
@@ -42,7 +43,8 @@ type text struct {
 
 func (t *text) reset(keep Keep) {
 	*t = text{
-		keep: keep, content: emptied(t.content, 1), ends: emptied(t.ends, 4), generated: emptied(t.generated, 1), calls: emptied(t.calls, 1),
+		keep: keep, content: emptied(t.content, 1), ends: emptied(t.ends, 4), generated: emptied(t.generated, 1),
+		calls: emptied(t.calls, 1),
 		first: emptied(t.first, 1),
 	}
 }
@@ -88,7 +90,8 @@ var thinkTags = []tags{
 	{[]byte("<thought>"), []byte("</thought>")},
 }
 
-// thought finds the reasoning that the content starts with. It gives its tags, and where the answer starts: 0 if there is no reasoning.
+// thought finds the reasoning that the content starts with.
+// It gives its tags, and where the answer starts: 0 if there is no reasoning.
 func (t *text) thought() (found tags, answerAt int) {
 	if t.parsed {
 		return tags{}, 0
@@ -125,7 +128,8 @@ func (r *Reply) Answer() []byte {
 	return r.text.content[answerAt:]
 }
 
-// Generated gives all the text, if it was kept. It has no think tags, as if the server had parsed them. It lasts until Reset.
+// Generated gives all the text, if it was kept. It has no think tags, as if the server had parsed them.
+// It lasts until Reset.
 func (r *Reply) Generated() []byte {
 	all := r.text.generated
 	if found, answerAt := r.text.thought(); answerAt > 0 {

@@ -44,7 +44,8 @@ func (r *Reader) Feed(piece []byte, handle func(Event) error) error {
 	cr, lf := -1, -1
 	for at := 0; at < len(piece); {
 		if r.afterCR {
-			if r.afterCR = false; piece[at] == '\n' {
+			r.afterCR = false
+			if piece[at] == '\n' {
 				at++
 				continue
 			}

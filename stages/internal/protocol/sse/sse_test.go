@@ -96,7 +96,9 @@ func TestEveryLegalFormAtEverySplit(t *testing.T) {
 }
 
 func TestRandomStreamsReadAsTheStandardSays(t *testing.T) {
-	parts := []string{"data", "data:", "data: ", "event:", "error:", ":", " ", "x", "é", "\ufeff", "\n", "\n", "\n\n", "\r", "\r\n"}
+	parts := []string{
+		"data", "data:", "data: ", "event:", "error:", ":", " ", "x", "é", "\ufeff", "\n", "\n", "\n\n", "\r", "\r\n",
+	}
 	for seed := range uint64(5000) {
 		random := rand.New(rand.NewPCG(seed, 0))
 		var text strings.Builder

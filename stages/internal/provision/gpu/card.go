@@ -39,7 +39,9 @@ func (d *Driver) openCard(index int) (*Card, error) {
 	maxMHz, _ := c.measure(maxSMClock)
 	limit, _ := c.measure(powerLimit)
 	_, memory, _ := c.memoryMiB()
-	c.description = record.Card{UUID: uuid, Name: name, MemoryMiB: int64(memory), MaxSMMHz: int(maxMHz), PowerLimitW: limit}
+	c.description = record.Card{
+		UUID: uuid, Name: name, MemoryMiB: int64(memory), MaxSMMHz: int(maxMHz), PowerLimitW: limit,
+	}
 	return c, nil
 }
 

@@ -19,7 +19,8 @@ func TestAMissingDriverIsAReason(t *testing.T) {
 	if _, err := os.Stat("/proc/driver/nvidia"); err == nil {
 		t.Skip("this machine has a driver")
 	}
-	wantText(t, runSurvey(t, []string{"LD_LIBRARY_PATH=", "ASSAY_STATE_DIR=" + t.TempDir()}), "open: no NVIDIA driver\n")
+	wantText(t, runSurvey(t, []string{"LD_LIBRARY_PATH=", "ASSAY_STATE_DIR=" + t.TempDir()}),
+		"open: no NVIDIA driver\n")
 }
 
 func TestABrokenLibraryIsAReason(t *testing.T) {
@@ -42,19 +43,22 @@ func TestADriverThatLacksFunctionsDoesNotEndTheProcess(t *testing.T) {
 		want []string
 	}{
 		"older forms stand in": {newer, []string{
-			"gpu_temp_c: 88 <nil>", "gpu_memory_mib: 3072 <nil>", "gpu_clock_events: 32 <nil>", "processes: [7 8 9] <nil>", "lock: <nil>",
+			"gpu_temp_c: 88 <nil>", "gpu_memory_mib: 3072 <nil>", "gpu_clock_events: 32 <nil>",
+			"processes: [7 8 9] <nil>", "lock: <nil>",
 		}},
 		"one reading": {"DeviceGetTotalEnergyConsumption", []string{
 			"gpu_energy_j: 0 this driver lacks nvmlDeviceGetTotalEnergyConsumption", "gpu_power_w: 58.36 <nil>",
 		}},
-		"all but identity": {newer + `Shutdown ErrorString SystemGetDriverVersion DeviceGetName DeviceGetPciInfo_v3 DeviceGetClockInfo
+		"all but identity": {newer +
+			`Shutdown ErrorString SystemGetDriverVersion DeviceGetName DeviceGetPciInfo_v3 DeviceGetClockInfo
 			DeviceGetMaxClockInfo DeviceGetCurrentClocksThrottleReasons DeviceGetTemperature DeviceGetPowerUsage
 			DeviceGetEnforcedPowerLimit DeviceGetTotalEnergyConsumption DeviceGetUtilizationRates DeviceGetMemoryInfo
 			DeviceGetComputeRunningProcesses EventSetCreate DeviceSetGpuLockedClocks`, []string{
 			"gpu_sm_mhz: 0 this driver lacks", "gpu_temp_c: 0 this driver lacks", "processes: [] this driver lacks",
 			"xids: this driver lacks", "lacks nvmlDeviceSetGpuLockedClocks", "release: <nil>",
 		}},
-		"second halves": {`DeviceResetGpuLockedClocks EventSetWait_v2 DeviceGetGraphicsRunningProcesses DeviceGetGraphicsRunningProcesses_v3`, []string{
+		"second halves": {`DeviceResetGpuLockedClocks EventSetWait_v2 DeviceGetGraphicsRunningProcesses ` +
+			`DeviceGetGraphicsRunningProcesses_v3`, []string{
 			"lacks nvmlDeviceResetGpuLockedClocks", "xids: this driver lacks", "processes: [] this driver lacks",
 		}},
 		"start":   {"Init_v2", []string{"open: this driver lacks nvmlInit_v2"}},
@@ -103,7 +107,9 @@ func TestReadingsAreInTheirFieldsUnits(t *testing.T) {
 			t.Errorf("%s = %+v, want %v", field, r, want)
 		}
 	}
-	want := record.Card{UUID: doubles[0].UUID(), Name: nvmltest.Name, MemoryMiB: nvmltest.MemoryMiB, MaxSMMHz: 2040, PowerLimitW: 72}
+	want := record.Card{
+		UUID: doubles[0].UUID(), Name: nvmltest.Name, MemoryMiB: nvmltest.MemoryMiB, MaxSMMHz: 2040, PowerLimitW: 72,
+	}
 	if got := driver.cards[0].Describe(); got != want || driver.Version() != nvmltest.Version {
 		t.Errorf("described as %+v under %q", got, driver.Version())
 	}

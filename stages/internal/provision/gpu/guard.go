@@ -52,14 +52,16 @@ func startGuard(helper []string, claims []*claim) (*guard, error) {
 	limit := time.AfterFunc(openWait+callWait, func() { answers.Close() })
 	defer limit.Stop()
 	answer, _ := bufio.NewReader(answers).ReadString('\n')
-	if answer = strings.TrimSpace(answer); answer != guardReady {
+	answer = strings.TrimSpace(answer)
+	if answer != guardReady {
 		g.dismiss()
 		return nil, fmt.Errorf("the clock guard did not start: %s", cmp.Or(answer, "it gave no answer"))
 	}
 	return g, nil
 }
 
-// dismiss lets the guard try any lock that is still recorded, and ends it: it must not act once another run has the cards.
+// dismiss lets the guard try any lock that is still recorded, and ends it:
+// it must not act once another run has the cards.
 func (g *guard) dismiss() {
 	g.lifeline.Close()
 	gone := make(chan struct{})

@@ -84,7 +84,8 @@ func describeSelf() string {
 	if u, err := user.Current(); err == nil {
 		name = u.Username
 	}
-	return fmt.Sprintf("process %d of user %.40s, since %s", os.Getpid(), name, time.Now().Format("2006-01-02 15:04:05 MST"))
+	return fmt.Sprintf("process %d of user %.40s, since %s", os.Getpid(), name,
+		time.Now().Format("2006-01-02 15:04:05 MST"))
 }
 
 // LockClocks asks the driver to keep the cards' SM clocks at mhz. If it fails, none of them is left locked.
@@ -98,7 +99,8 @@ func (h *Holding) LockClocks(cards []*Card, mhz int) error {
 	}
 	for _, c := range claims {
 		if err := h.lockClock(c, mhz); err != nil {
-			return errors.Join(fmt.Errorf("cannot lock the clock of %s at %d MHz: %w", c.card.UUID(), mhz, err), unlockClocks(claims))
+			return errors.Join(fmt.Errorf("cannot lock the clock of %s at %d MHz: %w", c.card.UUID(), mhz, err),
+				unlockClocks(claims))
 		}
 	}
 	return nil
@@ -111,7 +113,8 @@ func (h *Holding) lockClock(c *claim, mhz int) (err error) {
 		return fault.BadInputf("lock_sm_mhz must be from 1 to %d on this GPU", most)
 	}
 	if h.guard == nil {
-		if h.guard, err = startGuard(h.helper, h.claims); err != nil {
+		h.guard, err = startGuard(h.helper, h.claims)
+		if err != nil {
 			return err
 		}
 	}

@@ -79,13 +79,15 @@ func TestARefusedLockLeavesNoCardLocked(t *testing.T) {
 	doubles, driver := load(t, 2)
 	holding := hold(t, driver.cards...)
 	for code, reason := range map[nvmltest.Code]string{
-		nvmltest.NoPermission: "run as root", nvmltest.NotSupported: "not supported", nvmltest.Unknown: "NVML error 999",
+		nvmltest.NoPermission: "run as root", nvmltest.NotSupported: "not supported",
+		nvmltest.Unknown: "NVML error 999",
 	} {
 		granted := doubles[0].Locks()
 		doubles[1].Fail(nvmltest.Lock, code)
 		wantText(t, holding.LockClocks(driver.cards, 900), doubles[1].UUID(), reason)
 		wantLocks(t, doubles, 0, 0)
-		if doubles[0].Locks() != granted+1 || noteOf(t, driver.cards[0]).LockedMHz != 0 || noteOf(t, driver.cards[1]).LockedMHz != 0 {
+		if doubles[0].Locks() != granted+1 || noteOf(t, driver.cards[0]).LockedMHz != 0 ||
+			noteOf(t, driver.cards[1]).LockedMHz != 0 {
 			t.Errorf("after %s, the first card was not locked and rolled back, or a record is left", reason)
 		}
 	}
@@ -170,7 +172,8 @@ func TestRepairReleasesOnlyADeadRunsLocks(t *testing.T) {
 		must(t, err)
 		return done != nil
 	})
-	wantText(t, done, "released the 900 MHz clock lock on "+doubles[0].UUID(), fmt.Sprint("process ", runner.Process.Pid))
+	wantText(t, done, "released the 900 MHz clock lock on "+doubles[0].UUID(),
+		fmt.Sprint("process ", runner.Process.Pid))
 	wantLocks(t, doubles, 0)
 	if done, err := driver.Repair(); done != nil || err != nil {
 		t.Errorf("a second time: %q, %v", done, err)
@@ -185,7 +188,8 @@ func TestALockThatNoRunOfThisBootRecordedIsLeftAlone(t *testing.T) {
 		`{"locked_mhz":900,"boot":"an earlier one"}`: 1, "": 0, `{"locked_mhz":9`: 0, strings.Repeat("\x00[", 9999): 0,
 	} {
 		must(t, os.WriteFile(claimPath(doubles[0].UUID()), []byte(content), 0o666))
-		if done, err := driver.Repair(); len(done) != repairs || err != nil || noteOf(t, driver.cards[0]).LockedMHz != 0 {
+		if done, err := driver.Repair(); len(done) != repairs || err != nil ||
+			noteOf(t, driver.cards[0]).LockedMHz != 0 {
 			t.Errorf("%.50q: %q, %v", content, done, err)
 		}
 		wantLocks(t, doubles, 1200)

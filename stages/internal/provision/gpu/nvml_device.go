@@ -120,7 +120,8 @@ func (d nvmlDevice) unlockClock() error {
 type nvmlEvents struct{ set nvml.EventSet }
 
 func (d nvmlDevice) watchXIDs() (xidSource, error) {
-	err := cmp.Or(need("nvmlDeviceRegisterEvents"), need("nvmlEventSetWait_v2", "nvmlEventSetWait"), need("nvmlEventSetFree"))
+	err := cmp.Or(need("nvmlDeviceRegisterEvents"), need("nvmlEventSetWait_v2", "nvmlEventSetWait"),
+		need("nvmlEventSetFree"))
 	if err != nil {
 		return nil, err
 	}

@@ -117,7 +117,8 @@ func (c *Card) readClockEvents() Reading {
 		return Reading{Err: err}
 	}
 	// Bits of later drivers are kept, but a marker of no value would read as every slowdown at once.
-	if marker := mask | 0xf; marker == math.MaxUint64 || marker == math.MaxInt64 || marker == math.MaxUint32 || marker == math.MaxInt32 {
+	if marker := mask | 0xf; marker == math.MaxUint64 || marker == math.MaxInt64 || marker == math.MaxUint32 ||
+		marker == math.MaxInt32 {
 		return Reading{Err: outOfRange(mask)}
 	}
 	// Rounding a high bit into the value would lose the low ones.

@@ -43,7 +43,8 @@ func (c *claim) repair() (string, error) {
 	if n.LockedMHz == 0 {
 		return "", nil
 	}
-	lock := fmt.Sprintf("the %d MHz clock lock on %s, left by %s", n.LockedMHz, c.card.UUID(), cmp.Or(n.Holder, "a run that died"))
+	lock := fmt.Sprintf("the %d MHz clock lock on %s, left by %s", n.LockedMHz, c.card.UUID(),
+		cmp.Or(n.Holder, "a run that died"))
 	// A restart has released it, and any lock that the card has now is someone else's.
 	if boot := bootID(); n.Boot != boot && n.Boot != "" && boot != "" {
 		return "cleared the record of " + lock + ": a restart has released it", c.noteLock(0)

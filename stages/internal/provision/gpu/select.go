@@ -70,7 +70,8 @@ func (d *Driver) selectOne(name string) (*Card, error) {
 	case len(visible) == 0:
 		return nil, fault.BadInputf("CUDA_VISIBLE_DEVICES=%q shows no GPU", list)
 	case index < 0 || index >= len(visible):
-		return nil, fault.BadInputf("there is no GPU %d among the %d that CUDA_VISIBLE_DEVICES=%q shows", index, len(visible), list)
+		return nil, fault.BadInputf("there is no GPU %d among the %d that CUDA_VISIBLE_DEVICES=%q shows", index,
+			len(visible), list)
 	}
 	return visible[index], nil
 }
@@ -107,9 +108,12 @@ func (d *Driver) checkOrder(order string) error {
 	if d.unreadable != nil {
 		return fmt.Errorf("an index may mean the wrong card (%w): choose by UUID; %s", d.unreadable, d.inventory())
 	}
-	mixed := slices.ContainsFunc(d.cards, func(c *Card) bool { return c.description.Name != d.cards[0].description.Name })
+	mixed := slices.ContainsFunc(d.cards, func(c *Card) bool {
+		return c.description.Name != d.cards[0].description.Name
+	})
 	if mixed && order != BusOrder {
-		return fault.BadInputf("the GPUs differ in model, so an index may mean the wrong one: choose by UUID or set CUDA_DEVICE_ORDER=PCI_BUS_ID; %s", d.inventory())
+		return fault.BadInputf("the GPUs differ in model, so an index may mean the wrong one: "+
+			"choose by UUID or set CUDA_DEVICE_ORDER=PCI_BUS_ID; %s", d.inventory())
 	}
 	return nil
 }
@@ -140,7 +144,8 @@ func (d *Driver) matching(prefix string) (cards []*Card) {
 }
 
 func errSlice(name string) error {
-	return fault.BadInputf("%s is a MIG slice, which shares its clock and heat with others: only whole GPUs can be watched", name)
+	return fault.BadInputf(
+		"%s is a MIG slice, which shares its clock and heat with others: only whole GPUs can be watched", name)
 }
 
 func (d *Driver) inventory() string {

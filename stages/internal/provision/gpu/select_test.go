@@ -16,7 +16,9 @@ import (
 const unset = "(unset)"
 
 // selected gives the chosen cards by NVML's index.
-func selected(t *testing.T, driver *Driver, doubles []*nvmltest.Card, visible string, devices ...string) ([]int, error) {
+func selected(
+	t *testing.T, driver *Driver, doubles []*nvmltest.Card, visible string, devices ...string,
+) ([]int, error) {
 	t.Setenv("CUDA_VISIBLE_DEVICES", visible)
 	if visible == unset {
 		os.Unsetenv("CUDA_VISIBLE_DEVICES")
@@ -24,7 +26,9 @@ func selected(t *testing.T, driver *Driver, doubles []*nvmltest.Card, visible st
 	cards, err := driver.Select(devices)
 	var indices []int
 	for _, card := range cards {
-		indices = append(indices, slices.IndexFunc(doubles, func(d *nvmltest.Card) bool { return d.UUID() == card.UUID() }))
+		indices = append(indices, slices.IndexFunc(doubles, func(d *nvmltest.Card) bool {
+			return d.UUID() == card.UUID()
+		}))
 	}
 	return indices, err
 }
@@ -108,11 +112,15 @@ func TestAChildGetsIndicesUnlessTheyCouldNameAnotherCard(t *testing.T) {
 		"whatever the parent is shown": {func(*nvmltest.Card) {}, BusOrder, "2"},
 		"NVML counts otherwise":        {func(first *nvmltest.Card) { first.SetBus(9) }, BusOrder, "1"},
 		"models differ":                {func(first *nvmltest.Card) { first.SetName("Slower") }, BusOrder, "2"},
-		"a scheduler hides a card":     {func(first *nvmltest.Card) { first.Fail(nvmltest.Handle, nvmltest.NoPermission) }, BusOrder, "1"},
-		"no card knows MIG":            {func(first *nvmltest.Card) { first.Fail(nvmltest.MIGMode, nvmltest.NotSupported) }, BusOrder, "2"},
-		"a card is sliced":             {func(first *nvmltest.Card) { first.Set(nvmltest.MIGMode, 1) }, BusOrder, ""},
-		"a card is lost":               {(*nvmltest.Card).Lose, BusOrder, ""},
-		"the child counts by speed":    {func(*nvmltest.Card) {}, "FASTEST_FIRST", ""},
+		"a scheduler hides a card": {func(first *nvmltest.Card) {
+			first.Fail(nvmltest.Handle, nvmltest.NoPermission)
+		}, BusOrder, "1"},
+		"no card knows MIG": {func(first *nvmltest.Card) {
+			first.Fail(nvmltest.MIGMode, nvmltest.NotSupported)
+		}, BusOrder, "2"},
+		"a card is sliced":          {func(first *nvmltest.Card) { first.Set(nvmltest.MIGMode, 1) }, BusOrder, ""},
+		"a card is lost":            {(*nvmltest.Card).Lose, BusOrder, ""},
+		"the child counts by speed": {func(*nvmltest.Card) {}, "FASTEST_FIRST", ""},
 	} {
 		t.Run(name, func(t *testing.T) {
 			doubles := nvmltest.Load(t, 3).Cards

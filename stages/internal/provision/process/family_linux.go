@@ -169,7 +169,9 @@ func (f *family) killOrphans() error {
 }
 
 func (f *family) undying() error {
-	return fmt.Errorf("processes %v did not end within %v of KILL: they belong to another user or are stuck in a driver", f.pids(), killWait)
+	return fmt.Errorf(
+		"processes %v did not end within %v of KILL: they belong to another user or are stuck in a driver",
+		f.pids(), killWait)
 }
 
 // checkProc refuses a /proc whose ids are not the ones that signals use.

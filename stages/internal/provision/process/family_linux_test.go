@@ -25,8 +25,11 @@ func TestAnHeirToAProcessIDIsNotSignalled(t *testing.T) {
 }
 
 func TestAChildOfAnEarlierOwnerOfAnIDIsNoDescendant(t *testing.T) {
-	root, child, older := member{pid: 5, birth: 100}, member{pid: 2, parent: 5, birth: 100}, member{pid: 7, parent: 5, birth: 99}
-	if got := descendants(map[int][]member{5: {older, child}}, []member{root}); !slices.Equal(got, []member{root, child}) {
+	root, child, older := member{pid: 5, birth: 100}, member{pid: 2, parent: 5, birth: 100}, member{
+		pid: 7, parent: 5, birth: 99,
+	}
+	if got := descendants(map[int][]member{5: {older, child}}, []member{root}); !slices.Equal(got,
+		[]member{root, child}) {
 		t.Errorf("got %+v", got)
 	}
 }
@@ -39,8 +42,12 @@ func TestAProcessNameCannotShiftTheFields(t *testing.T) {
 			name[i] = ") (Z1\n"[random.IntN(6)]
 		}
 		own, reaped := random.IntN(1e6), random.IntN(1e6)
-		want := member{pid: 9, parent: random.IntN(1 << 22), birth: random.Uint64(), own: time.Duration(own+1) * tick, reaped: time.Duration(reaped+2) * tick}
-		line := fmt.Appendf(nil, "9 (%s) S %d 9 9 0 -1 4194304 1 2 3 4 %d 1 %d 2 20 0 1 0 %d 5 6\n", name, want.parent, own, reaped, want.birth)
+		want := member{
+			pid: 9, parent: random.IntN(1 << 22), birth: random.Uint64(), own: time.Duration(own+1) * tick,
+			reaped: time.Duration(reaped+2) * tick,
+		}
+		line := fmt.Appendf(nil, "9 (%s) S %d 9 9 0 -1 4194304 1 2 3 4 %d 1 %d 2 20 0 1 0 %d 5 6\n", name, want.parent,
+			own, reaped, want.birth)
 		if got, ok := parseMember(9, line); !ok || got != want {
 			t.Fatalf("%q gave %+v", line, got)
 		}
@@ -79,7 +86,9 @@ func TestEveryNewProcessIsLookedAtUntilItHasSettled(t *testing.T) {
 				t.Fatalf("process %d, %v old, is under the floor of %d", b.pid, now.Sub(b.at), floor)
 			}
 		}
-		unsettled = slices.DeleteFunc(unsettled, func(b birth) bool { return pause == lapTime || now.Sub(b.at) >= settleTime })
+		unsettled = slices.DeleteFunc(unsettled, func(b birth) bool {
+			return pause == lapTime || now.Sub(b.at) >= settleTime
+		})
 	}
 	if spared < 4000 {
 		t.Errorf("only %d of 5000 looks were spared anything", spared)
@@ -90,7 +99,8 @@ func TestASurveyFindsTheProcessJustAboveItsFloor(t *testing.T) {
 	for floor, want := range map[int]bool{0: true, os.Getpid() - 1: true, os.Getpid(): false} {
 		children, err := survey(floor)
 		must(t, err)
-		if got := slices.ContainsFunc(children[os.Getppid()], func(m member) bool { return m.pid == os.Getpid() }); got != want {
+		if got := slices.ContainsFunc(children[os.Getppid()],
+			func(m member) bool { return m.pid == os.Getpid() }); got != want {
 			t.Errorf("above %d, process %d was found: %v", floor, os.Getpid(), got)
 		}
 	}

@@ -17,7 +17,8 @@ import (
 	"assay/internal/fault"
 )
 
-// unruly prints four ids: a server, its child, a child that ignores TERM, and one that has also left the session and its parent.
+// unruly prints four ids:
+// a server, its child, a child that ignores TERM, and one that has also left the session and its parent.
 const unruly = `echo $$; sleep 60 & echo $!; "$SELF" stubborn & "$SELF" escape; wait`
 
 func TestStopEndsEveryDescendantAndNothingElse(t *testing.T) {
@@ -108,7 +109,8 @@ func TestAServerThatFailsTakesItsWorkersAlong(t *testing.T) {
 	t.Parallel()
 	tree, output := startScript(t, `sleep 60 & echo $!; echo out of memory >&2; exit 3`)
 	eventually(t, "the tree ends", func() bool { return exited(tree) })
-	if fmt.Sprint(tree.Err()) != "exit status 3" || !strings.HasSuffix(output.String(), "out of memory\n") || alive(output.numbers(t, 1)[0]) {
+	if fmt.Sprint(tree.Err()) != "exit status 3" || !strings.HasSuffix(output.String(), "out of memory\n") ||
+		alive(output.numbers(t, 1)[0]) {
 		t.Errorf("ended with %v after %q", tree.Err(), output)
 	}
 }
@@ -162,7 +164,8 @@ func TestACommandGetsExactlyItsEnvironmentAndFolder(t *testing.T) {
 func TestTheHelperShowsNoSecretAndPassesOnNoPipe(t *testing.T) {
 	t.Parallel()
 	output := new(log)
-	spec := script(`cat /proc/$PPID/cmdline /proc/$PPID/environ; for fd in 3 4 5; do ! test -e /proc/$$/fd/$fd || exit 1; done # hunter2`, output)
+	spec := script(`cat /proc/$PPID/cmdline /proc/$PPID/environ; for fd in 3 4 5; `+
+		`do ! test -e /proc/$$/fd/$fd || exit 1; done # hunter2`, output)
 	spec.Env = append(spec.Env, "TOKEN=hunter2")
 	must(t, Run(t.Context(), spec))
 	if text := output.String(); strings.Contains(text, "hunter2") || !strings.Contains(text, "supervise") {
@@ -260,7 +263,8 @@ func TestListensOnlyOnTheTreesOwnPort(t *testing.T) {
 	defer other.Close()
 	taken := other.Addr().(*net.TCPAddr).Port
 	// On the taken port, a connection to 127.0.0.1 would reach the other process.
-	tree, output := startScript(t, fmt.Sprintf(`"$SELF" listen 127.0.0.1:0 & "$SELF" listen 127.0.0.2:%d & wait`, taken))
+	tree, output := startScript(t,
+		fmt.Sprintf(`"$SELF" listen 127.0.0.1:0 & "$SELF" listen 127.0.0.2:%d & wait`, taken))
 	for _, port := range output.numbers(t, 2) {
 		if got, err := tree.Listens(port); got != (port != taken) || err != nil {
 			t.Errorf("port %d (another has %d): %v, %v", port, taken, got, err)

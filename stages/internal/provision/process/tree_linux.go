@@ -46,7 +46,8 @@ func start(ctx context.Context, spec Spec, oneShot bool) (*Tree, error) {
 	go t.follow(ends, spec.Output, launched)
 	go t.order(launch{Command: spec.Command, Env: spec.Env, Dir: spec.Dir, OneShot: oneShot})
 
-	ctx, cancel := context.WithTimeoutCause(ctx, startWait, fmt.Errorf("the command did not start within %v", startWait))
+	ctx, cancel := context.WithTimeoutCause(ctx, startWait,
+		fmt.Errorf("the command did not start within %v", startWait))
 	defer cancel()
 	select {
 	case err = <-launched:
@@ -81,20 +82,24 @@ func (t *Tree) startHelper(spec Spec) (ours pipeEnds, err error) {
 			err = fmt.Errorf("starting the process supervisor: %w", err)
 		}
 	}()
-	if theirs.orders, ours.orders, err = os.Pipe(); err != nil {
+	theirs.orders, ours.orders, err = os.Pipe()
+	if err != nil {
 		return ours, err
 	}
-	if ours.reports, theirs.reports, err = os.Pipe(); err != nil {
+	ours.reports, theirs.reports, err = os.Pipe()
+	if err != nil {
 		return ours, err
 	}
-	if ours.output, theirs.output, err = os.Pipe(); err != nil {
+	ours.output, theirs.output, err = os.Pipe()
+	if err != nil {
 		return ours, err
 	}
 
 	t.helper = exec.Command(spec.Helper[0], spec.Helper[1:]...)
 	if t.scratch != "" {
 		// As an argument, it is known even to a helper whose runner dies before it writes a byte.
-		if t.scratch, err = filepath.Abs(t.scratch); err != nil {
+		t.scratch, err = filepath.Abs(t.scratch)
+		if err != nil {
 			return ours, err
 		}
 		t.helper.Args = append(t.helper.Args, t.scratch)
@@ -103,7 +108,8 @@ func (t *Tree) startHelper(spec Spec) (ours pipeEnds, err error) {
 	t.helper.Stderr = theirs.output
 	// In a session of its own, it is spared the terminal's Ctrl-C and a kill of the runner's group.
 	t.helper.SysProcAttr = &syscall.SysProcAttr{Setsid: true}
-	if err = t.helper.Start(); err != nil {
+	err = t.helper.Start()
+	if err != nil {
 		return ours, err
 	}
 	t.family = newFamily(t.helper.Process.Pid)

@@ -32,14 +32,17 @@ type Scrubber struct {
 // inherited gives the credentials in this machine's environment, which every program that a run starts can print.
 func inherited() []string {
 	const shortest = 8 // nobody has said that these are secrets, and a shorter one may be any word
-	return slices.DeleteFunc(credential.InEnviron(os.Environ()), func(value string) bool { return len(value) < shortest })
+	return slices.DeleteFunc(credential.InEnviron(os.Environ()), func(value string) bool {
+		return len(value) < shortest
+	})
 }
 
 // For makes the scrubber of a plan on this machine.
 func For(p *plan.Plan) *Scrubber {
 	var forms []string
 	for _, value := range slices.Concat(p.Secrets, inherited()) {
-		forms = append(forms, value, url.QueryEscape(value), url.PathEscape(value), base64.StdEncoding.EncodeToString([]byte(value)))
+		forms = append(forms, value, url.QueryEscape(value), url.PathEscape(value),
+			base64.StdEncoding.EncodeToString([]byte(value)))
 		// Go's JSON escapes <, > and &. Most other programs' does not.
 		inJSON, _ := json.Marshal(value) // a string always encodes
 		for _, quoted := range []string{string(inJSON), strconv.Quote(value)} {

@@ -48,7 +48,8 @@ func TestASecretIsMaskedAsOtherProgramsSpellIt(t *testing.T) {
 func TestInheritedCredentialsAreMaskedAndCommonValuesAreNot(t *testing.T) {
 	for name, value := range map[string]string{
 		"HF_TOKEN": "made/up+" + "token9", "HTTPS_PROXY": "http://me:" + "made-up-pw1@proxy.invalid",
-		"VLLM_API_KEY": "EMPTY", "HF_HUB_DISABLE_IMPLICIT_TOKEN": "1", "TOKENIZERS_PARALLELISM": "false", "HF_TOKEN_PATH": "/run/hf",
+		"VLLM_API_KEY": "EMPTY", "HF_HUB_DISABLE_IMPLICIT_TOKEN": "1", "TOKENIZERS_PARALLELISM": "false",
+		"HF_TOKEN_PATH": "/run/hf",
 	} {
 		t.Setenv(name, value)
 	}

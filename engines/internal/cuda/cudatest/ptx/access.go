@@ -139,8 +139,10 @@ func (w *warp) touch(r *region, offset, size, width int, kind Kind, how manner) 
 	}
 }
 
-// each calls f for each run of active lanes whose addresses follow one another, with the first lane's bytes and all after.
-// In global memory such a run is checked at once. A lane that repeats the one before it is checked and counted no further.
+// each calls f for each run of active lanes whose addresses follow one another,
+// with the first lane's bytes and all after.
+// In global memory such a run is checked at once.
+// A lane that repeats the one before it is checked and counted no further.
 func (w *warp) each(p *place, size int, kind Kind, active mask, f func(r *region, offset, lane, count int)) {
 	var (
 		r        *region

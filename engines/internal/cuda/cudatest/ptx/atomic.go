@@ -60,7 +60,8 @@ func update(d *decoder) action {
 	}
 }
 
-// fence has nothing to order, since the interpreter's memory is sequential. The search for races, and an observer, see where it stands.
+// fence has nothing to order, since the interpreter's memory is sequential.
+// The search for races, and an observer, see where it stands.
 func fence(d *decoder) action {
 	d.option("sc", "acq_rel")
 	reach := d.required("cta", "gl", "gpu", "sys")
@@ -100,7 +101,8 @@ func copyAsync(d *decoder) action {
 	}
 	d.required("ca", "cg")
 	d.option("L2::64B", "L2::128B", "L2::256B")
-	to, from, size := d.address(d.required("shared", "shared::cta")), d.address(d.required("global")), int(d.immediate())
+	to, from, size := d.address(d.required("shared", "shared::cta")), d.address(d.required("global")),
+		int(d.immediate())
 	if size != 4 && size != 8 && size != 16 {
 		d.fail("a copy of another size")
 		return nil

@@ -96,7 +96,8 @@ func shuffle(d *decoder) action {
 		var inRange mask
 		for m := active; m != 0; m = m.rest() {
 			lane := m.first()
-			other, ok := shuffleSource(mode, lane, int(w.registers[by][lane]%warpThreads), int(uint16(w.registers[bounds][lane])))
+			other, ok := shuffleSource(mode, lane, int(w.registers[by][lane]%warpThreads),
+				int(uint16(w.registers[bounds][lane])))
 			if !ok {
 				other = lane
 			}
@@ -147,7 +148,8 @@ func vote(d *decoder) action {
 			if mode == "ballot" {
 				w.registers[to][lane] = uint64(ayes)
 			} else {
-				w.setPredicate(to, -mask(bit(ayes == voters || mode == "any" && ayes != 0 || mode == "uni" && ayes == 0)), 1<<lane)
+				w.setPredicate(to,
+					-mask(bit(ayes == voters || mode == "any" && ayes != 0 || mode == "uni" && ayes == 0)), 1<<lane)
 			}
 		}
 	}

@@ -61,7 +61,9 @@ func convert(d *decoder) action {
 		if integral == "" {
 			d.fail("without a rounding to an integer")
 		}
-		return d.laneByLane(1, func(a, _, _, _ uint64) uint64 { return to.clamp(from, roundings[integral].toInteger(source.read(a))) })
+		return d.laneByLane(1, func(a, _, _, _ uint64) uint64 {
+			return to.clamp(from, roundings[integral].toInteger(source.read(a)))
+		})
 	case from.kind != 'f' && from.bits <= 32 && result.plainSingle():
 		return d.vectorised(1, func(r, a, _, _ *lanes) {
 			for i := range r {
@@ -85,7 +87,9 @@ func convert(d *decoder) action {
 		return result.write(exact{nearest: x})
 	}
 	if to.paired {
-		return d.laneByLane(2, func(high, low, _, _ uint64) uint64 { return one(high, 0, 0, 0)<<16 | one(low, 0, 0, 0) })
+		return d.laneByLane(2, func(high, low, _, _ uint64) uint64 {
+			return one(high, 0, 0, 0)<<16 | one(low, 0, 0, 0)
+		})
 	}
 	return d.laneByLane(1, one)
 }
@@ -146,12 +150,14 @@ const (
 
 var comparisons = map[string]uint64{
 	"eq": equal, "ne": less | greater, "lt": less, "le": less | equal, "gt": greater, "ge": greater | equal,
-	"lo": less, "ls": less | equal, "hi": greater, "hs": greater | equal, "num": less | equal | greater, "nan": unordered,
+	"lo": less, "ls": less | equal, "hi": greater, "hs": greater | equal, "num": less | equal | greater,
+	"nan": unordered,
 }
 
 // comparison takes a comparison's modifier, and returns the outcomes for which it holds.
 func (d *decoder) comparison() uint64 {
-	name := d.required("eq", "ne", "lt", "le", "gt", "ge", "lo", "ls", "hi", "hs", "num", "nan", "equ", "neu", "ltu", "leu", "gtu", "geu")
+	name := d.required("eq", "ne", "lt", "le", "gt", "ge", "lo", "ls", "hi", "hs", "num", "nan", "equ", "neu", "ltu",
+		"leu", "gtu", "geu")
 	if ordered, ok := strings.CutSuffix(name, "u"); ok {
 		return comparisons[ordered] | unordered
 	}

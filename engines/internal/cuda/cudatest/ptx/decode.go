@@ -33,15 +33,20 @@ type instruction struct {
 // compilers has an entry for each opcode. A compiler takes the modifiers and operands that it
 // understands from the decoder, and any that it leaves make the instruction unknown.
 var compilers = map[string]func(*decoder) action{
-	"add": either(addIntegers, addFloats), "sub": either(addIntegers, addFloats), "mul": either(multiplyIntegers, multiplyFloats),
-	"mad": either(multiplyIntegers, fuse), "fma": fuse, "div": either(divideIntegers, divideFloats), "rem": divideIntegers,
+	"add": either(addIntegers, addFloats), "sub": either(addIntegers, addFloats),
+	"mul": either(multiplyIntegers, multiplyFloats),
+	"mad": either(multiplyIntegers, fuse), "fma": fuse, "div": either(divideIntegers, divideFloats),
+	"rem": divideIntegers,
 	"min": either(extremeInteger, extremeFloat), "max": either(extremeInteger, extremeFloat),
-	"abs": either(signInteger, signFloat), "neg": either(signInteger, signFloat), "copysign": copySign, "dp4a": dotBytes,
-	"rcp": divideFloats, "sqrt": squareRoot, "rsqrt": approximate, "ex2": approximate, "lg2": approximate,
+	"abs": either(signInteger, signFloat), "neg": either(signInteger, signFloat), "copysign": copySign,
+	"dp4a": dotBytes,
+	"rcp":  divideFloats, "sqrt": squareRoot, "rsqrt": approximate, "ex2": approximate, "lg2": approximate,
 	"sin": approximate, "cos": approximate, "tanh": approximate,
-	"and": logic, "or": logic, "xor": logic, "not": logic, "lop3": lookUpLogic, "shl": shift, "shr": shift, "shf": funnelShift,
-	"bfi": insertBits, "bfe": extractBits, "prmt": permuteBytes, "popc": scanBits, "clz": scanBits, "brev": scanBits, "bfind": scanBits,
-	"mov": move, "cvt": convert, "setp": setPredicate, "set": setValue, "selp": choose,
+	"and": logic, "or": logic, "xor": logic, "not": logic, "lop3": lookUpLogic, "shl": shift, "shr": shift,
+	"shf": funnelShift,
+	"bfi": insertBits, "bfe": extractBits, "prmt": permuteBytes, "popc": scanBits, "clz": scanBits, "brev": scanBits,
+	"bfind": scanBits,
+	"mov":   move, "cvt": convert, "setp": setPredicate, "set": setValue, "selp": choose,
 	"ld": load, "ldu": load, "st": store, "atom": update, "red": update, "cp": copyAsync, "cvta": convertAddress,
 	"membar": fence, "fence": fence, "prefetch": prefetch,
 	"bra": branch, "ret": exit, "exit": exit, "trap": trap, "nanosleep": sleep, "bar": barrier, "barrier": barrier,
@@ -94,7 +99,10 @@ func (k *Kernel) compile(s statement) (instruction, error) {
 	if !ok {
 		return instruction{}, errUnknown
 	}
-	d := &decoder{instruction: instruction{statement: s, guard: always}, kernel: k, opcode: parts[0], modifiers: parts[1:], operands: operands}
+	d := &decoder{
+		instruction: instruction{statement: s, guard: always}, kernel: k, opcode: parts[0], modifiers: parts[1:],
+		operands: operands,
+	}
 	if guard != "" {
 		d.guard = d.predicate(guard)
 	}
@@ -274,7 +282,8 @@ type formula func(a, b, c, e uint64) uint64
 func (d *decoder) laneByLane(sources int, f formula) action {
 	to, from := d.destination(), d.sources(sources)
 	return func(w *warp, active mask) {
-		r, a, b, c, e := &w.registers[to], &w.registers[from[0]], &w.registers[from[1]], &w.registers[from[2]], &w.registers[from[3]]
+		r, a, b, c, e := &w.registers[to], &w.registers[from[0]], &w.registers[from[1]], &w.registers[from[2]],
+			&w.registers[from[3]]
 		for m := active; m != 0; m = m.rest() {
 			i := m.first()
 			w.lane = i

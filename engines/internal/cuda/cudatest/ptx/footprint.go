@@ -87,7 +87,8 @@ func (f *Footprint) Conflict(other *Footprint) error {
 					continue
 				}
 				for a, b := range t.overlaps(mine, u, theirs) {
-					return fmt.Errorf("%s and %s of offset %d of %s", accessNames[mine], accessNames[theirs], max(a.offset, b.offset), t.region.name)
+					return fmt.Errorf("%s and %s of offset %d of %s", accessNames[mine], accessNames[theirs],
+						max(a.offset, b.offset), t.region.name)
 				}
 			}
 		}
@@ -111,7 +112,8 @@ func (f *Footprint) Ranges(address uint64, kind Kind) iter.Seq2[int, int] {
 	}
 }
 
-// loadCounts has, for loads of 1, 2, 4, 8 and 16 bytes, how much oftener each piece of that size was loaded than the one before it.
+// loadCounts has, for loads of 1, 2, 4, 8 and 16 bytes,
+// how much oftener each piece of that size was loaded than the one before it.
 type loadCounts [5][]int32
 
 func (r *region) countLoad(offset, size, width int) {

@@ -16,10 +16,12 @@ const (
 
 var matrixShapes = map[string][2]int{"m16n16k16": {16, 16}, "m32n8k16": {32, 8}, "m8n32k16": {8, 32}}
 
-// fragment is a matrix spread over a warp's registers. How is up to the card, so here each kind has a shuffled order of its own.
+// fragment is a matrix spread over a warp's registers.
+// How is up to the card, so here each kind has a shuffled order of its own.
 type fragment struct {
 	rows, columns, size int // size is an element's
-	// element has the index, row by row, of what each register of each lane holds, low half first. A matrix that is smaller than the registers repeats.
+	// element has the index, row by row, of what each register of each lane holds, low half first.
+	// A matrix that is smaller than the registers repeats.
 	element []uint16
 }
 
@@ -101,11 +103,13 @@ func matrixInstruction(d *decoder) action {
 }
 
 func multiplyMatrices(d *decoder, shape string) action {
-	left, right, sums := fragmentOf("a", shape, d.required("row", "col")), fragmentOf("b", shape, d.required("row", "col")), fragmentOf("c", shape, "")
+	left, right, sums := fragmentOf("a", shape, d.required("row", "col")), fragmentOf("b", shape,
+		d.required("row", "col")), fragmentOf("c", shape, "")
 	d.required("f32")
 	d.required("f32")
 	to := d.vector(fragmentRegisters, d.register)
-	as, bs, cs := d.vector(fragmentRegisters, d.value), d.vector(fragmentRegisters, d.value), d.vector(fragmentRegisters, d.value)
+	as, bs, cs := d.vector(fragmentRegisters, d.value), d.vector(fragmentRegisters,
+		d.value), d.vector(fragmentRegisters, d.value)
 	return func(w *warp, _ mask) {
 		var (
 			a, b, c matrix[float32]
@@ -192,7 +196,8 @@ func (w *warp) matrixPlace(at *place, strideSlot, size, length int) (address uin
 		stop("misaligned matrix at %#x, which is no multiple of %d", address, matrixAlignment)
 	}
 	if stride < length || stride*size%strideAlignment != 0 {
-		stop("a wmma stride of %d elements: it must be at least %d, and a multiple of %d bytes", stride, length, strideAlignment)
+		stop("a wmma stride of %d elements: it must be at least %d, and a multiple of %d bytes", stride, length,
+			strideAlignment)
 	}
 	return address, stride * size
 }

@@ -16,7 +16,8 @@ const (
 	constantWindow = 0x7ffd << 48
 	localWindow    = 0x7ffe << 48
 	sharedWindow   = 0x7fff << 48
-	// junk fills what nobody has written. In mapped memory, whose writes by the host cannot be seen, it is the only sign.
+	// junk fills what nobody has written.
+	// In mapped memory, whose writes by the host cannot be seen, it is the only sign.
 	junk = 0xa5c3a5c3
 )
 
@@ -52,7 +53,8 @@ func (r *region) offsetOf(address uint64, size int) (int, error) {
 	}
 	offset := int(address - r.base)
 	if offset < 0 || offset+size > len(r.data) {
-		return 0, fmt.Errorf("out-of-bounds access of %d bytes at offset %d of %s, which has %d", size, offset, r.name, len(r.data))
+		return 0, fmt.Errorf("out-of-bounds access of %d bytes at offset %d of %s, which has %d", size, offset,
+			r.name, len(r.data))
 	}
 	return offset, nil
 }

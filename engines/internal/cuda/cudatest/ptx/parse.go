@@ -57,11 +57,13 @@ func (s statement) fail(err error) error { return fmt.Errorf("line %d (%s): %w",
 var (
 	errUnknown = errors.New("the interpreter does not know this")
 
-	comment      = regexp.MustCompile(`//.*`)
-	ignoredLine  = regexp.MustCompile(`^\.(version [\d.]+|target sm_\d+|address_size 64|minnctapersm \d+|maxnreg \d+|pragma .*)$`)
+	comment     = regexp.MustCompile(`//.*`)
+	ignoredLine = regexp.MustCompile(
+		`^\.(version [\d.]+|target sm_\d+|address_size 64|minnctapersm \d+|maxnreg \d+|pragma .*)$`)
 	entryLine    = regexp.MustCompile(`^\.visible \.entry (\w+)\(\)?$`)
 	boundLine    = regexp.MustCompile(`^\.maxntid (\d+), 1, 1$`)
-	variableLine = regexp.MustCompile(`^(?:\.(?:visible|weak) )?\.(param|shared|local|const|global)(?: \.align (\d+))? \.(\w+) ([\w$]+)(?:\[(\d*)\])?(?: = \{?([^}]*)\}?)?,?$`)
+	variableLine = regexp.MustCompile(`^(?:\.(?:visible|weak) )?\.(param|shared|local|const|global)(?: ` +
+		`\.align (\d+))? \.(\w+) ([\w$]+)(?:\[(\d*)\])?(?: = \{?([^}]*)\}?)?,?$`)
 )
 
 type parser struct {

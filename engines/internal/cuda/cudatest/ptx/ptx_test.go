@@ -90,11 +90,15 @@ func TestInstructionsAtTheirEdges(t *testing.T) {
 		}
 		var memory Memory
 		out := memory.Alloc(8)
-		launch := Launch{Kernel: kernels["k"], Grid: [3]int{1, 1, 1}, Block: [3]int{1, 1, 1}, Args: [][]byte{binary.LittleEndian.AppendUint64(nil, out)}, Memory: &memory, SMs: 1, Resident: 1}
+		launch := Launch{
+			Kernel: kernels["k"], Grid: [3]int{1, 1, 1}, Block: [3]int{1, 1, 1},
+			Args: [][]byte{binary.LittleEndian.AppendUint64(nil, out)}, Memory: &memory, SMs: 1, Resident: 1,
+		}
 		if done, _, err := launch.Step(); !done || err != nil {
 			t.Fatalf("%s: done = %v, %v", body, done, err)
 		}
-		if result, err := memory.Read(new(Footprint), out, 8); err != nil || binary.LittleEndian.Uint64(result) != want {
+		if result, err := memory.Read(new(Footprint), out, 8); err != nil ||
+			binary.LittleEndian.Uint64(result) != want {
 			t.Errorf("%s gave %#x, %v; want %#x", body, binary.LittleEndian.Uint64(result), err, want)
 		}
 	}
@@ -102,7 +106,8 @@ func TestInstructionsAtTheirEdges(t *testing.T) {
 
 func TestWhatIsUnknownIsRefusedWithItsLine(t *testing.T) {
 	for _, body := range []string{
-		"sin.f32 %r0, %r1", "add.sat.s32 %r0, %r1, 1", "add.cc.u32 %r0, %r1, 3", "ldmatrix.sync.aligned.m8n8.x1.b16 {%r0}, [s]",
+		"sin.f32 %r0, %r1", "add.sat.s32 %r0, %r1, 1", "add.cc.u32 %r0, %r1, 3",
+		"ldmatrix.sync.aligned.m8n8.x1.b16 {%r0}, [s]",
 		"add.s32 %r0, %r1", "add.s32 %r0, %r1, 1, 2", "mov.u32 %r9, 1", "mov.u32 %r0, %clock", "bra nowhere",
 		"bar.sync 1, 64", "ld.param.u64 %rd0, [other]", "cvt.s32.f32 %r0, %r1", "add.s32 %r0, %p0, 1", ".func f(",
 		".extern .shared .align 16 .b8 dynamic[]",

@@ -64,9 +64,12 @@ func (l *Launch) checkRaces() error {
 					continue
 				}
 				code := l.Kernel.code
-				return fmt.Errorf("%s, block %d, warp %d, %w", l.Kernel.Name, b.block, b.warp, code[b.at].fail(fmt.Errorf(
-					"%s %s of offset %d of %s after the %s by block %d, warp %d, line %d (%s)", problem,
-					accessNames[b.kind], max(a.offset, b.offset), t.region.name, accessNames[a.kind], a.block, a.warp, code[a.at].line, code[a.at].text)))
+				return fmt.Errorf("%s, block %d, warp %d, %w", l.Kernel.Name, b.block, b.warp,
+					code[b.at].fail(fmt.Errorf(
+						"%s %s of offset %d of %s after the %s by block %d, warp %d, line %d (%s)", problem,
+						accessNames[b.kind], max(a.offset, b.offset), t.region.name, accessNames[a.kind],
+						a.block, a.warp,
+						code[a.at].line, code[a.at].text)))
 			}
 		}
 	}
@@ -82,7 +85,8 @@ func (l *Launch) ordered(first, second *access) bool {
 	earlier, later := l.signals[int(first.block)], l.signals[int(second.block)]
 	for _, release := range earlier {
 		// A read has ended by the time that a later write shows, so it needs no fence.
-		if !release.writes || !first.before(release.moment) || first.kind != Load && !fenced(earlier, first.moment, release.moment) {
+		if !release.writes || !first.before(release.moment) ||
+			first.kind != Load && !fenced(earlier, first.moment, release.moment) {
 			continue
 		}
 		for _, acquire := range later {
@@ -96,5 +100,7 @@ func (l *Launch) ordered(first, second *access) bool {
 }
 
 func fenced(signals []signal, from, to moment) bool {
-	return slices.ContainsFunc(signals, func(s signal) bool { return s.address == 0 && from.before(s.moment) && s.before(to) })
+	return slices.ContainsFunc(signals, func(s signal) bool {
+		return s.address == 0 && from.before(s.moment) && s.before(to)
+	})
 }

@@ -76,7 +76,8 @@ func (s *scope) declareRegisters(text string) bool {
 
 func names(text string) []string {
 	return strings.FieldsFunc(text, func(r rune) bool {
-		return r == ' ' || r == ',' || r == '{' || r == '}' || r == '[' || r == ']' || r == '+' || r == '|' || r == '!' || r == '@'
+		return r == ' ' || r == ',' || r == '{' || r == '}' || r == '[' || r == ']' || r == '+' || r == '|' ||
+			r == '!' || r == '@'
 	})
 }
 

@@ -114,7 +114,8 @@ func (f *format) round(x exact, mode rounding) uint64 {
 		exponent, dropped = 1, min(dropped+1-exponent, 60)
 	}
 	significand := magnitude&(1<<52-1) | 1<<52
-	bits, rest, halfway := uint64(exponent-1)<<f.fractionBits+significand>>dropped, significand&(1<<dropped-1), uint64(1)<<(dropped-1)
+	bits, rest, halfway := uint64(exponent-1)<<f.fractionBits+significand>>dropped, significand&
+		(1<<dropped-1), uint64(1)<<(dropped-1)
 	if mode == nearest {
 		bits += bit(rest > halfway || rest == halfway && bits&1 == 1)
 	} else {

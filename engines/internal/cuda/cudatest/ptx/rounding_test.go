@@ -8,7 +8,9 @@ import (
 	"testing"
 )
 
-var bigModes = map[string]big.RoundingMode{"rn": big.ToNearestEven, "rz": big.ToZero, "rm": big.ToNegativeInf, "rp": big.ToPositiveInf}
+var bigModes = map[string]big.RoundingMode{
+	"rn": big.ToNearestEven, "rz": big.ToZero, "rm": big.ToNegativeInf, "rp": big.ToPositiveInf,
+}
 
 // onLanes runs one instruction on a warp's %r1, %r2 and %r3, and returns its %r0.
 func onLanes(t *testing.T, text string, operands [3]lanes) lanes {
@@ -37,11 +39,13 @@ func operand(random *rand.Rand, digits int) float64 {
 func TestArithmeticRoundsAsMathBigDoes(t *testing.T) {
 	random := rand.New(rand.NewPCG(5, 6))
 	for pattern, compute := range map[string]func(r, a, b, c *big.Float){
-		"add.%s.%s %%r0, %%r1, %%r2":       func(r, a, b, _ *big.Float) { r.Add(a, b) },
-		"sub.%s.%s %%r0, %%r1, %%r2":       func(r, a, b, _ *big.Float) { r.Sub(a, b) },
-		"mul.%s.%s %%r0, %%r1, %%r2":       func(r, a, b, _ *big.Float) { r.Mul(a, b) },
-		"div.%s.%s %%r0, %%r1, %%r2":       func(r, a, b, _ *big.Float) { r.Quo(a, b) },
-		"fma.%s.%s %%r0, %%r1, %%r2, %%r3": func(r, a, b, c *big.Float) { r.Add(new(big.Float).SetPrec(200).Mul(a, b), c) },
+		"add.%s.%s %%r0, %%r1, %%r2": func(r, a, b, _ *big.Float) { r.Add(a, b) },
+		"sub.%s.%s %%r0, %%r1, %%r2": func(r, a, b, _ *big.Float) { r.Sub(a, b) },
+		"mul.%s.%s %%r0, %%r1, %%r2": func(r, a, b, _ *big.Float) { r.Mul(a, b) },
+		"div.%s.%s %%r0, %%r1, %%r2": func(r, a, b, _ *big.Float) { r.Quo(a, b) },
+		"fma.%s.%s %%r0, %%r1, %%r2, %%r3": func(r, a, b, c *big.Float) {
+			r.Add(new(big.Float).SetPrec(200).Mul(a, b), c)
+		},
 	} {
 		for name, mode := range bigModes {
 			for round := range 40 {
@@ -73,8 +77,10 @@ func TestEveryGapBetweenTwoHalvesRoundsAsItsModeSays(t *testing.T) {
 			mode rounding
 			want uint64
 		}{
-			{below, up, low}, {middle, nearest, low + low%2}, {math.Nextafter(middle, 0), nearest, low}, {math.Nextafter(middle, above), nearest, high},
-			{middle, towardZero, low}, {middle, up, high}, {middle, down, low}, {-middle, up, 0x8000 | low}, {-middle, down, 0x8000 | high},
+			{below, up, low}, {middle, nearest, low + low%2}, {math.Nextafter(middle, 0), nearest, low},
+			{math.Nextafter(middle, above), nearest, high},
+			{middle, towardZero, low}, {middle, up, high}, {middle, down, low}, {-middle, up, 0x8000 | low},
+			{-middle, down, 0x8000 | high},
 		} {
 			if got := half.round(exact{nearest: c.x}, c.mode); got != c.want {
 				t.Fatalf("%x in mode %d gave %#x, want %#x", c.x, c.mode, got, c.want)

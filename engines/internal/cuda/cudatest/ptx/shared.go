@@ -68,11 +68,13 @@ func (t toucher) precedes(later toucher) bool {
 
 func (h *history) check(r *region, offset int, first uint32, kind Kind, me toucher) {
 	if h.flying == first {
-		stop("this %s of offset %d of %s comes before the wait for a cp.async that writes it", accessNames[kind], offset, r.name)
+		stop("this %s of offset %d of %s comes before the wait for a cp.async that writes it", accessNames[kind],
+			offset, r.name)
 	}
 	for theirs, other := range h.by {
 		if other.warp != 0 && (Kind(theirs) != kind || kind == Store) && !other.precedes(me) {
-			stop("race in shared memory: this %s of offset %d of %s and another thread's %s have no barrier between them",
+			stop("race in shared memory: "+
+				"this %s of offset %d of %s and another thread's %s have no barrier between them",
 				accessNames[kind], offset, r.name, accessNames[theirs])
 		}
 	}

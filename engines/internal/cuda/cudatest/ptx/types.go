@@ -30,10 +30,14 @@ type dataType struct {
 
 var types = map[string]dataType{
 	"pred": {bits: 1, kind: 'p'},
-	"b8":   {bits: 8, kind: 'b'}, "b16": {bits: 16, kind: 'b'}, "b32": {bits: 32, kind: 'b'}, "b64": {bits: 64, kind: 'b'},
-	"u8": {bits: 8, kind: 'u'}, "u16": {bits: 16, kind: 'u'}, "u32": {bits: 32, kind: 'u'}, "u64": {bits: 64, kind: 'u'},
-	"s8": {bits: 8, kind: 's'}, "s16": {bits: 16, kind: 's'}, "s32": {bits: 32, kind: 's'}, "s64": {bits: 64, kind: 's'},
-	"f16": {16, 'f', half, false}, "bf16": {16, 'f', brain, false}, "f32": {32, 'f', single, false}, "f64": {64, 'f', double, false},
+	"b8":   {bits: 8, kind: 'b'}, "b16": {bits: 16, kind: 'b'}, "b32": {bits: 32, kind: 'b'},
+	"b64": {bits: 64, kind: 'b'},
+	"u8":  {bits: 8, kind: 'u'}, "u16": {bits: 16, kind: 'u'}, "u32": {bits: 32, kind: 'u'},
+	"u64": {bits: 64, kind: 'u'},
+	"s8":  {bits: 8, kind: 's'}, "s16": {bits: 16, kind: 's'}, "s32": {bits: 32, kind: 's'},
+	"s64": {bits: 64, kind: 's'},
+	"f16": {16, 'f', half, false}, "bf16": {16, 'f', brain, false}, "f32": {32, 'f', single, false},
+	"f64":   {64, 'f', double, false},
 	"f16x2": {32, 'f', half, true}, "bf16x2": {32, 'f', brain, true},
 }
 

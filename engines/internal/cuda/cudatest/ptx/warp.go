@@ -45,7 +45,10 @@ func newWarp(k *Kernel, b *block, index int) *warp {
 		w.fill(slot, value, wholeWarp)
 	}
 	for lane := 0; lane < warpThreads && k.localSize > 0; lane++ {
-		w.local[lane] = &region{name: "local memory", space: localSpace, base: localBase, data: make([]byte, k.localSize), written: make([]byte, k.localSize)}
+		w.local[lane] = &region{
+			name: "local memory", space: localSpace, base: localBase, data: make([]byte, k.localSize),
+			written: make([]byte, k.localSize),
+		}
 	}
 	return w
 }

@@ -123,7 +123,7 @@ func TestASecondRunWaitsForTheCard(t *testing.T) {
 	close(release)
 	first.exits(0)
 	second.exits(0)
-	l.equal("requests in all", requests.Load(), 4)
+	l.equal("total requests", requests.Load(), 4)
 }
 
 const oneRequest = `

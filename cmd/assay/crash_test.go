@@ -191,7 +191,7 @@ func TestAnInterruptedRunRendersWhatItHasAndResumesWithWhatItLacks(t *testing.T)
 	l.startRun("run", "--resume").exits(0)
 	run = l.show("run")
 	l.equal("at the end", run.Status+run.validity(), "passed++--+++")
-	l.equal("requests in all", requests.Load(), 14+3*4)
+	l.equal("total requests", requests.Load(), 14+3*4)
 }
 
 func TestAFullDiskLosesNoFinishedAttempt(t *testing.T) {

@@ -220,7 +220,7 @@ func (l *lab) sharesExactly(args ...string) {
 	}
 	wantRequests, wantArrivals, _ := observe("one")
 	requests, arrivals, senders := observe("two", args...)
-	l.equal("requests in all", len(requests), 47+len(arrivals))
+	l.equal("total requests", len(requests), 47+len(arrivals))
 	l.equal("what the server received", requests, wantRequests)
 	l.equal("arrivals", arrivals, wantArrivals)
 	l.equal("senders", senders, []string{"", "there"})

@@ -15,7 +15,7 @@ import (
 	"assay/internal/record"
 )
 
-// storeSweep stores two trials of made-up requests for each cell.
+// storeSweep stores two trials of synthetic requests for each cell.
 // The page has a table with ratios, and a line and a bar plot.
 func (l *lab) storeSweep(dir string, cells, day int) {
 	measures, both := []string{"m"}, []string{"requests_per_s", "latency_p50_ms"}

@@ -20,7 +20,7 @@ import (
 	"assay/internal/record"
 )
 
-// storeOpenLoad stores one attempt of made-up requests, about 64 at once, whose times vary as a real server's do.
+// storeOpenLoad stores one attempt of synthetic requests, about 64 at once, whose times vary as a real server's do.
 func (l *lab) storeOpenLoad(dir string, requests int) {
 	w, err := artifacts.Create(l.path(dir), &record.Lock{Plan: &plan.Plan{
 		Name: "large", Provisions: []plan.Provision{{Kind: plan.KindEndpoint, Name: "it", Endpoint: &plan.Endpoint{}}},

@@ -158,7 +158,7 @@ func (r *traceReader) addBlocks(list string, tokens int) (start int32, err error
 			return 0, fmt.Errorf("%.40q is not a whole number", id)
 		}
 		if len(r.blocks) > maxBlocks {
-			return 0, fmt.Errorf("more than %d in all: use a part of the trace", maxBlocks)
+			return 0, fmt.Errorf("more than %d in total: use a part of the trace", maxBlocks)
 		}
 		hash := fnv.New64a()
 		hash.Write([]byte(id))

@@ -140,16 +140,16 @@ type Poll struct {
 
 // Corpus is a list of texts that a phase goes through in order, again and again. Each repetition
 // ends its texts with a private-use character of its own. The texts are the rows of the request's
-// data set, or else made up from the plan's seed.
+// data set, or else synthetic, drawn from the plan's seed.
 type Corpus struct {
 	Column string `json:"column"`
 	Texts  int64  `json:"texts,omitempty"` // with a data set, 0 is all
-	// Tokens is the length of all made-up texts together. A data set may give its rows' in TokensColumn.
+	// Tokens is the length of all synthetic texts together. A data set may give its rows' in TokensColumn.
 	Tokens       int64  `json:"tokens,omitempty"`
 	TokensColumn string `json:"tokens_column,omitempty"`
 }
 
-// ShortestText is the fewest words that keep made-up texts apart.
+// ShortestText is the fewest words that keep synthetic texts apart.
 const ShortestText = 4
 
 // KServe is an inference request of the KServe v2 protocol.

@@ -23,7 +23,7 @@ type Attempt struct {
 	Seed     uint64   `json:"seed,string"`         // of its arrivals and inputs
 	TextSeed int64    `json:"text_seed,omitempty"` // the lock's
 	Servers  []Server `json:"servers,omitempty"`
-	// Workload is set if the inputs came from a file or were made up as prompts.
+	// Workload is set if the inputs came from a file or were synthetic prompts.
 	Workload *Workload `json:"workload,omitempty"`
 	// Reference is the attempt whose replies this one's were compared with, which may be itself.
 	Reference int `json:"reference,omitempty"`
@@ -74,7 +74,7 @@ type Workload struct {
 	Read    int64            `json:"rows_read,omitempty"`
 	Used    int64            `json:"rows_used,omitempty"`
 	Skipped map[string]int64 `json:"rows_skipped,omitempty"` // by reason
-	// Lengths says what counted the tokens of made-up prompts: one of the Lengths constants.
+	// Lengths says what counted the tokens of synthetic prompts: one of the Lengths constants.
 	Lengths string `json:"lengths,omitempty"`
 	Model   string `json:"model,omitempty"` // as sent
 	// Members are the optional ones that an openai request's body had, before its extra_body was applied.
@@ -101,7 +101,10 @@ type Replay struct {
 // LeastPromptLimit is below any server's context, so that a count under it is no sign of a cut.
 const LeastPromptLimit = 256
 
-// What counted the tokens of made-up prompts.
+// SyntheticCorpus is the format of a workload whose texts were drawn from the seed. Stored runs fix its spelling.
+const SyntheticCorpus = "made-up corpus"
+
+// What counted the tokens of synthetic prompts.
 const (
 	LengthsByServer    = "server"
 	LengthsByTokenizer = "tokenizer"

@@ -33,7 +33,7 @@ func addCache(all values, attempt *record.Attempt, counters table.Batches[record
 		if hits < 0 || hits > counted || math.Abs(counted-prompts) > counterSlack*prompts {
 			unknown := missing("the server's counters are of other requests than the window's")
 			all[metric.CachedTokenShare], all[metric.CacheExcessShare] = unknown, unknown
-			// Whatever else it served, it computed no more of the window's prompts than it did in all.
+			// Whatever else it served, it computed no more of the window's prompts than its total.
 			if hits <= counted && counted > prompts {
 				excess := cacheExcess(number(hits/counted), counted, attempt.Workload)
 				if excess.Number != nil && *excess.Number > 0 {

@@ -32,7 +32,7 @@ func (c *corpusTokens) report(all values) {
 			return missing("the corpus has no tokens_column")
 		}
 		return with(number(count),
-			when(c.tokens.estimated > 0, "The corpus is made up, and each of its words is counted as one token."))
+			when(c.tokens.estimated > 0, "The corpus is synthetic, and each of its words is counted as one token."))
 	}
 	all[metric.InputTokensTotal] = value(float64(c.tokens.total))
 	all[metric.InputTokensMean] = quotient(all[metric.InputTokensTotal], all[metric.RequestsOK], noSuccess)

@@ -67,7 +67,7 @@ func readGuideFigures(o object) {
 	}
 }
 
-// guideLength finds a length of made-up prompts, in "prompt_tokens=256,..." or in JSON,
+// guideLength finds a length of synthetic prompts, in "prompt_tokens=256,..." or in JSON,
 // which may itself be in a string.
 var guideLength = regexp.MustCompile(`\b(prompt|output)_tokens[\\"']*\s*[=:]\s*(\d+)`)
 

@@ -2,7 +2,7 @@
 #
 # The defaults are the published method: the fleet of fleet-capacity at 288 clients and five delays, a
 # confirmation at 432 clients, and a direct test of the encoder. The authors' model and texts are not public, so
-# DistilBERT and made-up texts of the same total length stand in. Each row has six trials, the fleet's
+# DistilBERT and synthetic texts of the same total length stand in. Each row has six trials, the fleet's
 # with a short warm-up, and one measure serves for both of the source's runs at 432 clients.
 #
 #   assay run .                              meant for an NVIDIA GPU; hosts.hcl spreads it over machines

@@ -14,7 +14,7 @@ variable "outstanding" {
 }
 
 variable "promote" {
-  description = "the share of chunks that go to the encoder; with the made-up corpus this gives about the published 13,700 a trial"
+  description = "the share of chunks that go to the encoder; with the synthetic corpus this gives about the published 13,700 a trial"
   default     = 0.22
 }
 
@@ -37,7 +37,7 @@ variable "chunk_tokens" { default = 256 }
 variable "max_batch" { default = 16 }
 
 variable "dataset" {
-  description = "your own texts, in a column called text; without it they are made up from the seed"
+  description = "your own texts, in a column called text; without it they are synthetic, drawn from the seed"
   type        = string
   default     = null
 }
@@ -52,7 +52,7 @@ variable "texts" { default = 14774 }
 variable "repetitions" { default = 3 }
 
 variable "tokens" {
-  description = "of all the made-up texts together"
+  description = "of all the synthetic texts together"
   default     = 2939871
 }
 

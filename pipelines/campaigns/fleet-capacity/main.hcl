@@ -2,7 +2,7 @@
 #
 # The defaults are the published method: 12 gateways of 3 workers, batches of up to 16 chunks of 256
 # tokens with a delay of 15 ms, and for each number of clients 14,774 texts sent three times to workers
-# that were just restarted. The authors' model and texts are not public, so DistilBERT and made-up texts
+# that were just restarted. The authors' model and texts are not public, so DistilBERT and synthetic texts
 # of the same total length stand in. Each row has six trials, and a short warm-up with other nonces.
 #
 #   assay run .                              meant for an NVIDIA GPU; hosts.hcl spreads it over machines

@@ -11,7 +11,7 @@ report "llm-serving" {
     headline = true
     body     = <<-EOT
       Alone, a user of ${var.arms[0]} gets ${figure("output_tokens_per_user_per_s", local.lead_cell)}.
-      At ${local.busy_cell.clients} chat users it serves ${figure("output_tokens_per_s", local.busy_cell)} in all,
+      At ${local.busy_cell.clients} chat users it serves ${figure("output_tokens_per_s", local.busy_cell)} in total,
       with a median first token after ${figure("ttft_p50_ms", local.busy_cell)}.
       ${join(" ", [for arm in var.arms : "At that load, ${arm} serves ${figure("output_tokens_per_s", merge(local.busy_cell, { target = arm }))}." if arm != var.arms[0]])}
     EOT

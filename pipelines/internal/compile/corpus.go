@@ -18,15 +18,15 @@ var corpusSpec = &schema.Spec{Type: "corpus", Single: true, Settings: []schema.S
 	},
 	{
 		Name: "tokens", Type: whole(1, 10_000_000_000),
-		Doc: "without a `dataset`: the words of all the made-up texts together",
+		Doc: "without a `dataset`: the words of all the synthetic texts together",
 	},
 	{Name: "tokens_column", Type: str, Doc: "with a `dataset`: the column that gives each text's tokens"},
 }}
 
-// longestMeanText bounds the memory of a made-up text.
+// longestMeanText bounds the memory of a synthetic text.
 const longestMeanText = 100_000
 
-// corpusScope compiles a request's corpus block, if it has one, and adds the one column of a made-up corpus.
+// corpusScope compiles a request's corpus block, if it has one, and adds the one column of a synthetic corpus.
 func (c *compiler) corpusScope(request *schema.Block, cl *cell, in scope) scope {
 	block := request.Find("corpus", "")
 	if block == nil {
@@ -46,7 +46,7 @@ func (c *compiler) corpusScope(request *schema.Block, cl *cell, in scope) scope 
 	case !around.sure("dataset") || !s.sure("column"):
 		return in.withUnknown("row", anyShape)
 	case around.has("dataset"):
-		s.refuse("is the size of a made-up corpus. A dataset gives its texts' lengths in tokens_column", "tokens")
+		s.refuse("is the size of a synthetic corpus. A dataset gives its texts' lengths in tokens_column", "tokens")
 		columns := around.datasetColumns()
 		for _, setting := range []string{"column", "tokens_column"} {
 			if name := get[string](s, setting); name != "" && around.sure("dataset") &&
@@ -61,7 +61,7 @@ func (c *compiler) corpusScope(request *schema.Block, cl *cell, in scope) scope 
 	case !s.sure("texts", "tokens"):
 	case !s.has("texts") || !s.has("tokens"):
 		c.problems.Add(block.At, "Missing setting",
-			"Without a dataset in the request, a corpus is made up, and needs its size: texts and tokens.")
+			"Without a dataset in the request, a corpus is synthetic, and needs its size: texts and tokens.")
 	case corpus.Tokens < plan.ShortestText*corpus.Texts || corpus.Tokens > longestMeanText*corpus.Texts:
 		s.fail("tokens", "counts all %d texts together, and must give each from %d to %d on average", corpus.Texts,
 			plan.ShortestText, longestMeanText)

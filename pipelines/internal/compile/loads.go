@@ -26,7 +26,7 @@ var (
 var (
 	lengthSettings = []schema.Setting{
 		{Name: "duration", Type: span, Doc: "the length of the window"},
-		{Name: "requests", Type: whole(1, maxRequests), Doc: "or the number of requests, in all"},
+		{Name: "requests", Type: whole(1, maxRequests), Doc: "or the total number of requests"},
 	}
 	inFlightSettings = []schema.Setting{
 		{

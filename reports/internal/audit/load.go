@@ -154,7 +154,7 @@ func shortOutput(m *model, h *hits) {
 			}
 			h.onArm(a, severity, short, "%s tokens on average, of %s", length.text, format.Whole(asked))
 		case asked == 0 && gap > someShortfall && !a.mayStopEarly:
-			h.onArm(a, Warning, offLength, "off by %s in all", format.Percent(gap))
+			h.onArm(a, Warning, offLength, "off by %s in total", format.Percent(gap))
 		case a.basis == planned && a.mayStopEarly && asked > 1:
 			h.onArm(a, Note, mayStop, "ignore_eos is off, so %s tokens is only a limit", format.Whole(asked))
 		}

@@ -59,7 +59,7 @@ type setup struct {
 	noCardFound  bool   // it was given a GPU that the run could not see, and does not say where it computed
 	willWatch    bool   // a run will sample its card
 	heatChecked  bool   // by a lock, a cool-down or a gate
-	newText      bool   // its prompts are made up anew for each run
+	newText      bool   // its prompts are drawn anew for each run
 	alreadyUp    bool   // the run did not start the server
 	repeats      string // how inputs come to be sent again in later trials
 	repeatsAlone string // how they do within a trial, which no reset prevents

@@ -67,7 +67,7 @@ func corpus(cell *plan.Cell) doc.Text {
 	}
 	texts := doc.Line("The texts of the column ", doc.Code(c.Column))
 	if cell.Request.Dataset == "" {
-		texts = doc.Line(format.Count(c.Texts, "made-up text"), ", of ", format.Count(c.Tokens, "token"), " in all,")
+		texts = doc.Line(format.Count(c.Texts, "synthetic text"), ", of ", format.Count(c.Tokens, "token"), " in total,")
 	} else if c.Texts > 0 {
 		texts = doc.Line("The first ", format.Count(c.Texts, "text"), " of the column ", doc.Code(c.Column))
 	}
@@ -127,7 +127,7 @@ const (
 	fromTrace   = "trace"
 	fromText    = "text"
 	fromDataset = "data set"
-	madeUp      = "made up"
+	synthetic      = "synthetic"
 )
 
 func promptSource(cell *plan.Cell) string {
@@ -139,7 +139,7 @@ func promptSource(cell *plan.Cell) string {
 	case cell.Request.Dataset != "":
 		return fromDataset
 	}
-	return madeUp
+	return synthetic
 }
 
 // fixedPrompt reports whether every request has the very same prompt. Of a sensitive one, that cannot be seen.
@@ -155,9 +155,9 @@ func prompts(cells []*plan.Cell) []doc.Text {
 	switch promptSource(cells[0]) {
 	case fromTrace:
 		if cells[0].Load.OwnPrompts {
-			return []doc.Text{doc.Line("Prompts are the trace’s own, or are made up where it gives only a length.")}
+			return []doc.Text{doc.Line("Prompts are the trace’s own, or are synthetic where it gives only a length.")}
 		}
-		return []doc.Text{doc.Line("Prompts are made up, with the trace’s lengths.")}
+		return []doc.Text{doc.Line("Prompts are synthetic, with the trace’s lengths.")}
 	case fromText:
 		return append(Each(cells, func(c *plan.Cell) doc.Text {
 			return doc.Line("The prompt is ",
@@ -168,7 +168,7 @@ func prompts(cells []*plan.Cell) []doc.Text {
 			return doc.Line("Prompts are the rows of ", doc.Code(c.Request.Dataset), ".")
 		})
 	}
-	text := doc.Line("Prompts are made up from the seed, of ", either(cells, AskedInput),
+	text := doc.Line("Synthetic prompts are drawn from the seed, of ", either(cells, AskedInput),
 		" tokens with any chat template")
 	if shared := either(cells,
 		func(c *plan.Cell) string { return format.Whole(c.Request.OpenAI.SharedPrefixTokens) }); shared != "0" {
@@ -207,7 +207,7 @@ func extraBody(cell *plan.Cell) doc.Text {
 
 // AskedInput spells the prompt length of an openai request, or gives "" if its rows or its text decide that.
 func AskedInput(cell *plan.Cell) string {
-	if promptSource(cell) != madeUp {
+	if promptSource(cell) != synthetic {
 		return ""
 	}
 	return length(cell.Request.OpenAI.InputTokens)

@@ -39,8 +39,8 @@ var labels = map[string]string{
 	metric.ClientCPU:        "Load generator CPU",
 	metric.ClientsReached:   "Clients reached",
 
-	metric.InputTokensTotal:  "Prompts in all",
-	metric.OutputTokensTotal: "Replies in all",
+	metric.InputTokensTotal:  "Total prompt tokens",
+	metric.OutputTokensTotal: "Total reply tokens",
 	metric.InputTokensMean:   "Prompt length",
 	metric.OutputTokensMean:  "Reply length",
 	metric.InputTokensPerS:   "Input throughput",

@@ -75,7 +75,9 @@ func origin(w *record.Workload) doc.Text {
 	case w.File == "" && w.Format == "fixed":
 		return doc.Line("One fixed prompt.")
 	case w.File == "" && w.Format == "synthetic":
-		return doc.Line("Made-up prompts.")
+		return doc.Line("Synthetic prompts.")
+	case w.Format == record.SyntheticCorpus:
+		return doc.Line("A synthetic corpus.")
 	case w.File == "":
 		return doc.Line("Inputs: ", w.Format, ".")
 	}
@@ -85,7 +87,7 @@ func origin(w *record.Workload) doc.Text {
 		text = doc.Line(text, "; skipped ", byCause(w.Skipped))
 	}
 	if w.Lengths != "" {
-		return doc.Line(text, ". Prompts are made up to fit.")
+		return doc.Line(text, ". Prompts are synthetic, to fit.")
 	}
 	return doc.Line(text, ".")
 }

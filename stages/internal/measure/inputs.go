@@ -43,7 +43,7 @@ func (o *observation) phase(which record.Phase, requests int64, duration plan.Du
 	}
 }
 
-// addUnshared sums the generators' counts, unless made-up prompts are too short to differ. They have no salt.
+// addUnshared sums the generators' counts, unless synthetic prompts are too short to differ. They have no salt.
 func addUnshared(cell *plan.Cell, described *record.Workload, endings []agent.Ending) {
 	if described == nil || described.Repeated && cell.MakesUpPrompts() {
 		return

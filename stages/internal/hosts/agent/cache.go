@@ -20,7 +20,7 @@ func (s *Agent) targetIsLlama() bool {
 }
 
 // cacheSalt gives what keeps the attempt's prompts apart from equal ones in a server's cache. It is empty if the server
-// has no salts, or can have seen no prompt: made-up ones are new, unless another target leads to the same server.
+// has no salts, or can have seen no prompt: synthetic ones are new, unless another target leads to the same server.
 func (s *Agent) cacheSalt() string {
 	a := s.attempt
 	if a.cell.Request.OpenAI == nil || s.targetIsLlama() {

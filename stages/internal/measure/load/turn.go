@@ -53,7 +53,7 @@ func (t turn) open() (workload.Input, *record.Exchange) {
 	exchange := record.NewExchange()
 	exchange.Row, exchange.Turn, exchange.Expected = input.Row, t.number(), input.Expected
 	if text := input.Text; text != nil {
-		exchange.InputTokens, exchange.InputEstimated = text.Tokens, text.MadeUp
+		exchange.InputTokens, exchange.InputEstimated = text.Tokens, text.Synthetic
 	}
 	return input, exchange
 }

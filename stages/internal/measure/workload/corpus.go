@@ -13,14 +13,14 @@ import (
 	"assay/internal/record"
 )
 
-// corpus is a list of texts: the first rows of a data set, or made up.
+// corpus is a list of texts: the first rows of a data set, or synthetic.
 type corpus struct {
 	plan.Corpus
 	texts     []Text
 	columns   []string // as the request spells them
 	described record.Workload
 
-	set   *dataset.Set // nil if made up
+	set   *dataset.Set // nil if synthetic
 	words *alphabet
 	seed  seed
 	// firstNonce differs from run to run, since a data set's texts do not.
@@ -67,7 +67,7 @@ func (c *corpus) read(l *Library, cell *plan.Cell, want dataset.Want) error {
 // makeUp shares the tokens out so that most texts are short and a few are four times the mean. It
 // uses whole numbers only, so every machine makes the same corpus.
 func (c *corpus) makeUp(s seed) {
-	c.words, c.seed, c.described = estimate(plan.APICompletions), s, record.Workload{Format: "made-up corpus"}
+	c.words, c.seed, c.described = estimate(plan.APICompletions), s, record.Workload{Format: record.SyntheticCorpus}
 	weight := func(i int64) uint64 {
 		drawn := s.with(forInputLength).with(uint64(i))
 		return uint64(1+drawn.below(1000)) * uint64(1+drawn.with(0).below(1000))
@@ -80,7 +80,7 @@ func (c *corpus) makeUp(s seed) {
 		sum += weight(i)
 		high, low := bits.Mul64(sum, uint64(c.Tokens-plan.ShortestText*c.Texts))
 		upTo, _ := bits.Div64(high, low, total)
-		c.texts, given = append(c.texts, Text{Tokens: plan.ShortestText + int64(upTo-given), MadeUp: true}), upTo
+		c.texts, given = append(c.texts, Text{Tokens: plan.ShortestText + int64(upTo-given), Synthetic: true}), upTo
 	}
 }
 

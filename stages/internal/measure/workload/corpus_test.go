@@ -33,7 +33,7 @@ func withoutNonce(input Input) (string, rune) {
 	return text[:len(text)-size], nonce
 }
 
-func TestAMadeUpCorpusHasExactlyItsSizeAndANonceForEachRepetition(t *testing.T) {
+func TestASyntheticCorpusHasExactlyItsSizeAndANonceForEachRepetition(t *testing.T) {
 	for _, size := range []plan.Corpus{
 		{Texts: 14774, Tokens: 2939871}, {Texts: 500, Tokens: 500 * plan.ShortestText}, {Texts: 1, Tokens: 77},
 	} {

@@ -54,7 +54,7 @@ type Input struct {
 // Text describes a text of a corpus.
 type Text struct {
 	Tokens int64 // without the nonce; or record.Unknown
-	MadeUp bool  // each word is taken for a token
+	Synthetic bool  // each word is taken for a token
 }
 
 // Message is one part of a chat.

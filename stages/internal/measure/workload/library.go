@@ -85,7 +85,7 @@ func (l *Library) admit(cell *plan.Cell) error {
 	openai := cell.Request.OpenAI
 	switch {
 	case openai == nil:
-	case openai.SharedPrefixTokens > 0 && (!madeUp(cell) || cell.Load.ReplaysTrace()):
+	case openai.SharedPrefixTokens > 0 && (!isSynthetic(cell) || cell.Load.ReplaysTrace()):
 		return fault.BadInputf(
 			"shared_prefix_tokens goes only with input_tokens, not with a prompt, a data set or a trace")
 	case openai.Tokenizer != "":
@@ -108,19 +108,19 @@ func (l *Library) rowsOf(cell *plan.Cell, want dataset.Want) (*dataset.Set, erro
 		func(path string) (*dataset.Set, error) { return dataset.Prompts(path, want) })
 }
 
-// madeUp reports whether a cell's prompts are made to a length.
-func madeUp(cell *plan.Cell) bool {
+// isSynthetic reports whether a cell's prompts are made to a length.
+func isSynthetic(cell *plan.Cell) bool {
 	openai := cell.Request.OpenAI
 	return openai != nil && (cell.Load.ReplaysTrace() || openai.Prompt.IsZero() && cell.Request.Dataset == "")
 }
 
 func usesRows(cell *plan.Cell) bool {
-	return cell.Request.Dataset != "" && (!madeUp(cell) || len(columnsOf(cell)) > 0)
+	return cell.Request.Dataset != "" && (!isSynthetic(cell) || len(columnsOf(cell)) > 0)
 }
 
 func (l *Library) wanted(cell *plan.Cell) dataset.Want {
 	want := dataset.Want{Columns: columnsOf(cell), Expected: l.matchesExpected(cell)}
-	if madeUp(cell) {
+	if isSynthetic(cell) {
 		return want
 	}
 	return want.For(cell.Request.OpenAI)

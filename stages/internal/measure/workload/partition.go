@@ -130,7 +130,7 @@ func (l *Library) demand(d *partition, rowsFor func(plan.Load, int64) int64) (or
 	return order, largest
 }
 
-// tally gives the rows that a phase is known to take in all, and how many attempts take an unknown number.
+// tally gives the rows that a phase is known to take in total, and how many attempts take an unknown number.
 func tally(order []*shares, phase int) (counted, timed int64) {
 	for _, s := range order {
 		if s.timed[phase] {

@@ -87,7 +87,7 @@ func (w *Workload) fromRows(
 	d := w.partition
 	source := func(pool []int32, start int64, s seed) *rows {
 		r := &rows{set: d.set, pool: pool, start: start, columns: columnsOf(w.cell), seed: s}
-		if openai := w.cell.Request.OpenAI; openai != nil && !madeUp(w.cell) {
+		if openai := w.cell.Request.OpenAI; openai != nil && !isSynthetic(w.cell) {
 			r.openai, r.prompt = openai, newTemplate(openai.Prompt.Reveal())
 		}
 		return r
@@ -170,7 +170,7 @@ func (s standIn) Input(n int64) Input {
 	return standInFor(s.rows.Input(n), (s.rows.seed ^ s.key).serial(n))
 }
 
-// standInFor makes up a prompt about as long as an input's text and tools, so that no cache learns those.
+// standInFor draws a synthetic prompt about as long as an input's text and tools, so that no cache learns those.
 func standInFor(input Input, serial uint64) Input {
 	const bytesPerToken = 4
 	size := len(input.Members["tools"])

@@ -73,9 +73,9 @@ func (l *Library) findSharing(w *Workload) {
 		}
 	case w.trace != nil && w.trace.BlockTokens > 0:
 		key, find = fmt.Sprintf("%p %d", w.trace, w.alphabet.overhead), w.blockSharing
-	case w.partition != nil && !madeUp(w.cell):
+	case w.partition != nil && !isSynthetic(w.cell):
 		key, find = fmt.Sprintf("%p %q", w.partition.set, openai.Prompt.Reveal()), w.rowSharing
-	case !madeUp(w.cell):
+	case !isSynthetic(w.cell):
 		w.fixedTokens = fewestTokens([]byte(openai.Prompt.Reveal()))
 		return
 	default:

@@ -51,7 +51,7 @@ func (l *Library) Prepare(ctx context.Context, cell *plan.Cell, model string, se
 	if cell.Request.KServe != nil {
 		return w, w.prepareTensors(ctx, server)
 	}
-	if !madeUp(cell) {
+	if !isSynthetic(cell) {
 		l.findSharing(w)
 		return w, nil
 	}

@@ -14,9 +14,12 @@ const namingScripts = `
 variable "token" { sensitive = true }
 provision "process" "it" {
   command = [
-    "./bin/start", self.port, "srv.py", "--config=conf/app.yaml", "--template", "tokenizer.json", "shebang", "absent.py", "conf",
-    ".env", ".hidden/a.py", "prod.env", "tls.key", "tls.pem", "my.vars.hcl", "server.log", "secrets.py", "auth.json", "results.json", "--out", "last.json",
-    "--key-file=k.json", "holds.py", "literal.py", "login.yaml", "inline.conf", "notes.txt", "large.py", "away.py", "alias.yaml", "../outside.py",
+    "./bin/start", self.port, "srv.py", "--config=conf/app.yaml", "--template", "tokenizer.json", "shebang",
+    "absent.py", "conf",
+    ".env", ".hidden/a.py", "prod.env", "tls.key", "tls.pem", "my.vars.hcl", "server.log", "secrets.py", "auth.json",
+    "results.json", "--out", "last.json",
+    "--key-file=k.json", "holds.py", "literal.py", "login.yaml", "inline.conf", "notes.txt", "large.py", "away.py",
+    "alias.yaml", "../outside.py",
   ]
   version_command = ["version.sh"]
 }

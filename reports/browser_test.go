@@ -23,10 +23,12 @@ const inspector = `<!doctype html><body><script type="module">
 const found = [], seen = {links: 0, images: 0, drawings: 0}, texts = new Map();
 const get = url => texts.get(url) ?? texts.set(url, fetch(url).then(r => r.ok ? r.text() : null)).get(url);
 for (const page of %s) {
-  const frame = document.body.appendChild(document.createElement("iframe")), say = what => found.push(page + ": " + what);
+  const frame = document.body.appendChild(document.createElement("iframe"));
+  const say = what => found.push(page + ": " + what);
   await new Promise(done => { frame.onload = done; frame.src = page; });
   const inside = frame.contentDocument;
-  for (const entry of frame.contentWindow.performance.getEntriesByType("resource")) say("loads " + new URL(entry.name).pathname);
+  for (const entry of frame.contentWindow.performance.getEntriesByType("resource"))
+    say("loads " + new URL(entry.name).pathname);
   for (const width of [1200, 360]) {
     frame.style.width = width + "px";
     if (inside.documentElement.scrollWidth > width) say("scrolls sideways at " + width);
@@ -37,13 +39,15 @@ for (const page of %s) {
     const box = svg.getBoundingClientRect();
     for (const label of svg.querySelectorAll("text")) {
       const own = label.getBoundingClientRect();
-      if (own.width > 0 && (own.left < box.left - 1 || own.right > box.right + 1 || own.top < box.top - 1 || own.bottom > box.bottom + 1)) say("cuts off " + label.textContent);
+      if (own.width > 0 && (own.left < box.left - 1 || own.right > box.right + 1 ||
+        own.top < box.top - 1 || own.bottom > box.bottom + 1)) say("cuts off " + label.textContent);
     }
   }
   for (const href of new Set([...inside.links].map(link => link.href))) {
     const url = new URL(href), text = url.origin == location.origin && await get(url.pathname);
     seen.links++;
-    if (!text || url.hash && !text.includes('id="' + url.hash.slice(1) + '"')) say("leads nowhere with " + url.pathname + url.hash);
+    if (!text || url.hash && !text.includes('id="' + url.hash.slice(1) + '"'))
+      say("leads nowhere with " + url.pathname + url.hash);
     if (text && /\.(svg|png)$/.test(url.pathname)) {
       const image = new Image();
       image.src = href;

@@ -75,7 +75,8 @@ func newBench(t *testing.T) bench {
 	l.env = append(l.env, "ASSAY_VAR_url="+b.url)
 	l.write("nginx.conf",
 		fmt.Sprintf(`daemon off; master_process off; pid nginx.pid; events { worker_connections 4096; }
-		http { access_log off; keepalive_requests 100000000; client_body_temp_path t; proxy_temp_path t; fastcgi_temp_path t; uwsgi_temp_path t; scgi_temp_path t;
+		http { access_log off; keepalive_requests 100000000; client_body_temp_path t; proxy_temp_path t;
+		fastcgi_temp_path t; uwsgi_temp_path t; scgi_temp_path t;
 		server { listen %s; location / { return 200 "hello\n"; } } }`, listener.Addr()))
 	nginx := l.start("taskset", "-c", serverCore, "nginx", "-p", l.dir, "-c", "nginx.conf", "-e", "stderr")
 	t.Cleanup(func() { _ = nginx.Wait() })

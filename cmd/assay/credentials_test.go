@@ -138,7 +138,9 @@ func TestAFileWithAKeyCannotBeShared(t *testing.T) {
 func TestPackAndSiteRefuseAKeyThatAServerMadeUp(t *testing.T) {
 	t.Parallel()
 	l := newLab(t, `
-provision "process" "server" { command = ["sh", "-c", "cat said.txt; exec mock $0", self.port, "--api-key", nonsensitive("`+marker("public")+`")] }
+provision "process" "server" {
+  command = ["sh", "-c", "cat said.txt; exec mock $0", self.port, "--api-key", nonsensitive("`+marker("public")+`")]
+}
 measure "m" {
   repeats = 1
   load "closed" {

@@ -136,7 +136,10 @@ func TestASweepGoesOnWithoutASettingThatCannotStart(t *testing.T) {
 	t.Parallel()
 	l := newLab(t, `
 provision "process" "server" {
-  command = ["sh", "-c", "test $1 = 1 -o -e room && exec mock $0; echo $1 >>starts; echo loading; echo out of memory; exit 9", self.port, sweep.size]
+  command = [
+    "sh", "-c", "test $1 = 1 -o -e room && exec mock $0; echo $1 >>starts; echo loading; echo out of memory; exit 9",
+    self.port, sweep.size,
+  ]
 }
 measure "m" {
   repeats = 2

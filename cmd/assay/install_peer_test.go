@@ -33,7 +33,8 @@ func TestPeerThePackagesUnpackAndRunAnywhere(t *testing.T) {
 	l.start("make", "-C", root, "dist").exits(0)
 	l.start("sh", "-ec", `(cd "$0/dist" && sha256sum --check SHA256SUMS)
 		for name in $(cut -c 67- "$0/dist/SHA256SUMS"); do
-			case $name in *.deb) dpkg-deb --extract "$0/dist/$name" deb ;; *) mkdir tar && tar -xf "$0/dist/$name" -C tar --strip-components=1 ;; esac
+			case $name in *.deb) dpkg-deb --extract "$0/dist/$name" deb ;;
+			*) mkdir tar && tar -xf "$0/dist/$name" -C tar --strip-components=1 ;; esac
 		done`, root).exits(0)
 	for _, prefix := range []string{"deb/usr", "tar"} {
 		assay := l.path(prefix + "/bin/assay")

@@ -174,7 +174,8 @@ variable "data" { default = "" }
 variable "weights" { site = true }
 provision "process" "it" {
   command = [
-    "./start.sh", self.port, "${var.data}/model.bin", "${var.data}/shards/1", "${var.data}/shards/2", "big.bin", var.weights,
+    "./start.sh", self.port, "${var.data}/model.bin", "${var.data}/shards/1", "${var.data}/shards/2",
+    "big.bin", var.weights,
   ]
   hash_files = ["start.sh", "${var.data}/model.bin", "${var.data}/shards", "big.bin", var.weights]
 }

@@ -15,9 +15,11 @@ import (
 	"testing"
 )
 
-const tritonConfig = `{"backend": "python", "max_batch_size": 16, "dynamic_batching": {"max_queue_delay_microseconds": 0},
+const tritonConfig = `{"backend": "python", "max_batch_size": 16,
+	"dynamic_batching": {"max_queue_delay_microseconds": 0},
 "instance_group": [{"kind": "KIND_CPU"}], "output": [{"name": "logits", "data_type": "TYPE_FP32", "dims": [2]}],
-"input": [{"name": "input_ids", "data_type": "TYPE_INT32", "dims": [-1]}, {"name": "attention_mask", "data_type": "TYPE_INT32", "dims": [-1]}]}`
+"input": [{"name": "input_ids", "data_type": "TYPE_INT32", "dims": [-1]}, {"name": "attention_mask",
+	"data_type": "TYPE_INT32", "dims": [-1]}]}`
 
 // tritonModel logs the rows of each batch, which is a count that owes nothing to Triton's statistics.
 const tritonModel = `

@@ -29,11 +29,14 @@ func has(found []Found, value string) bool {
 
 func TestNamesOfCredentialsAreToldFromTheWordsOfTheField(t *testing.T) {
 	for want, names := range map[role]string{
-		certain: `Authorization Proxy-Authorization x-api-key x-goog-api-key Ocp-Apim-Subscription-Key --api-key --hf-token
-			--admin-api-key HF_TOKEN HUGGING_FACE_HUB_TOKEN VLLM_API_KEY AWS_SECRET_ACCESS_KEY LITELLM_MASTER_KEY PGPASSWORD
+		certain: `Authorization Proxy-Authorization x-api-key x-goog-api-key Ocp-Apim-Subscription-Key --api-key
+		--hf-token
+			--admin-api-key HF_TOKEN HUGGING_FACE_HUB_TOKEN VLLM_API_KEY AWS_SECRET_ACCESS_KEY LITELLM_MASTER_KEY
+			PGPASSWORD
 			api_keys apiKey accessToken client_secret token API_KEY_2`,
 		doubtful: "key --key GROQ_KEY sig auth",
-		ordinary: `max_tokens --tokenizer TOKENIZERS_PARALLELISM --max-num-batched-tokens ssh_key --ssl-keyfile --api-key-file
+		ordinary: `max_tokens --tokenizer TOKENIZERS_PARALLELISM --max-num-batched-tokens ssh_key --ssl-keyfile
+		--api-key-file
 			HF_TOKEN_PATH eos_token pad_token_id stop_token_ids time_to_first_token joules_per_token prompt_cache_key
 			Idempotency-Key SSH_AUTH_SOCK tokens sweep_key author monkey --tokenizer-mode`,
 	} {
@@ -48,7 +51,8 @@ func TestNamesOfCredentialsAreToldFromTheWordsOfTheField(t *testing.T) {
 func TestPlaceholdersPathsAndReferencesAreNoCredentials(t *testing.T) {
 	for value := range strings.FieldsSeq(
 		`EMPTY 1 none None 131072 token-abc123 sk-1234 sk-no-key-required not-needed lm-studio
-		ollama YOUR_API_KEY <your-key> $HF_TOKEN ${input.id} ~/.ssh/id_ed25519 /run/secrets/hf certs/tls.key sk-xxxxxxxx <|eot_id|>`) {
+		ollama YOUR_API_KEY <your-key> $HF_TOKEN ${input.id} ~/.ssh/id_ed25519 /run/secrets/hf certs/tls.key
+		sk-xxxxxxxx <|eot_id|>`) {
 		if found := InValue("api_key", value, InText); found != nil {
 			t.Errorf("%s is taken for %v", value, found)
 		}

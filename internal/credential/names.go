@@ -69,7 +69,8 @@ var (
 	// fillerWord has the words of what manuals tell their readers to send to a server that checks no key.
 	fillerWord = among(`empty none null nil true false yes no not on off auto default unset unused disabled enabled
 		required needed optional dummy fake mock test testing example sample demo placeholder redacted sensitive
-		changeme change me your my the a an any anything some here insert replace public local localhost dev user tenant client
+		changeme change me your my the a an any anything some here insert replace public local localhost dev user
+		tenant client
 		sk hf api apikey key token secret password bearer basic access auth abc foo bar ollama lm studio lmstudio vllm
 		sglang llama cpp openai include omit same origin string str`)
 	notLiteral = regexp.MustCompile(`\$[{(]|^\$\w+$|^[<{\[(%@]|^-+[a-z]|\{\w*\}|\*\*\*|\.\.\.|` +

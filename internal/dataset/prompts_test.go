@@ -43,7 +43,8 @@ func TestEachShapeOfPromptIsRecognised(t *testing.T) {
 			"sharegpt", "u:Q"},
 		{"a.json",
 			`{"conversations":[{"from":"system","value":"S"},{"from":"human","value":"1"},{"from":"gpt","value":"a"},
-			{"from":"human","value":"2"},{"from":"gpt","value":"b"},{"from":"human","value":"3"},{"from":"gpt","value":"c"}]}`, "sharegpt", "s:S u:1 | u:2 | u:3"},
+			{"from":"human","value":"2"},{"from":"gpt","value":"b"},{"from":"human","value":"3"},{"from":"gpt",
+			"value":"c"}]}`, "sharegpt", "s:S u:1 | u:2 | u:3"},
 	} {
 		set, err := Prompts(save(t, c.name, c.content), Want{Turns: true})
 		if err != nil {

@@ -45,7 +45,8 @@ func Headline(traits plan.Traits) []string {
 
 var tokenMetrics = where(streamed, slices.Concat(
 	timings(FirstByte, Lower, "the time from when a successful request was due to the first byte of its reply"),
-	timings(TTFT, Lower, "the time to first token: from when a successful request was due to its first token, with text or without"),
+	timings(TTFT, Lower,
+		"the time to first token: from when a successful request was due to its first token, with text or without"),
 	timings(FirstAnswer, Lower,
 		"the time from when a successful request was due to its first content or tool call, past any reasoning"),
 	timings(TPOT, Lower, "a successful request's time from its first event with a token to its last, "+

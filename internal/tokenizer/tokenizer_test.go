@@ -17,10 +17,14 @@ import (
 
 const (
 	byteLevel = `"pre_tokenizer":{"type":"ByteLevel","add_prefix_space":false},"decoder":{"type":"ByteLevel"},
-		"added_tokens":[{"id":900,"content":"<é>","special":true},{"id":901,"content":"<é>>"},{"id":902,"content":"<m>","lstrip":true,"rstrip":true}]`
-	sentencePiece = `"normalizer":{"type":"Sequence","normalizers":[{"type":"Prepend","prepend":"▁"},{"type":"Replace","pattern":{"String":" "},"content":"▁"}]},
-		"post_processor":{"type":"TemplateProcessing","single":[{"SpecialToken":{"id":"<s>"}},{"Sequence":{"id":"A"}}],"special_tokens":{"<s>":{"ids":[900]}}},
-		"decoder":{"type":"Sequence","decoders":[{"type":"Replace","pattern":{"String":"▁"},"content":" "},{"type":"ByteFallback"},{"type":"Fuse"},{"type":"Strip","content":" ","start":1}]},
+		"added_tokens":[{"id":900,"content":"<é>","special":true},{"id":901,"content":"<é>>"},{"id":902,
+		"content":"<m>","lstrip":true,"rstrip":true}]`
+	sentencePiece = `"normalizer":{"type":"Sequence","normalizers":[{"type":"Prepend","prepend":"▁"},{"type":"Replace",
+	"pattern":{"String":" "},"content":"▁"}]},
+		"post_processor":{"type":"TemplateProcessing","single":[{"SpecialToken":{"id":"<s>"}},{"Sequence":{"id":"A"}}],
+		"special_tokens":{"<s>":{"ids":[900]}}},
+		"decoder":{"type":"Sequence","decoders":[{"type":"Replace","pattern":{"String":"▁"},
+		"content":" "},{"type":"ByteFallback"},{"type":"Fuse"},{"type":"Strip","content":" ","start":1}]},
 		"added_tokens":[{"id":900,"content":"<s>","special":true}]`
 )
 

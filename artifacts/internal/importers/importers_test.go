@@ -98,28 +98,38 @@ func TestEachToolsFiguresKeepItsNamesAndTakeTheCataloguesUnits(t *testing.T) {
 	}
 	cases := []expected{
 		{"vllm.json", 0, 1,
-			`requests_ok=96 requests_failed=4 error_rate=0.04 window_s=20 input_tokens_total=12288 output_tokens_total=6144
-			vllm_requests_per_s=4.8 vllm_output_tokens_per_s=307.2 vllm_ttft_mean_ms=55.5 vllm_ttft_p50_ms=50.25 vllm_ttft_p99_ms=120
-			vllm_tpot_mean_ms=24 vllm_tpot_p50_ms=23.5 vllm_itl_mean_ms=25 vllm_itl_p50_ms=22 vllm_itl_p99_ms=61 vllm_e2e_p50_ms=1540`,
+			`requests_ok=96 requests_failed=4 error_rate=0.04 window_s=20 input_tokens_total=12288
+			output_tokens_total=6144
+			vllm_requests_per_s=4.8 vllm_output_tokens_per_s=307.2 vllm_ttft_mean_ms=55.5 vllm_ttft_p50_ms=50.25
+			vllm_ttft_p99_ms=120
+			vllm_tpot_mean_ms=24 vllm_tpot_p50_ms=23.5 vllm_itl_mean_ms=25 vllm_itl_p50_ms=22 vllm_itl_p99_ms=61
+			vllm_e2e_p50_ms=1540`,
 			"tool=vllm timed_at=client load=closed clients=8 requests=100 model=acme/tiny client_backend=openai-chat"},
 		{"sglang.jsonl", 1, 2,
-			`requests_ok=50 window_s=8 input_tokens_total=6400 output_tokens_total=3200 sglang_requests_per_s=6.25 sglang_output_tokens_per_s=400
-			sglang_e2e_mean_ms=630 sglang_e2e_p50_ms=620 sglang_ttft_p50_ms=30 sglang_tpot_p50_ms=9.5 sglang_itl_p95_ms=12`,
+			`requests_ok=50 window_s=8 input_tokens_total=6400 output_tokens_total=3200 sglang_requests_per_s=6.25
+			sglang_output_tokens_per_s=400
+			sglang_e2e_mean_ms=630 sglang_e2e_p50_ms=620 sglang_ttft_p50_ms=30 sglang_tpot_p50_ms=9.5
+			sglang_itl_p95_ms=12`,
 			"tool=sglang timed_at=client load=closed clients=4 model=acme/tiny client_backend=sglang dataset=random " +
 				"input_tokens=128 output_tokens=64 precision=bf16 cache=on tp_size=2 version=0.5.5"},
 		{"sglang.jsonl", 2, 3,
-			`requests_ok=3 requests_failed=1 error_rate=0.25 window_s=2 input_tokens_total=180 output_tokens_total=96 sglang_requests_per_s=1.5
+			`requests_ok=3 requests_failed=1 error_rate=0.25 window_s=2 input_tokens_total=180 output_tokens_total=96
+			sglang_requests_per_s=1.5
 			sglang_output_tokens_per_s=48 sglang_e2e_mean_ms=300 sglang_ttft_p50_ms=20`,
 			"tool=sglang timed_at=client load=open rate=2.5 client_backend=sglang dataset=random " +
 				"random_input_len=128 random_output_len=64"},
 		{"aiperf.json", 0, 1,
-			`requests_ok=30 requests_failed=10 error_rate=0.25 window_s=15 input_tokens_total=3840 output_tokens_total=1920 aiperf_requests_per_s=2
-			aiperf_output_tokens_per_s=128 aiperf_e2e_mean_ms=1500 aiperf_e2e_p50_ms=1250 aiperf_e2e_max_ms=3000 aiperf_ttft_mean_ms=80 aiperf_ttft_p50_ms=75 aiperf_ttft_p99_ms=140 aiperf_itl_mean_ms=22`,
+			`requests_ok=30 requests_failed=10 error_rate=0.25 window_s=15 input_tokens_total=3840
+			output_tokens_total=1920 aiperf_requests_per_s=2
+			aiperf_output_tokens_per_s=128 aiperf_e2e_mean_ms=1500 aiperf_e2e_p50_ms=1250 aiperf_e2e_max_ms=3000
+			aiperf_ttft_mean_ms=80 aiperf_ttft_p50_ms=75 aiperf_ttft_p99_ms=140 aiperf_itl_mean_ms=22`,
 			"tool=aiperf tool_version=0.10.0 timed_at=client load=closed clients=4 requests=40 warmup=8~requests " +
 				"model=acme/tiny api=chat"},
 		{"guidellm.json", 0, 5,
-			`requests_ok=18 requests_failed=0 error_rate=0 window_s=10 input_tokens_total=576 output_tokens_total=144 guidellm_requests_per_s=1.8
-			guidellm_output_tokens_per_s=14.5 guidellm_e2e_mean_ms=250 guidellm_e2e_p50_ms=125 guidellm_e2e_p99_ms=500 guidellm_e2e_max_ms=500
+			`requests_ok=18 requests_failed=0 error_rate=0 window_s=10 input_tokens_total=576 output_tokens_total=144
+			guidellm_requests_per_s=1.8
+			guidellm_output_tokens_per_s=14.5 guidellm_e2e_mean_ms=250 guidellm_e2e_p50_ms=125 guidellm_e2e_p99_ms=500
+			guidellm_e2e_max_ms=500
 			guidellm_ttft_mean_ms=40 guidellm_ttft_p50_ms=42 guidellm_tpot_mean_ms=31.25 guidellm_itl_mean_ms=30`,
 			"tool=guidellm tool_version=0.8.0 timed_at=client load=open strategy=poisson rate=2 duration=10s " +
 				"model=acme/tiny url=http://llm.example:8000/v1 input_tokens=32 output_tokens=8"},
@@ -128,11 +138,14 @@ func TestEachToolsFiguresKeepItsNamesAndTakeTheCataloguesUnits(t *testing.T) {
 			"tool=guidellm timed_at=client load=closed strategy=concurrent clients=6 requests=60 model=acme/tiny " +
 				"url=http://llm.example input_tokens=256 output_tokens=128"},
 		{"wrk.txt", 0, 2,
-			`requests_ok=899005 requests_failed=1000 requests_timed_out=95 error_rate=0.0011111 window_s=90 wrk_requests_per_s=10000
-			wrk_latency_mean_ms=28.1 wrk_latency_p50_ms=0.812 wrk_latency_p90_ms=35.5 wrk_latency_p99_ms=1070 wrk_latency_max_ms=1950`,
+			`requests_ok=899005 requests_failed=1000 requests_timed_out=95 error_rate=0.0011111 window_s=90
+			wrk_requests_per_s=10000
+			wrk_latency_mean_ms=28.1 wrk_latency_p50_ms=0.812 wrk_latency_p90_ms=35.5 wrk_latency_p99_ms=1070
+			wrk_latency_max_ms=1950`,
 			"tool=wrk timed_at=client load=closed clients=300 threads=16 duration=1m30s url=http://web.example/infer"},
 		{"wrk2.txt", 0, 2, `requests_ok=59900 requests_failed=0 error_rate=0 window_s=30 wrk2_requests_per_s=1996.67
-			wrk2_latency_mean_ms=2.5 wrk2_latency_p50_ms=2 wrk2_latency_p90_ms=4 wrk2_latency_p95_ms=6.125 wrk2_latency_p99_ms=20 wrk2_latency_max_ms=80`,
+			wrk2_latency_mean_ms=2.5 wrk2_latency_p50_ms=2 wrk2_latency_p90_ms=4 wrk2_latency_p95_ms=6.125
+			wrk2_latency_p99_ms=20 wrk2_latency_max_ms=80`,
 			"tool=wrk2 timed_at=client load=open rate=2000 clients=10 threads=2 duration=30s url=http://web.example/"},
 		{"llama.md", 0, 5, "llama_bench_pp_tokens_per_s=9000.5 llama_bench_pp_tokens_per_s_stddev=12.25",
 			llama + "input_tokens=512 output_tokens=0 n_depth=0"},

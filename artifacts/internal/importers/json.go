@@ -294,7 +294,8 @@ func (o object) scalars() map[string]string {
 
 // incidental matches the names of settings that change from one repeat to the next.
 var incidental = regexp.MustCompile(
-	`(?i)(^|_)(seed|ports?|pid|id_?|date|time|timestamp|trial|dir|directory|artifacts|run|repeat|iteration|key|headers?|internal_states|num_tokens|cli_command)($|_)`)
+	`(?i)(^|_)(seed|ports?|pid|id_?|date|time|timestamp|trial|dir|directory|artifacts|run|repeat|iteration|key|` +
+		`headers?|internal_states|num_tokens|cli_command)($|_)`)
 
 // keepSettings lets all the settings in a value tell setups apart, without storing any.
 func (r *Result) keepSettings(value gjson.Result, depth int) {

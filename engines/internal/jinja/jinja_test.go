@@ -46,7 +46,8 @@ func TestATemplateReadsNoFileAndIsBounded(t *testing.T) {
 		"{% extends 'jinja.go' %}":                        "unknown statement",
 		"{% macro f() %}{{ f() }}{% endmacro %}{{ f() }}": "nested too deeply",
 		"{{ range(1000000000000) }}":                      "at most 100000 items",
-		"{% macro m() %}{{ caller(caller) }}{% endmacro %}{% call(f) m() %}{{ f(f) }}{% endcall %}": "nested too deeply",
+		"{% macro m() %}{{ caller(caller) }}{% endmacro %}" +
+			"{% call(f) m() %}{{ f(f) }}{% endcall %}": "nested too deeply",
 		"{{ range(0, 1, 0) }}": "at most 100000 items",
 		"{{ 'x' * 70000000 }}": "more than 64 MiB",
 		"{{ 'x' * -1 }}":       "negative",

@@ -24,7 +24,8 @@ const (
 	maxFileBytes = 128 << 20
 	maxID        = 1 << 24
 
-	fullFile, vocabularyFile, configFile, addedFile = "tokenizer.json", "vocab.txt", "tokenizer_config.json", "added_tokens.json"
+	fullFile, vocabularyFile = "tokenizer.json", "vocab.txt"
+	configFile, addedFile    = "tokenizer_config.json", "added_tokens.json"
 )
 
 // Files lists what Load reads, if it is there.

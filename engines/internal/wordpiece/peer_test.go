@@ -15,8 +15,10 @@ import (
 // awkwardTexts mixes hard cases at random, and then puts each character of the planes in use inside a word.
 func awkwardTexts() []string {
 	parts := strings.Split(
-		" | |\t|\r\n|\x00|\x1c|\u0085|\u00a0|\u2028|\u200d|\u00ad|\ufeff|\ufffd|\ue000|\U000f0000|##|#|don't|U.S.A.|$3.50|x=1|"+
-			"unaffable|Tokenization|ΟΔΟΣ|İstanbul|STRASSE|ß|ﬁn|naïve|e\u0301\u0323|\u0301|\U0001d16d\U0001d165|\u302e\u1b44|\u1df6\u1dfb|\U0001e94a|"+
+		" | |\t|\r\n|\x00|\x1c|\u0085|\u00a0|\u2028|\u200d|\u00ad|\ufeff|\ufffd|\ue000|\U000f0000|##|#|don't|"+
+			"U.S.A.|$3.50|x=1|"+
+			"unaffable|Tokenization|ΟΔΟΣ|İstanbul|STRASSE|ß|ﬁn|naïve|e\u0301\u0323|\u0301|\U0001d16d\U0001d165|"+
+			"\u302e\u1b44|\u1df6\u1dfb|\U0001e94a|"+
 			"東京|ひらがな|한국어|привет|हिन्दी|😀|«|—|¿|`|[CLS]|[SEP]|[sep]|[MASK]|[UNK]|[PAD|<left>|<LEFT>", "|")
 	texts := append([]string{
 		"", strings.Repeat("a", 100), strings.Repeat("a", 101), strings.Repeat("я", 100),

@@ -16,11 +16,13 @@ import (
 const (
 	vocabulary = "[PAD]\n[UNK]\n[CLS]\n[SEP]\nun\n##aff\n##able\n##a\ncafe\n,\n東\nUn\n"
 	full       = `{"added_tokens": [{"id": 3, "content": "[SEP]"}],
-	"normalizer": {"type": "BertNormalizer", "clean_text": true, "handle_chinese_chars": true, "strip_accents": null, "lowercase": true},
+	"normalizer": {"type": "BertNormalizer", "clean_text": true, "handle_chinese_chars": true, "strip_accents": null,
+	"lowercase": true},
 	"pre_tokenizer": {"type": "BertPreTokenizer"},
 	"post_processor": {"type": "BertProcessing", "cls": ["[CLS]", 2], "sep": ["[SEP]", 3]},
 	"model": {"unk_token": "[UNK]", "continuing_subword_prefix": "##", "max_input_chars_per_word": 100,
-		"vocab": {"[PAD]": 0, "[UNK]": 1, "[CLS]": 2, "[SEP]": 3, "un": 4, "##aff": 5, "##able": 6, "##a": 7, "cafe": 8, ",": 9, "東": 10, "Un": 11}}}`
+		"vocab": {"[PAD]": 0, "[UNK]": 1, "[CLS]": 2, "[SEP]": 3, "un": 4, "##aff": 5, "##able": 6, "##a": 7,
+		"cafe": 8, ",": 9, "東": 10, "Un": 11}}}`
 )
 
 type files map[string]string

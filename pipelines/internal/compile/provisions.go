@@ -276,7 +276,8 @@ func compileProcess(s settings) *plan.Process {
 }
 
 func compileEndpoint(s settings) *plan.Endpoint {
-	// One that no cell has may wait for a variable, and so needs no placeholder address that a run could reach by mistake.
+	// One that no cell has may wait for a variable,
+	// and so needs no placeholder address that a run could reach by mistake.
 	waits := s.c.checkingUnused && (s.block.Attributes["url"] != nil || s.block.Attributes["urls"] != nil)
 	s.oneOf("url", "urls", !waits)
 	e := &plan.Endpoint{Headers: compileHeaders(s)}

@@ -107,11 +107,13 @@ var (
 	configEnding = regexp.MustCompile(`(?i)\.(json|ya?ml|toml|ini|conf|cfg|xml|properties|pbtxt|jinja2?|j2)$`)
 	// neverCarried holds even for a file that is marked executable, as all are on some file systems.
 	neverCarried = regexp.MustCompile(
-		`(?i)(^|/)(\.|id_)|\.(env|key|pem|crt|cer|der|p12|pfx|jks|keystore|gpg|asc|hcl|tfvars|log|out|err|pid|db|sqlite3?)(\.|$)`)
+		`(?i)(^|/)(\.|id_)|\.(env|key|pem|crt|cer|der|p12|pfx|jks|keystore|gpg|asc|hcl|tfvars|log|out|err|pid|` +
+			`db|sqlite3?)(\.|$)`)
 	secretName = anyWord(`secrets?|credentials?|creds|passw(or)?ds?|htpasswd|apikeys?|kubeconfig`)
 	// doubtfulName is asked only of what is not code: a server may well be called cache.py.
 	doubtfulName = anyWord(
-		`env|keys?|token|auth|certs?|certificates?|private|account|logs?|o|out|outfile|outputs?|results?|reports?|save|write|dump|export|state|stats|metrics|cache|pid`)
+		`env|keys?|token|auth|certs?|certificates?|private|account|logs?|o|out|outfile|outputs?|results?|reports?|` +
+			`save|write|dump|export|state|stats|metrics|cache|pid`)
 )
 
 // script reads a file that is plainly a script or configuration,

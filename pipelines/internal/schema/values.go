@@ -62,7 +62,8 @@ var (
 )
 
 var placeholder = regexp.MustCompile(
-	`\$\{(?:self\.(?:port|address|dir|output)|input\.id|target\.url|provision\.([^.{}]+)\.url|row\.(?:json\.|url\.)?([^{}]+))\}`)
+	`\$\{(?:self\.(?:port|address|dir|output)|input\.id|target\.url|provision\.([^.{}]+)\.url|row\.(?:json\.|` +
+		`url\.)?([^{}]+))\}`)
 
 // Placeholder stands in a text for a value that exists only while a run is under way.
 type Placeholder struct {

@@ -14,7 +14,8 @@ var (
 		`\b(v?cpus?|processor|epyc|xeon|ryzen|threadripper|opteron|graviton|altra|neoverse|cortex|core ` +
 			`+(i\d|ultra))(\b|\d)`)
 	card = regexp.MustCompile(
-		`\b(\d+x)?(gpus?|geforce|[rg]tx\d*|tesla|radeon|instinct|arc|a(10g?|[134]0|[18]00|\d000)|[hb]\d00|l(4|40s?)|t4|[pv]100|g[hb]\d+|mi\d+x?)\b`)
+		`\b(\d+x)?(gpus?|geforce|[rg]tx\d*|tesla|radeon|instinct|arc|a(10g?|[134]0|[18]00|\d000)|[hb]\d00|l(4|40s?)|` +
+			`t4|[pv]100|g[hb]\d+|mi\d+x?)\b`)
 	// A processor's own name may end in that of its graphics.
 	asides   = regexp.MustCompile(`\((r|tm)\)|\bno gpu\b|\b(w/|with) radeon.*graphics`)
 	wordOfID = regexp.MustCompile(`[a-z0-9]+`)

@@ -52,7 +52,8 @@ func (c *comparison) confounded(fact string) bool {
 
 // namesWork reports whether a key is called as one that picks a workload, and not a contender.
 var namesWork = regexp.MustCompile(
-	`(?i)(^|_)(mix|(work)?load|scenario|data_?set|task|traffic|shape|prompt|length|context|use_?case|concurrency|users)s?($|_)`).MatchString
+	`(?i)(^|_)(mix|(work)?load|scenario|data_?set|task|traffic|shape|prompt|length|context|use_?case|` +
+		`concurrency|users)s?($|_)`).MatchString
 
 // standsFor reports whether a key is only another name for a fact,
 // as mix = "chat" is for some lengths and target = "h100" for a device.

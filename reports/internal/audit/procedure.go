@@ -188,7 +188,8 @@ var (
 	}
 	// launchers are programs whose hash says nothing of what they run.
 	launchers = regexp.MustCompile(
-		`^(python[\d.]*|(ba|da|z)?sh|env|node|java|ruby|uvx?|npx|docker|podman|apptainer|singularity|taskset|numactl|vllm)$`)
+		`^(python[\d.]*|(ba|da|z)?sh|env|node|java|ruby|uvx?|npx|docker|podman|apptainer|singularity|` +
+			`taskset|numactl|vllm)$`)
 )
 
 func unpinned(m *model, h *hits) {

@@ -67,7 +67,8 @@ func corpus(cell *plan.Cell) doc.Text {
 	}
 	texts := doc.Line("The texts of the column ", doc.Code(c.Column))
 	if cell.Request.Dataset == "" {
-		texts = doc.Line(format.Count(c.Texts, "synthetic text"), ", of ", format.Count(c.Tokens, "token"), " in total,")
+		texts = doc.Line(format.Count(c.Texts, "synthetic text"), ", of ", format.Count(c.Tokens, "token"),
+			" in total,")
 	} else if c.Texts > 0 {
 		texts = doc.Line("The first ", format.Count(c.Texts, "text"), " of the column ", doc.Code(c.Column))
 	}
@@ -127,7 +128,7 @@ const (
 	fromTrace   = "trace"
 	fromText    = "text"
 	fromDataset = "data set"
-	synthetic      = "synthetic"
+	synthetic   = "synthetic"
 )
 
 func promptSource(cell *plan.Cell) string {

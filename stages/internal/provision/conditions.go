@@ -21,7 +21,8 @@ var (
 	// tuning matches the variables that servers, their libraries and their runtimes read.
 	tuning = regexp.MustCompile(
 		`^(CUDA|CUBLAS|CUDNN|NCCL|NVIDIA_TF32|TRITON|TRTLLM|VLLM|SGLANG|SGL|FLASHINFER|OLLAMA|` +
-			`LLAMA|GGML|TORCH\w*|PYTORCH|TF|XLA|JAX|ORT|OMP|GOMP|KMP|MKL|OPENBLAS|ONEDNN|DNNL|RAYON|TOKENIZERS|MALLOC)_|` +
+			`LLAMA|GGML|TORCH\w*|PYTORCH|TF|XLA|JAX|ORT|OMP|GOMP|KMP|MKL|OPENBLAS|ONEDNN|DNNL|RAYON|` +
+			`TOKENIZERS|MALLOC)_|` +
 			`^(LD_PRELOAD|LD_LIBRARY_PATH|PYTHONPATH|PYTHONOPTIMIZE|GOMAXPROCS|GOGC|GOMEMLIMIT|NODE_OPTIONS|` +
 			`JAVA_TOOL_OPTIONS|WEB_CONCURRENCY)$`)
 	// incidental matches those that differ between logins and jobs. The cards and the programs are pinned themselves.

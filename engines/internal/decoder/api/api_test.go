@@ -139,7 +139,8 @@ const (
 func TestAReplyEndsWhereItIsAskedTo(t *testing.T) {
 	s := serve(t, &parrot{}, 4)
 	for members, want := range map[string]string{
-		`"model": "polly", "temperature": 0, "n": 1, "top_p": 0.5, "tools": [], "logprobs": null`: `["hé, you","stop",9]`,
+		`"model": "polly", "temperature": 0, "n": 1, "top_p": 0.5, "tools": [],
+			"logprobs": null`: `["hé, you","stop",9]`,
 		`"max_tokens": 3`: `["hé","length",3]`,
 		`"max_tokens": 9, "max_completion_tokens": 2`:                        `["h�","length",2]`,
 		`"ignore_eos": true`:                                                 `["hé, youhé, yo","length",16]`,

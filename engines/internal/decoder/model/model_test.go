@@ -30,12 +30,15 @@ func TestOlderSpellingsMeanWhatTheNewerDo(t *testing.T) {
 		`{"model_type": "llama", "rope_theta": 5e5, "rope_scaling": {` + llama3 +
 			`}}`: `{"model_type": "llama", "rope_parameters": {"rope_theta": 5e5, ` + llama3 + `}}`,
 
-		`{"model_type": "qwen3", "rope_theta": 1e6, "rope_scaling": null, "sliding_window": null}`: `{"model_type": "qwen3", "rope_parameters": {"rope_theta": 1e6}}`,
+		`{"model_type": "qwen3", "rope_theta": 1e6, "rope_scaling": null,
+		"sliding_window": null}`: `{"model_type": "qwen3", "rope_parameters": {"rope_theta": 1e6}}`,
 
-		`{"model_type": "gemma3", "text_config": {"num_hidden_layers": 3, "sliding_window_pattern": 3, "rope_local_base_freq": 50,
+		`{"model_type": "gemma3", "text_config": {"num_hidden_layers": 3, "sliding_window_pattern": 3,
+		"rope_local_base_freq": 50,
 			"rope_scaling": {"type": "linear", "factor": 8}}}`: `{"model_type": "gemma3_text", "num_hidden_layers": 3,
 			"layer_types": ["sliding_attention", "sliding_attention", "full_attention"],
-			"rope_parameters": {"full_attention": {"rope_type": "linear", "factor": 8, "rope_theta": 1e6}, "sliding_attention": {"rope_theta": 50}}}`,
+			"rope_parameters": {"full_attention": {"rope_type": "linear", "factor": 8, "rope_theta": 1e6},
+			"sliding_attention": {"rope_theta": 50}}}`,
 	} {
 		a, b := parse(t, older), parse(t, newer)
 		same := func(a, b Layer) bool { return a.Window == b.Window && slices.Equal(a.Frequencies, b.Frequencies) }
@@ -110,7 +113,8 @@ func save(t *testing.T, config string, tensors shapes) string {
 }
 
 func TestACheckpointMustHaveJustTheTensorsOfItsConfiguration(t *testing.T) {
-	const config = `{"model_type": "llama", "hidden_size": 4, "intermediate_size": 6, "num_hidden_layers": 1, "num_attention_heads": 2,
+	const config = `{"model_type": "llama", "hidden_size": 4, "intermediate_size": 6, "num_hidden_layers": 1,
+	"num_attention_heads": 2,
 		"vocab_size": 3, "tie_word_embeddings": true}`
 	for want, change := range map[string]func(shapes){
 		"": func(s shapes) {

@@ -52,7 +52,8 @@ func randomChat(random *rand.Rand) Chat {
 			string(description) + `,
 			"parameters": {"type": "object", "required": [], "additionalProperties": false, "properties": {
 				"place": {"type": "string", "description": "a town", "enum": ["Köln", "<b>"]},
-				"days": {"type": "number", "description": "how many", "default": 1.0, "minimum": 1e-7, "maximum": 2500000.5}}}}}]`)
+				"days": {"type": "number", "description": "how many", "default": 1.0, "minimum": 1e-7,
+				"maximum": 2500000.5}}}}}]`)
 	}
 	return chat
 }

@@ -16,10 +16,14 @@ import (
 )
 
 const (
-	distilConfig = `{"model_type": "distilbert", "architectures": ["DistilBertForSequenceClassification"], "activation": "gelu",
-		"dim": 4, "hidden_dim": 6, "n_heads": 2, "n_layers": 2, "vocab_size": 9, "max_position_embeddings": 5, "id2label": {"1": "YES", "0": "NO"}}`
-	bertConfig = `{"model_type": "bert", "hidden_size": 4, "intermediate_size": 6, "num_attention_heads": 2, "num_hidden_layers": 2,
-		"vocab_size": 9, "max_position_embeddings": 5, "layer_norm_eps": 0.5, "problem_type": "multi_label_classification"}`
+	distilConfig = `{"model_type": "distilbert", "architectures": ["DistilBertForSequenceClassification"],
+	"activation": "gelu",
+		"dim": 4, "hidden_dim": 6, "n_heads": 2, "n_layers": 2, "vocab_size": 9, "max_position_embeddings": 5,
+		"id2label": {"1": "YES", "0": "NO"}}`
+	bertConfig = `{"model_type": "bert", "hidden_size": 4, "intermediate_size": 6, "num_attention_heads": 2,
+	"num_hidden_layers": 2,
+		"vocab_size": 9, "max_position_embeddings": 5, "layer_norm_eps": 0.5,
+		"problem_type": "multi_label_classification"}`
 )
 
 var small = Shape{Hidden: 4, MLP: 6, Heads: 2, Vocabulary: 9, Positions: 5, Labels: 2, Epsilon: usualEpsilon}

@@ -13,11 +13,14 @@ import (
 )
 
 func TestTheServersToolCallsGoIntoTheHistory(t *testing.T) {
-	const stream = `data: {"choices":[{"delta":{"tool_calls":[{"index":0,"id":"a","function":{"name":"tide","arguments":"{\"day\""}}]}}]}
+	const stream = `data: {"choices":[{"delta":{"tool_calls":[{"index":0,"id":"a",` +
+		`"function":{"name":"tide","arguments":"{\"day\""}}]}}]}
 
-data: {"choices":[{"delta":{"tool_calls":[{"index":0,"function":{"arguments":":1}"}},{"index":1,"function":{"name":"now"}}]}}]}
+data: {"choices":[{"delta":{"tool_calls":[{"index":0,"function":{"arguments":":1}"}},` +
+		`{"index":1,"function":{"name":"now"}}]}}]}
 
-data: {"choices":[{"delta":{"tool_calls":[{"index":2,"id":"c","function":{"name":"cut","arguments":"{\"da"}}]},"finish_reason":"length"}]}
+data: {"choices":[{"delta":{"tool_calls":[{"index":2,"id":"c",` +
+		`"function":{"name":"cut","arguments":"{\"da"}}]},"finish_reason":"length"}]}
 
 `
 	bodies := make(chan []byte, 2)

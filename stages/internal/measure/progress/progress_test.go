@@ -19,7 +19,8 @@ func TestWithoutATerminalLongWorkGivesPlainLines(t *testing.T) {
 		time.Sleep(20 * time.Second)
 		reporter.Result("[1/2] a\x1b[2J", "5 req/s")
 		reporter.Close()
-		if want := "[1/2] a [2J: cooling, at 80 °C (about 45s left)\n[1/2] a [2J: 5 req/s (about 40s left)\n"; out.String() != want {
+		want := "[1/2] a [2J: cooling, at 80 °C (about 45s left)\n[1/2] a [2J: 5 req/s (about 40s left)\n"
+		if out.String() != want {
 			t.Errorf("got %q", out.String())
 		}
 	})

@@ -11,8 +11,10 @@ import (
 
 func TestTritonsStatisticsAreReadByVersionWithBatchesAddedUp(t *testing.T) {
 	rows, err := parseTriton([]byte(`{"model_stats": [
-		{"name": "m", "version": "1", "inference_count": 9, "inference_stats": {"compute_infer": {"count": 9, "ns": 810}},
-		 "batch_stats": [{"batch_size": 1, "compute_infer": {"count": 1, "ns": 10}}, {"batch_size": 8, "compute_infer": {"count": 1, "ns": 100}}]},
+		{"name": "m", "version": "1", "inference_count": 9, "inference_stats": {"compute_infer": {"count": 9,
+		"ns": 810}},
+		 "batch_stats": [{"batch_size": 1, "compute_infer": {"count": 1, "ns": 10}}, {"batch_size": 8,
+		 "compute_infer": {"count": 1, "ns": 100}}]},
 		{"name": "m", "version": "2", "inference_count": "4"}]}`))
 	got := map[string]float64{}
 	for _, row := range rows {

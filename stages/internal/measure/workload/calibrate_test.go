@@ -102,7 +102,8 @@ func TestLengthsThatNothingCountedAreCalledEstimates(t *testing.T) {
 
 func TestATokenizerFileCountsAndOneCompletionTellsTheTemplate(t *testing.T) {
 	const digits = `{"model":{"vocab":{"0":0,"1":1,"2":2,"3":3,"4":4,"5":5,"6":6,"7":7,"8":8,"9":9},"merges":[]},
-		"post_processor":{"type":"TemplateProcessing","single":[{"SpecialToken":{"id":"s"}},{"Sequence":{}}],"special_tokens":{"s":{"ids":[10]}}}}`
+		"post_processor":{"type":"TemplateProcessing","single":[{"SpecialToken":{"id":"s"}},{"Sequence":{}}],
+		"special_tokens":{"s":{"ids":[10]}}}}`
 	with := func(api string) *plan.Plan {
 		p := campaign(t, closed(5), plan.OpenAI{API: api, InputTokens: varied, Tokenizer: "tokenizer.json"})
 		addFile(t, p, "tokenizer.json", digits)

@@ -39,28 +39,26 @@ func (r Results) WriteBenchstat(w io.Writer) error {
 	}
 	configure("pipeline", p.Name)
 	lines, declared := make([][]byte, len(r.Cells)), map[string]bool{}
-	judged := make([][]metric.Metric, len(r.Cells))
-	for i, cell := range p.Cells {
-		judged[i] = slices.DeleteFunc(r.metricsOf(i), func(m metric.Metric) bool {
+	for i, cell := range record.ByCell(p, r.Attempts) {
+		judged := slices.DeleteFunc(r.metricsOf(i), func(m metric.Metric) bool {
 			return !slices.Contains(r.Lock.Judged[cell.Measure], m.Name)
 		})
-		for _, m := range judged[i] {
+		for _, m := range judged {
 			if !declared[m.Name] {
 				declared[m.Name] = true
 				fmt.Fprintf(out, "Unit %s better=%s\n", benchmarkWord(m.Name), m.Better)
 			}
 		}
-	}
-	for _, attempt := range r.Attempts {
-		var values []byte
-		for _, m := range judged[attempt.Cell] {
-			if v := number(certain(attempt.Metrics[m.Name])); v.Set && attempt.Valid {
-				values = fmt.Appendf(values, " %s %s", appendScalar(nil, Float, v), benchmarkWord(m.Name))
+		for _, trial := range cell.Trials {
+			var values []byte
+			for _, m := range judged {
+				if v := number(certain(trial.Metrics[m.Name])); v.Set {
+					values = fmt.Appendf(values, " %s %s", appendScalar(nil, Float, v), benchmarkWord(m.Name))
+				}
 			}
-		}
-		if values != nil {
-			lines[attempt.Cell] = fmt.Appendf(lines[attempt.Cell], "%s 1%s\n",
-				benchmarkName(p, &p.Cells[attempt.Cell]), values)
+			if values != nil {
+				lines[i] = fmt.Appendf(lines[i], "%s 1%s\n", benchmarkName(p, cell.Cell), values)
+			}
 		}
 	}
 	for i, c := range all {

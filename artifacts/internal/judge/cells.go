@@ -21,40 +21,20 @@ type Evidence struct {
 	plan     *plan.Plan
 	version  int // of the metrics
 	attempts []record.Attempt
-	byCell   [][]*record.Attempt
+	cells    []*record.CellRun
 }
 
 // Gather arranges a run's attempts, each of which must name one of its plan's cells.
 func Gather(lock *record.Lock, attempts []record.Attempt) *Evidence {
-	p := lock.Plan
-	e := &Evidence{lock: lock, plan: p, version: lock.MetricsVersion, attempts: attempts}
-	e.byCell = make([][]*record.Attempt, len(p.Cells))
-	for i := range attempts {
-		e.byCell[attempts[i].Cell] = append(e.byCell[attempts[i].Cell], &attempts[i])
+	return &Evidence{
+		lock: lock, plan: lock.Plan, version: lock.MetricsVersion,
+		attempts: attempts, cells: record.ByCell(lock.Plan, attempts),
 	}
-	return e
-}
-
-// trials gives a cell's valid attempts, by round.
-func (e *Evidence) trials(cell int) []*record.Attempt {
-	valid := slices.DeleteFunc(slices.Clone(e.byCell[cell]), func(a *record.Attempt) bool { return !a.Valid })
-	slices.SortFunc(valid, func(a, b *record.Attempt) int { return cmp.Compare(a.Repeat, b.Repeat) })
-	return valid
-}
-
-func (e *Evidence) measure(cell int) *plan.Measure { return e.plan.Measure(e.plan.Cells[cell].Measure) }
-
-// abandoned says why a cell was given up, if its last attempt ended so.
-func (e *Evidence) abandoned(cell int) string {
-	if attempts := e.byCell[cell]; len(attempts) > 0 {
-		return attempts[len(attempts)-1].Abandoned
-	}
-	return ""
 }
 
 // unsettled counts the cell's trials that are still to be measured. An abandoned cell has none.
 func (e *Evidence) unsettled(cell int) int {
-	if e.abandoned(cell) != "" {
+	if e.cells[cell].Abandoned() != "" {
 		return 0
 	}
 	return e.lacking(cell)
@@ -66,8 +46,8 @@ func (e *Evidence) Resumable() bool {
 }
 
 func (e *Evidence) lacking(cell int) int {
-	left := e.measure(cell).Repeats
-	for _, attempt := range e.byCell[cell] {
+	left := e.cells[cell].MeasureSpec.Repeats
+	for _, attempt := range e.cells[cell].Attempts {
 		if attempt.Final {
 			left--
 		}
@@ -75,10 +55,10 @@ func (e *Evidence) lacking(cell int) int {
 	return left
 }
 
-func (e *Evidence) cellResult(cell *plan.Cell) record.CellResult {
-	trials := e.trials(cell.ID)
+func (e *Evidence) cellResult(cell *record.CellRun) record.CellResult {
+	trials := cell.Trials
 	result := record.CellResult{Cell: cell.ID, Trials: len(trials), Metrics: map[string]record.Figure{}}
-	for _, m := range metric.AsOf(e.version, metric.Of(e.measure(cell.ID), cell)) {
+	for _, m := range metric.AsOf(e.version, metric.Of(cell.MeasureSpec, cell.Cell)) {
 		result.Metrics[m.Name] = figure(trials, m.Name)
 	}
 	for _, trial := range trials {
@@ -89,7 +69,7 @@ func (e *Evidence) cellResult(cell *plan.Cell) record.CellResult {
 		}
 	}
 	if len(trials) == 0 {
-		trials = e.byCell[cell.ID]
+		trials = cell.Attempts
 	}
 	var backends []string
 	for _, attempt := range trials {

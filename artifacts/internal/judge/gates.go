@@ -117,7 +117,7 @@ func (e *Evidence) gateResult(gate *plan.Gate, cell *record.CellResult) record.G
 func (e *Evidence) overTrials(gate *plan.Gate, cell int) record.Decision {
 	var decisions []record.Decision
 	setAside := 0
-	for _, attempt := range e.byCell[cell] {
+	for _, attempt := range e.cells[cell].Attempts {
 		i := slices.IndexFunc(attempt.Gates, func(d record.Decision) bool { return d.Gate == gate.Name })
 		if i < 0 {
 			continue
@@ -129,7 +129,7 @@ func (e *Evidence) overTrials(gate *plan.Gate, cell int) record.Decision {
 			decision.Message = "no retry was left: " + decision.Message
 		}
 		// The failures for which a cell was given up count against it, though their attempt does not stand.
-		abandoned := attempt.Abandoned != "" && e.abandoned(cell) != ""
+		abandoned := attempt.Abandoned != "" && e.cells[cell].Abandoned() != ""
 		gaveUp := abandoned && gate.Name == "errors" && decision.Verdict == record.Fail
 		if attempt.Valid || (attempt.Final && rejected) || gaveUp {
 			decisions = append(decisions, decision)

@@ -25,7 +25,7 @@ type side struct {
 func (e *Evidence) side(cell int, name string) side {
 	var s side
 	whyMissing := noTrial
-	for _, trial := range e.trials(cell) {
+	for _, trial := range e.cells[cell].Trials {
 		value, succeeded := trial.Metrics[name], trial.Builtin(metric.RequestsOK).Number
 		switch {
 		case succeeded != nil && *succeeded == 0:
@@ -76,8 +76,8 @@ func (e *Evidence) Ratio(cell, baseline int, name string) record.Ratio {
 
 // pairable reports whether the trials ran in the same rounds of one measure, with no break.
 func (e *Evidence) pairable(cell, baseline int, of, over []*record.Attempt) bool {
-	measure := e.measure(cell)
-	return measure == e.measure(baseline) && measure.Order == plan.OrderInterleaved &&
+	measure := e.cells[cell].MeasureSpec
+	return measure == e.cells[baseline].MeasureSpec && measure.Order == plan.OrderInterleaved &&
 		slices.EqualFunc(of, over, func(a, b *record.Attempt) bool {
 			return a.Repeat == b.Repeat && a.Clock == of[0].Clock && b.Clock == a.Clock
 		})

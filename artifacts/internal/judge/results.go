@@ -16,17 +16,16 @@ func (e *Evidence) Results(stoppedBy string) *record.Results {
 		Gates:    []record.GateResult{},
 	}
 	planned, unsettled := 0, 0
-	for i := range e.plan.Cells {
-		cell := &e.plan.Cells[i]
+	for i, cell := range e.cells {
 		result := e.cellResult(cell)
 		results.Cells = append(results.Cells, result)
 
-		repeats, left := e.measure(i).Repeats, e.unsettled(i)
+		repeats, left := cell.MeasureSpec.Repeats, e.unsettled(i)
 		planned, unsettled = planned+repeats, unsettled+left
 		if lost := repeats - left - result.Trials; lost > 0 {
 			results.Status = record.StatusFailed
 			problem := fmt.Sprintf("%s has no valid attempt for %d of %s", cell.Label(), lost, count(repeats, "trial"))
-			if why := e.abandoned(i); why != "" {
+			if why := cell.Abandoned(); why != "" {
 				problem += ": " + why
 			}
 			results.Problems = append(results.Problems, problem)

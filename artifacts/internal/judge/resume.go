@@ -86,7 +86,7 @@ func (e *Evidence) resumeResults() (results []record.GateResult) {
 
 func (e *Evidence) seriesOf(cell *plan.Cell, name string) series {
 	s, clock := series{cell: cell.ID, measure: cell.Measure, name: name}, ""
-	for _, trial := range e.byCell[cell.ID] {
+	for _, trial := range e.cells[cell.ID].Attempts {
 		value := cmp.Or(trial.Metrics[name].AtLeast, trial.Metrics[name].Number)
 		if !trial.Valid || trial.Window == nil || value == nil || *value <= 0 {
 			continue

@@ -17,7 +17,6 @@ type cells struct {
 	arms     []*arm // by cell
 	judged   map[string][]string
 	programs map[string]*expr.Program
-	attempts map[int][]*record.Attempt
 	verdicts map[gateOnCell]record.GateResult
 }
 
@@ -28,16 +27,11 @@ type gateOnCell struct {
 
 func cellModel(p *plan.Plan, run *artifacts.Run) *model {
 	c := &cells{plan: p, run: run, judged: metric.Judged(p), programs: map[string]*expr.Program{}}
-	if run != nil {
-		c.index(run.Results)
-	}
 	for i := range p.Cells {
-		cell := &p.Cells[i]
-		a := c.plannedArm(cell)
-		if run != nil {
-			c.observe(a, cell)
-		}
-		c.arms = append(c.arms, a)
+		c.arms = append(c.arms, c.plannedArm(&p.Cells[i]))
+	}
+	if run != nil {
+		c.observeRun(run.Results)
 	}
 	for _, measure := range p.Measures {
 		var arms []*arm

@@ -5,8 +5,8 @@ import (
 	"strings"
 
 	"assay/internal/metric"
-	"assay/internal/plan"
 	"assay/reports/internal/format"
+	"assay/reports/internal/method"
 )
 
 // Limits on the requests in flight that the figures imply, as multiples of the clients.
@@ -56,7 +56,8 @@ func littlesLaw(m *model, h *hits) {
 	for _, a := range m.arms {
 		// A run's own rows obey the law by construction, and wrk adds invented samples to its latencies.
 		clients := a.connected()
-		if a.basis == measured || !a.capped() || clients <= 0 || a.basis == reported && isWrk(a.facts.text("tool")) {
+		if a.basis == measured || !a.capped() || clients <= 0 ||
+			a.basis == reported && method.IsWrk(a.facts.text("tool")) {
 			continue
 		}
 		if !checkRequestsInFlight(a, h, clients) {
@@ -68,14 +69,16 @@ func littlesLaw(m *model, h *hits) {
 // closedLoop reports whether each client sends as soon as it has a reply, as wrk's do whatever the load is called.
 func (a *arm) closedLoop() bool {
 	tool := strings.ToLower(a.facts.text("tool"))
-	return a.facts.load() == plan.LoadClosed || isWrk(tool) && !strings.HasPrefix(tool, "wrk2") && !a.facts.has("rate")
+	return a.facts.loadModel().BackToBack() ||
+		method.IsWrk(tool) && !strings.HasPrefix(tool, "wrk2") && !a.facts.has("rate")
 }
 
 // capped reports whether the clients bound the requests that are being timed.
 // At a set rate, a latency may include a wait for a client.
 func (a *arm) capped() bool {
 	f := a.facts
-	return a.closedLoop() || f.load() == plan.LoadBatch || f.load() == "" && !f.has("rate") && !isWrk(f.text("tool"))
+	return a.closedLoop() || f.loadModel().FixedClients() ||
+		f.load() == "" && !f.has("rate") && !method.IsWrk(f.text("tool"))
 }
 
 func checkRequestsInFlight(a *arm, h *hits, clients float64) (found bool) {
@@ -98,7 +101,7 @@ func checkRequestsInFlight(a *arm, h *hits, clients float64) (found bool) {
 	switch {
 	case isMean && least > overMean, least > 2:
 		severity, about = Error, tooManyInFlight
-		if isWrk(a.facts.text("tool")) {
+		if method.IsWrk(a.facts.text("tool")) {
 			severity, about = Warning, paddedByWrk
 		}
 	case least > overMedian:

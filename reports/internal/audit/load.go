@@ -7,6 +7,7 @@ import (
 	"assay/internal/metric"
 	"assay/internal/plan"
 	"assay/reports/internal/format"
+	"assay/reports/internal/method"
 )
 
 var (
@@ -27,7 +28,7 @@ func loadLabel(m *model, h *hits) {
 		f := a.facts
 		label, actual := cmp.Or(f.text("load_stated"), f.text("load")), f.text("load")
 		// A tool such as wrk2 paces its connections at a rate that its results need not repeat.
-		fixedClients := actual == plan.LoadClosed || actual == plan.LoadBatch ||
+		fixedClients := plan.Load{Kind: actual}.FixedClients() ||
 			a.basis == printed && f.has("clients") && !f.has("rate") && f.text("tool") != "wrk2"
 		switch {
 		case label == plan.LoadOpen && fixedClients:
@@ -64,7 +65,7 @@ func connections(m *model, h *hits) {
 		}
 		switch threads := a.facts.number("threads"); {
 		case open >= stated:
-		case isWrk(a.facts.text("tool")) && threads > 0:
+		case method.IsWrk(a.facts.text("tool")) && threads > 0:
 			h.onArm(a, severity, roundedDown, "each of %s threads gets %s connections, which makes %s and not %s",
 				format.Whole(threads), format.Whole(open/threads), format.Whole(open), format.Whole(stated))
 		default:
@@ -79,9 +80,9 @@ func (a *arm) connected() float64 {
 	f := a.facts
 	clients, threads := f.number("clients"), f.number("threads")
 	switch {
-	case isWrk(f.text("tool")) && threads > 0:
+	case method.IsWrk(f.text("tool")) && threads > 0:
 		return threads * math.Floor(clients/threads)
-	case f.number("requests") > 0 && (f.load() == plan.LoadClosed || f.load() == plan.LoadBatch):
+	case f.number("requests") > 0 && f.loadModel().FixedClients():
 		return min(clients, f.number("requests"))
 	}
 	return clients

@@ -11,6 +11,7 @@ import (
 
 	"assay/internal/plan"
 	"assay/reports/internal/format"
+	"assay/reports/internal/method"
 )
 
 const (
@@ -73,7 +74,7 @@ func (a *arm) addLocal(p *plan.Plan, cell *plan.Cell) {
 }
 
 func pathsIn(command []plan.Text, env map[string]plan.Text) (paths []string) {
-	texts := words(command)
+	texts := method.Words(command)
 	if len(texts) > 0 && path.IsAbs(texts[0]) && !everywhere.MatchString(texts[0]) {
 		paths = append(paths, texts[0])
 	}

@@ -108,6 +108,9 @@ func (f facts) load() string {
 	return f.text("load_stated")
 }
 
+// loadModel can be asked what the load does. One that is not known does nothing.
+func (f facts) loadModel() plan.Load { return plan.Load{Kind: f.load()} }
+
 func (f facts) namesGPU() bool {
 	if device := f.text("device"); device != "" {
 		return !alias.IsCPU(device)

@@ -15,20 +15,19 @@ import (
 // busyCardPct is the utilisation from which a card that was only watched is taken to have done the work.
 const busyCardPct = 5
 
-func (c *cells) index(results *record.Results) {
-	c.attempts, c.verdicts = map[int][]*record.Attempt{}, map[gateOnCell]record.GateResult{}
-	for i := range results.Attempts {
-		attempt := &results.Attempts[i]
-		c.attempts[attempt.Cell] = append(c.attempts[attempt.Cell], attempt)
-	}
+func (c *cells) observeRun(results *record.Results) {
+	c.verdicts = map[gateOnCell]record.GateResult{}
 	for _, gate := range results.Gates {
 		c.verdicts[gateOnCell{gate.Name, gate.Cell}] = gate
+	}
+	for _, cell := range results.ByCell(c.plan) {
+		c.observe(c.arms[cell.ID], cell)
 	}
 }
 
 // observe puts what happened in the place of what was planned.
-func (c *cells) observe(a *arm, cell *plan.Cell) {
-	result := c.run.Results.Cells[cell.ID]
+func (c *cells) observe(a *arm, cell *record.CellRun) {
+	result := cell.Result
 	// A gpu block does not make a GPU result of a run in which no card was found.
 	hasCard := func(m record.Machine) bool { return m.NoGPU == "" }
 	if machines := c.run.Lock.Machines; a.onGPU && !a.facts.namesGPU() && len(machines) > 0 &&
@@ -70,7 +69,7 @@ func (c *cells) observe(a *arm, cell *plan.Cell) {
 			a.clientStrain += ", and the generator used up to " + format.Number(cpu.max) + "% of its CPU"
 		}
 	}
-	c.observeAttempts(a, cell)
+	a.observeAttempts(cell)
 	c.observeVersion(a, cell)
 	a.observeCard(result.Backend)
 	if _, logged := a.figures[metric.GPUClock]; logged && c.run.Lock.Imported {
@@ -78,9 +77,9 @@ func (c *cells) observe(a *arm, cell *plan.Cell) {
 	}
 }
 
-func (c *cells) observeAttempts(a *arm, cell *plan.Cell) {
+func (a *arm) observeAttempts(cell *record.CellRun) {
 	var failed, succeeded float64
-	for _, attempt := range c.attempts[cell.ID] {
+	for _, attempt := range cell.Attempts {
 		for i, r := range a.retries {
 			if !attempt.Valid &&
 				slices.ContainsFunc(attempt.Gates,
@@ -88,9 +87,8 @@ func (c *cells) observeAttempts(a *arm, cell *plan.Cell) {
 				a.retries[i].setAside++
 			}
 		}
-		if !attempt.Valid {
-			continue
-		}
+	}
+	for _, attempt := range cell.Trials {
 		a.newText = a.newText && attempt.TextSeed != 0
 		failed += *cmp.Or(attempt.Builtin(metric.RequestsFailed).Number, new(0.0))
 		succeeded += *cmp.Or(attempt.Builtin(metric.RequestsOK).Number, new(0.0))
@@ -107,7 +105,7 @@ func (c *cells) observeAttempts(a *arm, cell *plan.Cell) {
 	}
 }
 
-func (c *cells) observeVersion(a *arm, cell *plan.Cell) {
+func (c *cells) observeVersion(a *arm, cell *record.CellRun) {
 	for _, server := range c.run.Lock.Servers {
 		if server.Provision == cell.Target && server.Version != "" {
 			a.facts["version"] = server.Version

@@ -5,15 +5,13 @@ import (
 	"maps"
 	"path"
 	"slices"
-	"strconv"
 	"strings"
-
-	"github.com/tidwall/gjson"
 
 	"assay/internal/engine"
 	"assay/internal/metric"
 	"assay/internal/plan"
 	"assay/reports/internal/alias"
+	"assay/reports/internal/method"
 )
 
 const clientGate = "client"
@@ -23,12 +21,11 @@ func (c *cells) plannedArm(cell *plan.Cell) *arm {
 	measure, target := c.plan.Measure(cell.Measure), c.plan.Target(cell)
 	a := &arm{
 		subject: "measure." + cell.Measure, keys: plan.Selector{plan.KeyTarget: cell.Target},
-		facts: statedFacts(target.AllFacts()),
+		facts: facts(method.Of(c.plan, cell)),
 	}
 	maps.Copy(a.keys, cell.Params)
 	all := c.metricsOf(cell)
 	c.show(a, cell, all)
-	a.addLoad(measure, cell)
 	a.addServer(target)
 	a.addLocal(c.plan, cell)
 	a.addInputs(measure, cell, target)
@@ -40,98 +37,6 @@ func (c *cells) plannedArm(cell *plan.Cell) *arm {
 	c.addCards(a, cell, all)
 	c.addRetries(a, measure, cell, all)
 	return a
-}
-
-func statedFacts(texts map[string]string) facts {
-	stated := facts{}
-	for name, text := range texts {
-		key, known := methodKey(name)
-		number, notNumber := strconv.ParseFloat(text, 64)
-		truth, notTruth := strconv.ParseBool(text)
-		switch {
-		case !known || text == "":
-		case key.Type == "number" && notNumber == nil:
-			stated[name] = number
-		case key.Type == "bool" && notTruth == nil:
-			stated[name] = truth
-		case key.Type == "string" || key.Type == "duration":
-			stated[name] = text
-		}
-	}
-	return stated
-}
-
-// count records a number that is known if it is above zero.
-func (f facts) count(key string, number float64) {
-	if number > 0 {
-		f[key] = number
-	}
-}
-
-func (a *arm) addLoad(measure *plan.Measure, cell *plan.Cell) {
-	f, load := a.facts, cell.Load
-	f.count("clients", float64(load.Clients))
-	f.count("rate", load.Rate)
-	f.count("requests", cmp.Or(float64(load.Requests), load.Rate*load.Duration.Std().Seconds()))
-	if cell.Request.Tool != "" {
-		f["tool"] = cell.Request.Tool
-	}
-	if cell.Request.Kind == plan.RequestImported {
-		return
-	}
-	f["n"], f["order"] = float64(measure.Repeats), measure.Order
-	if command := cell.Request.Command; command != nil {
-		f.addWrk(words(command.Command))
-	} else {
-		f["load"], f["timed_at"] = load.Kind, "client"
-	}
-	// Other tools may warm up by themselves; wrk does not.
-	if w := cell.Warmup; w != nil && (w.Duration > 0 || w.Requests > 0) {
-		f["warmup"] = w.Name
-	} else if !f.has("warmup") && (!load.External() || isWrk(f.text("tool"))) {
-		f["warmup"] = "none"
-	}
-}
-
-func words(texts []plan.Text) (words []string) {
-	for _, text := range texts {
-		words = append(words, text.String())
-	}
-	return words
-}
-
-func isWrk(tool string) bool {
-	name, _, _ := strings.Cut(strings.ToLower(tool), " ")
-	return name == "wrk" || name == "wrk2"
-}
-
-// addWrk reads the threads and connections from a command that runs wrk.
-func (f facts) addWrk(command []string) {
-	start := slices.IndexFunc(command, func(word string) bool {
-		return isWrk(path.Base(word)) && !strings.Contains(word, " ")
-	})
-	if start < 0 {
-		return
-	}
-	f["tool"], f["threads"], f["clients"] = path.Base(command[start]), 2.0, 10.0 // its defaults
-	for i := start + 1; i < len(command); i++ {
-		for flag, key := range map[string]string{
-			"-t": "threads", "--threads": "threads", "-c": "clients", "--connections": "clients",
-		} {
-			value, found := strings.CutPrefix(command[i], flag)
-			if !found {
-				continue
-			}
-			if value == "" && i+1 < len(command) {
-				value = command[i+1]
-			}
-			delete(f, key)
-			if number, err := strconv.Atoi(
-				strings.NewReplacer("=", "", "k", "000", "K", "000").Replace(value)); err == nil {
-				f[key] = float64(number)
-			}
-		}
-	}
 }
 
 func (a *arm) addServer(target *plan.Provision) {
@@ -154,14 +59,11 @@ func (a *arm) addServer(target *plan.Provision) {
 		a.hashed = path.Base(process.Command[0].String())
 	}
 	if target.Process != nil &&
-		slices.ContainsFunc(words(target.Process.Command),
+		slices.ContainsFunc(method.Words(target.Process.Command),
 			func(word string) bool { return strings.HasPrefix(word, "--revision") }) {
 		pin("revision", "in the command")
 	}
 }
-
-// cacheOffFlags turn off the prompt cache of vLLM, SGLang and llama-server.
-var cacheOffFlags = []string{"--no-enable-prefix-caching", "--disable-radix-cache", "--no-cache-prompt"}
 
 func (a *arm) addInputs(measure *plan.Measure, cell *plan.Cell, target *plan.Provision) {
 	a.checksOutput = measure.Match != nil
@@ -169,16 +71,14 @@ func (a *arm) addInputs(measure *plan.Measure, cell *plan.Cell, target *plan.Pro
 	a.sharesText = cell.Load.ReplaysTrace() || cell.Request.Dataset != ""
 	a.generates = a.facts.has("output_tokens") ||
 		slices.ContainsFunc(metric.Dialects, func(d metric.Dialect) bool { return d.Tool == cell.Request.Tool })
-	off := a.facts.text("cache") == "off" ||
-		target.Process != nil && slices.ContainsFunc(words(target.Process.Command), func(word string) bool {
-			return slices.Contains(cacheOffFlags, word)
-		})
 	if openai := cell.Request.OpenAI; openai != nil {
 		a.generates, a.chat, a.mayStopEarly = true, openai.API == plan.APIChat, !openai.IgnoreEOS
-		a.facts.count("input_tokens", typicalLength(openai.InputTokens))
-		a.facts.count("output_tokens", typicalLength(openai.OutputTokens))
-		a.facts.count("shared_prefix_tokens", float64(openai.SharedPrefixTokens))
-		off = off || gjson.Get(openai.ExtraBody.String(), "cache_prompt").Type == gjson.False
+		// The rules hold figures to these lengths, and the mean of those drawn differs by chance.
+		for key, length := range method.Lengths(openai) {
+			if length.Min != length.Max {
+				delete(a.facts, key)
+			}
+		}
 		if !variesInputs(cell) {
 			a.repeats = "every request has the same prompt"
 			if cell.Load.Requests != 1 {
@@ -187,19 +87,10 @@ func (a *arm) addInputs(measure *plan.Measure, cell *plan.Cell, target *plan.Pro
 		}
 	}
 	fresh := target.Started() && (measure.Restart != plan.RestartOnChange || cell.Load.TimesStartup())
-	if off {
-		a.facts["cache"] = "off"
-	} else if fresh || cell.Warmup != nil && (cell.Warmup.Reset != nil || flushes(cell.Warmup.Before)) {
+	emptied := fresh || cell.Warmup != nil && (cell.Warmup.Reset != nil || flushes(cell.Warmup.Before))
+	if emptied && a.facts.text("cache") != "off" {
 		a.facts["cache"] = "reset"
 	}
-}
-
-// typicalLength is known only for a fixed length: the mean of those drawn differs by chance.
-func typicalLength(length plan.Length) float64 {
-	if length.Min != length.Max {
-		return 0
-	}
-	return float64(length.Min)
 }
 
 // variesInputs reports whether the requests of a trial differ from each other.
@@ -231,7 +122,7 @@ func flushes(action *plan.Action) bool {
 	if action == nil {
 		return false
 	}
-	text := strings.ToLower(action.Path.String() + strings.Join(words(action.Command), " "))
+	text := strings.ToLower(action.Path.String() + strings.Join(method.Words(action.Command), " "))
 	return strings.Contains(text, "flush") || strings.Contains(text, "cache")
 }
 
@@ -247,7 +138,9 @@ func (c *cells) addCards(a *arm, cell *plan.Cell, all []plan.Column) {
 		}
 	}
 	a.onGPU = a.onGPU && target.Engine["backend"] != engine.BackendCPU
-	a.facts.count("sm_mhz", a.lockMHz)
+	if a.lockMHz > 0 {
+		a.facts["sm_mhz"] = a.lockMHz
+	}
 	a.heatChecked = a.lockMHz > 0 || cell.Warmup != nil && cell.Warmup.CoolBelowC > 0 ||
 		slices.ContainsFunc(c.writtenGates(cell), func(gate plan.Gate) bool {
 			return len(c.reads(gate.Condition, named(all, metric.GPUConditions), "trial", "cell")) > 0
@@ -286,7 +179,7 @@ func outcome(column plan.Column, load plan.Load) (isResult, isOfSpeed bool) {
 	if column.Better != "" {
 		return true, isSpeed(column)
 	}
-	paced := load.Kind == plan.LoadOpen || load.ReplaysTrace()
+	paced := load.Paced()
 	timed := load.Duration > 0
 	switch strings.TrimSuffix(column.Name, metric.Untrimmed("")) {
 	case metric.RequestsOK, metric.InputTokensTotal, metric.OutputTokensTotal:

@@ -8,6 +8,7 @@ import (
 
 	"assay/internal/metric"
 	"assay/internal/plan"
+	"assay/reports/internal/method"
 )
 
 func printedModel(p *plan.Plan) *model {
@@ -33,7 +34,7 @@ func printedArm(table *plan.Published, row plan.PublishedRow) *arm {
 	}
 	maps.Copy(a.facts, row.Method)
 	for key, value := range row.Keys {
-		if _, isFact := methodKey(key); !isFact {
+		if _, isFact := method.Key(key); !isFact {
 			a.keys[key] = value
 		} else if !a.facts.has(key) {
 			a.facts[key] = value
@@ -82,14 +83,6 @@ func printedFigure(number plan.Printed) figure {
 	return f
 }
 
-func methodKey(name string) (plan.MethodKey, bool) {
-	i := slices.IndexFunc(plan.MethodKeys, func(key plan.MethodKey) bool { return key.Name == name })
-	if i < 0 {
-		return plan.MethodKey{}, false
-	}
-	return plan.MethodKeys[i], true
-}
-
 // labelRows uses the keys, and then as many facts as it takes to tell the rows apart.
 func labelRows(arms []*arm, keys []string) {
 	distinct := func(keys []string) int {
@@ -100,7 +93,7 @@ func labelRows(arms []*arm, keys []string) {
 		}
 		return len(labels)
 	}
-	keys = slices.DeleteFunc(slices.Clone(keys), func(key string) bool { _, isFact := methodKey(key); return isFact })
+	keys = slices.DeleteFunc(slices.Clone(keys), func(key string) bool { _, isFact := method.Key(key); return isFact })
 	candidates := slices.Clone(conditions)
 	for _, key := range plan.MethodKeys {
 		candidates = append(candidates, key.Name)

@@ -109,7 +109,7 @@ var (
 func noWarmup(m *model, h *hits) {
 	for _, a := range m.timed() {
 		switch warmup := strings.ToLower(a.facts.text("warmup")); {
-		case a.facts.load() == plan.LoadColdStart, len(a.speeds()) == 1 && a.speeds()[0].Name == metric.ColdStartMs:
+		case a.facts.loadModel().TimesStartup(), len(a.speeds()) == 1 && a.speeds()[0].Name == metric.ColdStartMs:
 		case warmup == "none" || warmup == "0" || warmup == "0s":
 			h.onArm(a, Warning, cold, "timing starts with the first request")
 		case warmup == "" && a.facts.text("origin") != "external":

@@ -25,7 +25,7 @@ func cacheChanges(before, after *cell) changes {
 // cachedShare gives the mean over the trials, as the verdicts rest on means.
 func (c *cell) cachedShare() float64 {
 	var shares []float64
-	for _, trial := range c.trials {
+	for _, trial := range c.Trials {
 		if share := trial.Builtin(metric.CachedTokenShare).Number; share != nil {
 			shares = append(shares, *share)
 		}

@@ -66,7 +66,7 @@ func (c *cell) device() device {
 	case mayTunnel && stated.onCPU && !sameDevice(stated, cpu):
 		return stated
 	// A card that is merely watched does not make a GPU run.
-	case c.result.Backend == engine.BackendCPU, stated.onCPU, len(used) == 0 &&
+	case c.Result.Backend == engine.BackendCPU, stated.onCPU, len(used) == 0 &&
 		(!stated.known() || sameDevice(stated, cpu)):
 		return cpu
 	case len(used) == 0, mayTunnel && c.cardsIdle() && stated.known() && !sameDevice(stated, seen):
@@ -82,7 +82,7 @@ func models[T any](items []T, model func(T) string) string {
 // machines gives those on which the cell's servers ran.
 func (c *cell) machines() []record.Machine {
 	var names []string
-	for _, attempt := range c.attempts {
+	for _, attempt := range c.Attempts {
 		for _, host := range attempt.Hosts {
 			if host.Target || len(host.Provisions) > 0 {
 				names = merged(names, host.Name)
@@ -101,7 +101,7 @@ func (c *cell) machines() []record.Machine {
 const idleCardPct = 5
 
 func (c *cell) cardsIdle() bool {
-	use := c.result.Builtin(metric.GPUUtil).Median
+	use := c.Result.Builtin(metric.GPUUtil).Median
 	return use != nil && *use < idleCardPct
 }
 
@@ -112,7 +112,7 @@ func (c *cell) remote() bool {
 
 func (c *cell) cards(machines []record.Machine) (cards []record.Card) {
 	var uuids []string
-	for _, attempt := range c.attempts {
+	for _, attempt := range c.Attempts {
 		for _, server := range attempt.Servers {
 			uuids = merged(uuids, server.GPUs...)
 		}

@@ -123,7 +123,7 @@ const (
 )
 
 func (j *judge) noteCondition(what string, before, after *cell, name, unit string, allowed func(was float64) float64) {
-	was, is := before.result.Builtin(name).Median, after.result.Builtin(name).Median
+	was, is := before.Result.Builtin(name).Median, after.Result.Builtin(name).Median
 	if was != nil && is != nil && math.Abs(*is-*was) > allowed(*was) {
 		spelled := format.Together(*was, *is)
 		j.drift.note(what+" of "+after.Label(), spelled[0]+unit, spelled[1]+unit)
@@ -131,7 +131,9 @@ func (j *judge) noteCondition(what string, before, after *cell, name, unit strin
 }
 
 func (c *cell) setUp() fields {
-	f := fields{"repeats of " + c.Measure: fmt.Sprint(c.measure.Repeats), "order of " + c.Measure: c.measure.Order}
+	f := fields{
+		"repeats of " + c.Measure: fmt.Sprint(c.MeasureSpec.Repeats), "order of " + c.Measure: c.MeasureSpec.Order,
+	}
 	for _, provision := range c.provisions() {
 		shown := *provision
 		shown.Needs, shown.Ready, shown.Name = nil, plan.Ready{}, ""

@@ -101,7 +101,8 @@ func (c *cell) procedure() fields {
 	}
 	f := fieldsOf("", map[string]any{
 		"load": load, "request": request, "warmup": c.Warmup,
-		"restart": c.measure.Restart, "inputs": c.measure.Inputs, "match": c.measure.Match, "trim": c.measure.Trim,
+		"restart": c.MeasureSpec.Restart, "inputs": c.MeasureSpec.Inputs, "match": c.MeasureSpec.Match,
+		"trim": c.MeasureSpec.Trim,
 	})
 	delete(f, "warmup.name")
 	for _, provision := range c.provisions() {
@@ -156,7 +157,7 @@ func samePoint(before, after *cell, r renames) bool {
 // definition is all that a metric's value depends on beside the rows.
 func (c *cell) definition(name string) fields {
 	f, reads := fields{}, name
-	for _, own := range slices.Backward(c.measure.Metrics) {
+	for _, own := range slices.Backward(c.MeasureSpec.Metrics) {
 		if mentions(reads, own.Name) {
 			value := own.Value
 			if variables, ok := value.Bindings["var"].(map[string]any); ok {

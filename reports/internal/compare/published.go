@@ -77,8 +77,8 @@ func (j *judge) addRow(table plan.Published, row plan.PublishedRow, p partner) {
 		barred := p.barred
 		// A metric block may read the server's own times.
 		if p.cell != nil &&
-			!slices.ContainsFunc(p.measure.Metrics, func(m plan.UserMetric) bool { return m.Name == column.Name }) &&
-			column.Unit == "ms" {
+			!slices.ContainsFunc(p.MeasureSpec.Metrics,
+				func(m plan.UserMetric) bool { return m.Name == column.Name }) && column.Unit == "ms" {
 			barred = slices.Clone(barred)
 			barred.noteKnown("timed_at", spelled(row.Method["timed_at"]), cmp.Or(p.facts()["timed_at"], "client"))
 		}

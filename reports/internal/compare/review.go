@@ -33,7 +33,7 @@ func NewReview(pinned, p *plan.Plan) *Review {
 			continue
 		}
 		v.barred.add(methodChanges(olds[i], match, r)...)
-		for _, m := range olds[i].measure.Metrics {
+		for _, m := range olds[i].MeasureSpec.Metrics {
 			v.barred.add(olds[i].definition(m.Name).changedTo(match.definition(m.Name), nil)...)
 		}
 	}

@@ -3,7 +3,6 @@ package compare
 import (
 	"cmp"
 	"fmt"
-	"maps"
 	"slices"
 	"strings"
 
@@ -11,6 +10,7 @@ import (
 	"assay/internal/plan"
 	"assay/internal/record"
 	"assay/reports/internal/format"
+	"assay/reports/internal/method"
 )
 
 // Run is a stored run.
@@ -45,39 +45,21 @@ func (r Run) wasRecomputed() bool {
 
 // cell is all that is known of one of a run's cells.
 type cell struct {
-	*plan.Cell
-	plan    *plan.Plan
-	lock    *record.Lock
-	measure *plan.Measure
-	result  record.CellResult
+	*record.CellRun
+	plan *plan.Plan
+	lock *record.Lock
 	// tagsUnread is set if its rows are from before reasoning between think tags was told from the answer.
 	tagsUnread bool
-	// attempts are all of them, and trials the valid ones.
-	attempts, trials []*record.Attempt
 }
 
 func cellsOfPlan(p *plan.Plan) []*cell {
-	cells := make([]*cell, len(p.Cells))
-	for i := range p.Cells {
-		cells[i] = &cell{Cell: &p.Cells[i], plan: p, measure: p.Measure(p.Cells[i].Measure)}
-	}
-	return cells
+	return format.Map(record.ByCell(p, nil), func(c *record.CellRun) *cell { return &cell{CellRun: c, plan: p} })
 }
 
 func (r Run) cells() []*cell {
-	cells := cellsOfPlan(r.Lock.Plan)
-	for i, c := range cells {
-		c.lock, c.result, c.tagsUnread = r.Lock, r.Results.Cells[i], r.StoredVersion == 1
-	}
-	for i := range r.Results.Attempts {
-		attempt := &r.Results.Attempts[i]
-		c := cells[attempt.Cell]
-		c.attempts = append(c.attempts, attempt)
-		if attempt.Valid {
-			c.trials = append(c.trials, attempt)
-		}
-	}
-	return cells
+	return format.Map(r.Results.ByCell(r.Lock.Plan), func(c *record.CellRun) *cell {
+		return &cell{CellRun: c, plan: r.Lock.Plan, lock: r.Lock, tagsUnread: r.StoredVersion == 1}
+	})
 }
 
 func (r Run) origin(cells []*cell) Origin {
@@ -92,7 +74,7 @@ func (r Run) origin(cells []*cell) Origin {
 }
 
 func (c *cell) metric(name string) (metric.Metric, bool) {
-	for _, m := range metric.Of(c.measure, c.Cell) {
+	for _, m := range metric.Of(c.MeasureSpec, c.Cell) {
 		if m.Name == name {
 			return m, true
 		}
@@ -101,13 +83,13 @@ func (c *cell) metric(name string) (metric.Metric, bool) {
 }
 
 func (c *cell) has(name string) bool {
-	_, has := c.result.Metrics[name]
+	_, has := c.Result.Metrics[name]
 	return has
 }
 
 // reasons reports whether the cell's answers were seen to come later than its first tokens.
 func (c *cell) reasons() bool {
-	mean := func(timing string) *float64 { return c.result.Builtin(metric.Timing(timing, metric.Stats[0])).Median }
+	mean := func(timing string) *float64 { return c.Result.Builtin(metric.Timing(timing, metric.Stats[0])).Median }
 	first, answer := mean(metric.TTFT), mean(metric.FirstAnswer)
 	return first != nil && (answer == nil || *answer > *first)
 }
@@ -116,21 +98,14 @@ func (c *cell) provisions() []*plan.Provision {
 	return format.Map(c.Provisions, func(i int) *plan.Provision { return &c.plan.Provisions[i] })
 }
 
-// facts are what the author states of the cell's servers. The target has the last word.
-func (c *cell) facts() map[string]string {
-	facts := map[string]string{}
-	for _, provision := range c.provisions() {
-		maps.Copy(facts, provision.AllFacts())
-	}
-	return facts
-}
+func (c *cell) facts() map[string]string { return method.Facts(c.plan, c.Cell) }
 
 // inputFormat says how the cell's file was read, which its name may decide.
 func (c *cell) inputFormat() string {
-	if len(c.trials) == 0 || c.trials[0].Workload == nil {
+	if len(c.Trials) == 0 || c.Trials[0].Workload == nil {
 		return ""
 	}
-	return c.trials[0].Workload.Format
+	return c.Trials[0].Workload.Format
 }
 
 // evidence is what one side has for a figure: trials, a printed figure, or why it has neither.
@@ -146,12 +121,12 @@ type evidence struct {
 func absent(why string) evidence { return evidence{Value: Value{Missing: why}, whyNot: why} }
 
 func (c *cell) evidence(name string) evidence {
-	figure, has := c.result.Metrics[name]
+	figure, has := c.Result.Metrics[name]
 	if !has {
 		return absent("the cell has no such metric")
 	}
 	e := evidence{Value: Value{Median: figure.Median, N: figure.N, AtLeast: figure.AtLeast, Missing: figure.Missing}}
-	for _, trial := range c.trials {
+	for _, trial := range c.Trials {
 		value, succeeded := trial.Metrics[name], trial.Builtin(metric.RequestsOK).Number
 		switch {
 		case succeeded != nil && *succeeded == 0:
@@ -168,10 +143,10 @@ func (c *cell) evidence(name string) evidence {
 	case 1:
 		e.whyNot = cmp.Or(e.whyNot, "one trial gives no spread")
 	}
-	if len(e.trials) > 0 && len(e.trials) < len(c.trials) {
+	if len(e.trials) > 0 && len(e.trials) < len(c.Trials) {
 		e.notes = append(e.notes, "some trials have no value and are left out")
 	}
-	if slices.ContainsFunc(c.trials, func(trial *record.Attempt) bool { return len(trial.Failures) > 0 }) {
+	if slices.ContainsFunc(c.Trials, func(trial *record.Attempt) bool { return len(trial.Failures) > 0 }) {
 		e.notes = append(e.notes, "requests failed, and a server that refuses work looks faster")
 	}
 	if figure.ReportedBy != "" {

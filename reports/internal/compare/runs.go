@@ -70,7 +70,7 @@ func (j *judge) pairRuns(olds, news []*cell, r renames) []partner {
 			continue
 		}
 		barred := append(j.hardwareChanges(old.device(), match.device()), methodChanges(old, match, r)...)
-		barred.noteKnown("back end", old.result.Backend, match.result.Backend)
+		barred.noteKnown("back end", old.Result.Backend, match.Result.Backend)
 		barred.noteKnown("format of the inputs", old.inputFormat(), match.inputFormat())
 		barred.note("metrics version", fmt.Sprint(old.lock.MetricsVersion), fmt.Sprint(match.lock.MetricsVersion))
 		barred.add(cacheChanges(old, match)...)
@@ -124,7 +124,7 @@ func (j *judge) addCell(old *cell, p partner, names []string) {
 		}
 		before, after := old.evidence(name), p.evidence(name)
 		// Another tool gives only some of the metrics that it might.
-		if old.Load.External() && m.Tool != "" && len(old.trials) > 0 && before.Median == nil {
+		if old.Load.External() && m.Tool != "" && len(old.Trials) > 0 && before.Median == nil {
 			continue
 		}
 		barred := p.barred

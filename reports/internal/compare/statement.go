@@ -1,7 +1,6 @@
 package compare
 
 import (
-	"cmp"
 	"maps"
 	"math"
 	"regexp"
@@ -13,6 +12,7 @@ import (
 	"assay/internal/plan"
 	"assay/reports/internal/alias"
 	"assay/reports/internal/format"
+	"assay/reports/internal/method"
 )
 
 // statement is a cell of which only some things are known: a published row, or a side of a comparison with an import.
@@ -32,10 +32,10 @@ func spelled(value any) string {
 	return plan.FormatValue(value)
 }
 
-func deviceIn(method plan.Method) device {
-	cards, _ := method["gpus"].(float64) // 0 if unstated
-	d := statedDevice(spelled(method["device"]), int(cards))
-	if !d.known() && method["sm_mhz"] != nil {
+func deviceIn(stated plan.Method) device {
+	cards, _ := stated["gpus"].(float64) // 0 if unstated
+	d := statedDevice(spelled(stated["device"]), int(cards))
+	if !d.known() && stated["sm_mhz"] != nil {
 		d.cards = 1
 	}
 	return d
@@ -52,49 +52,15 @@ func (c *cell) asStatement(metrics []string, others []*cell) statement {
 	return statement{keys: keys, method: c.stated(), metrics: metrics, device: c.device()}
 }
 
-// stated gives the cell's method in the words of a published table.
+// stated gives the cell's method. A load that assay ends by time does not follow a stated count, nor the reverse.
 func (c *cell) stated() plan.Method {
-	m, load := plan.Method{}, c.Load
-	if load.External() {
-		m["tool"] = c.Request.Tool
-	} else {
-		m = plan.Method{"tool": "assay", "load": load.Kind, "inputs": c.measure.Inputs, "warmup": "none"}
-		if w := c.Warmup; w != nil && w.Duration > 0 {
-			m["warmup"] = format.Duration(w.Duration.Std())
-		} else if w != nil && w.Requests > 0 {
-			m["warmup"] = format.Count(w.Requests, "request")
-		}
-		if load.Duration > 0 {
-			m["requests"] = "as many as fit in " + format.Duration(load.Duration.Std())
-		} else if load.Requests > 0 {
-			m["duration"] = "as long as " + format.Count(load.Requests, "request") + " take"
-		}
-	}
-	for key, value := range map[string]float64{
-		"clients": float64(cmp.Or(load.Clients, load.MaxInFlight)), "rate": load.Rate,
-		"requests": float64(load.Requests),
-	} {
-		if value > 0 {
-			m[key] = value
-		}
-	}
-	if load.Duration > 0 {
-		m["duration"] = load.Duration.String()
-	}
-	if o := c.Request.OpenAI; o != nil {
-		m["shared_prefix_tokens"] = float64(o.SharedPrefixTokens)
-		for key, length := range map[string]plan.Length{
-			"input_tokens": o.InputTokens, "output_tokens": o.OutputTokens,
-		} {
-			if length.Max > 0 {
-				m[key] = cmp.Or(length.Mean, float64(length.Min+length.Max)/2)
-			}
-		}
-	}
-	for key, value := range c.facts() {
-		if m[key] == nil || c.lock.Imported {
-			m[key] = value
-		}
+	m := method.Of(c.plan, c.Cell)
+	switch load := c.Load; {
+	case load.External():
+	case load.Duration > 0 && load.Rate == 0:
+		m["requests"] = "as many as fit in " + format.Duration(load.Duration.Std())
+	case load.Requests > 0:
+		m["duration"] = "as long as " + format.Count(load.Requests, "request") + " take"
 	}
 	return m
 }
@@ -141,7 +107,7 @@ func (s statement) against(c *cell) (barred, drift changes, unchecked []string) 
 		if slices.ContainsFunc(c.lockedMHz(),
 			func(locked int) bool { return math.Abs(float64(locked)-mhz) > lockedClockGap*mhz }) {
 			barred.note("configured SM clock", spelled(mhz)+" MHz", c.configuredClock())
-		} else if seen := c.result.Builtin(metric.GPUClock).Median; seen != nil &&
+		} else if seen := c.Result.Builtin(metric.GPUClock).Median; seen != nil &&
 			math.Abs(*seen-mhz) > clockDrift*mhz {
 			drift.note("observed SM clock of "+c.Label(), spelled(mhz)+" MHz", spelled(*seen)+" MHz")
 		}

@@ -24,7 +24,7 @@ func (w *writer) addBlocks(report plan.Report) error {
 	if len(report.Tables) == 0 {
 		w.Add(doc.Paragraph{Text: doc.Line("The run left out the measures of this report’s tables.")})
 	}
-	explained := !slices.ContainsFunc(w.cells, func(c *cell) bool { return len(c.trials) > 1 })
+	explained := !slices.ContainsFunc(w.cells, func(c *cell) bool { return len(c.Trials) > 1 })
 	var measures []string
 	for _, p := range arrange(report) {
 		switch {

@@ -41,7 +41,7 @@ var ceilings = []ceiling{{
 	heading: "Prefill", unit: "TFLOP/s", per: 1e12, metric: metric.PrefillTokensPerS, need: engine.AboutTokenFLOPs,
 	limit: engine.AboutMatrixRate,
 	shows: func(c *cell) bool {
-		return valueOr0(c.result.Builtin(metric.InputTokensMean).Min) >= leastPrefillTokens
+		return valueOr0(c.Result.Builtin(metric.InputTokensMean).Min) >= leastPrefillTokens
 	},
 	achieved: func(operations, tokensPerS float64) float64 { return operations * tokensPerS },
 	formula: "operations for a prompt’s token × uncached prompt tokens ÷ time from sending to the first token ÷ " +
@@ -54,7 +54,7 @@ var ceilings = []ceiling{{
 func (w *writer) addCeilings() {
 	cells := only(w.cells, func(c *cell) bool {
 		return c.backend == engine.BackendCUDA && c.isStreamed() && !c.hasFailures() && !c.Load.TimesStartup() &&
-			valueOr0(c.result.Builtin(metric.ConcurrencyMax).Max) == 1
+			valueOr0(c.Result.Builtin(metric.ConcurrencyMax).Max) == 1
 	})
 	reasons := said(cells, engine.AboutNoCeilings)
 	cells = only(cells, func(c *cell) bool {
@@ -90,7 +90,7 @@ func (w *writer) addCeilings() {
 // said gives what the cells' targets said of themselves under a key.
 func said(cells []*cell, key string) (values []string) {
 	for _, c := range cells {
-		for _, trial := range c.trials {
+		for _, trial := range c.Trials {
 			for _, server := range trial.Servers {
 				if server.Provision == c.Target {
 					values = append(values, server.About[key])
@@ -126,7 +126,7 @@ func aboutNumber(trial *record.Attempt, provision, key string) float64 {
 
 // rates gives what each trial achieved, and its own server's ceiling.
 func (k ceiling) rates(c *cell) (achieved, limits []float64) {
-	for _, trial := range c.trials {
+	for _, trial := range c.Trials {
 		need, limit, value := aboutNumber(trial, c.Target, k.need), aboutNumber(trial, c.Target,
 			k.limit), valueOr0(trial.Builtin(k.metric).Number)
 		if need > 0 && limit > 0 && value > 0 && k.shows(c) {

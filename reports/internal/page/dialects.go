@@ -37,7 +37,7 @@ func (w *writer) addDialects() {
 	if len(cells) == 0 {
 		return
 	}
-	busy := func(c *cell) float64 { return valueOr0(c.result.Builtin(metric.ConcurrencyMean).Median) }
+	busy := func(c *cell) float64 { return valueOr0(c.Result.Builtin(metric.ConcurrencyMean).Median) }
 	c := slices.MaxFunc(cells, func(a, b *cell) int { return cmp.Compare(busy(a), busy(b)) })
 
 	tools := append([]metric.Dialect{{}}, metric.Dialects...)

@@ -88,7 +88,7 @@ func (r *run) marks() (marks []string) {
 		}
 	}
 	mark("CPU only", func(c *cell) bool {
-		return c.onCPU() || !r.Lock.Imported && !c.hasBackend() && c.target.Process != nil && !r.onGPU(c)
+		return c.onCPU() || !r.Lock.Imported && !c.hasBackend() && c.TargetSpec.Process != nil && !r.onGPU(c)
 	})
 	mark(syntheticLabel, func(c *cell) bool { return c.synthetic })
 	if r.Lock.Imported {

@@ -20,14 +20,14 @@ func (r *run) readEngines() {
 	backends := map[*plan.Provision]string{} // for cells that were never measured
 	for _, c := range r.cells {
 		worker := r.worker(c)
-		if worker != c.target {
+		if worker != c.TargetSpec {
 			c.backend = ""
 		}
-		for _, attempt := range c.attempts {
+		for _, attempt := range c.Attempts {
 			for _, server := range attempt.Servers {
 				c.synthetic = c.synthetic || server.About[engine.AboutSynthetic] == "true"
 				c.remarks = append(c.remarks, format.Shorten(server.About[engine.AboutCaveat], longestMessage))
-				if worker != nil && worker != c.target && server.Provision == worker.Name {
+				if worker != nil && worker != c.TargetSpec && server.Provision == worker.Name {
 					c.backend = cmp.Or(c.backend, server.About["backend"])
 				}
 			}
@@ -48,8 +48,8 @@ func (r *run) readEngines() {
 // worker is the server that computes the cell's replies:
 // its target or, behind a gateway, the engine that the run started, if any.
 func (r *run) worker(c *cell) *plan.Provision {
-	if c.target.Kind != gatewayKind {
-		return c.target
+	if c.TargetSpec.Kind != gatewayKind {
+		return c.TargetSpec
 	}
 	for _, i := range c.Provisions {
 		if p := &r.plan.Provisions[i]; p.Engine != nil && p.Kind != gatewayKind {

@@ -127,7 +127,7 @@ func (w *writer) conditionColumns(cells []*cell, shown ...string) (columns []col
 }
 
 func (k condition) of(c *cell) entry {
-	figure := c.result.Builtin(k.metric)
+	figure := c.Result.Builtin(k.metric)
 	value := figure.Median
 	if k.worst {
 		value = figure.Max
@@ -135,7 +135,7 @@ func (k condition) of(c *cell) entry {
 	switch {
 	case c.onCPU():
 		return plain("no GPU")
-	case len(c.trials) == 0:
+	case len(c.Trials) == 0:
 		return plain(noValue)
 	case value == nil:
 		return missing(figure.Missing)

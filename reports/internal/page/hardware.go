@@ -20,7 +20,7 @@ func (r *run) onGPU(c *cell) bool {
 		return false
 	}
 	return strings.Contains(c.backend, engine.BackendCUDA) ||
-		slices.ContainsFunc(metric.GPUConditions, func(name string) bool { return c.result.Builtin(name).N > 0 }) ||
+		slices.ContainsFunc(metric.GPUConditions, func(name string) bool { return c.Result.Builtin(name).N > 0 }) ||
 		slices.ContainsFunc(c.Provisions, func(i int) bool {
 			return r.plan.Provisions[i].GPU != nil && len(r.cards()) > 0
 		})
@@ -52,7 +52,7 @@ func (r *run) hardware(cells []*cell) string {
 			subject, place = "cuda back end", " on "+r.cardsOf(c)
 		case c.hasBackend():
 			subject, place = c.backend+" back end", ""
-		case c.target.Endpoint != nil:
+		case c.TargetSpec.Endpoint != nil:
 			place = ", not started by the run"
 		}
 		if c.hasBackend() && several {
@@ -93,7 +93,7 @@ func (r *run) cpuOf(c *cell) string {
 func statedHardware(cells []*cell) string {
 	text := "results of " +
 		format.List("and", format.Map(cells, func(c *cell) string { return toolName(c.Request.Tool) }))
-	devices := format.Map(cells, func(c *cell) string { return c.target.Facts["device"] })
+	devices := format.Map(cells, func(c *cell) string { return c.TargetSpec.Facts["device"] })
 	if len(format.Distinct(devices)) == 0 {
 		return text + ", on hardware that they do not state"
 	}
@@ -105,7 +105,7 @@ func statedHardware(cells []*cell) string {
 // cardsOf names the cards that a cell's servers were given or, if that is not recorded, all of the run's.
 func (r *run) cardsOf(c *cell) string {
 	var given []string
-	for _, trial := range c.trials {
+	for _, trial := range c.Trials {
 		for _, server := range trial.Servers {
 			given = append(given, server.GPUs...)
 		}

@@ -26,7 +26,7 @@ func defaultMetrics(cells []*cell) []string {
 		metric.JoulesPerToken) {
 		names = append(names, metric.JoulesPerToken)
 	}
-	for _, m := range cells[0].measure.Metrics {
+	for _, m := range cells[0].MeasureSpec.Metrics {
 		names = append(names, m.Name)
 	}
 	return format.Distinct(names)
@@ -41,7 +41,7 @@ func (c *cell) headlineMetrics() []string {
 		return []string{metric.ColdStartMs, metric.OutputMatchShare}
 	}
 	names = append(names, metric.Headline(c.Request.Traits())...)
-	if c.measure.Match != nil {
+	if c.MeasureSpec.Match != nil {
 		names = slices.DeleteFunc(names, func(name string) bool { return name == tailTTFT })
 	}
 	return append(names, metric.GoodputPerS, metric.USDPerMTok)
@@ -88,7 +88,7 @@ func plotted(cells []*cell) []string {
 		return names[:min(len(names), 2)]
 	case c.Load.Search != nil, c.Load.TimesStartup():
 		return names[:1]
-	case c.measure.Match != nil:
+	case c.MeasureSpec.Match != nil:
 		return nil // the share that matches is the finding, and a table shows it best
 	case c.isStreamed():
 		return []string{metric.OutputTokensPerS, medianTTFT}

@@ -177,7 +177,7 @@ func (r *run) attemptData(a record.Attempt) attemptData {
 
 func (r *run) cellData(c *cell) cellData {
 	data := cellData{
-		c.cellName(), orNull(c.result.Backend), len(c.trials), c.setAside, len(c.probes), c.isEmpty(), c.causes,
+		c.cellName(), orNull(c.Result.Backend), len(c.Trials), c.setAside, len(c.probes), c.isEmpty(), c.causes,
 		map[string]figureData{},
 	}
 	for name, f := range c.figures {

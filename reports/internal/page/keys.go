@@ -15,7 +15,7 @@ func (c *cell) value(key string) string { return describe.Value(c.Cell, key) }
 // allKeys lists the keys of cells: measure, target, and those of their sweeps as written.
 func allKeys(cells []*cell) []string {
 	keys := []string{plan.KeyMeasure, plan.KeyTarget}
-	for _, measure := range format.Distinct(format.Map(cells, func(c *cell) *plan.Measure { return c.measure })) {
+	for _, measure := range format.Distinct(format.Map(cells, func(c *cell) *plan.Measure { return c.MeasureSpec })) {
 		keys = append(keys, measure.SweepKeys...)
 	}
 	return format.Distinct(keys)

@@ -112,8 +112,8 @@ type shown struct {
 func (c *cell) show(name string) shown {
 	s := shown{Metric: c.metrics[name], label: name}
 	s.Name = name
-	if i := slices.IndexFunc(c.measure.Metrics, func(m plan.UserMetric) bool { return m.Name == name }); i >= 0 {
-		s.label = cmp.Or(c.measure.Metrics[i].Label, name)
+	if i := slices.IndexFunc(c.MeasureSpec.Metrics, func(m plan.UserMetric) bool { return m.Name == name }); i >= 0 {
+		s.label = cmp.Or(c.MeasureSpec.Metrics[i].Label, name)
 		return s
 	}
 	name, shadowed := strings.CutSuffix(name, record.Shadowed(""))

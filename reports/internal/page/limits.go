@@ -59,8 +59,8 @@ const mostMachineRows = 60
 // machineUses lists every machine of every cell that had several or, if those are too many, the busiest of each host.
 func (r *run) machineUses() (uses []machineUse) {
 	for _, c := range r.steady() {
-		if len(c.trials) > 0 {
-			uses = append(uses, format.Map(c.trials[0].Hosts, func(p record.Participant) machineUse {
+		if len(c.Trials) > 0 {
+			uses = append(uses, format.Map(c.Trials[0].Hosts, func(p record.Participant) machineUse {
 				return machineUse{cell: c, Participant: p}
 			})...)
 		}

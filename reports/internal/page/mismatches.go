@@ -33,16 +33,16 @@ func hasMismatch(trial *record.Attempt) bool {
 func (r *run) mismatches() ([]mismatch, error) {
 	var all []mismatch
 	for _, c := range r.cells {
-		i := slices.IndexFunc(c.trials, hasMismatch)
+		i := slices.IndexFunc(c.Trials, hasMismatch)
 		if i < 0 || len(all) == mostMismatches {
 			continue
 		}
-		found, err := r.Mismatches(c.trials[i].ID, min(mostMismatchesOfCell, mostMismatches-len(all)))
+		found, err := r.Mismatches(c.Trials[i].ID, min(mostMismatchesOfCell, mostMismatches-len(all)))
 		if err != nil {
 			return nil, err
 		}
 		for _, m := range found {
-			all = append(all, mismatch{m, c, c.trials[i]})
+			all = append(all, mismatch{m, c, c.Trials[i]})
 		}
 	}
 	return all, nil

@@ -133,7 +133,7 @@ func (c *cell) doubts(name string, among []string) []string {
 			notes = append(notes, k.note())
 		}
 	}
-	for _, trial := range c.trials {
+	for _, trial := range c.Trials {
 		notes = append(notes, trial.Notes...)
 	}
 	return notes

@@ -17,11 +17,12 @@ import (
 
 // isLocal reports whether one machine both sends and serves the cell's requests. Of an endpoint, that is not known.
 func (c *cell) isLocal() bool {
-	return c.target.Endpoint == nil && len(format.Distinct(slices.Concat(c.placed.Generators, c.placed.Target))) == 1
+	return c.TargetSpec.Endpoint == nil &&
+		len(format.Distinct(slices.Concat(c.placed.Generators, c.placed.Target))) == 1
 }
 
 func (c *cell) protocol() string {
-	endpoint := c.target.Endpoint
+	endpoint := c.TargetSpec.Endpoint
 	switch {
 	case c.isLocal():
 		return "HTTP/1.1 over loopback"

@@ -59,7 +59,7 @@ func (w *writer) addPlots(blocks []plan.Plot) error {
 		if err != nil {
 			return err
 		}
-		if len(own) == 0 && slices.ContainsFunc(cells, func(c *cell) bool { return len(c.trials) > 0 }) {
+		if len(own) == 0 && slices.ContainsFunc(cells, func(c *cell) bool { return len(c.Trials) > 0 }) {
 			w.Add(doc.Caption{
 				Text: doc.Line("The plot “", cmp.Or(block.Title, block.Name),
 					"” is left out, since no cell has a value to draw."),
@@ -271,7 +271,7 @@ func (p *plotter) figure(title string, part []series) (doc.Picture, doc.Text) {
 func clocks(cells []*cell) string {
 	var medians []float64
 	for _, c := range cells {
-		if clock := c.result.Builtin(metric.GPUClock).Median; clock != nil && !c.onCPU() {
+		if clock := c.Result.Builtin(metric.GPUClock).Median; clock != nil && !c.onCPU() {
 			medians = append(medians, *clock)
 		}
 	}

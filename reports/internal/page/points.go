@@ -38,7 +38,7 @@ func (p *plotter) point(c *cell) chart.Point {
 	default:
 		point.Evidence, point.Label = chart.Repeated, p.y.spell(*f.Median, *f.Low, *f.High)[0]
 		point.Y, point.Low, point.High = p.y.scaled(*f.Median), p.y.scaled(*f.Low), p.y.scaled(*f.High)
-		for _, trial := range c.trials {
+		for _, trial := range c.Trials {
 			if value := trial.Metrics[p.block.Y].Number; value != nil &&
 				len(p.cells) <= mostPointsDotted && !p.xMetric {
 				point.Trials = append(point.Trials, p.y.scaled(*value))

@@ -49,7 +49,7 @@ func (c *cell) searched() (heading, result string) {
 func (c *cell) probeMetrics() []string {
 	var read []string
 	condition, _ := expr.Compile(c.Load.Search.Condition) // without it, the usual ones are shown
-	for _, m := range metric.Of(c.measure, c.Cell) {
+	for _, m := range metric.Of(c.MeasureSpec, c.Cell) {
 		if condition != nil && condition.Reads(plan.ScopeTrial, m.Name) && !countsFailures(m.Name) {
 			read = append(read, m.Name)
 		}
@@ -236,7 +236,7 @@ func (w *writer) probePlot(c *cell) (figure doc.Figure, drawn bool) {
 		figure.Caption = doc.Line("Not drawn: ", format.Count(absent, "probe"), " with no value.")
 	}
 	var mark chart.Level
-	if found := c.result.Builtin(result).Median; found != nil && chart.Drawable(*found) {
+	if found := c.Result.Builtin(result).Median; found != nil && chart.Drawable(*found) {
 		mark = chart.Level{Label: "median result: " + format.Number(*found), Value: *found}
 	}
 	one := []*cell{c}

@@ -129,7 +129,7 @@ func (w *writer) quotedColumn(rows []quotation, cells []*cell, printed plan.Colu
 			return plain(cmp.Or(q.Figures[printed.Name].Text, noValue))
 		}
 		switch f := c.figures[printed.Name]; {
-		case len(c.trials) == 0:
+		case len(c.Trials) == 0:
 			return missing(c.whyEmpty())
 		case !c.has(printed.Name):
 			return missing("the cell does not measure " + printed.Name)

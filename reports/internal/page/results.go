@@ -93,15 +93,15 @@ func backendOf(c *cell) entry {
 }
 
 func trialsOf(c *cell) entry {
-	e := plain(len(c.trials))
+	e := plain(len(c.Trials))
 	switch {
 	case c.whyEmpty() != "":
 		e.detail = doc.Line(doc.Styled(doc.Bad, c.whyEmpty()))
 		if c.isEmpty() {
 			e.notes = []string{"The cell is empty: no request was due in any of its trials"}
 		}
-	case len(c.trials) < c.measure.Repeats:
-		e.detail = doc.Line("of ", c.measure.Repeats)
+	case len(c.Trials) < c.MeasureSpec.Repeats:
+		e.detail = doc.Line("of ", c.MeasureSpec.Repeats)
 	case c.setAside > 0:
 		e.detail = doc.Line("+", c.setAside, " set aside")
 	}
@@ -165,7 +165,7 @@ func (w *writer) figureColumn(cells []*cell, name string, doubts func(*cell) []s
 	figures := metricColumn(w, heading, detail, cells, func(c *cell) entry {
 		f, s := c.figures[name], c.show(name)
 		switch {
-		case len(c.trials) == 0, c.isEmpty() && f.N == 0:
+		case len(c.Trials) == 0, c.isEmpty() && f.N == 0:
 			return plain(noValue)
 		case !c.has(name):
 			return missing("the cell does not measure " + name)
@@ -177,7 +177,7 @@ func (w *writer) figureColumn(cells []*cell, name string, doubts func(*cell) []s
 			e = entry{main: doc.Line(e.main.String()), detail: doc.Line("all failed")}
 		}
 		e.main = w.cite(e.main, name, c)
-		if f.AtLeast == nil && f.N > 1 && f.N != len(c.trials) {
+		if f.AtLeast == nil && f.N > 1 && f.N != len(c.Trials) {
 			e.detail = doc.Line(e.detail, " · n = ", f.N)
 		}
 		if reported == "" {

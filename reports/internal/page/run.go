@@ -57,20 +57,15 @@ type run struct {
 
 // cell is all that is known of one cell.
 type cell struct {
-	*plan.Cell
-	measure *plan.Measure
-	target  *plan.Provision
+	*record.CellRun
 	metrics map[string]metric.Metric
 	figures map[string]record.Figure
-	result  *record.CellResult
 	placed  *plan.Placement
 	backend string
 	// synthetic is set if an engine behind it has random weights, and remarks are the engines' caveats.
 	synthetic bool
 	remarks   []string
 
-	attempts   []*record.Attempt
-	trials     []*record.Attempt
 	probes     []*record.Attempt // of a search: those that ran their course, the trials among them
 	setAside   int
 	complaints []complaint
@@ -90,49 +85,42 @@ func newRun(source Source) *run {
 	r := &run{Source: source, plan: p, byMeasure: map[string][]*cell{}, cited: map[*cell][]string{}}
 	metrics := map[string]map[string]metric.Metric{} // shared by the cells that have the same
 	placements := source.Lock.Plan.Placements()
-	for i := range p.Cells {
-		c, result := &cell{Cell: &p.Cells[i], causes: map[string]int64{}}, &source.Results.Cells[i]
-		c.measure, c.target, c.figures, c.backend = p.Measure(c.Measure), p.Target(c.Cell), result.Metrics,
-			result.Backend
-		c.result, c.placed = result, &placements[i]
+	for i, joined := range source.Results.ByCell(p) {
+		c := &cell{CellRun: joined, placed: &placements[i], causes: map[string]int64{}}
+		c.figures, c.backend = c.Result.Metrics, c.Result.Backend
+		c.tally()
 		alike := fmt.Sprintf("%q %q %q %q %q %v", c.Measure, c.Load.Kind, c.Load.Heaviest().Kind, c.Request.Extract,
 			c.Request.Tool, []bool{c.SLO != nil, c.PricePerHour > 0})
 		if metrics[alike] == nil {
 			metrics[alike] = map[string]metric.Metric{}
-			for _, m := range metric.AsOf(source.Lock.MetricsVersion, metric.Of(c.measure, c.Cell)) {
+			for _, m := range metric.AsOf(source.Lock.MetricsVersion, metric.Of(c.MeasureSpec, c.Cell)) {
 				metrics[alike][m.Name] = m
 			}
 		}
 		c.metrics = metrics[alike]
 		r.cells, r.byMeasure[c.Measure] = append(r.cells, c), append(r.byMeasure[c.Measure], c)
 	}
-	for i := range source.Results.Attempts {
-		attempt := &source.Results.Attempts[i]
-		r.cells[attempt.Cell].add(attempt)
-	}
 	r.readEngines()
 	r.addComplaints()
 	return r
 }
 
-func (c *cell) add(attempt *record.Attempt) {
-	c.attempts = append(c.attempts, attempt)
-	if record.IsSetAside(attempt) {
-		c.setAside++
-		return
+// tally counts the cell's attempts, and the requests of its trials.
+func (c *cell) tally() {
+	for _, attempt := range c.Attempts {
+		if record.IsSetAside(attempt) {
+			c.setAside++
+		} else if attempt.Probe != nil {
+			c.probes = append(c.probes, attempt)
+		}
 	}
-	if attempt.Probe != nil {
-		c.probes = append(c.probes, attempt)
-	}
-	if !attempt.Valid {
-		return
-	}
-	c.trials = append(c.trials, attempt)
-	c.succeeded += valueOr0(attempt.Builtin(metric.RequestsOK).Number)
-	c.uncounted = c.uncounted || c.isExternal() && attempt.Builtin(metric.RequestsFailed).Number == nil
-	for cause, count := range failuresIn(attempt) {
-		c.causes[cause] += count
-		c.failed += float64(count)
+	for _, trial := range c.Trials {
+		c.succeeded += valueOr0(trial.Builtin(metric.RequestsOK).Number)
+		c.uncounted = c.uncounted || c.isExternal() && trial.Builtin(metric.RequestsFailed).Number == nil
+		for cause, count := range failuresIn(trial) {
+			c.causes[cause] += count
+			c.failed += float64(count)
+		}
 	}
 }
 
@@ -161,7 +149,7 @@ func (c *cell) isStreamed() bool   { return c.Request.Traits().Streams && c.Requ
 
 // isEmpty reports whether the cell has trials, and no request was due in any.
 func (c *cell) isEmpty() bool {
-	return !c.isExternal() && c.result.Builtin(metric.RequestsOK).N > 0 && c.succeeded+c.failed == 0
+	return !c.isExternal() && c.Result.Builtin(metric.RequestsOK).N > 0 && c.succeeded+c.failed == 0
 }
 
 // whyEmpty says why the cell has no requests to show, if it has none.
@@ -169,7 +157,7 @@ func (c *cell) whyEmpty() string {
 	switch {
 	case c.isEmpty():
 		return "empty"
-	case len(c.trials) > 0:
+	case len(c.Trials) > 0:
 		return ""
 	case c.setAside+len(c.probes) > 0:
 		return "no valid trial"

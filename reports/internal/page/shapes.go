@@ -66,7 +66,7 @@ func (p *plotter) stack(c *cell, parts []shown) (stack chart.Stack) {
 		}
 	}
 	stack.Label = format.Number(sum)
-	if len(c.trials) == 1 {
+	if len(c.Trials) == 1 {
 		stack.Label += " (n = 1)"
 	}
 	if c.hasFailures() {

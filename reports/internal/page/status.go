@@ -83,7 +83,7 @@ func (r *run) tally() string {
 	var trials, setAside, probes int
 	var succeeded, failed float64
 	for _, c := range r.cells {
-		trials, setAside, probes = trials+len(c.trials), setAside+c.setAside, probes+len(c.probes)
+		trials, setAside, probes = trials+len(c.Trials), setAside+c.setAside, probes+len(c.probes)
 		succeeded, failed = succeeded+c.succeeded, failed+c.failed
 	}
 	noun := "valid trial"
@@ -132,11 +132,11 @@ func (r *run) troubles() []doc.Text {
 	naming("Empty: no request was due for ", (*cell).isEmpty)
 	naming("The target limited the rate for ", func(c *cell) bool {
 		limited := func(a *record.Attempt) bool { return a.RateLimited && !record.IsSetAside(a) }
-		return slices.ContainsFunc(c.attempts, limited)
+		return slices.ContainsFunc(c.Attempts, limited)
 	})
 	// A median of 100% would hide one bad trial.
 	naming("Replies differ from their counterparts for ", func(c *cell) bool {
-		return slices.ContainsFunc(c.trials, hasMismatch)
+		return slices.ContainsFunc(c.Trials, hasMismatch)
 	})
 	for _, g := range r.gateSummaries() {
 		for _, verdict := range []string{record.Fail, record.NoData, record.Warn} {
@@ -160,7 +160,7 @@ func (r *run) troubles() []doc.Text {
 func (r *run) explained(result record.GateResult) bool {
 	c := r.cells[result.Cell]
 	abandoned := func(a *record.Attempt) bool { return a.Abandoned != "" }
-	return result.Verdict == record.NoData && len(c.trials) == 0 && slices.ContainsFunc(c.attempts, abandoned)
+	return result.Verdict == record.NoData && len(c.Trials) == 0 && slices.ContainsFunc(c.Attempts, abandoned)
 }
 
 // where names a cell or two, and counts more.

@@ -70,7 +70,7 @@ func (p *plotter) trace(k *curve) error {
 		return nil
 	}
 	var tails []record.Tail
-	for _, trial := range k.trials {
+	for _, trial := range k.Trials {
 		tail, err := p.Tail(trial.ID, p.block.Of, quantiles)
 		if err != nil {
 			return err

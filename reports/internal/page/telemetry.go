@@ -38,7 +38,7 @@ func (w *writer) addTelemetry() error {
 		w.addMachineUses(apart)
 	}
 	if len(usage) > 0 &&
-		slices.ContainsFunc(w.steady(), func(c *cell) bool { return len(c.trials) > 0 && c.trials[0].Hosts == nil }) {
+		slices.ContainsFunc(w.steady(), func(c *cell) bool { return len(c.Trials) > 0 && c.Trials[0].Hosts == nil }) {
 		w.Add(doc.Heading{Level: 3, Text: "How busy each part was"})
 		w.addResults(plan.Table{
 			Measures: format.Map(w.steady(), func(c *cell) string { return c.Measure }), Metrics: usage,
@@ -55,7 +55,7 @@ func (r *run) overTime(cells []*cell) (drawing *chart.Timeline, unread []int, er
 		}),
 	}
 	for _, c := range cells {
-		for _, attempt := range c.attempts {
+		for _, attempt := range c.Attempts {
 			recording.Attempts = append(recording.Attempts, *attempt)
 		}
 	}

@@ -47,7 +47,7 @@ func (r *run) trialsBehind(mainPage doc.Span) *doc.Page {
 }
 
 func (w *writer) addTrials(c *cell, names []string) {
-	attempts := slices.DeleteFunc(slices.Clone(c.attempts), func(a *record.Attempt) bool {
+	attempts := slices.DeleteFunc(slices.Clone(c.Attempts), func(a *record.Attempt) bool {
 		return !a.Valid && !record.IsSetAside(a)
 	})
 	columns := []column{

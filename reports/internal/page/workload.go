@@ -48,7 +48,7 @@ var counters = map[string]string{
 func workloadOf(cells []*cell) []doc.Text {
 	var attempts []*record.Attempt
 	for _, c := range cells {
-		attempts = slices.Concat(attempts, c.trials, c.probes)
+		attempts = slices.Concat(attempts, c.Trials, c.probes)
 	}
 	attempts = slices.DeleteFunc(format.Distinct(attempts), func(a *record.Attempt) bool { return a.Workload == nil })
 	if len(attempts) == 0 {
@@ -61,7 +61,7 @@ func workloadOf(cells []*cell) []doc.Text {
 		return !a.Workload.Repeated
 	}))
 	switch {
-	case cells[0].measure.Inputs == plan.InputsSame:
+	case cells[0].MeasureSpec.Inputs == plan.InputsSame:
 		lines = append(lines, doc.Line("Every attempt sends the same inputs, as the pipeline asks."))
 	case repeated > 0:
 		lines = append(lines, doc.Line(doc.Styled(doc.Warn, "Inputs repeat"), " in ", format.Whole(repeated), " of ",
@@ -113,7 +113,7 @@ func (w *writer) addLengths(cells []*cell) {
 // lengthColumn gives the mean length that came, above what was asked for and the worst trial's gap.
 func (w *writer) lengthColumn(cells []*cell, mean, gap string, asked func(*cell) (verb, length string)) column {
 	return metricColumn(w, showBuiltin(cells, mean), "mean", cells, func(c *cell) entry {
-		e, off := c.medianOf(c.builtin(mean)), c.result.Builtin(gap).Max
+		e, off := c.medianOf(c.builtin(mean)), c.Result.Builtin(gap).Max
 		verb, length := asked(c)
 		if length == "" && off == nil {
 			return e

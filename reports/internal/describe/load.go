@@ -25,42 +25,66 @@ func loads(cells []*plan.Cell) []doc.Text {
 	return byKind(cells, func(c *plan.Cell) string { return c.Load.Kind + " " + c.Load.Heaviest().Kind }, load)
 }
 
-// load describes cells that all have the same kind of it.
+// loadWords has a function for each kind of load, which describes cells that all have that kind.
+var loadWords = map[string]func([]*plan.Cell) []doc.Text{
+	plan.LoadClosed:    closedLoop,
+	plan.LoadOpen:      openLoop,
+	plan.LoadBatch:     batches,
+	plan.LoadTrace:     replayedTrace,
+	plan.LoadSearch:    search,
+	plan.LoadColdStart: coldStart,
+	plan.LoadExternal:  func(cells []*plan.Cell) []doc.Text { return Each(cells, external) },
+}
+
 func load(cells []*plan.Cell) []doc.Text {
-	number := func(of func(plan.Load) float64) string {
-		return either(cells, func(c *plan.Cell) string { return plan.FormatValue(of(c.Load)) })
+	if words, known := loadWords[cells[0].Load.Kind]; known {
+		return words(cells)
 	}
+	return lasting(cells, cells[0].Load.Kind)
+}
+
+func closedLoop(cells []*plan.Cell) []doc.Text {
+	return lasting(cells, "Closed loop with ", counted(either(cells, clients), "client"))
+}
+
+func openLoop(cells []*plan.Cell) []doc.Text {
+	rate := either(cells, func(c *plan.Cell) string { return plan.FormatValue(c.Load.Rate) })
+	return lasting(cells, "Open loop at ", rate, " req/s, with ", pacing(cells))
+}
+
+func batches(cells []*plan.Cell) []doc.Text {
+	size := counted(either(cells, clients), "request")
+	return lasting(cells, "Batches of ", size, " released together, each once the last has ended")
+}
+
+func replayedTrace(cells []*plan.Cell) []doc.Text {
+	files := format.TextList("or", format.Map(cells, func(c *plan.Cell) doc.Text {
+		return doc.Line(doc.Code(c.Load.File))
+	}))
+	speed := either(cells, func(c *plan.Cell) string { return plan.FormatValue(c.Load.Speed) })
+	return lasting(cells, "Open loop at the arrival times of ", files, ", at ", speed, " times its speed, with ",
+		inFlight(cells))
+}
+
+func coldStart([]*plan.Cell) []doc.Text {
+	return []doc.Text{doc.Line("Cold start: a fresh process is launched, and one request is tried until it succeeds.")}
+}
+
+// lasting ends a sentence with how long the load lasts.
+func lasting(cells []*plan.Cell, opening ...any) []doc.Text {
 	length := either(cells, func(c *plan.Cell) string { return extent(c.Load.Duration, c.Load.Requests) })
-	clients := number(func(l plan.Load) float64 { return float64(l.Clients) })
-	inFlight := "at most " + number(func(l plan.Load) float64 { return float64(l.MaxInFlight) }) + " in flight"
-	var text doc.Text
-	switch cells[0].Load.Kind {
-	case plan.LoadClosed:
-		text = doc.Line("Closed loop with ", counted(clients, "client"), ", for ", length)
-	case plan.LoadOpen:
-		text = doc.Line("Open loop at ", number(func(l plan.Load) float64 {
-			return l.Rate
-		}), " req/s, with ", either(cells, arrivals), " arrivals and ", inFlight, ", for ", length)
-	case plan.LoadBatch:
-		text = doc.Line("Batches of ", counted(clients, "request"),
-			" released together, each once the last has ended, for ", length)
-	case plan.LoadTrace:
-		files := format.TextList("or", format.Map(cells, func(c *plan.Cell) doc.Text {
-			return doc.Line(doc.Code(c.Load.File))
-		}))
-		text = doc.Line("Open loop at the arrival times of ", files, ", at ", number(func(l plan.Load) float64 {
-			return l.Speed
-		}), " times its speed, with ", inFlight, ", for ", length)
-	case plan.LoadSearch:
-		return search(cells, inFlight, length)
-	case plan.LoadColdStart:
-		text = doc.Line("Cold start: a fresh process is launched, and one request is tried until it succeeds")
-	case plan.LoadExternal:
-		return Each(cells, external)
-	default:
-		text = doc.Line(cells[0].Load.Kind, ", for ", length)
-	}
-	return []doc.Text{doc.Line(text, ".")}
+	return []doc.Text{doc.Line(doc.Line(opening...), ", for ", length, ".")}
+}
+
+func clients(cell *plan.Cell) string { return plan.FormatValue(float64(cell.Load.Clients)) }
+
+func inFlight(cells []*plan.Cell) string {
+	most := either(cells, func(c *plan.Cell) string { return plan.FormatValue(float64(c.Load.MaxInFlight)) })
+	return "at most " + most + " in flight"
+}
+
+func pacing(cells []*plan.Cell) string {
+	return either(cells, arrivals) + " arrivals and " + inFlight(cells)
 }
 
 func counted(numbers, noun string) string {
@@ -70,10 +94,10 @@ func counted(numbers, noun string) string {
 	return numbers + " " + noun + "s"
 }
 
-func search(cells []*plan.Cell, inFlight, length string) []doc.Text {
+func search(cells []*plan.Cell) []doc.Text {
 	probe := "a closed loop"
 	if cells[0].Load.Paced() {
-		probe = "an open loop with " + either(cells, arrivals) + " arrivals and " + inFlight
+		probe = "an open loop with " + pacing(cells)
 	}
 	lines := Each(cells, func(c *plan.Cell) doc.Text {
 		s, what := c.Load.Search, "the most clients from %s to %s with which "
@@ -84,7 +108,7 @@ func search(cells []*plan.Cell, inFlight, length string) []doc.Text {
 			Expr(s.Condition),
 			" holds twice, to within ", format.Percent(s.Precision), ".")
 	})
-	return append(lines, doc.Line("Each probe is ", probe, ", for ", length, "."))
+	return append(lines, lasting(cells, "Each probe is ", probe)...)
 }
 
 func external(cell *plan.Cell) doc.Text {

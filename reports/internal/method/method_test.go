@@ -9,7 +9,7 @@ import (
 
 func command(words ...string) (texts []plan.Text) {
 	for _, word := range words {
-		texts = append(texts, plan.Plain(word))
+		texts = append(texts, plan.NewText(word))
 	}
 	return texts
 }

@@ -70,10 +70,10 @@ func (c *compiler) compileCell(m *measure, target *schema.Block, p point) *cell 
 			cl.Scrapes = append(cl.Scrapes, compileScrape(c.settings(scrape, cl.scope), cl, servers))
 		}
 	}
-	switch cl.Load.Kind {
-	case plan.LoadColdStart:
+	switch {
+	case cl.Load.TimesStartup():
 		c.checkColdStart(m, cl, target)
-	case plan.LoadExternal:
+	case cl.Load.External():
 		checkExternal(m, cl)
 	}
 	cl.Provisions = servers.inOrder()

@@ -218,7 +218,7 @@ func (c *compiler) placeLoad(m *measure, cl *cell) {
 	if m.Parallel {
 		width = machines(target.Host)
 	}
-	if cl.Generators == nil && target.Host != "" && (width > 1 || cl.Load.Kind == plan.LoadColdStart) {
+	if cl.Generators == nil && target.Host != "" && (width > 1 || cl.Load.TimesStartup()) {
 		cl.Generators = []string{target.Host}
 	}
 	generators := machines(cl.Generators...)
@@ -265,7 +265,7 @@ func checkSharing(s settings, m *measure, cl *cell, generators int, target *plan
 	if target.Endpoint != nil {
 		replicas = len(target.Endpoint.URLs)
 	}
-	if cl.Load.Kind == plan.LoadColdStart {
+	if cl.Load.TimesStartup() {
 		m.settings.fail("targets",
 			"is on a host of %d machines, and a cold start is timed on one machine's clock", generators)
 	} else if err := cl.Load.Shareable(generators, replicas); err != nil {

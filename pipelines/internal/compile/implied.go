@@ -33,7 +33,7 @@ func errorsGate(cl *plan.Cell) []plan.Gate {
 	gate := implied("errors", plan.OnFail, plan.OnFail, "trial.error_rate == 0",
 		`Some requests failed, and the timings cover only those that succeeded. `+
 			`To allow a share of failures, write a gate "errors" of your own.`)
-	if cl.Load.Kind == plan.LoadExternal {
+	if cl.Load.External() {
 		gate.OnNoData = plan.OnWarn // not every tool counts its failures
 	}
 	return []plan.Gate{gate}
@@ -45,10 +45,10 @@ func clientGate(load plan.Load) []plan.Gate {
 	case load.Paced():
 		keptUp, otherwise = " && trial.requests_queued == 0 && trial.send_lag_p99_ms <= max(1, "+
 			"0.1 * trial.latency_p99_ms)", ", sent late, or reached max_in_flight"
-	case load.Heaviest().Kind == plan.LoadClosed:
+	case load.BackToBack():
 		keptUp, otherwise = " && trial.client_turnaround_share <= 0.1 && trial.clients_reached_share >= 0.9",
 			", slow to send its next request, or never had all its clients in flight"
-	case load.Kind != plan.LoadBatch:
+	case !load.FixedClients():
 		return nil
 	}
 	return []plan.Gate{
@@ -76,8 +76,8 @@ func lengthsGate(cl *plan.Cell) []plan.Gate {
 	}
 	var conditions, advice []string
 	// The prompt of a cold start is made before there is a server to count it.
-	countable := cl.Load.Kind != plan.LoadColdStart || o.Tokenizer != ""
-	if countable && (o.InputTokens.Max > 0 || cl.Load.Kind == plan.LoadTrace && !cl.Load.OwnPrompts) {
+	countable := !cl.Load.TimesStartup() || o.Tokenizer != ""
+	if countable && (o.InputTokens.Max > 0 || cl.Load.ReplaysTrace() && !cl.Load.OwnPrompts) {
 		conditions = append(conditions, "trial."+metric.InputLengthGap+lengthAllowance)
 		advice = append(advice, "Prompts are exact only with the server's tokenizer route or a tokenizer file.")
 	}

@@ -75,7 +75,7 @@ func (c *compiler) compileKServe(s settings, in scope, cl *cell) {
 		c.problems.Add(s.block.At, "Missing name",
 			`An input block needs the name of its tensor: input "input_ids" { ... }.`)
 	}
-	if !complete && cl.Load.Kind == plan.LoadColdStart {
+	if !complete && cl.Load.TimesStartup() {
 		c.problems.Add(s.block.At, "Missing setting", "A cold start has no server to ask for the model's metadata. "+
 			"Write an input block, with datatype and shape, for each input.")
 	}

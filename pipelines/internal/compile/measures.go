@@ -121,7 +121,7 @@ func (c *compiler) declareMeasure(block *schema.Block) *measure {
 		Match:    compileMatch(s),
 		Parallel: get[bool](s, "parallel"),
 	}}
-	if m.kindOf("load") == plan.LoadColdStart {
+	if m.loadModel().TimesStartup() {
 		if m.Restart != plan.RestartTrial {
 			s.refuse(`must be "trial" with a cold start, which launches the server for every attempt`, "restart")
 		}

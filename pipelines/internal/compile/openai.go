@@ -87,7 +87,7 @@ func compileOpenAI(s settings, m *measure, request *plan.Request) {
 	if s.has("ignore_eos") {
 		o.IgnoreEOS = get[bool](s, "ignore_eos")
 	}
-	traced := m.kindOf("load") == plan.LoadTrace
+	traced := m.loadModel().ReplaysTrace()
 	if !s.has("output_tokens") && !traced && !s.has("dataset") {
 		o.OutputTokens = exactly(plan.DefaultOutputTokens)
 	}

@@ -28,7 +28,7 @@ var probeShape = cty.Object(map[string]cty.Type{
 
 func (c *compiler) compileProbes(m *measure, cl *cell) {
 	for _, block := range m.settings.block.All("probe") {
-		if cl.Load.Kind == plan.LoadColdStart {
+		if cl.Load.TimesStartup() {
 			c.problems.Add(block.At, "Not with a cold start",
 				"A probe is made before the window, when the server is not up yet.")
 		}

@@ -36,8 +36,11 @@ func TestACellsMethodIsWhatItDoesAndThenWhatIsStated(t *testing.T) {
 		"facts overrule what is assumed, and not what is done": {
 			cell: plan.Cell{Load: closed},
 			servers: []plan.Provision{stating(map[string]string{
-				"warmup": "at start-up", "timed_at": "server", "clients": "2", "gpus": "4", "solo": "true", "rack": "7"})},
-			want: plan.Method{"warmup": "at start-up", "timed_at": "server", "clients": 8.0, "gpus": 4.0, "solo": true, "rack": "7"},
+				"warmup": "at start-up", "timed_at": "server", "clients": "2", "gpus": "4", "solo": "true",
+				"rack": "7"})},
+			want: plan.Method{
+				"warmup": "at start-up", "timed_at": "server", "clients": 8.0, "gpus": 4.0, "solo": true, "rack": "7",
+			},
 		},
 		"a proxy has the model behind it, but not the version": {
 			cell:    plan.Cell{Load: closed},
@@ -49,7 +52,9 @@ func TestACellsMethodIsWhatItDoesAndThenWhatIsStated(t *testing.T) {
 			want: plan.Method{"warmup": "5 requests"},
 		},
 		"wrk's command line": {
-			cell: plan.Cell{Load: external, Request: plan.Request{Command: &plan.Command{Command: command("/bin/wrk", "-c", "1k")}}},
+			cell: plan.Cell{
+				Load: external, Request: plan.Request{Command: &plan.Command{Command: command("/bin/wrk", "-c", "1k")}},
+			},
 			want: plan.Method{"tool": "wrk", "clients": 1000.0, "threads": 2.0, "warmup": "none", "load": nil},
 		},
 		"another tool may warm up by itself": {
@@ -57,9 +62,13 @@ func TestACellsMethodIsWhatItDoesAndThenWhatIsStated(t *testing.T) {
 			want: plan.Method{"tool": "vllm", "warmup": nil, "timed_at": nil},
 		},
 		"drawn lengths, and a flag that turns the cache off": {
-			cell:    plan.Cell{Load: closed, Request: plan.Request{OpenAI: &plan.OpenAI{InputTokens: plan.Length{Min: 10, Max: 30}}}},
+			cell: plan.Cell{
+				Load: closed, Request: plan.Request{OpenAI: &plan.OpenAI{InputTokens: plan.Length{Min: 10, Max: 30}}},
+			},
 			servers: []plan.Provision{{Process: &plan.Process{Command: command("vllm", "--no-enable-prefix-caching")}}},
-			want:    plan.Method{"input_tokens": 20.0, "output_tokens": nil, "shared_prefix_tokens": 0.0, "cache": "off"},
+			want: plan.Method{
+				"input_tokens": 20.0, "output_tokens": nil, "shared_prefix_tokens": 0.0, "cache": "off",
+			},
 		},
 	} {
 		p := &plan.Plan{Measures: []plan.Measure{{Repeats: 3}}, Provisions: c.servers}

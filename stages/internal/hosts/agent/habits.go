@@ -8,7 +8,7 @@ import (
 	"strings"
 
 	"assay/internal/record"
-	"assay/stages/internal/measure/load"
+	"assay/stages/internal/protocol"
 	"assay/stages/internal/protocol/openai"
 	"assay/stages/internal/provision"
 )
@@ -37,7 +37,7 @@ func (s *Agent) findPromptLimit(ctx context.Context, target *provision.Instance)
 		return nil
 	}
 	if longest := a.source.LongestPrompt(); known.promptLimit == 0 && longest > known.longestTried {
-		prober, err := load.NewProber(s.loadConfig(target))
+		prober, err := protocol.NewProber(s.requestConfig(target))
 		if err != nil {
 			return err
 		}

@@ -12,6 +12,7 @@ import (
 	"assay/stages/internal/measure/command"
 	"assay/stages/internal/measure/load"
 	"assay/stages/internal/measure/workload"
+	"assay/stages/internal/protocol"
 	"assay/stages/internal/provision"
 )
 
@@ -98,10 +99,10 @@ func (s *Agent) prepareInputs(ctx context.Context, target *provision.Instance) e
 	return s.library.Err()
 }
 
-// loadConfig says how the attempt's requests reach the target.
-func (s *Agent) loadConfig(target *provision.Instance) load.Config {
+// requestConfig says how the attempt's requests reach the target.
+func (s *Agent) requestConfig(target *provision.Instance) protocol.Config {
 	a := s.attempt
-	config := load.Config{
+	config := protocol.Config{
 		Cell: a.cell, URLs: target.URLs, Headers: target.Headers, TLS: target.TLS, Clock: s.pool.Clock,
 		Expand: s.pool.Expand,
 		Model:  a.model, Members: a.members, CacheSalt: s.cacheSalt(),
@@ -121,7 +122,7 @@ func (s *Agent) newGenerator(target *provision.Instance, sink func([]record.Requ
 	} else if cell.Load.TimesStartup() {
 		cell.Load = plan.Load{Kind: plan.LoadClosed, Clients: 1}
 	}
-	config := s.loadConfig(target)
+	config := load.Config{Config: s.requestConfig(target)}
 	if len(config.Headers) > len(target.Headers) {
 		a.Notes = append(a.Notes, "This server drops its connection after each stream, "+
 			"so every request opened a new one, and its times include connecting.")
@@ -157,7 +158,7 @@ var Probe = order("probe", func(s *Agent, ctx context.Context, _ None) error {
 	if err != nil {
 		return err
 	}
-	config := load.Config{
+	config := protocol.Config{
 		Cell: s.attempt.cell, URLs: target.URLs, Headers: target.Headers, TLS: target.TLS, Clock: s.pool.Clock,
 		Expand: s.pool.Expand,
 	}

@@ -9,7 +9,7 @@ import (
 	"time"
 
 	"assay/internal/record"
-	"assay/stages/internal/measure/load"
+	"assay/stages/internal/protocol"
 	"assay/stages/internal/protocol/openai"
 	"assay/stages/internal/provision"
 )
@@ -53,7 +53,7 @@ func (s *Agent) chooseMembers(ctx context.Context, target *provision.Instance) e
 		return nil
 	}
 	s.pool.Progress.Step("probing the server")
-	prober, err := load.NewProber(s.loadConfig(target))
+	prober, err := protocol.NewProber(s.requestConfig(target))
 	if err != nil {
 		return err
 	}

@@ -23,7 +23,7 @@ const (
 // backOff sets when a slot whose request was refused may send again. It is called with the watch's mutex held.
 func (r *run) backOff(s *slot, row *record.Request) Hopeless {
 	w := &r.watch
-	wait := s.refused().Wait(time.Now())
+	wait := s.Refused().Wait(time.Now())
 	if wait == 0 && row.Status == http.StatusTooManyRequests {
 		wait = min(firstBackOff<<min(s.streak, 16), longestBackOff)
 	}

@@ -5,6 +5,7 @@ import (
 
 	"assay/internal/fault"
 	"assay/internal/plan"
+	"assay/stages/internal/protocol"
 )
 
 // batched releases a request for each client at one moment, and again when all of them have ended.
@@ -20,7 +21,7 @@ func newBatched(load plan.Load) (model, error) {
 func (b batched) slots() (all, ahead int) { return b.clients, b.clients }
 
 func (b batched) drive(r *run) {
-	next := make([]*continuation, len(r.slots))
+	next := make([]*protocol.Continuation, len(r.slots))
 	r.begin()
 	for left := r.count; left > 0 && len(next) > 0 && !r.stopped() && r.clock.Now() < r.end; left -= int64(len(next)) {
 		r.holdOff(r.ctx, max(r.NotBefore(), r.start))
@@ -30,7 +31,7 @@ func (b batched) drive(r *run) {
 }
 
 // members picks at most that many slots, those in a conversation first.
-func members(next []*continuation, most int64) (slots []int) {
+func members(next []*protocol.Continuation, most int64) (slots []int) {
 	for _, conversing := range []bool{true, false} {
 		for i := range next {
 			if (next[i] != nil) == conversing && int64(len(slots)) < most {
@@ -42,7 +43,7 @@ func members(next []*continuation, most int64) (slots []int) {
 }
 
 // release sends one batch, once each of its requests is ready.
-func (batched) release(r *run, slots []int, next []*continuation) {
+func (batched) release(r *run, slots []int, next []*protocol.Continuation) {
 	var (
 		ready, ended sync.WaitGroup
 		released     = make(chan struct{})
@@ -56,7 +57,7 @@ func (batched) release(r *run, slots []int, next []*continuation) {
 			ready.Done()
 			<-released
 			if due < r.end && !r.stopped() {
-				next[i] = r.send(&r.slots[i], arrival{turn: t, due: due}, r.clock.Now())
+				next[i] = r.send(&r.slots[i], arrival{Turn: t, due: due}, r.clock.Now())
 			}
 		})
 	}

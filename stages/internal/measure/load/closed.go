@@ -7,6 +7,7 @@ import (
 
 	"assay/internal/fault"
 	"assay/internal/plan"
+	"assay/stages/internal/protocol"
 )
 
 // closed is a fixed number of clients, each sending as soon as its last request has ended,
@@ -35,7 +36,7 @@ func (c closed) drive(r *run) {
 		s := &r.slots[i]
 		clients.Go(func() {
 			<-begun
-			var next *continuation // a client stays with its conversation, and so with its replica
+			var next *protocol.Continuation // a client stays with its conversation, and so with its replica
 			for r.rows.awaitRoom(); !r.stopped(); r.rows.awaitRoom() {
 				now := r.clock.Now()
 				if now >= r.end {
@@ -56,13 +57,13 @@ func (c closed) drive(r *run) {
 				}
 				t := r.nextTurn(next)
 				if r.prepares() {
-					s.prepare(t)
+					s.Prepare(t)
 					now = r.clock.Now()
 					if now >= r.end {
 						return
 					}
 				}
-				next = r.send(s, arrival{turn: t, due: now}, now)
+				next = r.send(s, arrival{Turn: t, due: now}, now)
 			}
 		})
 	}

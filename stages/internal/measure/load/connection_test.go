@@ -16,6 +16,7 @@ import (
 	"assay/internal/plan"
 	"assay/internal/record"
 	"assay/stages/internal/measure/clock"
+	"assay/stages/internal/protocol"
 )
 
 func TestEveryClientHoldsOneConnectionAcrossPhases(t *testing.T) {
@@ -99,9 +100,9 @@ func TestFailuresBeforeARequestHaveStableClasses(t *testing.T) {
 	})
 	t.Run("untrusted", func(t *testing.T) {
 		_, other := selfSigned(t)
-		newRig(t, Config{
+		newRig(t, Config{Config: protocol.Config{
 			Cell: closedCell(1), URLs: []string{serve(t, "https", nil).url}, TLS: other,
-		}).connect().send(2).
+		}}).connect().send(2).
 			want(tally{"failed: tls: certificate from an unknown authority": 2})
 	})
 	t.Run("misnamed", func(t *testing.T) {
@@ -251,9 +252,9 @@ func TestStoppingEndsAHandshake(t *testing.T) {
 			t.Cleanup(func() { conn.Close() })
 		}
 	}()
-	r := newRig(t, Config{
+	r := newRig(t, Config{Config: protocol.Config{
 		Cell: closedCell(1), URLs: []string{"https://" + listener.Addr().String()}, TLS: &tls.Config{},
-	})
+	}})
 	if _, err := r.try(ctx, Phase{Requests: 5}); !errors.Is(err, context.Canceled) {
 		t.Errorf("error %v", err)
 	}
@@ -308,7 +309,9 @@ func TestARequestAllocatesNothing(t *testing.T) {
 				Source: "reply.status == 200",
 			}
 			succeeded := 0
-			g := must(New(Config{Cell: cell, URLs: []string{"http://" + listener.Addr().String()}, Clock: clock.Start(),
+			g := must(New(Config{Config: protocol.Config{
+				Cell: cell, URLs: []string{"http://" + listener.Addr().String()}, Clock: clock.Start(),
+			},
 				Sink: func(rows []record.Request) error {
 					for _, row := range rows {
 						if row.Outcome == record.OK {

@@ -1,12 +1,11 @@
 // Package load turns a cell into requests, and each request that was due into one row.
 //
-// A kind of load is a model, which decides when each slot sends. A kind of request is a caller,
-// which carries one request at a time for its slot. Neither knows of the other.
+// A kind of load is a model, which decides when each slot sends. A protocol gives each slot a caller,
+// which carries one request at a time. Neither knows of the other.
 package load
 
 import (
 	"context"
-	"crypto/tls"
 	"errors"
 	"sync/atomic"
 	"time"
@@ -19,7 +18,7 @@ import (
 	"assay/stages/internal/measure/clock"
 	"assay/stages/internal/measure/pace"
 	"assay/stages/internal/measure/workload"
-	"assay/stages/internal/protocol/http1"
+	"assay/stages/internal/protocol"
 )
 
 // dialsAtOnce keeps Connect within a server's listen queue, which is often 128 long.
@@ -27,27 +26,9 @@ const dialsAtOnce = 32
 
 // Config says what to send, where, and what to do with the rows.
 type Config struct {
-	Cell *plan.Cell
-	// URLs are the replicas: http or https, perhaps with a path prefix. Slots are spread evenly over them.
-	URLs []string
-	// Headers are the endpoint's. The request's own win.
-	Headers map[string]string
-	TLS     *tls.Config // may be nil
-	Clock   clock.Clock
-	// Expand fills placeholders other than plan.InputID. It may be nil.
-	Expand func(string) string
-	// Model is the name that openai requests give. If empty, it is the cell's.
-	Model string
-	// Members are the optional ones of an openai request's body. If nil, they are all that it has a use for.
-	Members []string
-	// CacheSalt is the value of the member of that name.
-	CacheSalt string
-	// SaltsLaps gives a prompt that is sent again another salt.
-	SaltsLaps bool
+	protocol.Config
 	// Share is this generator's part of the load, if several send it.
 	Share Share
-	// Compare fills each successful exchange's OutputSHA256 and Output.
-	Compare bool
 	// Sink takes rows in order of End, those never sent anywhere among them. It is called from one
 	// goroutine at a time, and must not keep the rows or what they point to. Its error ends the phase.
 	Sink func([]record.Request) error
@@ -55,8 +36,6 @@ type Config struct {
 	Tolerance Tolerance
 	// Tell takes word of a target that holds the load up. It may be nil.
 	Tell func(format string, args ...any)
-
-	heard *atomic.Bool // set by any sign of life from the target
 }
 
 // model is a kind of load.
@@ -67,28 +46,9 @@ type model interface {
 	drive(r *run)
 }
 
-// caller is a kind of request, as made by one slot. Only interrupt is called from a second goroutine.
-type caller interface {
-	// connect prepares for a request, and reports whether it could.
-	connect(ctx context.Context, now, deadline int64) bool
-	// prepare readies the request of a turn, before its time begins. A plain request with no inputs does without.
-	prepare(t turn)
-	// call makes the request of row.InputID, begun at row.Sent. It returns as soon as it has set End.
-	call(ctx context.Context, row *record.Request, deadline int64)
-	// settle does the work that is no part of the request's time. It gives the conversation's next
-	// turn, if there is one to send. Its error ends the phase.
-	settle(row *record.Request) (*continuation, error)
-	// refused describes the last reply, if its status was 400 or above.
-	refused() http1.Refusal
-	// interrupt makes a call whose context has ended return.
-	interrupt()
-	// disconnect frees what connect or call opened.
-	disconnect()
-}
-
 // slot carries one request at a time.
 type slot struct {
-	caller
+	protocol.Caller
 	index   int32 // among those of all shares
 	replica int
 	row     record.Request // of the request in flight
@@ -100,14 +60,12 @@ type slot struct {
 
 // Generator sends one cell's load. Its methods must not be called concurrently.
 type Generator struct {
-	config  Config
-	model   model
-	slots   []slot
-	dealer  dealer
-	timeout int64
-	// exchanges is set if rows have an Exchange whether or not the phase has inputs.
-	exchanges bool
-	newTimer  func(context.Context, clock.Clock) pace.Timer
+	config   Config
+	model    model
+	slots    []slot
+	dealer   dealer
+	timeout  int64
+	newTimer func(context.Context, clock.Clock) pace.Timer
 	// capped is set if the limit on open files left fewer slots than the load asks for.
 	capped  bool
 	trouble Trouble // of the last phase
@@ -129,11 +87,11 @@ func New(config Config) (*Generator, error) {
 	if err != nil {
 		return nil, err
 	}
-	config.heard = new(atomic.Bool)
+	config.Heard = new(atomic.Bool)
 	if config.Tell == nil {
 		config.Tell = func(string, ...any) {}
 	}
-	newCaller, err := newCallers(config)
+	requests, err := protocol.New(config.Config)
 	if err != nil {
 		return nil, err
 	}
@@ -146,12 +104,13 @@ func New(config Config) (*Generator, error) {
 	g := &Generator{
 		config: config, model: model, slots: make([]slot, own), dealer: newDealer(share, config.Cell.Load),
 		timeout: int64(min(config.Cell.Request.Timeout, longest)), newTimer: pace.NewTimer, capped: own < wanted,
-		exchanges: config.Compare || config.Cell.Request.Kind == plan.RequestOpenAI,
 	}
 	for i := range g.slots {
 		index := int(share.nth(int64(i)))
 		replica := index % len(config.URLs)
-		g.slots[i] = slot{caller: newCaller(replica), index: int32(index), replica: replica, notBefore: record.Never}
+		g.slots[i] = slot{
+			Caller: requests.NewCaller(replica), index: int32(index), replica: replica, notBefore: record.Never,
+		}
 	}
 	return g, nil
 }
@@ -168,20 +127,6 @@ func newModel(load plan.Load, replicas int) (model, error) {
 	return nil, fault.BadInputf("unknown kind of load %q", load.Kind)
 }
 
-func newCallers(config Config) (func(replica int) caller, error) {
-	switch config.Cell.Request.Kind {
-	case plan.RequestHTTP:
-		return newHTTPCallers(config)
-	case plan.RequestJob:
-		return newJobCallers(config)
-	case plan.RequestKServe:
-		return newKServeCallers(config)
-	case plan.RequestOpenAI:
-		return newOpenAICallers(config)
-	}
-	return nil, fault.BadInputf("unknown kind of request %q", config.Cell.Request.Kind)
-}
-
 // Connect opens, outside any window, every connection of a closed or batch load and a few for an open one.
 // Called again, it replaces those that the server has closed. Its only error is the context's: a
 // request that has no connection dials for itself, and its row tells how that went.
@@ -194,7 +139,7 @@ func (g *Generator) Connect(ctx context.Context) error {
 		dials.Go(func() error {
 			// One failure is enough: waiting out a timeout for each connection would take too long.
 			failed, now := &unreachable[g.slots[i].replica], g.config.Clock.Now()
-			if !failed.Load() && !g.slots[i].connect(ctx, now, now+g.timeout) {
+			if !failed.Load() && !g.slots[i].Connect(ctx, now, now+g.timeout) {
 				failed.Store(true)
 			}
 			return ctx.Err()
@@ -254,7 +199,7 @@ func (g *Generator) Run(ctx context.Context, phase Phase) (record.Window, error)
 	unhook := context.AfterFunc(r.ctx, func() {
 		defer close(interrupted)
 		for i := range g.slots {
-			g.slots[i].interrupt()
+			g.slots[i].Interrupt()
 		}
 	})
 	g.model.drive(r)
@@ -284,6 +229,6 @@ func (g *Generator) Trouble() Trouble { return g.trouble }
 // Close closes every connection.
 func (g *Generator) Close() {
 	for i := range g.slots {
-		g.slots[i].disconnect()
+		g.slots[i].Disconnect()
 	}
 }

@@ -5,6 +5,7 @@ import (
 	"crypto/ecdsa"
 	"crypto/elliptic"
 	"crypto/rand"
+	"crypto/sha256"
 	"crypto/tls"
 	"crypto/x509"
 	"fmt"
@@ -19,6 +20,7 @@ import (
 	"assay/internal/plan"
 	"assay/internal/record"
 	"assay/stages/internal/measure/clock"
+	"assay/stages/internal/protocol"
 )
 
 // patient is a timeout that no test should reach, however busy the machine.
@@ -35,6 +37,10 @@ func openCell(rate float64, maxInFlight int) *plan.Cell {
 	cell := closedCell(0)
 	cell.Load = plan.Load{Kind: plan.LoadOpen, Rate: rate, MaxInFlight: maxInFlight}
 	return cell
+}
+
+func sending(cell *plan.Cell, urls ...string) protocol.Config {
+	return protocol.Config{Cell: cell, URLs: urls}
 }
 
 // rig is a generator whose rows are gathered, and checked for what must hold of every phase.
@@ -70,7 +76,7 @@ func newRig(t *testing.T, config Config) *rig {
 
 func aim(t *testing.T, cell *plan.Cell, urls ...string) *rig {
 	t.Helper()
-	return newRig(t, Config{Cell: cell, URLs: urls})
+	return newRig(t, Config{Config: sending(cell, urls...)})
 }
 
 func (r *rig) connect() *rig {
@@ -199,6 +205,8 @@ func selfSigned(t *testing.T) (tls.Certificate, *tls.Config) {
 	roots.AddCert(must(x509.ParseCertificate(der)))
 	return tls.Certificate{Certificate: [][]byte{der}, PrivateKey: key}, &tls.Config{RootCAs: roots}
 }
+
+func digest(data []byte) string { return fmt.Sprintf("%x", sha256.Sum256(data)) }
 
 func must[T any](value T, err error) T {
 	if err != nil {

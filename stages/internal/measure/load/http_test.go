@@ -12,6 +12,7 @@ import (
 	"assay/internal/fault"
 	"assay/internal/plan"
 	"assay/internal/record"
+	"assay/stages/internal/protocol"
 )
 
 func replyOf(status int, body string, headers ...string) string {
@@ -37,11 +38,11 @@ func TestTheServerGetsWhatThePlanSays(t *testing.T) {
 		},
 		Body: plan.NewText(plan.InputID + " ${peer} " + plan.InputID),
 	}
-	newRig(t, Config{
+	newRig(t, Config{Config: protocol.Config{
 		Cell: cell, URLs: []string{strings.Replace(server.url, "//", "//u:p@", 1) + "/v1/"},
 		Headers: map[string]string{"X-Key": "the endpoint's", "X-Peer": "${peer}"},
 		Expand:  strings.NewReplacer("${peer}", "there").Replace,
-	}).run(Phase{Requests: 2, FirstInput: 9})
+	}}).run(Phase{Requests: 2, FirstInput: 9})
 	for _, id := range []string{"9", "10"} {
 		body := id + " there " + id
 		equal(t, "request", <-got, seen{"PUT /v1/%C3%A9%20x/%2F?id=" + id, "site.invalid", body, http.Header{
@@ -83,7 +84,7 @@ func TestBadInputIsRefusedWithoutQuotingASecret(t *testing.T) {
 		"no rate":         func(c *Config) { c.Cell = openCell(0, 1) },
 		"no slots":        func(c *Config) { c.Cell = openCell(1, 0) },
 	} {
-		config := Config{Cell: closedCell(1), URLs: []string{"http://a.invalid"}, Sink: func([]record.Request) error {
+		config := Config{Config: sending(closedCell(1), "http://a.invalid"), Sink: func([]record.Request) error {
 			return nil
 		}}
 		spoil(&config)
@@ -103,17 +104,18 @@ func TestAPhaseNeedsExactlyOneBound(t *testing.T) {
 }
 
 func TestTheConditionDecidesSuccess(t *testing.T) {
+	const notOK, undecided, notJSON = "ok is false", "ok is neither true nor false", "reply: not JSON"
 	replies := []string{
 		replyOf(200, `{"done": true}`), replyOf(200, `{"done": false}`), replyOf(200, `{}`), replyOf(200, "secret"),
 		replyOf(404, "secret"),
 	}
 	server := serve(t, "http", func(x visit) bool { return x.say(replies[x.id()]) })
 	for condition, want := range map[string][]string{
-		`reply.status == 404`:                           {classNotOK, classNotOK, classNotOK, classNotOK, ""},
-		`reply.json.done`:                               {"", classNotOK, classUndecided, classNotJSON, "status 404"},
-		`reply["body"] == sweep.word`:                   {classNotOK, classNotOK, classNotOK, "", ""},
+		`reply.status == 404`:                           {notOK, notOK, notOK, notOK, ""},
+		`reply.json.done`:                               {"", notOK, undecided, notJSON, "status 404"},
+		`reply["body"] == sweep.word`:                   {notOK, notOK, notOK, "", ""},
 		`reply.headers["x-cache"] == "hit, again"`:      {"", "", "", "", ""},
-		`[for r in [reply] : r.body][0] == target.name`: {classNotOK, classNotOK, "", classNotOK, "status 404"},
+		`[for r in [reply] : r.body][0] == target.name`: {notOK, notOK, "", notOK, "status 404"},
 	} {
 		cell := closedCell(1)
 		cell.Target, cell.Params, cell.Request.OK = "{}", map[string]any{"word": "secret"}, &plan.Expr{
@@ -158,6 +160,7 @@ func TestReusedRowsCarryNothingOver(t *testing.T) {
 }
 
 func TestOnlyAKeptBodyHasALimit(t *testing.T) {
+	const maxBody = 64 << 20
 	server := serve(t, "http", func(x visit) bool {
 		x.say(fmt.Sprintf("HTTP/1.1 200 OK\r\nContent-Length: %d\r\n\r\n", maxBody+1))
 		for piece, left := strings.Repeat("x", 1<<20), maxBody; left > 0 && x.say(piece); {
@@ -175,10 +178,11 @@ func TestOnlyAKeptBodyHasALimit(t *testing.T) {
 		!strings.Contains(err.Error(), "64 MiB") {
 		t.Errorf("error %v", err)
 	}
-	r.want(tally{"failed: " + classTooLarge: 1})
+	r.want(tally{"failed: reply: too large to keep": 1})
 }
 
 func TestDecodedJSONHasALimitOnValues(t *testing.T) {
+	const maxValues = 1_000_000
 	bodies := []string{
 		`{"done": true, "text": "\"` + strings.Repeat(",", 2*maxValues) + `"}`,
 		"[" + strings.Repeat("0,", maxValues) + "0]",
@@ -189,20 +193,7 @@ func TestDecodedJSONHasALimitOnValues(t *testing.T) {
 	if _, err := r.try(t.Context(), Phase{Requests: 2}); !fault.IsBadInput(err) {
 		t.Errorf("error %v", err)
 	}
-	r.want(tally{"ok": 1, "failed: " + classTooLarge: 1})
-}
-
-func TestKeptBodiesShareALimit(t *testing.T) {
-	shared := &rules{}
-	shared.keptBytes.Store(maxBodies - 3)
-	a, b := newJudge(shared), newJudge(shared)
-	must(a.body.Write([]byte("12")))
-	if _, err := b.body.Write([]byte("34")); !fault.IsBadInput(err) {
-		t.Errorf("error %v", err)
-	}
-	a.body.reset()
-	b.body.reset()
-	equal(t, "bytes held", shared.keptBytes.Load(), maxBodies-3)
+	r.want(tally{"ok": 1, "failed: reply: too large to keep": 1})
 }
 
 func TestTooLowAFileLimitIsRefused(t *testing.T) {

@@ -13,6 +13,7 @@ import (
 	"assay/internal/plan"
 	"assay/internal/record"
 	"assay/stages/internal/measure/workload"
+	"assay/stages/internal/protocol"
 )
 
 func TestColumnsFillARequestOrFailItByName(t *testing.T) {
@@ -34,7 +35,7 @@ func TestColumnsFillARequestOrFailItByName(t *testing.T) {
 		{"path": "/", "tag": ""},
 		{"path": "/", "tag": "", "text": strings.Repeat("é", record.TextLimit)},
 	}
-	r := newRig(t, Config{Cell: cell, URLs: []string{m.url}, Compare: true})
+	r := newRig(t, Config{Config: protocol.Config{Cell: cell, URLs: []string{m.url}, Compare: true}})
 	r.ask(6, inputs(func(n int64) workload.Input { return workload.Input{Row: n, Columns: rows[n]} })).want(tally{
 		"ok": 2, "failed: input: a column breaks the request line": 2, "failed: input: a column breaks a header": 1,
 		"failed: input: the row lacks a column": 1,
@@ -108,7 +109,7 @@ func dues(r *rig) (times []time.Duration) {
 func TestABatchWaitsForItsSlowestRequest(t *testing.T) {
 	for _, phase := range []Phase{{Requests: 7}, {Duration: 2001 * ms}} {
 		synctest.Test(t, func(t *testing.T) {
-			r := simulate(t, Config{Cell: batchCell(3)}, simulated{service: func(id int64) time.Duration {
+			r := simulate(t, Config{Config: sending(batchCell(3))}, simulated{service: func(id int64) time.Duration {
 				return []time.Duration{ms, 1000 * ms, ms}[id%3]
 			}})
 			r.run(phase)
@@ -141,7 +142,7 @@ func TestATraceIsPlayedOnTimeAndNoFurtherThanItGoes(t *testing.T) {
 		synctest.Test(t, func(t *testing.T) {
 			cell := openCell(0, 8)
 			cell.Load.Kind, c.phase.Inputs = plan.LoadTrace, trace
-			r := simulate(t, Config{Cell: cell}, simulated{service: always(50 * ms)})
+			r := simulate(t, Config{Config: sending(cell)}, simulated{service: always(50 * ms)})
 			equal(t, "window", r.run(c.phase), record.Window{End: int64(c.window)})
 			equal(t, "due", dues(r), trace[:c.played])
 		})

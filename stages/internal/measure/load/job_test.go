@@ -11,6 +11,7 @@ import (
 	"assay/internal/plan"
 	"assay/internal/record"
 	"assay/stages/internal/measure/clock"
+	"assay/stages/internal/protocol"
 )
 
 func jobCell(clients int) *plan.Cell {
@@ -61,15 +62,15 @@ func TestAJobFailsByItsCause(t *testing.T) {
 	for _, c := range []struct{ submission, poll, want string }{
 		{accepted, replyOf(200, `{"state": "done", "degraded": true}`), "failed: ok is false"},
 		{accepted, replyOf(200, `{"state": "failed"}`), "failed: ok is false"},
-		{accepted, replyOf(200, `{"state": "done"}`), "failed: " + classUndecided},
-		{accepted, replyOf(200, `{}`), "failed: " + classNoVerdict},
-		{accepted, replyOf(200, `{"state": "do`), "failed: " + classNotJSON},
+		{accepted, replyOf(200, `{"state": "done"}`), "failed: ok is neither true nor false"},
+		{accepted, replyOf(200, `{}`), "failed: until is neither true nor false"},
+		{accepted, replyOf(200, `{"state": "do`), "failed: reply: not JSON"},
 		{accepted, replyOf(404, `{"error": "forgotten"}`), "failed: status 404"},
 		{accepted, replyOf(500, `{"state": "running"}`), "failed: status 500"},
 		{replyOf(503, `{"id": "a"}`), "", "failed: status 503"},
-		{replyOf(202, `{}`), "", "failed: " + classNoPath},
-		{replyOf(202, `<html>`), "", "failed: " + classNoPath},
-		{replyOf(202, `{"id": "a\r\nHost: b"}`), "", "failed: " + classNoPath},
+		{replyOf(202, `{}`), "", "failed: poll: the submission's reply gives no path"},
+		{replyOf(202, `<html>`), "", "failed: poll: the submission's reply gives no path"},
+		{replyOf(202, `{"id": "a\r\nHost: b"}`), "", "failed: poll: the submission's reply gives no path"},
 	} {
 		m := serve(t, "http", func(x visit) bool {
 			return x.say(map[string]string{http.MethodPost: c.submission, http.MethodGet: c.poll}[x.Method])
@@ -105,7 +106,7 @@ func TestALocationIsFollowedOnlyOnTheSameServer(t *testing.T) {
 	})
 	cell := jobCell(1)
 	cell.Request.Poll.Path.Source = `reply.headers["location"]`
-	m.aim(t, cell).send(3).want(tally{"ok": 2, "failed: " + classElsewhere: 1})
+	m.aim(t, cell).send(3).want(tally{"ok": 2, "failed: poll: the path is not on this server": 1})
 	equal(t, "connections to the other server", other.connections.Load(), 0)
 }
 
@@ -120,7 +121,7 @@ func TestAProbeAsksEachReplicaWithOrWithoutCredentials(t *testing.T) {
 	cell.Probes = []plan.Probe{
 		{Name: "canary", Request: cell.Request}, {Name: "anonymous", Request: refusal, Anonymous: true},
 	}
-	config := Config{
+	config := protocol.Config{
 		Cell: cell, Clock: clock.Start(), URLs: []string{guarded.url, open.url, dying.url},
 		Headers: map[string]string{"Authorization": "Bearer it"},
 	}

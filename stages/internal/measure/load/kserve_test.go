@@ -10,6 +10,7 @@ import (
 	"assay/internal/plan"
 	"assay/internal/record"
 	"assay/stages/internal/measure/workload"
+	"assay/stages/internal/protocol"
 )
 
 func kserveCell(clients int, binary bool) *plan.Cell {
@@ -46,7 +47,7 @@ func TestEachInferenceGetsItsOwnAnswerInEitherEncoding(t *testing.T) {
 		cell.Request.OK, cell.Request.Extract = &plan.Expr{
 			Source: "reply.json.outputs[0].data[0] == 0.5",
 		}, []plan.Extract{{Name: "n", Path: "y.1"}}
-		r := newRig(t, Config{Cell: cell, URLs: []string{m.url}, Compare: true})
+		r := newRig(t, Config{Config: protocol.Config{Cell: cell, URLs: []string{m.url}, Compare: true}})
 		for _, row := range r.ask(64, numbered(binary)).want(tally{"ok": 64}).rows {
 			equal(t, "extracted", row.Extracted, []record.Named{{Name: "n", Value: float64(row.InputID)}})
 			equal(t, "output", row.Exchange.Output, fmt.Sprintf("[0.5,%d]", row.InputID))
@@ -63,16 +64,16 @@ func TestAReplyThatDoesNotAnswerTheInferenceFailsIt(t *testing.T) {
 	for _, c := range [][2]string{
 		{replyOf(200, output(`"data": [1, 2]`)), "ok"},
 		{replyOf(200, framed+"12345678", length(len(framed))), "ok"},
-		{replyOf(200, framed+"1234567", length(len(framed))), "failed: " + classMalformed},
-		{replyOf(200, framed+"12345678", length(9999)), "failed: " + classMalformed},
-		{replyOf(200, framed+"12345678"), "failed: " + classMalformed},
-		{replyOf(200, output(`"data": [1]`)), "failed: " + classMalformed},
-		{replyOf(200, output(`"data": [1, "two"]`)), "failed: " + classMalformed},
-		{replyOf(200, "<html>"), "failed: " + classMalformed},
-		{replyOf(200, ""), "failed: " + classMalformed},
-		{replyOf(200, `{"id": "7", `+output(`"data": [1, 2]`)[1:]), "failed: " + classOtherID},
+		{replyOf(200, framed+"1234567", length(len(framed))), "failed: reply: malformed"},
+		{replyOf(200, framed+"12345678", length(9999)), "failed: reply: malformed"},
+		{replyOf(200, framed+"12345678"), "failed: reply: malformed"},
+		{replyOf(200, output(`"data": [1]`)), "failed: reply: malformed"},
+		{replyOf(200, output(`"data": [1, "two"]`)), "failed: reply: malformed"},
+		{replyOf(200, "<html>"), "failed: reply: malformed"},
+		{replyOf(200, ""), "failed: reply: malformed"},
+		{replyOf(200, `{"id": "7", `+output(`"data": [1, 2]`)[1:]), "failed: reply: another request's id"},
 		{replyOf(200, `{"model_name": "m", "outputs": [{"name": "z", "datatype": "FP32", "shape": [1], "data": [1]}]}`),
-			"failed: " + classLacksOutput},
+			"failed: reply: an output is missing"},
 	} {
 		serve(t, "http", saying(c[0])).aim(t, kserveCell(1, true)).ask(2, numbered(true)).want(tally{c[1]: 2})
 	}

@@ -12,6 +12,7 @@ import (
 	"testing"
 
 	"assay/internal/plan"
+	"assay/stages/internal/protocol"
 )
 
 const okReply = "HTTP/1.1 200 OK\r\nContent-Length: 2\r\n\r\nok"
@@ -89,7 +90,7 @@ func (m *mock) converse(conn net.Conn, handle func(visit) bool) {
 func (m *mock) aim(t *testing.T, cell *plan.Cell) *rig {
 	t.Helper()
 	cell.Request.Path = plan.NewText("/?id=" + plan.InputID)
-	return newRig(t, Config{Cell: cell, URLs: []string{m.url}, TLS: m.trust})
+	return newRig(t, Config{Config: protocol.Config{Cell: cell, URLs: []string{m.url}, TLS: m.trust}})
 }
 
 func plainAndTLS(t *testing.T, test func(t *testing.T, scheme string)) {

@@ -21,6 +21,7 @@ import (
 
 	"assay/internal/plan"
 	"assay/internal/record"
+	"assay/stages/internal/protocol"
 )
 
 const nginxConfig = `
@@ -100,7 +101,7 @@ func (n nginx) logged() (ids []int64) {
 
 func (n nginx) aim(t *testing.T, cell *plan.Cell, path string) *rig {
 	cell.Request.Path = plan.NewText(path + "?id=" + plan.InputID)
-	return newRig(t, Config{Cell: cell, URLs: []string{n.url}, TLS: n.trust}).connect()
+	return newRig(t, Config{Config: protocol.Config{Cell: cell, URLs: []string{n.url}, TLS: n.trust}}).connect()
 }
 
 func (n nginx) wantLogged(r *rig) {

@@ -81,7 +81,7 @@ func (o open) drive(r *run) {
 	now := r.clock.Now()
 	for left := maxForgone; left > 0 && inPhase() && due <= now; left-- {
 		r.rows.awaitRoom()
-		r.forgo(arrival{turn: pool.nextTurn(), due: due, queued: pool.wasFull(due)})
+		r.forgo(arrival{Turn: pool.nextTurn(), due: due, queued: pool.wasFull(due)})
 		advance()
 	}
 }

@@ -1,11 +1,9 @@
 package load
 
 import (
-	"context"
 	"fmt"
 	"io"
 	"net/http"
-	"runtime"
 	"strings"
 	"testing"
 	"time"
@@ -14,7 +12,7 @@ import (
 	"assay/internal/plan"
 	"assay/internal/record"
 	"assay/stages/internal/measure/workload"
-	"assay/stages/internal/protocol/http1"
+	"assay/stages/internal/protocol"
 )
 
 // inputs is a source made of a function.
@@ -71,7 +69,8 @@ func TestEachDialectGivesTheServersCountsAndText(t *testing.T) {
 		server := llmtest.Start(t, llmtest.Config{
 			Dialect: c.dialect, TokensPerEvent: 4, ReasoningTokens: 4, PrefixCache: true, HiddenTokens: 3,
 		})
-		r := newRig(t, Config{Cell: asOpenAI(closedCell(1), c.api), URLs: []string{server.URL}, Compare: true}).ask(2,
+		r := newRig(t, Config{Config: protocol.Config{Cell: asOpenAI(closedCell(1), c.api), URLs: []string{server.URL},
+			Compare: true}}).ask(2,
 			prompts(12)).want(tally{"ok": 2})
 		x, truth := *r.rows[1].Exchange, server.Requests()[1]
 		equal(t, fmt.Sprint(c), kinds(&x), c.kinds)
@@ -171,11 +170,6 @@ func TestLongEventsAndPromptsPassAndEndlessOnesFailByName(t *testing.T) {
 		"ok": 1, "failed: stream: event over 16 MiB": 1,
 	})
 	equal(t, "bytes of text", r.rows[0].Exchange.Chunks[0].Bytes, int32(len(long)))
-
-	r.slots[0].caller.(*openAICaller).maxHeld = 4 << 20
-	r.ask(2, prompts(1))
-	equal(t, "past the limit for all streams", r.rows[1].Error, errStreamsTooLarge.Error())
-	equal(t, "bytes held afterwards", r.slots[0].caller.(*openAICaller).heldBytes.Load(), 0)
 }
 
 func TestAStalledStreamTimesOutAndKeepsItsEvents(t *testing.T) {
@@ -192,56 +186,6 @@ func TestAStreamInFlightAtTheWindowsEndIsSeenThrough(t *testing.T) {
 	x := r.want(tally{"ok": 1}).rows[0].Exchange
 	equal(t, "tokens", x.OutputTokens, 3)
 	equal(t, "the last came after the window", x.Chunks[3].Time > window.End, true)
-}
-
-// busyReader is a caller that is held up after its first piece of a reply.
-type busyReader struct {
-	*openAICaller
-	busy, free chan struct{}
-}
-
-func (b *busyReader) call(ctx context.Context, row *record.Request, deadline int64) {
-	_ = b.do(ctx, row, http1.Keep{Body: b}, deadline)
-}
-
-func (b *busyReader) Write(piece []byte) (int, error) {
-	if b.busy != nil {
-		close(b.busy)
-		b.busy = nil
-		<-b.free
-	}
-	return b.openAICaller.Write(piece)
-}
-
-func TestABusyClientDoesNotDelayAnEventsTime(t *testing.T) {
-	if runtime.GOOS != "linux" {
-		t.Skip("only Linux stamps what a TCP socket receives")
-	}
-	plainAndTLS(t, func(t *testing.T, scheme string) {
-		const heldUp = 100 * ms
-		busy, free, wrote := make(chan struct{}), make(chan struct{}), make(chan [2]time.Time, 1)
-		r := streaming(t, scheme, func(x visit) {
-			x.say(": wait\n")
-			<-busy
-			time.Sleep(heldUp) // the kernel begins to stamp a moment after it is first asked to
-			before := time.Now()
-			// over TLS, two records
-			x.say(tokenEvent + finishEvent + "data: " + strings.Repeat(" ", 1500) + "[DONE]\n\n")
-			wrote <- [2]time.Time{before, time.Now()}
-			time.Sleep(heldUp)
-			close(free)
-			time.Sleep(heldUp)
-		}).aim(t, chatCell())
-		r.slots[0].caller = &busyReader{r.slots[0].caller.(*openAICaller), busy, free}
-		chunks := r.ask(1, prompts(1)).want(tally{"ok": 1}).rows[0].Exchange.Chunks
-		truth, got := <-wrote, r.config.Clock.Time(chunks[1].Time)
-		if !chunks[1].Kernel || got.Before(truth[0].Add(-10*time.Microsecond)) || got.After(truth[1].Add(heldUp/2)) {
-			t.Errorf("%+v is %v after its write began, which took %v", chunks[1], got.Sub(truth[0]),
-				truth[1].Sub(truth[0]))
-		}
-		equal(t, "shared a read", []bool{chunks[0].Shared, chunks[1].Shared, chunks[2].Shared, chunks[3].Shared},
-			[]bool{false, true, true, false})
-	})
 }
 
 func TestNoEventIsTimedBeforeTheServerSentIt(t *testing.T) {
@@ -265,7 +209,7 @@ func TestOnlyTheAnswerIsComparedWithAnExpectedOne(t *testing.T) {
 	server := llmtest.Start(t, llmtest.Config{ReasoningTokens: 1, Answer: func(*llmtest.Request) []string {
 		return []string{"hmm", "4"}
 	}})
-	x := newRig(t, Config{Cell: chatCell(), URLs: []string{server.URL}, Compare: true}).ask(1,
+	x := newRig(t, Config{Config: protocol.Config{Cell: chatCell(), URLs: []string{server.URL}, Compare: true}}).ask(1,
 		inputs(func(int64) workload.Input {
 			input := prompt("2+2", 9)
 			input.Expected = "4"

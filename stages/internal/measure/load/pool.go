@@ -4,6 +4,8 @@ import (
 	"math"
 	"sync"
 	"time"
+
+	"assay/stages/internal/protocol"
 )
 
 // pool hands arrivals to free slots. One goroutine dispatches; each slot in use has its own.
@@ -22,7 +24,7 @@ type pool struct {
 	free [][]int
 	// waiting holds conversations whose next turn is ready, oldest first. They go before any new
 	// input, so there are never more of them than slots.
-	waiting []*continuation
+	waiting []*protocol.Continuation
 }
 
 func newPool(r *run, replicas int) *pool {
@@ -47,13 +49,13 @@ func (p *pool) dispatch(due int64) {
 	default:
 		a.queued = true
 		if !p.awaitSlot(a.due + p.run.timeout) {
-			a.turn = p.nextTurn()
+			a.Turn = p.nextTurn()
 			p.run.forgo(a)
 			return
 		}
 	}
-	a.turn = p.nextTurn()
-	i := p.take(a.input())
+	a.Turn = p.nextTurn()
+	i := p.take(a.N)
 	if p.inboxes[i] == nil {
 		p.inboxes[i] = make(chan arrival, 1)
 		p.workers.Go(func() { p.work(i) })
@@ -61,7 +63,7 @@ func (p *pool) dispatch(due int64) {
 	p.inboxes[i] <- a
 }
 
-func (p *pool) nextTurn() turn {
+func (p *pool) nextTurn() protocol.Turn {
 	p.mutex.Lock()
 	defer p.mutex.Unlock()
 	if len(p.waiting) == 0 {
@@ -89,8 +91,8 @@ func (p *pool) awaitSlot(deadline int64) (found bool) {
 func (p *pool) work(i int) {
 	r := p.run
 	for a := range p.inboxes[i] {
-		var next *continuation
-		r.prepare(&r.slots[i], a.turn)
+		var next *protocol.Continuation
+		r.prepare(&r.slots[i], a.Turn)
 		if now := r.clock.Now(); now < a.due+r.timeout && !r.stopped() {
 			next = r.send(&r.slots[i], a, now)
 		} else {
@@ -116,7 +118,7 @@ func (p *pool) take(input int64) int {
 	}
 }
 
-func (p *pool) release(i int, next *continuation) {
+func (p *pool) release(i int, next *protocol.Continuation) {
 	p.mutex.Lock()
 	defer p.mutex.Unlock()
 	stack := &p.free[p.run.slots[i].replica]

@@ -10,18 +10,19 @@ import (
 
 	"assay/internal/plan"
 	"assay/internal/record"
+	"assay/stages/internal/protocol"
 )
 
 // Probe makes each of the cell's probes on every replica, and stores what became of them. A probe
-// that fails is a result and no error. The configuration needs no Sink.
-func Probe(ctx context.Context, config Config, store func([]record.Counter) error) error {
+// that fails is a result and no error.
+func Probe(ctx context.Context, config protocol.Config, store func([]record.Counter) error) error {
 	for _, probe := range config.Cell.Probes {
 		results := make([][]record.Counter, len(config.URLs))
 		var replicas errgroup.Group
 		replicas.SetLimit(dialsAtOnce)
 		for i := range results {
 			replicas.Go(func() error {
-				row, err := probeOnce(ctx, config, probe, config.URLs[i])
+				row, err := probeOnce(ctx, Config{Config: config}, probe, config.URLs[i])
 				ok := record.Counter{
 					Time: row.End, Scrape: record.ProbeScrape(probe.Name), Replica: int32(i),
 					Moment: record.MomentBefore, Series: record.ProbeOK,
@@ -51,7 +52,7 @@ func Probe(ctx context.Context, config Config, store func([]record.Counter) erro
 func probeOnce(ctx context.Context, config Config, probe plan.Probe, url string) (row record.Request, err error) {
 	cell := *config.Cell
 	cell.Load, cell.Request = plan.Load{Kind: plan.LoadClosed, Clients: 1}, probe.Request
-	config.Cell, config.URLs, config.Share, config.Compare = &cell, []string{url}, Share{}, false
+	config.Cell, config.URLs, config.Compare = &cell, []string{url}, false
 	config.Sink = func(rows []record.Request) error {
 		row = rows[0]
 		return nil

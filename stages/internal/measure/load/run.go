@@ -10,16 +10,13 @@ import (
 	"assay/internal/plan"
 	"assay/internal/record"
 	"assay/stages/internal/measure/clock"
+	"assay/stages/internal/protocol"
 )
 
 // longest (30 years) caps a duration or a timeout, so that sums of times cannot overflow.
 const longest = plan.Duration(30 * 365 * 24 * time.Hour)
 
-// The error classes that every kind of request shares.
-const (
-	classCancelled = "cancelled"
-	classNeverSent = "not sent within the timeout"
-)
+const classNeverSent = "not sent within the timeout"
 
 // run is a phase under way: what a model needs to send requests and account for them.
 type run struct {
@@ -91,46 +88,46 @@ func (r *run) window() record.Window {
 
 // arrival is a request that has become due.
 type arrival struct {
-	turn
+	protocol.Turn
 	due    int64
 	queued bool
 }
 
 func (r *run) newRow(a arrival) record.Request {
 	return record.Request{
-		InputID: a.id, Phase: r.phase.Phase, Queued: a.queued, Client: -1,
+		InputID: a.ID, Phase: r.phase.Phase, Queued: a.queued, Client: -1,
 		Due: a.due, Sent: record.Never, FirstByte: record.Never, End: record.Never,
 	}
 }
 
 // nextTurn gives a conversation's next turn, or without one begins a new input.
-func (r *run) nextTurn(c *continuation) turn {
+func (r *run) nextTurn(c *protocol.Continuation) protocol.Turn {
 	if c != nil {
-		return turn{id: c.id, continues: c}
+		return c.Turn()
 	}
 	n := r.dealer.input(r.begun.Add(1) - 1)
-	return turn{id: r.phase.FirstInput + n, source: r.phase.Inputs, n: n}
+	return protocol.Turn{ID: r.phase.FirstInput + n, Source: r.phase.Inputs, N: n}
 }
 
 // prepares reports whether each request is made on its own, and has an Exchange.
-func (r *run) prepares() bool { return r.exchanges || r.phase.Inputs != nil }
+func (r *run) prepares() bool { return r.config.Compare || r.phase.Inputs != nil }
 
 // prepare comes before send. Making a long prompt takes time that is not the server's.
-func (r *run) prepare(s *slot, t turn) {
+func (r *run) prepare(s *slot, t protocol.Turn) {
 	if r.prepares() {
-		s.prepare(t)
+		s.Prepare(t)
 	}
 }
 
 // send makes one request on a slot and records it. It gives the conversation's next turn, if any.
-func (r *run) send(s *slot, a arrival, now int64) *continuation {
+func (r *run) send(s *slot, a arrival, now int64) *protocol.Continuation {
 	s.row = r.newRow(a)
 	s.row.Sent, s.row.Client = now, s.index
 	n := r.watch.sent.Add(1)
-	s.call(r.ctx, &s.row, now+r.timeout)
+	s.Call(r.ctx, &s.row, now+r.timeout)
 
 	row, place := r.rows.reserve(&s.row)
-	next, err := s.settle(row)
+	next, err := s.Settle(row)
 	if err != nil {
 		r.stop(err)
 	}
@@ -145,11 +142,11 @@ func (r *run) forgo(a arrival) {
 	row := r.newRow(a)
 	row.Outcome, row.Error = record.NeverSent, classNeverSent
 	if r.stopped() && r.clock.Now() < a.due+r.timeout {
-		row.Outcome, row.Error = record.Cancelled, classCancelled
+		row.Outcome, row.Error = record.Cancelled, protocol.ClassCancelled
 	}
 	if r.prepares() {
 		row.Exchange = record.NewExchange()
-		row.Exchange.Turn = a.number()
+		row.Exchange.Turn = a.Number()
 	}
 	_, place := r.rows.reserve(&row)
 	r.rows.weigh(&row)

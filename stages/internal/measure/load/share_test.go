@@ -80,7 +80,7 @@ func TestGeneratorsTogetherSendWhatOneWould(t *testing.T) {
 		cell := closedCell(0)
 		cell.Load = c.load
 		sent := func(generators int) (list []string) {
-			rows, start := together(t, Config{Cell: cell, URLs: urls}, generators, c.phase)
+			rows, start := together(t, Config{Config: sending(cell, urls...)}, generators, c.phase)
 			for _, row := range rows {
 				if row.Due < start || row.ReplyBytes != int64(row.Client%4) || int(row.Client) >= c.load.Connections() {
 					t.Errorf("%+v, started at %d", row, start)
@@ -138,11 +138,10 @@ func TestWhatCannotBeSharedIsRefused(t *testing.T) {
 	} {
 		cell := closedCell(0)
 		cell.Load = load
-		_, err := New(Config{
-			Cell: cell, URLs: []string{"http://127.0.0.1:1"}, Share: Share{0, 2}, Sink: func([]record.Request) error {
+		_, err := New(Config{Config: sending(cell, "http://127.0.0.1:1"), Share: Share{0, 2},
+			Sink: func([]record.Request) error {
 				return nil
-			},
-		})
+			}})
 		if err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("got %v, want %q", err, want)
 		}

@@ -27,7 +27,7 @@ func (r *run) listen(ctx context.Context) {
 			return
 		}
 		now, waiting := r.clock.Now(), w.sent.Load() > w.ended.Load()
-		if r.config.heard.Swap(false) {
+		if r.config.Heard.Swap(false) {
 			since = record.Never
 		}
 		if !waiting {

@@ -3,6 +3,7 @@ package load
 import (
 	"context"
 	"errors"
+	"fmt"
 	"testing"
 	"testing/synctest"
 	"time"
@@ -11,6 +12,7 @@ import (
 	"assay/internal/record"
 	"assay/stages/internal/measure/clock"
 	"assay/stages/internal/measure/pace"
+	"assay/stages/internal/protocol"
 	"assay/stages/internal/protocol/http1"
 )
 
@@ -26,7 +28,7 @@ type simulated struct {
 	refusal http1.Refusal
 }
 
-func (s *simulated) call(ctx context.Context, row *record.Request, deadline int64) {
+func (s *simulated) Call(ctx context.Context, row *record.Request, deadline int64) {
 	service, allowed := s.service(row.InputID), time.Duration(deadline-row.Sent)
 	select {
 	case <-time.After(min(service, allowed)):
@@ -34,18 +36,18 @@ func (s *simulated) call(ctx context.Context, row *record.Request, deadline int6
 			row.Outcome, row.Error = record.TimedOut, "simulated"
 		}
 	case <-ctx.Done():
-		row.Outcome, row.Error = record.Cancelled, classCancelled
+		row.Outcome, row.Error = record.Cancelled, protocol.ClassCancelled
 	}
 	row.End = s.clock.Now()
 	if s.status != nil && row.Outcome == record.OK {
 		row.Status = s.status(row.InputID, time.Duration(row.Sent))
 		if row.Status >= 400 {
-			fail(row, statusClasses[row.Status])
+			row.Outcome, row.Error = record.Failed, fmt.Sprint("status ", row.Status)
 		}
 	}
 }
 
-func (s *simulated) settle(row *record.Request) (*continuation, error) {
+func (s *simulated) Settle(row *record.Request) (*protocol.Continuation, error) {
 	if s.judging != nil {
 		time.Sleep(s.judging(row.InputID))
 		row.Status = 200
@@ -53,11 +55,11 @@ func (s *simulated) settle(row *record.Request) (*continuation, error) {
 	return nil, nil
 }
 
-func (*simulated) connect(context.Context, int64, int64) bool { return true }
-func (*simulated) prepare(turn)                               {}
-func (s *simulated) refused() http1.Refusal                   { return s.refusal }
-func (*simulated) interrupt()                                 {}
-func (*simulated) disconnect()                                {}
+func (*simulated) Connect(context.Context, int64, int64) bool { return true }
+func (*simulated) Prepare(protocol.Turn)                      {}
+func (s *simulated) Refused() http1.Refusal                   { return s.refusal }
+func (*simulated) Interrupt()                                 {}
+func (*simulated) Disconnect()                                {}
 
 func always(d time.Duration) func(int64) time.Duration { return func(int64) time.Duration { return d } }
 
@@ -68,7 +70,7 @@ func simulate(t *testing.T, config Config, s simulated) *rig {
 	r := newRig(t, config)
 	r.newTimer, s.clock = pace.NewRuntimeTimer, r.config.Clock
 	for i := range r.slots {
-		r.slots[i].caller = &s
+		r.slots[i].Caller = &s
 	}
 	return r
 }
@@ -85,7 +87,7 @@ func (s sluggish) SleepUntil(reading int64) bool {
 
 func TestCostlyDispatchDoesNotLowerTheRate(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		r := simulate(t, Config{Cell: openCell(200, 100)}, simulated{service: always(20 * ms)})
+		r := simulate(t, Config{Config: sending(openCell(200, 100))}, simulated{service: always(20 * ms)})
 		r.newTimer = func(ctx context.Context, c clock.Clock) pace.Timer {
 			return sluggish{pace.NewRuntimeTimer(ctx, c)}
 		}
@@ -102,7 +104,7 @@ func TestCostlyDispatchDoesNotLowerTheRate(t *testing.T) {
 
 func TestWaitingForASlotCountsFromTheDueTime(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		r := simulate(t, Config{Cell: openCell(10, 1)}, simulated{service: always(400 * ms)})
+		r := simulate(t, Config{Config: sending(openCell(10, 1))}, simulated{service: always(400 * ms)})
 		window := r.run(Phase{Requests: 10})
 		last := r.want(tally{"ok": 10}).rows[9]
 		equal(t, "from send", between(last.Sent, last.End), 400*ms)
@@ -117,7 +119,7 @@ func TestWaitingForASlotCountsFromTheDueTime(t *testing.T) {
 func TestOnlyRequestsDueWhileFullAreQueued(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		service := func(id int64) time.Duration { return map[int64]time.Duration{0: 350 * ms, 1: 351 * ms}[id] + ms }
-		r := simulate(t, Config{Cell: openCell(10, 2)}, simulated{service: service}).send(6)
+		r := simulate(t, Config{Config: sending(openCell(10, 2))}, simulated{service: service}).send(6)
 		for i, row := range r.rows {
 			equal(t, "queued", row.Queued, i == 2 || i == 3)
 		}
@@ -128,7 +130,7 @@ func TestAServerThatNeverAnswersGetsBoundedWork(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		cell := openCell(1000, 8)
 		cell.Request.Timeout = plan.Duration(time.Second)
-		r := simulate(t, Config{Cell: cell}, simulated{service: always(time.Hour)})
+		r := simulate(t, Config{Config: sending(cell)}, simulated{service: always(time.Hour)})
 		window := r.run(Phase{Duration: 10 * time.Second})
 		counts := r.tally()
 		sent := counts["timed_out: simulated"]
@@ -150,7 +152,7 @@ func TestAServerThatNeverAnswersGetsBoundedWork(t *testing.T) {
 func TestOneSlowReplyHoldsUpOneClient(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		service := func(id int64) time.Duration { return 50*ms + map[int64]time.Duration{0: 1950 * ms}[id] }
-		r := simulate(t, Config{Cell: closedCell(4)}, simulated{service: service})
+		r := simulate(t, Config{Config: sending(closedCell(4))}, simulated{service: service})
 		r.run(Phase{Duration: 2 * time.Second})
 		r.want(tally{"ok": 1 + 3*40})
 	})
@@ -158,7 +160,7 @@ func TestOneSlowReplyHoldsUpOneClient(t *testing.T) {
 
 func TestRequestsInFlightAtTheWindowsEndAreDrained(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		r := simulate(t, Config{Cell: closedCell(1)}, simulated{service: always(2 * time.Second)})
+		r := simulate(t, Config{Config: sending(closedCell(1))}, simulated{service: always(2 * time.Second)})
 		window := r.run(Phase{Duration: 3 * time.Second})
 		r.want(tally{"ok": 2})
 		equal(t, "window", between(window.Start, window.End), 3*time.Second)
@@ -168,7 +170,7 @@ func TestRequestsInFlightAtTheWindowsEndAreDrained(t *testing.T) {
 
 func TestAnOpenWindowLastsPastItsLastRequest(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		r := simulate(t, Config{Cell: openCell(0.1, 1)}, simulated{service: always(ms)})
+		r := simulate(t, Config{Config: sending(openCell(0.1, 1))}, simulated{service: always(ms)})
 		window := r.run(Phase{Duration: 3 * time.Second})
 		r.want(tally{"ok": 1})
 		equal(t, "window", window, record.Window{Start: 0, End: int64(3 * time.Second)})
@@ -178,7 +180,7 @@ func TestAnOpenWindowLastsPastItsLastRequest(t *testing.T) {
 
 func TestBackToBackRequestsNeverOverlap(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		r := simulate(t, Config{Cell: closedCell(1)}, simulated{service: always(100 * ms)})
+		r := simulate(t, Config{Config: sending(closedCell(1))}, simulated{service: always(100 * ms)})
 		time.Sleep(time.Second)
 		window := r.run(Phase{Requests: 3, FirstInput: 40})
 		equal(t, "window", window, record.Window{Start: int64(time.Second), End: int64(1300 * ms)})
@@ -193,7 +195,8 @@ func TestBackToBackRequestsNeverOverlap(t *testing.T) {
 func TestJudgingAReplyIsNoPartOfItsTime(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		judging := func(id int64) time.Duration { return time.Duration(id%7) * 400 * ms }
-		r := simulate(t, Config{Cell: closedCell(5)}, simulated{service: always(3 * ms), judging: judging}).send(100)
+		r := simulate(t, Config{Config: sending(closedCell(5))},
+			simulated{service: always(3 * ms), judging: judging}).send(100)
 		for _, row := range r.rows {
 			equal(t, "service", between(row.Sent, row.End), 3*ms)
 			equal(t, "what judging wrote", row.Status, 200)
@@ -206,7 +209,7 @@ func TestRandomArrivalsFollowTheSeedAndNotTheServer(t *testing.T) {
 		synctest.Test(t, func(t *testing.T) {
 			cell := openCell(100, 2)
 			cell.Load.Arrivals = plan.ArrivalsPoisson
-			r := simulate(t, Config{Cell: cell}, simulated{service: always(service)})
+			r := simulate(t, Config{Config: sending(cell)}, simulated{service: always(service)})
 			window := r.run(Phase{Requests: 50, Seed: seed})
 			equal(t, "the window's start", window.Start, r.rows[0].Due)
 			for _, row := range r.rows {
@@ -224,7 +227,7 @@ func TestRandomArrivalsFollowTheSeedAndNotTheServer(t *testing.T) {
 func TestAnOpenLoadTakesReplicasInTurn(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		urls := []string{"http://a.invalid", "http://b.invalid", "http://c.invalid"}
-		r := simulate(t, Config{Cell: openCell(10, 100), URLs: urls}, simulated{service: always(ms)}).send(30)
+		r := simulate(t, Config{Config: sending(openCell(10, 100), urls...)}, simulated{service: always(ms)}).send(30)
 		for i, row := range r.rows {
 			equal(t, "slot", row.Client, int32(i%3))
 		}
@@ -233,7 +236,7 @@ func TestAnOpenLoadTakesReplicasInTurn(t *testing.T) {
 
 func TestStoppingAccountsForEveryDueRequest(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		r := simulate(t, Config{Cell: openCell(10, 2)}, simulated{service: always(5 * time.Second)})
+		r := simulate(t, Config{Config: sending(openCell(10, 2))}, simulated{service: always(5 * time.Second)})
 		ctx, cancel := context.WithTimeout(t.Context(), 950*ms)
 		defer cancel()
 		window, err := r.try(ctx, Phase{Duration: time.Minute})
@@ -250,7 +253,7 @@ func TestStoppingAccountsForEveryDueRequest(t *testing.T) {
 func TestRowsReachTheSinkWithinASecond(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		var r *rig
-		r = simulate(t, Config{Cell: closedCell(1), Sink: func(rows []record.Request) error {
+		r = simulate(t, Config{Config: sending(closedCell(1)), Sink: func(rows []record.Request) error {
 			if waited := between(rows[0].End, r.config.Clock.Now()); waited > time.Second {
 				t.Errorf("a row waited %v", waited)
 			}
@@ -264,7 +267,7 @@ func TestAStalledSinkDelaysSendsAndNoReply(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		const stall, clients, requests = time.Hour, 4, (maxBacklog + 2) * batchRows
 		var r *rig
-		r = simulate(t, Config{Cell: closedCell(clients), Sink: func([]record.Request) error {
+		r = simulate(t, Config{Config: sending(closedCell(clients)), Sink: func([]record.Request) error {
 			time.Sleep(stall - time.Duration(r.config.Clock.Now()))
 			return nil
 		}}, simulated{service: always(time.Microsecond)})
@@ -289,7 +292,7 @@ func TestASinksErrorEndsThePhase(t *testing.T) {
 			synctest.Test(t, func(t *testing.T) {
 				full, calls := errors.New("disk full"), 0
 				sink := func([]record.Request) error { calls++; return full }
-				r := simulate(t, Config{Cell: cell, Sink: sink}, simulated{service: always(7 * ms)})
+				r := simulate(t, Config{Config: sending(cell), Sink: sink}, simulated{service: always(7 * ms)})
 				_, err := r.Run(t.Context(), Phase{Duration: time.Hour})
 				if took := between(0, r.config.Clock.Now()); !errors.Is(err, full) || calls != 1 || took != flushEvery {
 					t.Errorf("error %v after %d calls and %v", err, calls, took)

@@ -112,7 +112,7 @@ func (r *run) see(s *slot, row *record.Request, n int64) {
 	w := &r.watch
 	w.ended.Add(1)
 	if row.Outcome != record.TimedOut {
-		raise(r.config.heard)
+		raise(r.config.Heard)
 	}
 	switch {
 	case row.Outcome == record.OK:
@@ -123,11 +123,11 @@ func (r *run) see(s *slot, row *record.Request, n int64) {
 		defer w.mutex.Unlock()
 		w.noteSuccess(row.End)
 		if w.Status == 0 {
-			w.Status, w.Words = row.Status, openai.Complaint(s.refused().Body)
+			w.Status, w.Words = row.Status, openai.Complaint(s.Refused().Body)
 		}
 		hopeless := cmp.Or(r.refusedFromTheStart(row, n), r.nearlyAllLimited(row), r.backOff(s, row))
 		if hopeless != "" && r.config.Tolerance != ToleratesAll && !r.stopped() {
-			w.Status, w.Words = row.Status, openai.Complaint(s.refused().Body)
+			w.Status, w.Words = row.Status, openai.Complaint(s.Refused().Body)
 			r.giveUp(hopeless)
 		}
 	}

@@ -87,7 +87,7 @@ func TestWhatStopsALoad(t *testing.T) {
 				if c.server.service == nil {
 					c.server.service = always(10 * ms)
 				}
-				r := simulate(t, Config{Cell: c.cell, Tolerance: c.tolerance}, c.server)
+				r := simulate(t, Config{Config: sending(c.cell), Tolerance: c.tolerance}, c.server)
 				_, err := r.try(t.Context(), c.phase)
 				hopeless, stopped := errors.AsType[Hopeless](err)
 				if stopped != (c.hopeless != "") || !strings.Contains(string(hopeless), c.hopeless) ||
@@ -118,7 +118,7 @@ func TestAClosedLoadWaits(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			synctest.Test(t, func(t *testing.T) {
 				c.server.service = always(time.Microsecond)
-				r := simulate(t, Config{Cell: c.cell, Tolerance: ToleratesNone}, c.server)
+				r := simulate(t, Config{Config: sending(c.cell), Tolerance: ToleratesNone}, c.server)
 				r.run(Phase{Duration: 5 * time.Second})
 				var sent []string
 				for _, row := range r.rows {
@@ -136,7 +136,7 @@ func TestAClosedLoadWaits(t *testing.T) {
 func TestAWaitEndsWhenNoRequestIsLeft(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		first := func(id int64, _ time.Duration) int16 { return map[bool]int16{true: 429, false: 200}[id == 0] }
-		r := simulate(t, Config{Cell: closedCell(2)},
+		r := simulate(t, Config{Config: sending(closedCell(2))},
 			simulated{service: always(ms), status: first, refusal: retryAfter("60")})
 		r.send(11).want(tally{"ok": 10, "failed: status 429": 1})
 		equal(t, "the phase's end", between(0, r.config.Clock.Now()), 10*ms)
@@ -167,7 +167,7 @@ func TestASilentTargetIsGivenUp(t *testing.T) {
 				c.cell.Request.Timeout = plan.Duration(10 * time.Minute)
 				var told []string
 				tell := func(format string, args ...any) { told = append(told, fmt.Sprintf(format, args...)) }
-				r := simulate(t, Config{Cell: c.cell, Tell: tell}, simulated{service: c.service})
+				r := simulate(t, Config{Config: sending(c.cell), Tell: tell}, simulated{service: c.service})
 				_, err := r.try(t.Context(), c.phase)
 				equal(t, "stopped", errors.As(err, new(Hopeless)), c.stopped)
 				equal(t, "took", between(0, r.config.Clock.Now()), c.took)
@@ -180,7 +180,7 @@ func TestASilentTargetIsGivenUp(t *testing.T) {
 func TestARefusalIsQuotedUnlessOKAcceptsIt(t *testing.T) {
 	server := serve(t, "http", saying(replyOf(403, `{"error": {"message": "no such key"}}`)))
 	cell := closedCell(1)
-	config := Config{Cell: cell, URLs: []string{server.url}, Tolerance: ToleratesNone}
+	config := Config{Config: sending(cell, server.url), Tolerance: ToleratesNone}
 	want := Trouble{
 		Hopeless: "the target refused the requests: every one got status 403", Status: 403, Words: "no such key",
 	}

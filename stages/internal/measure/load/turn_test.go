@@ -41,9 +41,3 @@ data: {"choices":[{"delta":{"tool_calls":[{"index":2,"id":"c",` +
 		`{"function":{"arguments":"{\"day\":1}","name":"tide"},"id":"a","type":"function"},`+
 		`{"function":{"arguments":"{}","name":"now"},"id":"call_0_1","type":"function"}]}`)
 }
-
-func TestARowsOwnSaltDoesNotReplaceTheAttempts(t *testing.T) {
-	row := map[string]json.RawMessage{"cache_salt": []byte(`"tenant"`)}
-	equal(t, "salt", string(saltedBy("new-", row)["cache_salt"]), `"new-tenant"`)
-	equal(t, "the row's, which other attempts share", string(row["cache_salt"]), `"tenant"`)
-}

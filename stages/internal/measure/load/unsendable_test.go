@@ -24,7 +24,8 @@ func TestARateThatCannotBeSentStopsSoon(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			synctest.Test(t, func(t *testing.T) {
-				r := simulate(t, Config{Cell: openCell(c.rate, 2)}, simulated{service: always(10 * time.Millisecond)})
+				r := simulate(t, Config{Config: sending(openCell(c.rate, 2))},
+					simulated{service: always(10 * time.Millisecond)})
 				_, err := r.try(t.Context(), c.phase)
 				equal(t, "stopped", errors.As(err, new(Hopeless)), c.stopped)
 				if c.stopped {

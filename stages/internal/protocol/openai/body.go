@@ -14,14 +14,6 @@ import (
 	"assay/stages/internal/measure/workload"
 )
 
-// Path gives the usual route of an API.
-func Path(api string) string {
-	if api == plan.APICompletions {
-		return "/v1/completions"
-	}
-	return "/v1/chat/completions"
-}
-
 // Ask is what one request asks for.
 type Ask struct {
 	API, Model   string

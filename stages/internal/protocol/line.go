@@ -1,4 +1,4 @@
-package load
+package protocol
 
 import (
 	"context"
@@ -29,6 +29,7 @@ type route struct {
 	// ready serves every input, unless the request reads a data set's columns.
 	ready  *http1.Request
 	varies bool
+	clock  clock.Clock
 	heard  *atomic.Bool
 }
 
@@ -76,7 +77,7 @@ func newRoutes(config Config, spec http1.Spec) ([]route, error) {
 		if err != nil {
 			return nil, err
 		}
-		routes[i] = route{server: server, spec: spec, ready: ready, varies: varies, heard: config.heard}
+		routes[i] = route{server, spec, ready, varies, config.Clock, config.Heard}
 	}
 	return routes, nil
 }
@@ -130,20 +131,19 @@ func fillHeaders(
 type line struct {
 	*route
 	client *http1.Client
-	clock  clock.Clock
 
 	next     *http1.Request
 	unfit    error // why there is no next request
 	exchange *record.Exchange
 }
 
-func newLine(r *route, c clock.Clock) line {
-	client := http1.NewClient(&r.server, c)
+func newLine(r *route) line {
+	client := http1.NewClient(&r.server, r.clock)
 	client.Heard = r.heard
-	return line{route: r, client: client, clock: c, next: r.ready}
+	return line{route: r, client: client, next: r.ready}
 }
 
-func (l *line) connect(ctx context.Context, now, deadline int64) bool {
+func (l *line) Connect(ctx context.Context, now, deadline int64) bool {
 	_, err := l.client.Connect(ctx, now, deadline)
 	return err == nil
 }
@@ -161,7 +161,7 @@ func (l *line) do(ctx context.Context, row *record.Request, keep http1.Keep, dea
 	switch {
 	case err == nil:
 	case ctx.Err() != nil:
-		row.Outcome, row.Error = record.Cancelled, classCancelled
+		row.Outcome, row.Error = record.Cancelled, ClassCancelled
 	case conn.TimedOut(err) && row.End >= deadline: // the kernel or a resolver may give up sooner
 		row.Outcome, row.Error = record.TimedOut, err.Error()
 	default:
@@ -170,8 +170,8 @@ func (l *line) do(ctx context.Context, row *record.Request, keep http1.Keep, dea
 	return err
 }
 
-func (l *line) refused() http1.Refusal { return l.client.Refusal() }
+func (l *line) Refused() http1.Refusal { return l.client.Refusal() }
 
-func (l *line) interrupt() { l.client.Interrupt() }
+func (l *line) Interrupt() { l.client.Interrupt() }
 
-func (l *line) disconnect() { l.client.Close() }
+func (l *line) Disconnect() { l.client.Close() }

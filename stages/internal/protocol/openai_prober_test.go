@@ -1,7 +1,6 @@
-package load
+package protocol
 
 import (
-	"io"
 	"net/http"
 	"strings"
 	"testing"
@@ -15,9 +14,9 @@ import (
 	"assay/stages/internal/protocol/openai"
 )
 
-func proberOf(t *testing.T, cell *plan.Cell, url string) *Prober {
+func proberOf(t *testing.T, config Config) *Prober {
 	t.Helper()
-	prober, err := NewProber(Config{Cell: cell, URLs: []string{url}, Clock: clock.Start()})
+	prober, err := NewProber(config)
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -26,13 +25,17 @@ func proberOf(t *testing.T, cell *plan.Cell, url string) *Prober {
 }
 
 func TestAProbeIsShortAndNewWhateverExtraBodySays(t *testing.T) {
-	server, cell := llmtest.Start(t, llmtest.Config{}), chatCell()
+	server, cell := llmtest.Start(t, llmtest.Config{}), &plan.Cell{Request: chat()}
 	cell.Request.OpenAI.ExtraBody = plan.NewText(`{"top_k": 1, "max_completion_tokens": 4000, "min_tokens": 4000, ` +
 		`"messages": [{"role": "user", "content": "measured"}], "user": "` + plan.RowColumnJSON("name") + `"}`)
-	prober := proberOf(t, cell, server.URL)
+	prober := proberOf(t, Config{Cell: cell, URLs: []string{server.URL}, Clock: clock.Start()})
 	for range 2 {
 		row := prober.Ask(t.Context(), openai.Wanted(true, false), "Count.", 3)
-		equal(t, "events", kinds(row.Exchange), "empty content content content usage done")
+		var kinds []string
+		for _, chunk := range row.Exchange.Chunks {
+			kinds = append(kinds, record.ChunkKindNames[chunk.Kind])
+		}
+		equal(t, "events", strings.Join(kinds, " "), "empty content content content usage done")
 		equal(t, "timed after the send", row.Exchange.Chunks[1].Time > row.Sent, true)
 	}
 	probes := server.Probes()
@@ -43,19 +46,19 @@ func TestAProbeIsShortAndNewWhateverExtraBodySays(t *testing.T) {
 
 func TestAProbeThatIsRateLimitedIsSentAgainButNotForEver(t *testing.T) {
 	seen := make(chan struct{}, 10)
-	m := serve(t, "http", func(x visit) bool {
-		_, _ = io.Copy(io.Discard, x.Body)
+	config := serve(t, "http", chat(), func(w http.ResponseWriter, _ *http.Request) {
 		seen <- struct{}{}
-		x.say("HTTP/1.1 429 Too Many Requests\r\nContent-Length: 0\r\n\r\n")
-		return false
+		w.WriteHeader(http.StatusTooManyRequests)
 	})
-	row := proberOf(t, chatCell(), m.aim(t, chatCell()).config.URLs[0]).Ask(t.Context(), nil, "Count.", 3)
+	row := proberOf(t, config).Ask(t.Context(), nil, "Count.", 3)
 	equal(t, "status and requests", []int{int(row.Status), len(seen)}, []int{http.StatusTooManyRequests, 3})
 }
 
 func TestAProbeOfASilentServerEnds(t *testing.T) {
-	cell := chatCell()
-	cell.Request.Timeout = plan.Duration(50 * ms)
-	url := streaming(t, "http", func(x visit) { x.hang() }).aim(t, cell).config.URLs[0]
-	equal(t, "outcome", proberOf(t, cell, url).Ask(t.Context(), nil, "Count.", 3).Outcome, record.TimedOut)
+	config := serve(t, "http", chat(), func(w http.ResponseWriter, r *http.Request) {
+		w.(http.Flusher).Flush()
+		hang(w, r)
+	})
+	config.Cell.Request.Timeout = plan.Duration(50 * ms)
+	equal(t, "outcome", proberOf(t, config).Ask(t.Context(), nil, "Count.", 3).Outcome, record.TimedOut)
 }

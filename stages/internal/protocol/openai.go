@@ -1,4 +1,4 @@
-package load
+package protocol
 
 import (
 	"bytes"
@@ -11,6 +11,7 @@ import (
 	"strings"
 	"sync/atomic"
 
+	"assay/internal/plan"
 	"assay/internal/record"
 	"assay/stages/internal/measure/workload"
 	"assay/stages/internal/protocol/http1"
@@ -26,9 +27,10 @@ var (
 	errBreaksBody      = errors.New("input: a column breaks extra_body")
 )
 
-// asking is what all the slots of an openai request share.
-type asking struct {
-	ask openai.Ask // without an input
+// openAIProtocol asks for generated text, and times each event of the stream.
+type openAIProtocol struct {
+	routes []route
+	ask    openai.Ask // without an input
 	// extra is the text of extra_body, if it differs from one input to the next.
 	extra     string
 	compare   bool
@@ -37,23 +39,22 @@ type asking struct {
 	maxHeld   int64
 }
 
-// openAICaller asks for generated text, and times each event of the stream.
 type openAICaller struct {
 	line
-	*asking
-	turn  turn
+	*openAIProtocol
+	turn  Turn
 	input workload.Input
 	body  bytes.Buffer
 	reply openai.Reply
 	held  int // its part of heldBytes
 }
 
-func newOpenAICallers(config Config) (func(replica int) caller, error) {
+func newOpenAI(config Config) (Protocol, error) {
 	settings := config.Cell.Request.OpenAI
 	if settings == nil {
 		return nil, errors.New("an openai request has no settings")
 	}
-	shared := &asking{
+	p := &openAIProtocol{
 		ask: openai.Ask{
 			API: settings.API, Model: cmp.Or(config.Model, settings.Model), Members: config.Members,
 			Salt: config.CacheSalt,
@@ -61,31 +62,31 @@ func newOpenAICallers(config Config) (func(replica int) caller, error) {
 		compare: config.Compare, saltsLaps: config.SaltsLaps, maxHeld: maxStreamBytes,
 	}
 	if config.Members == nil {
-		shared.ask.Members = openai.Wanted(settings.IgnoreEOS, false)
+		p.ask.Members = openai.Wanted(settings.IgnoreEOS, false)
 	}
 	var err error
 	if extra := expander(config)(settings.ExtraBody.Reveal()); strings.Contains(extra, "${") {
-		shared.extra = extra
+		p.extra = extra
 	} else {
-		shared.ask.Extra, err = openai.ParseExtra(extra)
+		p.ask.Extra, err = openai.ParseExtra(extra)
 		if err != nil {
 			return nil, err
 		}
 	}
 	spec := httpSpec(config)
-	spec.Method, spec.Path, spec.Body = http.MethodPost, cmp.Or(spec.Path, openai.Path(settings.API)), ""
+	spec.Method, spec.Body = http.MethodPost, ""
+	spec.Path = cmp.Or(spec.Path, plan.APIPaths[cmp.Or(settings.API, plan.APIChat)])
 	spec.Headers = slices.Insert(spec.Headers, 0,
 		map[string]string{"Content-Type": "application/json", "Accept": "text/event-stream"})
-	routes, err := newRoutes(config, spec)
-	if err != nil {
-		return nil, err
-	}
-	return func(replica int) caller {
-		return &openAICaller{line: newLine(&routes[replica], config.Clock), asking: shared}
-	}, nil
+	p.routes, err = newRoutes(config, spec)
+	return p, err
 }
 
-func (o *openAICaller) prepare(t turn) {
+func (p *openAIProtocol) NewCaller(replica int) Caller {
+	return &openAICaller{line: newLine(&p.routes[replica]), openAIProtocol: p}
+}
+
+func (o *openAICaller) Prepare(t Turn) {
 	o.turn = t
 	o.input, o.exchange = t.open()
 	// A data set gives the right answer, not the reasoning that leads to it.
@@ -96,9 +97,9 @@ func (o *openAICaller) prepare(t turn) {
 
 func (o *openAICaller) compose() (*http1.Request, error) {
 	ask := o.ask
-	ask.Messages, ask.OutputTokens, ask.Continues = o.input.Messages, o.input.OutputTokens, o.turn.number() > 0
+	ask.Messages, ask.OutputTokens, ask.Continues = o.input.Messages, o.input.OutputTokens, o.turn.Number() > 0
 	if o.extra != "" {
-		text, err := fill(o.extra, o.turn.id, o.input.Columns)
+		text, err := fill(o.extra, o.turn.ID, o.input.Columns)
 		if err != nil {
 			return nil, err
 		}
@@ -116,14 +117,14 @@ func (o *openAICaller) compose() (*http1.Request, error) {
 	if ask.Write(&o.body) != nil {
 		return nil, errBreaksBody
 	}
-	request, err := o.request(o.turn.id, o.input.Columns)
+	request, err := o.request(o.turn.ID, o.input.Columns)
 	if err != nil {
 		return nil, err
 	}
 	return request.WithBody(o.body.Bytes()), nil
 }
 
-func (o *openAICaller) call(ctx context.Context, row *record.Request, deadline int64) {
+func (o *openAICaller) Call(ctx context.Context, row *record.Request, deadline int64) {
 	_ = o.do(ctx, row, http1.Keep{Body: o}, deadline) // the row has it
 }
 
@@ -145,7 +146,7 @@ func (o *openAICaller) hold(size int) int64 {
 	return o.heldBytes.Add(int64(change))
 }
 
-func (o *openAICaller) settle(row *record.Request) (next *continuation, err error) {
+func (o *openAICaller) Settle(row *record.Request) (next *Continuation, err error) {
 	o.client.Tidy()
 	if o.unfit != nil {
 		return nil, nil //nolint:nilerr // it fails the row, not the phase
@@ -161,7 +162,7 @@ func (o *openAICaller) settle(row *record.Request) (next *continuation, err erro
 	}
 	o.reply.Reset(openai.Keep{})
 	o.hold(0)
-	o.next, o.turn, o.input = nil, (turn{}), (workload.Input{})
+	o.next, o.turn, o.input = nil, (Turn{}), (workload.Input{})
 	if o.body.Cap() > maxIdleBuffer {
 		o.body = bytes.Buffer{}
 	}
@@ -187,7 +188,5 @@ func (o *openAICaller) fillOutput(x *record.Exchange) {
 	if x.Expected != "" {
 		text = o.reply.Answer()
 	}
-	kept := newOutput()
-	_, _ = kept.Write(text) // a hash takes everything
-	kept.fill(x)
+	keepOutput(x, text)
 }

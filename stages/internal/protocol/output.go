@@ -1,4 +1,4 @@
-package load
+package protocol
 
 import (
 	"crypto/sha256"
@@ -35,6 +35,13 @@ func (o *output) fill(x *record.Exchange) {
 		text = strings.ToValidUTF8(text[:record.TextLimit], "")
 	}
 	x.OutputSHA256, x.Output = hex.EncodeToString(o.hash.Sum(nil)), text
+}
+
+// keepOutput keeps a reply that is already whole.
+func keepOutput(x *record.Exchange, text []byte) {
+	kept := newOutput()
+	_, _ = kept.Write(text) // a hash takes everything
+	kept.fill(x)
 }
 
 func digest(data []byte) string {

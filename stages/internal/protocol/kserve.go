@@ -1,8 +1,7 @@
-package load
+package protocol
 
 import (
 	"bytes"
-	"context"
 	"encoding/hex"
 	"encoding/json"
 	"errors"
@@ -10,7 +9,6 @@ import (
 	"strconv"
 	"strings"
 
-	"assay/internal/fault"
 	"assay/internal/kserve"
 	"assay/internal/record"
 )
@@ -27,47 +25,46 @@ var errUnfitTensor = errors.New("input: a row does not fit its tensor")
 // longestComplaint bounds what is kept of a server's explanation.
 const longestComplaint = 500
 
-// kserveCaller asks for an inference, and accepts only a well-formed answer to it.
-type kserveCaller struct {
-	line
-	judge   *judge
-	request kserve.Request
-	sent    kserve.Message
+// kserveProtocol asks for an inference, and accepts only a well-formed answer to it.
+type kserveProtocol struct {
+	*judgedRoutes
+	blank kserve.Request // without an input
 	// judged is set if ok or extract reads the reply's body.
-	judged, compare bool
-	refusal         error
+	judged bool
 }
 
-func newKServeCallers(config Config) (func(replica int) caller, error) {
+func newKServe(config Config) (Protocol, error) {
 	settings := config.Cell.Request.KServe
 	if settings == nil {
 		return nil, errors.New("a kserve request has no settings")
 	}
-	rules, err := newRules(config.Cell)
+	routes, err := newJudgedRoutes(config, httpSpec(config))
 	if err != nil {
 		return nil, err
 	}
-	judged := rules.needs.body || rules.needs.json
-	rules.needs = rules.needs.and(reads{headers: settings.Binary, body: true})
-	routes, err := newRoutes(config, httpSpec(config))
-	if err != nil {
-		return nil, err
-	}
-	request := kserve.Request{BinaryOutput: settings.Binary}
+	needs := routes.rules.needs
+	routes.rules.needs = needs.and(reads{headers: settings.Binary, body: true})
+	p := &kserveProtocol{routes, kserve.Request{BinaryOutput: settings.Binary}, needs.body || needs.json}
 	for _, name := range settings.Outputs {
-		request.Outputs = append(request.Outputs, kserve.Output{Name: name, Binary: settings.Binary})
+		p.blank.Outputs = append(p.blank.Outputs, kserve.Output{Name: name, Binary: settings.Binary})
 	}
-	return func(replica int) caller {
-		return &kserveCaller{
-			line: newLine(&routes[replica], config.Clock), judge: newJudge(rules), request: request, judged: judged,
-			compare: config.Compare,
-		}
-	}, nil
+	return p, nil
 }
 
-func (k *kserveCaller) prepare(t turn) {
+func (p *kserveProtocol) NewCaller(replica int) Caller {
+	return &kserveCaller{judgedLine: p.newLine(replica), kserveProtocol: p, request: p.blank}
+}
+
+type kserveCaller struct {
+	judgedLine
+	*kserveProtocol
+	request kserve.Request
+	sent    kserve.Message
+}
+
+func (k *kserveCaller) Prepare(t Turn) {
 	input, exchange := t.open()
-	k.exchange, k.request.ID, k.request.Inputs = exchange, strconv.FormatInt(t.id, 10), input.Tensors
+	k.exchange, k.request.ID, k.request.Inputs = exchange, strconv.FormatInt(t.ID, 10), input.Tensors
 	err := input.Unfit
 	if err == nil {
 		k.sent, err = k.request.Encode()
@@ -76,7 +73,7 @@ func (k *kserveCaller) prepare(t turn) {
 		k.unfit, exchange.ServerError = errUnfitTensor, err.Error()
 		return
 	}
-	k.next, k.unfit = k.line.request(t.id, input.Columns)
+	k.next, k.unfit = k.line.request(t.ID, input.Columns)
 	if k.unfit != nil {
 		return
 	}
@@ -101,14 +98,7 @@ func (k *kserveCaller) typed() bool {
 	return false
 }
 
-func (k *kserveCaller) call(ctx context.Context, row *record.Request, deadline int64) {
-	k.refusal = nil
-	if err := k.do(ctx, row, k.judge.keep, deadline); err != nil && fault.IsBadInput(err) {
-		row.Outcome, row.Error, k.refusal = record.Failed, classTooLarge, err
-	}
-}
-
-func (k *kserveCaller) settle(row *record.Request) (*continuation, error) {
+func (k *kserveCaller) Settle(row *record.Request) (*Continuation, error) {
 	k.client.Tidy()
 	if k.unfit == nil {
 		row.Exchange.InputSHA256 = digest(k.sent.Body)
@@ -155,9 +145,7 @@ func (k *kserveCaller) read(row *record.Request) {
 		fail(row, classLacksOutput)
 	default:
 		if k.compare {
-			kept := newOutput()
-			_, _ = kept.Write(canonical(response.Outputs)) // a hash takes everything
-			kept.fill(row.Exchange)
+			keepOutput(row.Exchange, canonical(response.Outputs))
 		}
 		if k.judged {
 			k.judge.body.replace(asJSON(response))

@@ -1,4 +1,4 @@
-package load
+package protocol
 
 import (
 	"context"
@@ -32,10 +32,10 @@ type Prober struct {
 	pause   time.Duration
 }
 
-// NewProber opens nothing. The configuration, which is of an openai request, needs no Sink.
+// NewProber opens nothing. The configuration must be of an openai request.
 func NewProber(config Config) (*Prober, error) {
 	config.Compare = false
-	newCaller, err := newOpenAICallers(config)
+	protocol, err := newOpenAI(config)
 	if err != nil {
 		return nil, err
 	}
@@ -47,7 +47,7 @@ func NewProber(config Config) (*Prober, error) {
 	maps.DeleteFunc(extra, func(name string, value json.RawMessage) bool {
 		return name == "messages" || name == "prompt" || readsColumns(string(value))
 	})
-	caller := newCaller(0).(*openAICaller)
+	caller := protocol.NewCaller(0).(*openAICaller)
 	caller.extra = ""
 	timeout := min(config.Cell.Request.Timeout.Std(), proberTimeout)
 	return &Prober{caller: caller, extra: extra, Timeout: timeout, pause: proberPause}, nil
@@ -83,13 +83,13 @@ func (p *Prober) With(ctx context.Context, members openai.Members) openai.Questi
 }
 
 func (p *Prober) send(ctx context.Context, prompt question) *record.Request {
-	defer p.caller.disconnect()
-	defer context.AfterFunc(ctx, p.caller.interrupt)()
-	p.caller.prepare(turn{source: prompt})
+	defer p.caller.Disconnect()
+	defer context.AfterFunc(ctx, p.caller.Interrupt)()
+	p.caller.Prepare(Turn{Source: prompt})
 	now := p.caller.clock.Now()
 	row := &record.Request{Due: now, Sent: now, FirstByte: record.Never, End: record.Never}
-	p.caller.call(ctx, row, now+int64(p.Timeout))
-	_, _ = p.caller.settle(row) // an openai request's never fails
+	p.caller.Call(ctx, row, now+int64(p.Timeout))
+	_, _ = p.caller.Settle(row) // an openai request's never fails
 	return row
 }
 

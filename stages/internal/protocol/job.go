@@ -1,4 +1,4 @@
-package load
+package protocol
 
 import (
 	"context"
@@ -20,58 +20,55 @@ const (
 	classUnfinished = "job: not finished within the timeout"
 )
 
-// polling is what all the slots of a job share.
-type polling struct {
+// jobProtocol submits a job and polls for its end. The last poll's reply is the one that is judged.
+type jobProtocol struct {
+	submit      httpProtocol
+	urls        []string
 	path, until *condition
 	interval    time.Duration
-}
-
-// jobCaller submits a job and polls for its end. The last poll's reply is the one that is judged.
-type jobCaller struct {
-	*httpCaller
-	*polling
-	base string // the replica's address
 	// headers are the submission's, without its Content-Type.
 	headers []map[string]string
 }
 
-func newJobCallers(config Config) (func(replica int) caller, error) {
-	settings := config.Cell.Request.Poll
+func newJob(config Config) (Protocol, error) {
+	settings, spec := config.Cell.Request.Poll, httpSpec(config)
 	if settings == nil {
 		return nil, errors.New("a job has no poll block")
 	}
-	rules, err := newRules(config.Cell)
+	routes, err := newJudgedRoutes(config, spec)
 	if err != nil {
 		return nil, err
 	}
-	shared := &polling{interval: settings.Interval.Std()}
-	shared.path, err = newCondition(config.Cell, settings.Path, "poll path")
+	p := &jobProtocol{submit: httpProtocol{routes}, urls: config.URLs, interval: settings.Interval.Std()}
+	p.path, err = newCondition(config.Cell, settings.Path, "poll path")
 	if err != nil {
 		return nil, err
 	}
-	shared.until, err = newCondition(config.Cell, settings.Until, "until condition")
+	p.until, err = newCondition(config.Cell, settings.Until, "until condition")
 	if err != nil {
 		return nil, err
 	}
-	rules.needs = rules.needs.and(shared.path.reads).and(shared.until.reads)
-	spec := httpSpec(config)
-	routes, err := newRoutes(config, spec)
-	if err != nil {
-		return nil, err
-	}
-	var headers []map[string]string
+	routes.rules.needs = routes.rules.needs.and(p.path.reads).and(p.until.reads)
 	for _, layer := range spec.Headers {
 		layer = maps.Clone(layer)
 		maps.DeleteFunc(layer, func(name, _ string) bool { return strings.EqualFold(name, "Content-Type") })
-		headers = append(headers, layer)
+		p.headers = append(p.headers, layer)
 	}
-	return func(replica int) caller {
-		return &jobCaller{newHTTPCaller(config, &routes[replica], rules), shared, config.URLs[replica], headers}
-	}, nil
+	return p, nil
 }
 
-func (j *jobCaller) call(ctx context.Context, row *record.Request, deadline int64) {
-	j.httpCaller.call(ctx, row, deadline)
+func (p *jobProtocol) NewCaller(replica int) Caller {
+	return &jobCaller{p.submit.newCaller(replica), p, p.urls[replica]}
+}
+
+type jobCaller struct {
+	*httpCaller
+	*jobProtocol
+	base string // the replica's address
+}
+
+func (j *jobCaller) Call(ctx context.Context, row *record.Request, deadline int64) {
+	j.httpCaller.Call(ctx, row, deadline)
 	if row.Outcome != record.OK {
 		return
 	}
@@ -87,8 +84,6 @@ func (j *jobCaller) call(ctx context.Context, row *record.Request, deadline int6
 		}
 	}
 }
-
-func fail(row *record.Request, class string) { row.Outcome, row.Error = record.Failed, class }
 
 // pollFor reads the submission's reply. It gives nil once it has failed the row.
 func (j *jobCaller) pollFor(row *record.Request) *http1.Request {
@@ -136,7 +131,7 @@ func (j *jobCaller) poll(ctx context.Context, row *record.Request, deadline int6
 		j.output.reset()
 	}
 	step := record.Request{InputID: row.InputID, Sent: j.clock.Now()}
-	j.httpCaller.call(ctx, &step, deadline)
+	j.httpCaller.Call(ctx, &step, deadline)
 	row.End, row.Status, row.Outcome, row.Error = step.End, step.Status, step.Outcome, step.Error
 	row.ReplyBytes, row.NewConnection = row.ReplyBytes+step.ReplyBytes, row.NewConnection || step.NewConnection
 }
@@ -174,7 +169,7 @@ func (j *jobCaller) pause(ctx context.Context, row *record.Request, deadline int
 	}
 	switch now := j.clock.Now(); {
 	case ctx.Err() != nil:
-		row.End, row.Outcome, row.Error = now, record.Cancelled, classCancelled
+		row.End, row.Outcome, row.Error = now, record.Cancelled, ClassCancelled
 	case now >= deadline:
 		row.End, row.Outcome, row.Error = now, record.TimedOut, classUnfinished
 	}

@@ -1,4 +1,4 @@
-package load
+package protocol
 
 import (
 	"encoding/json"

@@ -93,7 +93,7 @@ func (r *runner) measureAtOnce(ctx context.Context, lanes []*lane, schedule []pl
 
 func (r *runner) measureLane(ctx context.Context, l *lane, schedule []plan.Trial) error {
 	for _, i := range l.trials {
-		for trial := schedule[i]; !r.settled(trial); {
+		for trial := schedule[i]; !r.ledger.Done(trial); {
 			if ctx.Err() != nil {
 				return context.Cause(ctx)
 			}

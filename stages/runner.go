@@ -34,29 +34,23 @@ type runner struct {
 	scrubber  *secret.Scrubber
 	clockName string
 	textSeed  int64
+	ledger    *gate.Ledger
 
 	mutex    sync.Mutex // of the rest, which lanes share
 	writer   *artifacts.Writer
-	earlier  map[plan.Trial][]record.Attempt
 	estimate *progress.Estimate
-	// abandoned has the cells that this process has given up. Those of an earlier one get another chance.
-	abandoned map[int]bool
 }
 
 func newRunner(fleet *hosts.Fleet, own clock.Clock, writer *artifacts.Writer, reporter *progress.Reporter) *runner {
 	r := &runner{
 		plan: fleet.Plan, reporter: reporter, scrubber: secret.For(fleet.Plan), writer: writer,
-		earlier:   map[plan.Trial][]record.Attempt{},
 		clockName: "monotonic-" + strings.ToLower(rand.Text()[:8]), textSeed: writer.TextSeed(),
-		abandoned: map[int]bool{},
+		ledger: gate.NewLedger(fleet.Plan, writer.Attempts()),
 	}
 	r.Run = measure.Run{
-		Fleet: fleet, Clock: own, Progress: reporter, OpenLog: writer.Log, NotStarted: &sync.Map{},
+		Fleet: fleet, Clock: own, Progress: reporter, OpenLog: writer.Log,
+		Outages:   &gate.Outages{Plan: fleet.Plan, Placements: fleet.Placements},
 		PinServer: exclusive(&r.mutex, writer.PinServer), PinRoundTrip: exclusive(&r.mutex, writer.PinRoundTrip),
-	}
-	for _, attempt := range writer.Attempts() {
-		trial := plan.Trial{Cell: attempt.Cell, Repeat: attempt.Repeat}
-		r.earlier[trial] = append(r.earlier[trial], attempt)
 	}
 	return r
 }
@@ -83,22 +77,9 @@ func (r *runner) run(ctx context.Context, dir string) error {
 	return err
 }
 
-func (r *runner) attemptsAt(trial plan.Trial) []record.Attempt {
-	r.mutex.Lock()
-	defer r.mutex.Unlock()
-	return r.earlier[trial]
-}
-
-func (r *runner) settled(trial plan.Trial) bool {
-	r.mutex.Lock()
-	defer r.mutex.Unlock()
-	final := func(attempt record.Attempt) bool { return attempt.Final }
-	return r.abandoned[trial.Cell] || slices.ContainsFunc(r.earlier[trial], final)
-}
-
 func (r *runner) measureAll(ctx context.Context, dir string) error {
 	schedule := r.plan.Schedule()
-	missing := slices.DeleteFunc(slices.Clone(schedule), r.settled)
+	missing := slices.DeleteFunc(slices.Clone(schedule), r.ledger.Done)
 	r.reporter.Line("measuring %d of %d trials into %s", len(missing), len(schedule), dir)
 	r.reporter.Task("reserving the GPU")
 	if err := r.Fleet.Hold(ctx); err != nil {
@@ -117,7 +98,7 @@ func (r *runner) measureAll(ctx context.Context, dir string) error {
 // attempt tries a trial once, and commits the attempt even if it is cut short.
 func (r *runner) attempt(ctx context.Context, l *lane, trial plan.Trial, task string) (failure error) {
 	began := r.Clock.Now()
-	cell, earlier := &r.plan.Cells[trial.Cell], r.attemptsAt(trial)
+	cell, earlier := &r.plan.Cells[trial.Cell], r.ledger.Attempts(trial)
 	if err := l.Release(cell, l.tainted || r.plan.Measure(cell.Measure).Restart == plan.RestartTrial); err != nil {
 		return err
 	}
@@ -143,13 +124,8 @@ func (r *runner) attempt(ctx context.Context, l *lane, trial plan.Trial, task st
 	defer func() { failure = cmp.Or(failure, l.CollectLogs(&attempt, begunAs)) }()
 
 	faults, stopped := l.Observe(ctx, &attempt, draft)
-	attempt.Ended, l.tainted = r.Clock.Now(), slices.ContainsFunc(faults, func(e record.Event) bool {
-		return e.Kind == record.EventXID
-	})
-	if i := slices.IndexFunc(faults, func(e record.Event) bool { return e.Kind == record.EventGPULost }); i >= 0 &&
-		stopped == nil {
-		stopped = fmt.Errorf("the GPU %s is lost", faults[i].Subject)
-	}
+	attempt.Ended, l.tainted = r.Clock.Now(), gate.Taints(faults)
+	stopped = cmp.Or(stopped, gate.Fatal(faults))
 	if stopped != nil {
 		cause, _, _ := strings.Cut(r.scrubber.String(stopped.Error()), provision.LogFollows)
 		attempt.Interrupted, attempt.Reasons = true, append(attempt.Reasons, cause)
@@ -160,10 +136,7 @@ func (r *runner) attempt(ctx context.Context, l *lane, trial plan.Trial, task st
 	defer r.mutex.Unlock()
 	err = draft.Finish(&attempt)
 	if err == nil {
-		gate.Settle(&attempt, earlier, r.plan.TrialGates(trial.Cell), faults)
-		if attempt.Probe != nil {
-			search.Settle(cell.Load.Search, &attempt)
-		}
+		r.ledger.Judge(&attempt, faults)
 		err = draft.Commit(&attempt)
 	}
 	if err != nil {
@@ -172,11 +145,10 @@ func (r *runner) attempt(ctx context.Context, l *lane, trial plan.Trial, task st
 		}
 		return errors.Join(stopped, fmt.Errorf("store attempt %d: %w", attempt.ID, err))
 	}
-	r.earlier[trial] = append(earlier, attempt)
+	r.ledger.Add(attempt)
 	if stopped == nil {
 		r.estimate.Observe(trial.Cell, time.Duration(r.Clock.Now()-began), attempt.Final)
-		if attempt.Abandoned != "" {
-			r.abandoned[trial.Cell] = true
+		if r.ledger.Ended(trial.Cell) {
 			r.estimate.Drop(trial.Cell)
 		}
 		r.reporter.Expect(r.estimate.Left())

@@ -34,6 +34,20 @@ import (
 //
 // Servers are started through this same executable, so its main must call Helper first and have assay's serve command.
 func Run(ctx context.Context, p *plan.Plan, options Options) (dir string, err error) {
+	config, err := agentConfig()
+	if err != nil {
+		return "", err
+	}
+	return run(ctx, p, options, config, hosts.Launchers)
+}
+
+// launchers is hosts.Launchers, or a test's.
+type launchers func(hosts.Options) map[string]hosts.Launcher
+
+// run takes from its caller all that a test replaces: the clock and the servers in config, and the launchers.
+func run(
+	ctx context.Context, p *plan.Plan, options Options, config agent.Config, launchers launchers,
+) (dir string, err error) {
 	scrubber := secret.For(p)
 	defer func() { err = scrubber.Error(err) }()
 	resume, err := checkOptions(p, &options)
@@ -44,21 +58,22 @@ func Run(ctx context.Context, p *plan.Plan, options Options) (dir string, err er
 	defer reporter.Close()
 
 	reporter.Task("preparing")
-	config, err := agentConfig()
+	binary := hosts.Binary{Path: config.Executable, AgentCommand: agentCommand}
+	binary.SHA256, err = provision.HashFile(ctx, binary.Path)
 	if err != nil {
 		return "", err
 	}
 	var writer *artifacts.Writer
-	config.Clock, config.Progress = clock.Start(), reporter
+	config.Progress = reporter
 	config.OpenLog = func(name string) (io.WriteCloser, error) { return writer.Log(name) }
 	if resume {
 		keepCommits(p, options.Out)
 	}
 	ctx, lose := context.WithCancelCause(ctx)
 	defer lose(nil)
-	fleet := hosts.New(p, agent.New(config))
+	fleet := hosts.New(p, launchers(hosts.Options{Agent: config, Binary: binary, Lost: lose}))
 	defer func() { err = errors.Join(err, fleet.Close()) }()
-	lock, err := pin(ctx, fleet, config, lose)
+	lock, err := pin(ctx, fleet, binary)
 	if err != nil {
 		return "", err
 	}
@@ -135,6 +150,7 @@ func agentConfig() (agent.Config, error) {
 	return agent.Config{
 		Executable: executable, Supervisor: []string{executable, superviseCommand},
 		Guard: []string{executable, guardCommand},
+		Clock: clock.Start(), ServerOf: provision.ServerOf,
 	}, nil
 }
 
@@ -152,28 +168,13 @@ func keepCommits(p *plan.Plan, dir string) {
 	}
 }
 
-// pin reaches every machine, and records the method and all that it will run on. What the runner's own machine
-// can refuse is refused before any other is waited for.
-func pin(
-	ctx context.Context, fleet *hosts.Fleet, config agent.Config, lose func(error),
-) (lock *record.Lock, err error) {
-	if err := hosts.Open(ctx, fleet.Machines[:1]); err != nil {
+// pin reaches every machine, and records the method and all that it will run on.
+func pin(ctx context.Context, fleet *hosts.Fleet, binary hosts.Binary) (*record.Lock, error) {
+	if err := fleet.Open(ctx); err != nil {
 		return nil, err
 	}
-	lock = &record.Lock{Plan: fleet.Plan, Tool: record.Tool{Version: version.Number, Go: runtime.Version()}}
-	lock.Tool.SHA256, err = provision.HashFile(ctx, config.Executable)
-	if err != nil {
-		return nil, err
-	}
-	if err := fleet.Connect(ctx, hosts.Options{
-		Binary:     hosts.Binary{Path: config.Executable, SHA256: lock.Tool.SHA256, AgentCommand: agentCommand},
-		Supervisor: config.Supervisor, Progress: config.Progress, Lost: lose,
-	}); err != nil {
-		return nil, err
-	}
-	if err := hosts.Open(ctx, fleet.Machines[1:]); err != nil {
-		return nil, err
-	}
+	tool := record.Tool{Version: version.Number, Go: runtime.Version(), SHA256: binary.SHA256}
+	lock := &record.Lock{Plan: fleet.Plan, Tool: tool}
 	lock.Created = time.Now().UTC().Truncate(time.Microsecond) // a site orders runs by it, even those of one second
 	return lock, fleet.Pin(lock)
 }

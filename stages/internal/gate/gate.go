@@ -1,4 +1,4 @@
-// Package gate decides whether an attempt stands, is repeated, or ends its trial without a result.
+// Package gate decides whether an attempt stands, is repeated or abandons its cell, and when a cell has enough trials.
 package gate
 
 import (
@@ -48,6 +48,21 @@ func Settle(attempt *record.Attempt, earlier []record.Attempt, gates []*plan.Gat
 	}
 	attempt.Valid = len(attempt.Reasons) == 0
 	attempt.Final = !attempt.Interrupted && (attempt.Final || attempt.Valid)
+}
+
+// Taints reports whether faults may have damaged the servers that are up, so that they must be started again.
+func Taints(faults []record.Event) bool {
+	return slices.ContainsFunc(faults, func(fault record.Event) bool { return fault.Kind == record.EventXID })
+}
+
+// Fatal gives the error of a fault after which the run cannot go on, or nil.
+func Fatal(faults []record.Event) error {
+	for _, fault := range faults {
+		if fault.Kind == record.EventGPULost {
+			return fmt.Errorf("the GPU %s is lost", fault.Subject)
+		}
+	}
+	return nil
 }
 
 func rejects(g *plan.Gate, attempt record.Attempt) (message string, rejected bool) {

@@ -5,26 +5,18 @@ package hosts
 import (
 	"fmt"
 	"net"
-	"net/url"
 	"slices"
-	"strings"
 
 	"assay/stages/internal/provision"
 )
 
-// findAddresses fills in what neither the pipeline nor a connection has said.
-func (f *Fleet) findAddresses() {
+// findRunnersAddress asks the other machines, unless the pipeline has said it.
+func (f *Fleet) findRunnersAddress() {
 	runner := f.Machines[0]
 	for _, m := range f.Machines[1:] {
 		// Behind a jump host or NAT, the address that a machine sees is not the runner's.
 		if runner.Address == "" && m.peer != "" && provision.IsOwn(m.peer) {
 			runner.Address = m.peer
-		}
-		if m.Address == "" {
-			if destination, err := url.Parse("ssh://" +
-				strings.TrimPrefix(m.host.SSH[m.index()], "ssh://")); err == nil {
-				m.Address = destination.Hostname()
-			}
 		}
 	}
 }
@@ -32,7 +24,7 @@ func (f *Fleet) findAddresses() {
 // AddressFor gives the address at which callers reach a machine. Through a tunnel, sshd takes a connection on loopback,
 // and a caller on another computer would find at that address whatever listens on its own.
 func (f *Fleet) AddressFor(m *Machine, callers []*Machine) (string, error) {
-	given := m.host == nil && f.Plan.Address != "" || m.host != nil && m.host.Addresses != nil
+	given := m.host.Addresses != nil
 	loopback := m.Address == "localhost" || net.ParseIP(m.Address).IsLoopback()
 	if m.Address == "" || !given && loopback &&
 		slices.ContainsFunc(callers, func(caller *Machine) bool { return caller.Loopback != m.Loopback }) {

@@ -14,7 +14,7 @@ const clockReadings = 8
 // Offset measures a machine's clock less the runner's. The machine reads its own between two readings of the
 // runner's, so the true offset is within half that time of the estimate, however unequal the two ways are.
 func (m *Machine) Offset(ctx context.Context, own clock.Clock) (offset, uncertainty int64, err error) {
-	if m.local != nil {
+	if m.Agent() != nil {
 		return 0, 0, nil
 	}
 	return bestOffset(own.Now, func() (int64, error) { return agent.Now.On(ctx, m, agent.None{}) })

@@ -3,22 +3,17 @@
 package hosts
 
 import (
-	"context"
 	"fmt"
 	"slices"
 
 	"assay/internal/plan"
 	"assay/internal/record"
-	"assay/stages/internal/hosts/agent"
 	"assay/stages/internal/provision"
 )
 
-// Open has machines read their inputs, choose their cards and pin their programs.
-func Open(ctx context.Context, machines []*Machine) error {
-	return Each(ctx, machines, func(ctx context.Context, _ int, m *Machine) (err error) {
-		m.Description, err = agent.Open.On(ctx, m, agent.None{})
-		return err
-	})
+// Participant gives what an attempt records of the machine itself.
+func (m *Machine) Participant() record.Participant {
+	return record.Participant{Name: m.Name, Node: m.node, Job: m.job}
 }
 
 // Pin adds the machines and their programs to a lock.
@@ -42,13 +37,9 @@ func (f *Fleet) Pin(lock *record.Lock) error {
 func (f *Fleet) describe(m *Machine) record.Machine {
 	machine := m.Machine
 	machine.Name, machine.Node, machine.Job, machine.Queued = m.Name, m.node, m.job, m.queued
-	switch {
-	case m.host == nil:
+	machine.Host, machine.Reach = m.host.Name, m.host.Reach().Kind
+	if m == f.Machines[0] {
 		machine.Roles = []string{record.RoleRunner}
-	case m.host.Slurm != nil:
-		machine.Host, machine.Reach = m.host.Name, plan.ReachSlurm
-	default:
-		machine.Host, machine.Reach = m.host.Name, plan.ReachSSH
 	}
 	if slices.ContainsFunc(f.Placements,
 		func(pl plan.Placement) bool { return slices.Contains(pl.Generators, m.Name) }) {

@@ -15,7 +15,15 @@ import (
 )
 
 // assign gives an agent the plan, and the files that it lacks.
-func (m *Machine) assign(ctx context.Context, p *plan.Plan, parcel plan.Parcel) error {
+func (m *Machine) assign(ctx context.Context, p *plan.Plan, pack func() (plan.Parcel, error)) error {
+	if own := m.Agent(); own != nil {
+		own.Adopt(p, m.Name)
+		return nil
+	}
+	parcel, err := pack()
+	if err != nil {
+		return err
+	}
 	lacking, err := agent.Assign.On(ctx, m, agent.Assignment{Plan: parcel, Machine: m.Name})
 	for i := 0; err == nil && i < len(lacking); i++ {
 		err = m.put(ctx, p, lacking[i])
@@ -52,7 +60,7 @@ func (m *Machine) put(ctx context.Context, p *plan.Plan, index int) error {
 // CollectLogs appends what the machines' logs have gained to the run's. A lost machine's are passed over.
 func CollectLogs(ctx context.Context, machines []*Machine, open func(name string) (io.WriteCloser, error)) error {
 	for _, m := range machines {
-		for more := m.local == nil && !m.Lost(); more; {
+		for more := m.Agent() == nil && !m.Lost(); more; {
 			pieces, err := agent.Logs.On(ctx, m, agent.None{})
 			for _, piece := range pieces {
 				log, failed := open(piece.Name)

@@ -1,17 +1,17 @@
 //go:build linux
 
-// Package hosts reaches a plan's machines through OpenSSH and Slurm, and serves an agent on each.
+// Package hosts reaches a plan's machines, through a Launcher for each kind of host, and serves an agent on each.
 package hosts
 
 import (
 	"context"
 	"errors"
+	"maps"
 	"slices"
 	"sync"
 
 	"assay/internal/plan"
 	"assay/stages/internal/hosts/agent"
-	"assay/stages/internal/measure/progress"
 )
 
 // Fleet is the machines of a run.
@@ -21,16 +21,33 @@ type Fleet struct {
 	// Machines has the runner's first, and then those that any cell uses.
 	Machines []*Machine
 
-	mutex    sync.Mutex
-	releases []func() error // of Slurm's jobs
+	launchers map[string]Launcher
 }
 
-// New makes the fleet of a plan, with the runner's agent as its first machine. It reaches no other yet.
-func New(p *plan.Plan, local *agent.Agent) *Fleet {
-	local.Adopt(p, plan.Local)
-	f := &Fleet{
-		Plan: p, Placements: p.Placements(), Machines: []*Machine{{Name: plan.Local, Address: p.Address, local: local}},
+// Machine is one of a host's machines or the runner's, with its agent once the fleet is open.
+type Machine struct {
+	Name string
+	// Address is where the other machines reach it, if that is known.
+	Address string
+	Connection
+	agent.Description
+
+	host  *plan.Host // one with no settings for the runner's
+	index int        // among the host's machines
+	peer  string     // the runner's address, as the machine sees it
+	// These are a scheduler's.
+	node, job string
+	queued    *plan.Duration
+}
+
+// New makes the fleet of a plan. It reaches no machine yet.
+func New(p *plan.Plan, launchers map[string]Launcher) *Fleet {
+	own := &plan.Host{}
+	if p.Address != "" {
+		own.Addresses = []string{p.Address}
 	}
+	f := &Fleet{Plan: p, Placements: p.Placements(), launchers: launchers}
+	f.Machines = []*Machine{{Name: plan.Local, Address: p.Address, host: own}}
 	used := map[string]bool{}
 	for i := range p.Cells {
 		for _, name := range f.Placements[i].All(&p.Cells[i]) {
@@ -40,11 +57,12 @@ func New(p *plan.Plan, local *agent.Agent) *Fleet {
 	for i := range p.Hosts {
 		host := &p.Hosts[i]
 		for k, name := range host.Machines() {
-			if m := (&Machine{Name: name, host: host}); used[name] {
+			m := &Machine{Name: name, host: host, index: k}
+			if host.Addresses != nil {
+				m.Address = host.Addresses[k]
+			}
+			if used[name] {
 				f.Machines = append(f.Machines, m)
-				if host.Addresses != nil {
-					m.Address = host.Addresses[k]
-				}
 			}
 		}
 	}
@@ -101,82 +119,74 @@ func Tell[A any](ctx context.Context, machines []*Machine, op agent.Op[A, agent.
 	return err
 }
 
-// Options is what reaching other machines takes.
-type Options struct {
-	Binary     Binary
-	Supervisor []string
-	Progress   progress.Teller
-	// Lost is told of a machine that goes away, whenever that is.
-	Lost func(error)
-}
-
 // connectingAtOnce stays below the unauthenticated connections that sshd allows by default, for a jump host's sake.
 const connectingAtOnce = 8
 
-// Connect gets the allocations, starts an agent on every other machine, and gives each the plan and its files.
-func (f *Fleet) Connect(ctx context.Context, options Options) error {
-	others := f.Machines[1:]
-	if len(others) == 0 {
+// Open starts every machine's agent, which reads its inputs, chooses its cards and pins its programs.
+// What the runner's own machine can refuse is refused before any other is waited for.
+func (f *Fleet) Open(ctx context.Context) error {
+	for _, machines := range [][]*Machine{f.Machines[:1], f.Machines[1:]} {
+		err := f.launch(ctx, machines)
+		if err == nil {
+			err = Each(ctx, machines, func(ctx context.Context, _ int, m *Machine) (err error) {
+				m.Description, err = agent.Open.On(ctx, m, agent.None{})
+				return err
+			})
+		}
+		if err != nil {
+			return err
+		}
+	}
+	f.findRunnersAddress()
+	return nil
+}
+
+// launch gets the machines, starts an agent on each, and gives it the plan and its files.
+func (f *Fleet) launch(ctx context.Context, machines []*Machine) error {
+	if len(machines) == 0 {
 		return nil
 	}
-	if err := f.allocate(ctx, options); err != nil {
-		return err
+	byKind := map[string][]*Machine{}
+	for _, m := range machines {
+		kind := m.host.Reach().Kind
+		byKind[kind] = append(byKind[kind], m)
 	}
-	parcel, err := f.Plan.Pack()
-	if err != nil {
-		return err
+	for _, kind := range slices.Sorted(maps.Keys(byKind)) {
+		if err := f.launchers[kind].Allocate(ctx, byKind[kind]); err != nil {
+			return err
+		}
 	}
-	slots := make(chan struct{}, connectingAtOnce)
-	connect := func(ctx context.Context, _ int, m *Machine) error {
+	slots, pack := make(chan struct{}, connectingAtOnce), sync.OnceValues(f.Plan.Pack)
+	launch := func(ctx context.Context, _ int, m *Machine) (err error) {
 		slots <- struct{}{}
 		defer func() { <-slots }()
 		if ctx.Err() != nil {
 			return context.Cause(ctx)
 		}
-		if err := m.connect(ctx, m.command, options.Binary, options.Progress); err != nil {
+		m.Connection, err = f.launchers[m.host.Reach().Kind].Launch(ctx, m)
+		if err != nil {
 			return err
 		}
-		go func() {
-			<-m.link.Done()
-			if !m.leaving.Load() {
-				options.Lost(m.lost())
-			}
-		}()
-		return m.assign(ctx, f.Plan, parcel)
+		return m.assign(ctx, f.Plan, pack)
 	}
 	// One goes first: where home folders are shared, the others then find the binary there.
-	if err := connect(ctx, 0, others[0]); err != nil {
+	if err := launch(ctx, 0, machines[0]); err != nil {
 		return err
 	}
-	if err := Each(ctx, others[1:], connect); err != nil {
-		return err
-	}
-	f.findAddresses()
-	return nil
+	return Each(ctx, machines[1:], launch)
 }
-
-// command gives the command line that runs a script on the machine.
-func (m *Machine) command(script string) []string {
-	if m.host.Slurm != nil {
-		return append(plan.StepCommand(m.job, m.node), "sh", "-c", script)
-	}
-	return append(m.host.SSHCommand(m.index()), "exec sh -c '"+script+"'")
-}
-
-func (m *Machine) index() int { return slices.Index(m.host.Machines(), m.Name) }
 
 // Close has every machine clean up, and gives up the allocations. It may be called again.
 func (f *Fleet) Close() error {
 	errs := make([]error, len(f.Machines))
 	_ = Each(context.Background(), f.Machines, func(_ context.Context, i int, m *Machine) error {
-		if !m.leaving.Swap(true) {
-			errs[i] = m.close()
+		if m.Connection != nil {
+			errs[i] = m.Close()
 		}
 		return nil
 	})
-	for _, release := range f.releases {
-		errs = append(errs, release())
+	for _, launcher := range f.launchers {
+		errs = append(errs, launcher.Release())
 	}
-	f.releases = nil
 	return errors.Join(errs...)
 }

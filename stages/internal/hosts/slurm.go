@@ -33,17 +33,30 @@ type job struct {
 	queued *plan.Duration
 }
 
-// allocate gives each Slurm host's machines their nodes.
-func (f *Fleet) allocate(ctx context.Context, options Options) error {
-	var firsts []*Machine // of each host that Slurm allocates
-	for _, m := range f.Machines[1:] {
-		if m.host.Slurm != nil && (firsts == nil || firsts[len(firsts)-1].host != m.host) {
-			firsts = append(firsts, m)
-		}
+// slurmLauncher asks Slurm for nodes, or takes them from the job that the runner is in, and reaches them with srun.
+type slurmLauncher struct {
+	options Options
+
+	mutex    sync.Mutex
+	releases []func() error // of its jobs
+}
+
+func (l *slurmLauncher) Launch(ctx context.Context, m *Machine) (Connection, error) {
+	return dial(ctx, m, l.options, func(script string) []string {
+		return append(plan.StepCommand(m.job, m.node), "sh", "-c", script)
+	})
+}
+
+func (l *slurmLauncher) Release() (err error) {
+	for _, release := range l.releases {
+		err = errors.Join(err, release())
 	}
-	if firsts == nil {
-		return nil
-	}
+	l.releases = nil
+	return err
+}
+
+func (l *slurmLauncher) Allocate(ctx context.Context, machines []*Machine) error {
+	firsts := slices.CompactFunc(slices.Clone(machines), func(a, b *Machine) bool { return a.host == b.host })
 	around, err := surrounding(ctx)
 	if err != nil {
 		return err
@@ -54,19 +67,19 @@ func (f *Fleet) allocate(ctx context.Context, options Options) error {
 		if around != nil {
 			j, err = around.take(first.host.Slurm.Nodes)
 		} else {
-			j, release, err = enqueue(ctx, first.host, options.Supervisor, options.Progress)
+			j, release, err = enqueue(ctx, first.host, l.options.Agent.Supervisor, l.options.Agent.Progress)
 			if release != nil {
-				f.mutex.Lock()
-				f.releases = append(f.releases, release)
-				f.mutex.Unlock()
+				l.mutex.Lock()
+				l.releases = append(l.releases, release)
+				l.mutex.Unlock()
 			}
 		}
 		if err != nil {
 			return fmt.Errorf("host %s has no allocation: %w", first.host.Name, err)
 		}
-		for _, m := range f.Machines {
+		for _, m := range machines {
 			if m.host == first.host {
-				n := j.nodes[m.index()]
+				n := j.nodes[m.index]
 				m.node, m.job, m.queued, m.Address = n.name, j.id, j.queued, cmp.Or(m.Address, n.address)
 			}
 		}

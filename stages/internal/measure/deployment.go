@@ -110,7 +110,7 @@ func (b *Bench) deployed(index int) *deployed {
 func (o *observation) deploy(index int) *deployed {
 	d := &deployed{index: index, provision: &o.Fleet.Plan.Provisions[index], placed: o.placement.Machines[index]}
 	d.machines = o.Fleet.Find(d.placed...)
-	if d.provision.Endpoint != nil {
+	if d.provision.AlreadyUp() {
 		d.machines = d.machines[:1]
 	}
 	d.parts, o.up = make([]record.Server, len(d.machines)), append(o.up, d)
@@ -155,7 +155,7 @@ func (b *Bench) callersAcross(index int) (across []string) {
 func (o *observation) announce(ctx context.Context, machines []*hosts.Machine) error {
 	known := map[int]record.Server{}
 	for _, d := range o.up {
-		if d.provision.GPU == nil {
+		if d.provision.Serves() {
 			known[d.index] = d.whole()
 		}
 	}
@@ -186,8 +186,8 @@ func (o *observation) provide(ctx context.Context, provisions []int) error {
 		if err != nil {
 			return o.notStarted(ctx, d, err)
 		}
-		if gpu := d.provision.GPU; gpu != nil && gpu.LockSMMHz > 0 {
-			event.Kind, event.Detail = record.EventClockLock, fmt.Sprintf("%d MHz asked of %s", gpu.LockSMMHz,
+		if mhz := d.provision.LockMHz(); mhz > 0 {
+			event.Kind, event.Detail = record.EventClockLock, fmt.Sprintf("%d MHz asked of %s", mhz,
 				strings.Join(d.whole().GPUs, ", "))
 		}
 		event.End = o.Clock.Now()
@@ -248,7 +248,7 @@ func (o *observation) identify(ctx context.Context, target *deployed) (err error
 		}
 	}
 	for _, d := range o.up {
-		if d.provision.GPU == nil {
+		if d.provision.Serves() {
 			server := d.whole()
 			if o.attempt.Hosts != nil && d.provision.Started() {
 				server.Hosts = d.placed

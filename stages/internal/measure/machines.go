@@ -152,8 +152,7 @@ func (o *observation) timeRoundTrips(ctx context.Context, target *deployed) erro
 	for _, m := range o.generators {
 		for i, address := range target.whole().URLs {
 			to := target.placed[i%len(target.placed)]
-			if parsed, err := url.Parse(address); err == nil && target.provision.Endpoint != nil &&
-				target.provision.Host == "" {
+			if parsed, err := url.Parse(address); err == nil && target.provision.Unplaced() {
 				to = parsed.Hostname()
 			}
 			if way := [2]string{m.Name, to}; to != m.Name && !o.tried[way] {

@@ -10,15 +10,17 @@ import (
 	"errors"
 	"io"
 	"slices"
-	"sync"
 
 	"assay/artifacts"
 	"assay/internal/plan"
 	"assay/internal/record"
+	"assay/stages/internal/gate"
 	"assay/stages/internal/hosts"
 	"assay/stages/internal/hosts/agent"
 	"assay/stages/internal/measure/clock"
 	"assay/stages/internal/measure/progress"
+	"assay/stages/internal/provision/secret"
+	"assay/stages/internal/warmup"
 )
 
 // Run is what all of a run's attempts share.
@@ -30,8 +32,7 @@ type Run struct {
 	OpenLog      func(name string) (io.WriteCloser, error)
 	PinServer    func(record.ServerVersion) error
 	PinRoundTrip func(record.RoundTrip) error
-	// NotStarted has the error of each setting that could not be started, so that no other cell waits for it again.
-	NotStarted *sync.Map
+	Outages      *gate.Outages
 }
 
 // Bench is where attempts follow one another, and keeps servers up between them.
@@ -75,15 +76,16 @@ func (b *Bench) Observe(ctx context.Context, attempt *record.Attempt, draft *art
 	}
 	err := o.begin(ctx)
 	if err == nil {
-		err = b.lacksServer(o.cell)
+		err = b.Outages.Stops(o.cell)
 	}
 	if err == nil {
 		err = measure(ctx)
 	}
 	if ctx.Err() != nil {
 		err = context.Cause(ctx)
-	} else if h, ok := errors.AsType[hopeless](err); ok {
-		o.abandon(h)
+	} else if h, ok := errors.AsType[gate.Hopeless](err); ok {
+		h.Reason = secret.For(b.Fleet.Plan).String(h.Reason)
+		gate.Abandon(o.cell, attempt, h)
 		err = nil
 	}
 	faults, endErr := o.end()
@@ -148,6 +150,32 @@ func (o *observation) loaded(ctx context.Context) error {
 	return hosts.Tell(ctx, o.machines, agent.StopScrapes, agent.None{})
 }
 
+// warmUp lends the warm-up stage the attempt's machines.
+func (o *observation) warmUp(ctx context.Context, withTraffic bool) error {
+	stage := warmup.Stage{
+		Cell: o.cell, Attempt: o.attempt, Clock: o.Clock, Progress: o.Progress, Store: o.draft.AddEvents,
+	}
+	stage.Act = func(ctx context.Context, kind string) error {
+		return hosts.Tell(ctx, o.Fleet.Find(o.placement.Target...), agent.Act, kind)
+	}
+	stage.Cool = func(ctx context.Context) ([]warmup.Cooled, error) {
+		if len(o.watching) == 0 {
+			return []warmup.Cooled{warmup.Skipped(o.noGPU)}, nil
+		}
+		return hosts.Ask(ctx, o.watching, agent.CoolDown, agent.None{})
+	}
+	if withTraffic {
+		stage.Send = func(ctx context.Context, requests int64, duration plan.Duration) error {
+			err := hosts.Tell(ctx, o.generators, agent.Connect, agent.None{})
+			if err == nil {
+				_, err = o.send(ctx, o.phase(record.PhaseWarmup, requests, duration), 0)
+			}
+			return err
+		}
+	}
+	return stage.Run(ctx)
+}
+
 func (o *observation) note(prepared agent.Prepared) {
 	o.attempt.Workload = prepared.Workload
 	o.attempt.Notes = plan.Distinct(append(o.attempt.Notes, prepared.Notes...))
@@ -181,7 +209,7 @@ func (o *observation) coldStart(ctx context.Context) error {
 		}
 		if started.Refused != "" {
 			target.failed = true
-			return record.Window{}, hopeless{reason: started.Refused}
+			return record.Window{}, gate.Hopeless{Reason: started.Refused}
 		}
 		if err != nil {
 			return record.Window{}, o.notStarted(ctx, target, err)
@@ -238,7 +266,7 @@ func (o *observation) timed(ctx context.Context, run func(marked int64) (record.
 	window, err := run(slices.Max(marks))
 	_, markErr := hosts.Ask(ctx, o.machines, agent.Mark, window.End)
 	// A window that was given up is kept as far as it went, so that the report can count its failures.
-	if h, _ := errors.AsType[hopeless](err); markErr == nil && (err == nil || h.ofLoad) {
+	if h, _ := errors.AsType[gate.Hopeless](err); markErr == nil && (err == nil || h.OfLoad) {
 		o.attempt.Window = &window
 	}
 	return cmp.Or(err, markErr)

@@ -55,21 +55,17 @@ func IsOwn(host string) bool {
 // IsLocal reports whether a provision that is placed on this machine runs here.
 // An endpoint with no host does if its address says so.
 func IsLocal(provision *plan.Provision) bool {
-	return provision.Endpoint == nil || provision.Host != "" ||
-		!slices.ContainsFunc(provision.Endpoint.URLs, func(address string) bool {
-			parsed, err := url.Parse(address)
-			return err != nil || !IsOwn(parsed.Hostname())
-		})
+	return !provision.Unplaced() || !slices.ContainsFunc(provision.Access().URLs, func(address string) bool {
+		parsed, err := url.Parse(address)
+		return err != nil || !IsOwn(parsed.Hostname())
+	})
 }
 
 func hostPort(host string, port int) string { return net.JoinHostPort(host, strconv.Itoa(port)) }
 
 // choosePort refuses a fixed port that is taken, since the run would then measure some other server.
 func (p *Pool) choosePort(provision *plan.Provision, ip string) (int, error) {
-	port := 0
-	if provision.Process != nil {
-		port = provision.Process.Port
-	}
+	port := provision.Program().Port
 	for range 100 {
 		listener, err := net.Listen("tcp", hostPort(ip, port))
 		if err != nil {

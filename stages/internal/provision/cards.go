@@ -8,7 +8,6 @@ import (
 	"slices"
 	"time"
 
-	"assay/internal/engine"
 	"assay/internal/plan"
 	"assay/internal/record"
 	"assay/stages/internal/provision/gpu"
@@ -16,14 +15,15 @@ import (
 
 // Cards maps a plan's provisions to this machine's GPUs.
 type Cards struct {
-	plan    *plan.Plan
-	part    Part
-	driver  *gpu.Driver // nil if there is none
-	whyNone string
-	of      [][]*gpu.Card // by provision
-	all     []*gpu.Card
-	holding *gpu.Holding
-	ceded   []string // the UUIDs of those that another host on this computer holds
+	plan      *plan.Plan
+	part      Part
+	driver    *gpu.Driver // nil if there is none
+	whyNone   string
+	byDefault []*gpu.Card   // for a server that names none
+	of        [][]*gpu.Card // by provision
+	all       []*gpu.Card
+	holding   *gpu.Holding
+	ceded     []string // the UUIDs of those that another host on this computer holds
 }
 
 // OpenCards chooses the cards. A machine without any is an error only for a plan that names a card or locks a clock.
@@ -37,15 +37,10 @@ func OpenCards(p *plan.Plan, part Part) (*Cards, error) {
 		}
 		return driver.Select(devices)
 	}
-	byDefault, noDefault := choose(nil)
+	var noDefault error
+	c.byDefault, noDefault = choose(nil)
 	if noDefault != nil {
 		c.whyNone = noDefault.Error()
-	}
-	unnamed := func(provision *plan.Provision) []*gpu.Card {
-		if provision.Endpoint == nil || driver == nil {
-			return byDefault
-		}
-		return c.ofEndpoint(provision)
 	}
 	for i, provision := range p.Provisions {
 		if settings := provision.GPU; settings != nil && part.Ever(i) {
@@ -58,26 +53,26 @@ func OpenCards(p *plan.Plan, part Part) (*Cards, error) {
 		}
 	}
 	for i, provision := range p.Provisions {
-		if provision.GPU != nil || !part.Ever(i) {
+		if !provision.Serves() || !part.Ever(i) {
 			continue
 		}
 		named := false
 		for _, needed := range provision.Needs {
-			if p.Provisions[needed].GPU != nil && part.Ever(needed) {
+			if !p.Provisions[needed].Serves() && part.Ever(needed) {
 				c.of[i], named = union(c.of[i], c.of[needed]), true
 			}
 		}
-		if !named && provision.RunsWherePlaced() && !computesNothing(&provision) {
-			c.of[i] = unnamed(&provision)
+		if server := ServerOf(&provision); !named && provision.RunsWherePlaced() && server.computes() {
+			c.of[i] = server.defaultCards(c)
 		}
 	}
 	for i := range p.Cells {
 		cell := &p.Cells[i]
 		alone := len(part.Placements[i].All(cell)) == 1
-		if c.HasTarget(cell) && len(c.watched(cell)) == 0 && (alone || !computesNothing(p.Target(cell))) {
+		if c.HasTarget(cell) && len(c.watched(cell)) == 0 && (alone || ServerOf(p.Target(cell)).computes()) {
 			for _, index := range workers(p, cell) {
 				if provision := &p.Provisions[index]; IsLocal(provision) {
-					c.of[index] = unnamed(provision)
+					c.of[index] = ServerOf(provision).defaultCards(c)
 				}
 			}
 		}
@@ -93,9 +88,9 @@ func OpenCards(p *plan.Plan, part Part) (*Cards, error) {
 // workers gives the endpoints behind a target that only passes requests on, or else the target.
 func workers(p *plan.Plan, cell *plan.Cell) []int {
 	endpoints := slices.DeleteFunc(slices.Clone(cell.Provisions), func(i int) bool {
-		return p.Provisions[i].Endpoint == nil
+		return !p.Provisions[i].AlreadyUp()
 	})
-	if computesNothing(p.Target(cell)) && len(endpoints) > 0 {
+	if !ServerOf(p.Target(cell)).computes() && len(endpoints) > 0 {
 		return endpoints
 	}
 	return cell.Provisions[len(cell.Provisions)-1:]
@@ -107,14 +102,6 @@ func (c *Cards) serves(cell *plan.Cell) bool {
 		len(c.part.Placements[cell.ID].All(cell)) > 1 && slices.ContainsFunc(cell.Provisions, func(index int) bool {
 			return c.part.Has(cell.ID, index) && c.plan.Provisions[index].RunsWherePlaced()
 		})
-}
-
-// computesNothing reports an engine that only passes requests on.
-// An idle card beside it would pass for the one at work.
-func computesNothing(provision *plan.Provision) bool {
-	kind, isEngine := engine.Lookup(provision.Kind)
-	_, computes := kind.Setting("backend")
-	return isEngine && !computes
 }
 
 // HasTarget reports whether a cell's target runs on this machine.
@@ -151,7 +138,7 @@ func (c *Cards) Watched(cell *plan.Cell) (cards []*gpu.Card, whyNone string) {
 		return cards, ""
 	case !c.serves(cell):
 		return nil, Elsewhere
-	case c.whyNone == "" && c.plan.Target(cell).Endpoint != nil:
+	case c.whyNone == "" && c.plan.Target(cell).AlreadyUp():
 		return nil, "no card was seen to serve the endpoint; " + nameTheCards
 	}
 	return nil, cmp.Or(c.whyNone, "no server of the cell uses a card")
@@ -232,7 +219,7 @@ func (c *Cards) Close() error {
 func (c *Cards) Locked() map[int][]string {
 	ids := map[int][]string{}
 	for i, provision := range c.plan.Provisions {
-		if provision.GPU != nil && provision.GPU.LockSMMHz > 0 {
+		if provision.LockMHz() > 0 {
 			ids[i] = UUIDs(c.of[i])
 		}
 	}

@@ -42,51 +42,47 @@ const largestScript = 1 << 20
 // under others.
 func (e *Executor) Conditions(part Part) record.Conditions {
 	cores := fmt.Sprint(runtime.NumCPU(), runtime.GOMAXPROCS(0))
-	all := record.Conditions{"assay": {"the number of usable cores": fingerprint(cores)}}
-	of := func(kind, name string) observed {
-		subject := kind + " " + name
-		if all[subject] == nil {
-			all[subject] = map[string]string{}
-		}
-		return all[subject]
+	v := &survey{
+		found:     record.Conditions{"assay": {"the number of usable cores": fingerprint(cores)}},
+		inherited: map[string]string{}, ports: map[int]bool{}, locate: e.Plan.Locate,
 	}
-	inherited := map[string]string{}
 	for _, entry := range Environ() {
 		name, value, _ := strings.Cut(entry, "=")
-		inherited[name] = value
+		v.inherited[name] = value
 	}
-	started := func(o observed, command []plan.Text, own map[string]plan.Text) {
-		text := o.addScripts(RevealAll(command, func(text string) string { return text }), e.Plan.Locate)
-		o.addVariables(inherited, own, text)
-	}
-	asked := map[int]bool{}
-	for i, provision := range e.Plan.Provisions {
-		switch {
-		case !part.Ever(i):
-		case provision.Process != nil:
-			started(of("provision", provision.Name), provision.Process.Command, provision.Process.Env)
-		case provision.Engine != nil:
-			started(of("provision", provision.Name), nil, nil)
-		case provision.Endpoint != nil && IsLocal(&provision):
-			for _, address := range provision.Endpoint.URLs {
-				port := portOf(address)
-				if asked[port] {
-					continue
-				}
-				asked[port] = true
-				// The first is the one that started the others, whose titles often hold a process id.
-				if listeners, _ := process.Serving(port); len(listeners) > 0 {
-					of("the server on port", fmt.Sprint(port)).addProcess(slices.Min(listeners))
-				}
-			}
+	for i := range e.Plan.Provisions {
+		if part.Ever(i) {
+			ServerOf(&e.Plan.Provisions[i]).observe(v)
 		}
 	}
 	for _, cell := range e.Plan.Cells {
 		if tool := cell.Request.Command; tool != nil && part.Generates(cell.ID) {
-			started(of("measure", cell.Measure), tool.Command, tool.Env)
+			v.addStarted("measure "+cell.Measure, tool.Command, tool.Env)
 		}
 	}
-	return all
+	return v.found
+}
+
+// survey gathers a machine's Conditions.
+type survey struct {
+	found     record.Conditions
+	inherited map[string]string // the environment of what the run starts
+	ports     map[int]bool      // those whose servers have been looked for
+	locate    func(path string) string
+}
+
+func (v *survey) of(subject string) observed {
+	if v.found[subject] == nil {
+		v.found[subject] = map[string]string{}
+	}
+	return v.found[subject]
+}
+
+// addStarted adds what can be told of a program that the run starts with its own env.
+func (v *survey) addStarted(subject string, command []plan.Text, own map[string]plan.Text) {
+	o := v.of(subject)
+	text := o.addScripts(RevealAll(command, func(text string) string { return text }), v.locate)
+	o.addVariables(v.inherited, own, text)
 }
 
 // observed has the fingerprints of what was seen of one program.

@@ -28,8 +28,8 @@ func (c *Cards) checkEnvs() error {
 	for i := range c.plan.Cells {
 		cell := &c.plan.Cells[i]
 		for _, index := range cell.Provisions {
-			if provision := &c.plan.Provisions[index]; provision.Process != nil && c.part.Has(i, index) {
-				if err := c.checkEnv(provision.Process.Env, cell); err != nil {
+			if provision := &c.plan.Provisions[index]; c.part.Has(i, index) {
+				if err := c.checkEnv(provision.Program().Env, cell); err != nil {
 					return fmt.Errorf("provision %q: %w", provision.Name, err)
 				}
 			}
@@ -45,7 +45,7 @@ func (c *Cards) checkEnvs() error {
 
 func (c *Cards) checkEnv(env map[string]plan.Text, cell *plan.Cell) error {
 	watched := c.watched(cell)
-	if len(watched) == 0 {
+	if len(watched) == 0 || len(env) == 0 {
 		return nil
 	}
 	shown, err := c.driver.Visible(env[gpu.CardsVariable].Reveal(), orderUnder(env))

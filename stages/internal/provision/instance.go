@@ -3,7 +3,6 @@ package provision
 import (
 	"context"
 	"crypto/tls"
-	"crypto/x509"
 	"errors"
 	"fmt"
 	"io"
@@ -29,6 +28,7 @@ type Instance struct {
 	order     Order
 	listen    string // the IP address of its replicas
 	provision *plan.Provision
+	kind      Server
 	cards     []*gpu.Card
 	replicas  []*replica
 	about     map[string]string
@@ -130,18 +130,6 @@ func withoutURL(err error) error {
 		return errors.New("no reply in time")
 	}
 	return err
-}
-
-func trustOnly(caFile string) (*tls.Config, error) {
-	pem, err := os.ReadFile(caFile)
-	if err != nil {
-		return nil, fault.BadInputf("cannot read ca_file: %w", err)
-	}
-	roots := x509.NewCertPool()
-	if !roots.AppendCertsFromPEM(pem) {
-		return nil, fault.BadInputf("ca_file %s holds no PEM certificate", caFile)
-	}
-	return &tls.Config{RootCAs: roots}, nil
 }
 
 // Reveal gives texts as they are to be sent, with their placeholders filled in.

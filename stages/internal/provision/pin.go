@@ -35,16 +35,10 @@ func (e *Executor) Pin(ctx context.Context, part Part, teller progress.Teller) (
 	var programs []record.Program
 	for i := range e.Plan.Provisions {
 		provision := &e.Plan.Provisions[i]
-		var found []record.Program
-		var err error
-		switch {
-		case !part.Ever(i):
-		case provision.Process != nil:
-			found = []record.Program{{Provision: provision.Name, Host: provision.Host}}
-			err = pins.pin(ctx, &found[0], provision.Process)
-		case provision.Engine != nil:
-			found, err = pins.pinModels(ctx, provision)
+		if !part.Ever(i) {
+			continue
 		}
+		found, err := ServerOf(provision).pin(ctx, pins)
 		if err != nil {
 			return nil, fmt.Errorf("provision %q: %w", provision.Name, err)
 		}

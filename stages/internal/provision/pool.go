@@ -24,6 +24,8 @@ type Pool struct {
 	Cards    *Cards
 	Clock    clock.Clock
 	Progress progress.Teller
+	// ServerOf is the function of that name, or a test's.
+	ServerOf func(*plan.Provision) Server
 	// OpenLog opens a file among the run's logs, and LogSuffix ends the names of this machine's.
 	OpenLog   func(name string) (io.WriteCloser, error)
 	LogSuffix string
@@ -67,13 +69,13 @@ func LogPrefix(attempt int) string { return fmt.Sprintf("%06d", attempt) }
 // Provide brings up a provision. Even if that fails, what it began stays until TakeDown.
 func (p *Pool) Provide(ctx context.Context, order Order) (*Instance, error) {
 	server := p.add(order)
-	var err error
-	switch settings := server.provision.GPU; {
-	case settings == nil:
-		_, err = p.start(ctx, server, server.probe, pollAtMost)
-	case settings.LockSMMHz > 0:
-		err = p.Cards.lock(server.cards, settings.LockSMMHz)
+	if mhz := server.provision.LockMHz(); mhz > 0 {
+		return server, p.Cards.lock(server.cards, mhz)
 	}
+	if !server.provision.Serves() {
+		return server, nil
+	}
+	_, err := p.start(ctx, server, server.probe, pollAtMost)
 	return server, err
 }
 
@@ -95,10 +97,14 @@ func (p *Pool) ProvideCold(
 	return server, launched, err
 }
 
+func (p *Pool) instance(order Order) *Instance {
+	provision := &p.Executor.Plan.Provisions[order.Index]
+	return &Instance{order: order, provision: provision, kind: p.ServerOf(provision)}
+}
+
 func (p *Pool) add(order Order) *Instance {
-	server := &Instance{
-		order: order, provision: &p.Executor.Plan.Provisions[order.Index], cards: p.Cards.of[order.Index],
-	}
+	server := p.instance(order)
+	server.cards = p.Cards.of[order.Index]
 	p.up = append(p.up, server)
 	return server
 }
@@ -131,7 +137,7 @@ func (p *Pool) TakeDown(index int) (err error) {
 		return nil
 	}
 	p.up = slices.DeleteFunc(p.up, func(other *Instance) bool { return other == server })
-	if server.provision.GPU != nil && server.provision.GPU.LockSMMHz > 0 {
+	if server.provision.LockMHz() > 0 {
 		return p.Cards.lock(server.cards, 0)
 	}
 	for _, r := range server.replicas {
@@ -159,9 +165,9 @@ func (p *Pool) stop(server *Instance, r *replica) error {
 // Clock locks go first: a scheduler may soon kill this process, and they alone would outlast it.
 func (p *Pool) Close() (err error) {
 	left := slices.Clone(p.up)
-	for _, cards := range []bool{true, false} {
+	for _, servers := range []bool{false, true} {
 		for _, server := range slices.Backward(left) {
-			if cards == (server.provision.GPU != nil) {
+			if servers == server.provision.Serves() {
 				err = errors.Join(err, p.TakeDown(server.order.Index))
 			}
 		}
@@ -187,11 +193,9 @@ func (p *Pool) Server(name string) *Instance {
 
 // Whole gives a known server with all its replicas, wherever they run.
 func (p *Pool) Whole(index int) (*Instance, error) {
-	known := p.Known[index]
-	server := &Instance{
-		order: Order{Index: index}, provision: &p.Executor.Plan.Provisions[index], URLs: known.URLs, about: known.About,
-	}
-	return server, p.findEndpoint(server)
+	server := p.instance(Order{Index: index})
+	server.URLs, server.about = p.Known[index].URLs, p.Known[index].About
+	return server, server.kind.attach(p, server)
 }
 
 // Expand fills in the addresses of the servers that are up.

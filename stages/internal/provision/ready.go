@@ -3,14 +3,12 @@ package provision
 import (
 	"cmp"
 	"context"
-	"encoding/json"
 	"fmt"
 	"net"
 	"net/http"
 	"net/url"
 	"time"
 
-	"assay/internal/engine"
 	"assay/internal/fault"
 )
 
@@ -65,8 +63,7 @@ func connects(ctx context.Context, address string) error {
 	if err != nil {
 		return err
 	}
-	port := cmp.Or(parsed.Port(), map[string]string{"http": "80", "https": "443"}[parsed.Scheme])
-	connection, err := new(net.Dialer).DialContext(ctx, "tcp", net.JoinHostPort(parsed.Hostname(), port))
+	connection, err := new(net.Dialer).DialContext(ctx, "tcp", hostPort(parsed.Hostname(), portOf(address)))
 	if err != nil {
 		return withoutURL(err)
 	}
@@ -79,33 +76,5 @@ func (s *Instance) explain(err error, replica int) error {
 		return err
 	}
 	r := cmp.Or(s.exited(), s.replicas[replica])
-	if s.provision.Process != nil && s.listen != loopback && s.exited() == nil {
-		err = fmt.Errorf("%w; other machines need it, so it must listen on self.address", err)
-	}
-	err = fmt.Errorf("%w%s", err, quoteOutput(r.log.tail()))
-	if s.provision.Engine != nil && s.exited() != nil && r.howItEnded() == "exit status 2" {
-		return fault.BadInputf("%w", err)
-	}
-	return err
-}
-
-func (s *Instance) readAbout(ctx context.Context) error {
-	ctx, cancel := context.WithTimeout(ctx, probeLimit)
-	defer cancel()
-	for _, address := range s.URLs {
-		var about map[string]string
-		body, err := s.Call(ctx, address, Call{Method: http.MethodGet, Path: engine.AboutPath})
-		if err == nil {
-			err = json.Unmarshal(body, &about)
-		}
-		switch {
-		case err != nil:
-			return fmt.Errorf("ask the engine for its back end: %w", err)
-		case s.about == nil:
-			s.about = about
-		case about["backend"] != s.about["backend"]:
-			return fmt.Errorf("its replicas chose different back ends, %s and %s", s.about["backend"], about["backend"])
-		}
-	}
-	return nil
+	return fmt.Errorf("%w%s", s.kind.diagnose(s, err), quoteOutput(r.log.tail()))
 }

@@ -9,12 +9,11 @@ import (
 	"time"
 
 	"assay/stages/internal/provision/gpu"
-	"assay/stages/internal/provision/process"
 )
 
 // replica is one started copy of a server.
 type replica struct {
-	tree    *process.Tree
+	tree    Process
 	ip      string // that it listens on
 	port    int
 	log     *log

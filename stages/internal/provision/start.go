@@ -1,21 +1,10 @@
 package provision
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
-	"maps"
-	"os"
-	"path/filepath"
-	"slices"
-	"strconv"
-	"strings"
 	"time"
-
-	"assay/internal/engine"
-	"assay/internal/plan"
-	"assay/stages/internal/provision/process"
 )
 
 // probe reports why the server at an address is not ready.
@@ -27,7 +16,7 @@ func (p *Pool) start(
 	ctx context.Context, server *Instance, ready probe, longestPause time.Duration,
 ) (launched int64, err error) {
 	p.Progress.Step("waiting for %s", server.Name())
-	if err := p.findEndpoint(server); err != nil {
+	if err := server.kind.attach(p, server); err != nil {
 		return 0, err
 	}
 	server.listen = listenAddress(ctx, server.order.Address)
@@ -52,16 +41,6 @@ func (p *Pool) start(
 	return launched, server.settle(ctx)
 }
 
-func (p *Pool) findEndpoint(server *Instance) (err error) {
-	if endpoint := server.provision.Endpoint; endpoint != nil {
-		server.URLs, server.Headers = endpoint.URLs, Reveal(endpoint.Headers, p.Expand)
-		if endpoint.CAFile != "" {
-			server.TLS, err = trustOnly(p.Executor.Plan.Locate(endpoint.CAFile))
-		}
-	}
-	return err
-}
-
 // awaitReplica waits until limited, which is ctx with the server's time-out, ends.
 func (s *Instance) awaitReplica(ctx, limited context.Context, i int, ready probe, longestPause time.Duration) error {
 	err := s.awaitReady(limited, s.URLs[i], ready, longestPause)
@@ -80,10 +59,7 @@ func (s *Instance) settle(ctx context.Context) error {
 		listens, err := r.tree.Listens(r.port)
 		r.delegated.Store(err == nil && !listens)
 	}
-	if s.provision.Engine != nil {
-		return s.readAbout(ctx)
-	}
-	return nil
+	return s.kind.readAbout(ctx, s)
 }
 
 func (p *Pool) launch(server *Instance, number, attempt int) (r *replica, err error) {
@@ -100,11 +76,9 @@ func (p *Pool) launch(server *Instance, number, attempt int) (r *replica, err er
 		return nil, err
 	}
 	r.log = newLog(file, p.Executor.Scrubber)
-	spec, err := p.spec(server, r.port)
-	if err == nil {
-		spec.Output = r.log
-		r.tree, err = process.Start(spec)
-	}
+	spec := p.Executor.spec()
+	spec.Env, spec.Output = p.Cards.show(spec.Env, server.cards, server.provision.Program().Env), r.log
+	r.tree, err = server.kind.Start(Launch{IP: r.ip, Port: r.port, Spec: spec, pool: p})
 	if err != nil {
 		return nil, errors.Join(err, r.log.Close())
 	}
@@ -112,44 +86,4 @@ func (p *Pool) launch(server *Instance, number, attempt int) (r *replica, err er
 	defer p.mutex.Unlock()
 	p.replicas = append(p.replicas, r)
 	return r, nil
-}
-
-func (p *Pool) spec(server *Instance, port int) (process.Spec, error) {
-	provision := server.provision
-	spec := p.Executor.spec()
-	spec.Env = p.Cards.show(spec.Env, server.cards, cmp.Or(provision.Process, &plan.Process{}).Env)
-	if provision.Engine != nil {
-		kind, _ := engine.Lookup(provision.Kind)
-		spec.Command = append([]string{
-			p.Executor.Executable, "serve", kind.Name, "--listen", hostPort(server.listen, port),
-		}, p.Executor.engineFlags(kind, provision)...)
-		for i, argument := range spec.Command {
-			spec.Command[i] = p.Expand(argument)
-		}
-		for name, secret := range provision.Secrets {
-			setting, _ := kind.Setting(name)
-			spec.Env = setEnv(spec.Env, setting.Env(), secret.Reveal())
-		}
-		return spec, nil
-	}
-
-	var err error
-	spec.Scratch, err = os.MkdirTemp("", "assay-")
-	if err != nil {
-		return spec, err
-	}
-	own := strings.NewReplacer(plan.SelfPort, strconv.Itoa(port), plan.SelfAddress, server.listen, plan.SelfDir,
-		spec.Scratch)
-	expand := func(text string) string { return own.Replace(p.Expand(text)) }
-	spec.Command = RevealAll(provision.Process.Command, expand)
-	env := Reveal(provision.Process.Env, expand)
-	for _, name := range slices.Sorted(maps.Keys(env)) {
-		spec.Env = setEnv(spec.Env, name, env[name])
-	}
-	for name, content := range Reveal(provision.Process.Files, expand) {
-		if err := os.WriteFile(filepath.Join(spec.Scratch, name), []byte(content), 0o666); err != nil {
-			return spec, errors.Join(err, os.RemoveAll(spec.Scratch))
-		}
-	}
-	return spec, nil
 }

@@ -5,10 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"net/url"
-	"os"
 	"slices"
-	"strconv"
 
 	"assay/internal/plan"
 	"assay/stages/internal/provision/gpu"
@@ -46,50 +43,6 @@ func (c *Cards) locate(pids, readable []int) (w whereabouts) {
 		w.shown = union(w.shown, shown)
 	}
 	return w
-}
-
-// locateEndpoint finds an endpoint's processes by its ports.
-func (c *Cards) locateEndpoint(endpoint *plan.Endpoint) (w whereabouts) {
-	for _, address := range endpoint.URLs {
-		listeners, all := process.Serving(portOf(address))
-		one := c.locate(all, listeners)
-		w.listed = union(w.listed, one.listed)
-		w.busy = union(w.busy, one.busy)
-		if len(one.shown) == 1 { // of several, it may use any
-			w.shown = union(w.shown, one.shown)
-		}
-	}
-	return w
-}
-
-// portOf gives a URL's port, or 0.
-func portOf(address string) int {
-	parsed, err := url.Parse(address)
-	if err != nil {
-		return 0
-	}
-	port, _ := strconv.Atoi(cmp.Or(parsed.Port(), map[string]string{"http": "80", "https": "443"}[parsed.Scheme]))
-	return port
-}
-
-// ofEndpoint chooses the cards of an endpoint that names none: its own, or else the only one that this run is shown.
-func (c *Cards) ofEndpoint(provision *plan.Provision) []*gpu.Card {
-	offered, _ := c.driver.All()
-	if list, restricted := os.LookupEnv(gpu.CardsVariable); restricted {
-		offered, _ = c.driver.Visible(list, os.Getenv(gpu.OrderVariable))
-	}
-	if len(offered) == 0 {
-		return nil
-	}
-	switch w := c.locateEndpoint(provision.Endpoint); {
-	case len(w.listed) > 0:
-		return w.listed
-	case len(w.shown) > 0:
-		return w.shown
-	case len(offered) == 1:
-		return offered
-	}
-	return nil
 }
 
 // judge says why the watched cards' readings are not the server's, and whether looking again could change that.
@@ -133,7 +86,7 @@ func (p *Pool) CardCheck(cell *plan.Cell) func() (settled bool, astray error) {
 				settled = false
 				continue
 			}
-			sure, why := c.locateServer(server).judge(server.Name(), watched)
+			sure, why := server.kind.locate(c, server).judge(server.Name(), watched)
 			if sure && why != nil {
 				return true, why
 			}
@@ -146,26 +99,13 @@ func (p *Pool) CardCheck(cell *plan.Cell) func() (settled bool, astray error) {
 // mayCompute gives a cell's servers on this machine that have cards. If the cell names none, the default card may
 // have gone to a mere proxy, so its local endpoints count too.
 func (c *Cards) mayCompute(cell *plan.Cell) (indices []int) {
-	named := slices.ContainsFunc(cell.Provisions, func(i int) bool { return c.plan.Provisions[i].GPU != nil })
+	named := slices.ContainsFunc(cell.Provisions, func(i int) bool { return !c.plan.Provisions[i].Serves() })
 	for _, i := range cell.Provisions {
 		provision := &c.plan.Provisions[i]
-		mayBeBehind := !named && provision.Endpoint != nil && IsLocal(provision)
-		if c.part.Has(cell.ID, i) && provision.GPU == nil && (len(c.of[i]) > 0 || mayBeBehind) {
+		mayBeBehind := !named && provision.AlreadyUp() && IsLocal(provision)
+		if c.part.Has(cell.ID, i) && provision.Serves() && (len(c.of[i]) > 0 || mayBeBehind) {
 			indices = append(indices, i)
 		}
 	}
 	return indices
-}
-
-func (c *Cards) locateServer(server *Instance) whereabouts {
-	if endpoint := server.provision.Endpoint; endpoint != nil {
-		return c.locateEndpoint(endpoint)
-	}
-	var pids []int
-	for _, r := range server.replicas {
-		if !r.delegated.Load() {
-			pids = append(pids, r.tree.PIDs()...)
-		}
-	}
-	return c.locate(pids, pids)
 }

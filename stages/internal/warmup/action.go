@@ -6,15 +6,28 @@ import (
 	"strings"
 
 	"assay/internal/plan"
+	"assay/internal/record"
 	"assay/stages/internal/provision"
 )
 
-// Act runs a before or reset block:
-// its command once, with output to the named log, or its call on each replica of the target.
-// Before a cold start there is no target yet, and only a command can be run.
-func Act(
-	ctx context.Context, action *plan.Action, pool *provision.Pool, target *provision.Instance, logName string,
-) error {
+// Act runs a cell's before or reset block, as that kind of event names it, on one machine: its command once, with
+// output to the named log, or its call on each of the machine's replicas of the target.
+func Act(ctx context.Context, pool *provision.Pool, cell *plan.Cell, kind, logName string) (err error) {
+	index := cell.Provisions[len(cell.Provisions)-1]
+	action, target := cell.Warmup.Before, pool.Here(index)
+	if kind == record.EventReset {
+		action = cell.Warmup.Reset
+	}
+	if target == nil && len(action.Command) == 0 {
+		return nil // another machine of an endpoint's host makes the call
+	}
+	// Before a cold start, the target is up nowhere.
+	if _, up := pool.Known[index]; target == nil && up {
+		target, err = pool.Whole(index)
+		if err != nil {
+			return err
+		}
+	}
 	expand := pool.Expand
 	if target != nil {
 		expand = func(text string) string {

@@ -1,10 +1,14 @@
-// Package warmup holds the steps that prepare a server and its cards for a window.
 package warmup
 
 import (
 	"context"
 	"fmt"
+	"sync"
 	"time"
+
+	"assay/internal/plan"
+	"assay/stages/internal/measure/progress"
+	"assay/stages/internal/provision/gpu"
 )
 
 // Thermometer reads a card's temperature in °C.
@@ -12,6 +16,7 @@ type Thermometer func() (float64, error)
 
 // Cooled is how a cool-down went.
 type Cooled struct {
+	Machine string
 	// Detail gives the temperatures, for the attempt's events.
 	Detail string
 	// Note is set if the window goes ahead on cards that are not known to be cool.
@@ -23,6 +28,19 @@ const (
 	firstPause   = 20 * time.Millisecond
 	longestPause = time.Second
 )
+
+// CoolCards is the cool-down of one machine's cards.
+func CoolCards(ctx context.Context, cards []*gpu.Card, settings *plan.Warmup, teller progress.Teller) (Cooled, error) {
+	var thermometers []Thermometer
+	for _, card := range cards {
+		thermometers = append(thermometers, card.Temperature)
+	}
+	var announce sync.Once
+	return CoolDown(ctx, thermometers, settings.CoolBelowC, settings.MaxWait.Std(), func(now float64) {
+		announce.Do(func() { teller.Line("cooling the GPU from %.0f °C to below %g °C", now, settings.CoolBelowC) })
+		teller.Step("cooling, at %.0f °C", now)
+	})
+}
 
 // CoolDown waits until every card is below the limit or maxWait has passed, and shows the hottest reading as it goes.
 func CoolDown(

@@ -9,7 +9,6 @@ import (
 	"errors"
 	"io"
 	"slices"
-	"time"
 
 	"assay/internal/plan"
 	"assay/internal/record"
@@ -28,6 +27,7 @@ type Config struct {
 	Supervisor, Guard []string
 	Clock             clock.Clock
 	Progress          progress.Teller
+	ServerOf          func(*plan.Provision) provision.Server
 	// OpenLog is the runner's.
 	// An agent has a private Folder instead, for logs, rows and copies of the pipeline's files.
 	OpenLog func(name string) (io.WriteCloser, error)
@@ -43,8 +43,8 @@ type Agent struct {
 	library   *workload.Library
 	habits    map[string]*habits // by membersKey
 	uncounted map[int]bool       // the provisions that have no counters of a cache
-	// notBefore has, by provision, when the wait that a server last asked for is over.
-	notBefore map[int]time.Time
+	// notBefore has, by provision, when the wait that a server last asked for is over, on the clock of config.
+	notBefore map[int]int64
 
 	attempt *attempt // under way
 	rows    Rows     // of the next or the present attempt
@@ -53,9 +53,7 @@ type Agent struct {
 
 // New makes an agent that knows no plan yet.
 func New(config Config) *Agent {
-	return &Agent{
-		config: config, habits: map[string]*habits{}, uncounted: map[int]bool{}, notBefore: map[int]time.Time{},
-	}
+	return &Agent{config: config, habits: map[string]*habits{}, uncounted: map[int]bool{}, notBefore: map[int]int64{}}
 }
 
 // Adopt tells the agent the plan, and which of its machines it is.
@@ -65,7 +63,7 @@ func (s *Agent) Adopt(p *plan.Plan, name string) {
 		Executor: &provision.Executor{
 			Plan: p, Executable: s.config.Executable, Supervisor: s.config.Supervisor, Scrubber: secret.For(p),
 		},
-		Clock: s.config.Clock, Progress: s.config.Progress, OpenLog: s.config.OpenLog,
+		Clock: s.config.Clock, Progress: s.config.Progress, OpenLog: s.config.OpenLog, ServerOf: s.config.ServerOf,
 	}
 	if name != plan.Local {
 		s.pool.OpenLog, s.pool.LogSuffix = s.openLog, "@"+name

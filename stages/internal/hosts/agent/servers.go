@@ -7,7 +7,6 @@ import (
 	"net"
 	"net/url"
 	"slices"
-	"sync"
 	"time"
 
 	"assay/internal/record"
@@ -55,38 +54,15 @@ var Identify = define("identify", func(s *Agent, ctx context.Context, _ None) (I
 })
 
 // Act runs the warm-up's before or reset block, as that kind of event names it, on this machine's part of the target.
-var Act = order("act", func(s *Agent, ctx context.Context, kind string) (err error) {
-	a := s.attempt
-	action, target := a.cell.Warmup.Before, s.pool.Here(a.target())
-	if kind == record.EventReset {
-		action = a.cell.Warmup.Reset
-	}
-	if target == nil && len(action.Command) == 0 {
-		return nil // another machine of an endpoint's host makes the call
-	}
-	if _, up := s.pool.Known[a.target()]; target == nil && up {
-		target, err = s.pool.Whole(a.target())
-		if err != nil {
-			return err
-		}
-	}
-	return warmup.Act(ctx, action, s.pool, target, s.pool.LogName(a.ID, "warmup."+kind))
+var Act = order("act", func(s *Agent, ctx context.Context, kind string) error {
+	return warmup.Act(ctx, s.pool, s.attempt.cell, kind, s.pool.LogName(s.attempt.ID, "warmup."+kind))
 })
 
 // CoolDown waits for the cards that this machine watches.
 var CoolDown = define("cool down", func(s *Agent, ctx context.Context, _ None) (warmup.Cooled, error) {
-	settings := s.attempt.cell.Warmup
-	var thermometers []warmup.Thermometer
-	for _, card := range s.attempt.cards {
-		thermometers = append(thermometers, card.Temperature)
-	}
-	var announce sync.Once
-	return warmup.CoolDown(ctx, thermometers, settings.CoolBelowC, settings.MaxWait.Std(), func(now float64) {
-		announce.Do(func() {
-			s.pool.Progress.Line("cooling the GPU from %.0f °C to below %g °C", now, settings.CoolBelowC)
-		})
-		s.pool.Progress.Step("cooling, at %.0f °C", now)
-	})
+	cooled, err := warmup.CoolCards(ctx, s.attempt.cards, s.attempt.cell.Warmup, s.pool.Progress)
+	cooled.Machine = s.part.Machine
+	return cooled, err
 })
 
 const (

@@ -36,21 +36,17 @@ func (s *Agent) troubleOf(generator *load.Generator) load.Trouble {
 	trouble := generator.Trouble()
 	trouble.Words = quote(fmt.Sprint("status ", trouble.Status), s.pool.Executor.Scrubber.String(trouble.Words))
 	if until := generator.NotBefore(); until != record.Never {
-		s.notBefore[s.attempt.target()] = s.pool.Clock.Time(until)
+		s.notBefore[s.attempt.target()] = until - s.pool.Clock.Now() + s.config.Clock.Now()
 	}
 	return trouble
 }
 
 // holdOff sees out a wait that the target asked for in an earlier phase or attempt, so that it falls in no window.
 func (s *Agent) holdOff(ctx context.Context) error {
-	wait := time.Until(s.notBefore[s.attempt.target()])
+	wait := time.Duration(s.notBefore[s.attempt.target()] - s.config.Clock.Now())
 	if wait <= 0 {
 		return nil
 	}
 	s.pool.Progress.Step("waiting %s for the target's rate limit", wait.Round(100*time.Millisecond))
-	select {
-	case <-time.After(wait):
-	case <-ctx.Done():
-	}
-	return context.Cause(ctx)
+	return s.config.Clock.Sleep(ctx, wait)
 }

@@ -63,9 +63,7 @@ func For(p *plan.Plan) *Scrubber {
 		}
 	}
 	for _, provision := range p.Provisions {
-		if provision.Endpoint != nil {
-			addHeaders(provision.Endpoint.Headers)
-		}
+		addHeaders(provision.Access().Headers)
 	}
 	for _, cell := range p.Cells {
 		addHeaders(cell.Request.Headers)

@@ -2,21 +2,84 @@ package provision
 
 import (
 	"context"
+	"encoding/json"
+	"fmt"
+	"net/http"
 	"os"
 	"path/filepath"
 	"strings"
 
 	"assay/internal/engine"
+	"assay/internal/fault"
 	"assay/internal/hub"
 	"assay/internal/plan"
 	"assay/internal/record"
 	"assay/stages/internal/measure/progress"
+	"assay/stages/internal/provision/process"
 )
 
-// pinModels fetches and hashes the models of an engine, so that its start neither downloads nor meets another commit.
-func (p pinner) pinModels(ctx context.Context, provision *plan.Provision) (programs []record.Program, err error) {
-	kind, _ := engine.Lookup(provision.Kind)
-	for _, setting := range kind.Settings {
+// engineServer is a built-in engine, which the run starts as assay serve.
+type engineServer struct{ plainServer }
+
+func (s engineServer) kind() engine.Kind {
+	kind, _ := engine.Lookup(s.provision.Kind)
+	return kind
+}
+
+func (s engineServer) observe(v *survey) { v.addStarted("provision "+s.provision.Name, nil, nil) }
+
+func (s engineServer) computes() bool {
+	_, hasBackend := s.kind().Setting("backend")
+	return hasBackend
+}
+
+func (s engineServer) Start(launch Launch) (Process, error) {
+	kind, spec, executor := s.kind(), launch.Spec, launch.pool.Executor
+	serve := []string{executor.Executable, "serve", kind.Name, "--listen", hostPort(launch.IP, launch.Port)}
+	for _, argument := range append(serve, executor.engineFlags(kind, s.provision)...) {
+		spec.Command = append(spec.Command, launch.pool.Expand(argument))
+	}
+	for name, secret := range s.provision.Secrets {
+		setting, _ := kind.Setting(name)
+		spec.Env = setEnv(spec.Env, setting.Env(), secret.Reveal())
+	}
+	return process.Start(spec)
+}
+
+// diagnose knows assay's exit code for bad input.
+func (engineServer) diagnose(server *Instance, err error) error {
+	if r := server.exited(); r != nil && r.howItEnded() == "exit status 2" {
+		return fault.BadInputf("%w", err)
+	}
+	return err
+}
+
+func (engineServer) readAbout(ctx context.Context, server *Instance) error {
+	ctx, cancel := context.WithTimeout(ctx, probeLimit)
+	defer cancel()
+	for _, address := range server.URLs {
+		var about map[string]string
+		body, err := server.Call(ctx, address, Call{Method: http.MethodGet, Path: engine.AboutPath})
+		if err == nil {
+			err = json.Unmarshal(body, &about)
+		}
+		switch {
+		case err != nil:
+			return fmt.Errorf("ask the engine for its back end: %w", err)
+		case server.about == nil:
+			server.about = about
+		case about["backend"] != server.about["backend"]:
+			return fmt.Errorf("its replicas chose different back ends, %s and %s", server.about["backend"],
+				about["backend"])
+		}
+	}
+	return nil
+}
+
+// pin fetches and hashes the engine's models, so that its start neither downloads nor meets another commit.
+func (s engineServer) pin(ctx context.Context, p pinner) (programs []record.Program, err error) {
+	provision := s.provision
+	for _, setting := range s.kind().Settings {
 		if setting.Type != engine.Model {
 			continue
 		}

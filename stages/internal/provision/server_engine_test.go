@@ -41,8 +41,8 @@ func TestAnEngineServesTheCommitThatWasPinned(t *testing.T) {
 			}},
 			Cells: []plan.Cell{{Provisions: []int{0}}}, Commits: commits,
 		}
-		launcher := &Executor{Plan: p}
-		programs, err := launcher.Pin(t.Context(), Part{plan.Local, p.Placements()}, teller)
+		executor := &Executor{Plan: p}
+		programs, err := executor.Pin(t.Context(), Part{plan.Local, p.Placements()}, teller)
 		if err != nil || len(programs) != 1 || len(programs[0].Files) != 3 {
 			t.Fatalf("got %+v, %v", programs, err)
 		}
@@ -50,7 +50,7 @@ func TestAnEngineServesTheCommitThatWasPinned(t *testing.T) {
 			got.Files[1].SHA256 != fmt.Sprintf("%x", sha256.Sum256([]byte(want))) {
 			t.Errorf("pinned %+v, want commit %s", got, want)
 		}
-		if flags := launcher.engineFlags(kind, &p.Provisions[0]); !slices.Contains(flags,
+		if flags := executor.engineFlags(kind, &p.Provisions[0]); !slices.Contains(flags,
 			"--model=hf:own/model@"+want) {
 			t.Errorf("the engine gets %q", flags)
 		}

@@ -150,6 +150,14 @@ func TestAFileThatHoldsAKeyIsNotCarried(t *testing.T) {
 	equal(t, "carried", carried, []string{"main.hcl true", "d.yaml false", "clean.py true"})
 }
 
+func TestAKeyInUTF16IsNotCarriedEither(t *testing.T) {
+	wide := "\xff\xfe" + strings.Join(strings.Split("master_key: "+madeUpKey, ""), "\x00") + "\x00"
+	dir := folder(t, "main.hcl", sending(`hash_files = ["d.yaml"]`, ""), "d.yaml", wide)
+	files := load(t, dir, pipelines.Options{}).Files
+	equal(t, "the file", files[1].Path, "d.yaml")
+	equal(t, "carried", files[1].Content != nil, false)
+}
+
 func TestARandomVariableIsDrawnForEachRunOfOnePlan(t *testing.T) {
 	source := sending("env = { TOKEN = var.token }", "headers = { Authorization = var.token }") +
 		`variable "token" { random = true }`

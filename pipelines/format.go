@@ -15,7 +15,7 @@ import (
 
 // Format lists the files of a pipeline, variable files too, that are not laid out in the standard way,
 // and with write set rewrites them. A file that does not parse is left as it is and named in the
-// error; the others are still formatted. Byte-order marks and line endings are kept.
+// error; the others are still formatted. It writes UTF-8, and keeps line endings and UTF-8's byte-order mark.
 func Format(path string, write bool) (changed []string, err error) {
 	paths, _, err := source.List(path)
 	if err != nil {

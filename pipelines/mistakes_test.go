@@ -131,12 +131,12 @@ func TestMistakesOutsideTheSourcesSayWhereTheyAre(t *testing.T) {
 }
 
 func TestWhatIsNoPipelineIsRefused(t *testing.T) {
-	dir := folder(t, "vars/a.vars.hcl", "", "empty.hcl", "# nothing\n", "wide.hcl", "\xff\xfem\x00e\x00",
+	dir := folder(t, "vars/a.vars.hcl", "", "empty.hcl", "# nothing\n", "wide.hcl", "\xff\xfe\x00\x00m\x00\x00\x00",
 		"unmarked.hcl", "m\x00e\x00", "spaced.hcl", "locals {\na = <<E \nE\n}\n"+smallest, "latin.hcl", "\n# caf\xe9\n")
 	for path, want := range map[string]string{
 		"absent": "no such file", "vars": "holds no pipeline", "vars/a.vars.hcl": "--var-file",
 		"empty.hcl":  "Nothing to measure",
-		"spaced.hcl": "not even a space", "wide.hcl": "UTF-16", "unmarked.hcl": "UTF-16",
+		"spaced.hcl": "not even a space", "wide.hcl": "save it as UTF-8", "unmarked.hcl": "UTF-16",
 		"latin.hcl": "line 2 is not valid UTF-8",
 	} {
 		if text := refusal(t, filepath.Join(dir, path), pipelines.Options{}, want, path); strings.Contains(text,

@@ -63,7 +63,7 @@ func Load(path string, options Options) (*plan.Plan, error) {
 		bytes := 0
 		for _, name := range paths {
 			file := source.Parse(name, false, problems)
-			bytes += len(file.Content)
+			bytes += max(len(file.Content), len(file.Code)) // it may be compressed
 			if bytes > source.MaxTotalBytes {
 				return nil, fault.BadInputf("%s: the pipeline's files together are larger than the limit of %d MiB",
 					path, source.MaxTotalBytes>>20)

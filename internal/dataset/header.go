@@ -3,27 +3,23 @@ package dataset
 import (
 	"bufio"
 	"bytes"
-	"cmp"
 	"errors"
 	"fmt"
 	"io"
 	"regexp"
 	"slices"
 	"strings"
+
+	"assay/internal/textfile"
 )
 
-const (
-	maxTitleRows = 20
-	sampleRows   = 60
-)
+const maxTitleRows = 20
 
 // header is a row that may name a CSV file's columns.
 type header struct {
-	line      int
-	delimiter byte
-	width     int
-	known     int  // how many of its names this package looks for
-	sure      bool // it makes a table even of a file whose name does not say that it is one
+	textfile.Header
+	line int
+	sure bool // it makes a table even of a file whose name does not say that it is one
 }
 
 var numeric = regexp.MustCompile(`^\s*[-+]?\d[\d.,:/ T+Z-]*$`)
@@ -42,54 +38,41 @@ var knownNames = func() map[string]bool {
 
 // findHeader finds the delimiter, and the header under any title. With no better candidate, the file has one column.
 func findHeader(head []byte) header {
-	var found []header
-	for _, delimiter := range []byte(",;\t|") {
-		found = append(found, candidates(head, delimiter)...)
-	}
+	found := candidates(head)
 	if len(found) == 0 {
-		return header{line: 1, delimiter: ',', width: 1}
+		return header{Header: textfile.Header{Delimiter: ','}, line: 1}
 	}
-	slices.SortStableFunc(found, func(a, b header) int {
-		return cmp.Or(a.line-b.line, b.known-a.known, b.width-a.width)
-	})
 	// A title may look like a header, but not like one with several known names.
-	if better := slices.IndexFunc(found, func(h header) bool { return h.known > 1 }); better >= 0 &&
-		(found[0].known == 0 || found[0].width == 1) {
+	better := slices.IndexFunc(found, func(h header) bool { return h.Known > 1 })
+	if better >= 0 && (found[0].Known == 0 || textfile.Width(found[0].Fields) == 1) {
 		return found[better]
 	}
 	return found[0]
 }
 
 // candidates lists the rows that have known names, or that have no numbers and are as wide as most rows below them.
-func candidates(head []byte, delimiter byte) (found []header) {
-	reader := &records{lines: newLines(bufio.NewReader(bytes.NewReader(head)), head), delimiter: delimiter}
-	var rows [][]string
-	var starts []int
-	for range sampleRows {
-		fields, line, err := reader.next()
-		if errors.Is(err, io.EOF) {
-			break
-		} else if err == nil { // a fault is reported when the file is read
-			rows, starts = append(rows, fields), append(starts, line)
-		}
+func candidates(head []byte) (found []header) {
+	var sample []string
+	reader := newLines(bufio.NewReader(bytes.NewReader(head)), head)
+	for line, err := reader.next(); !errors.Is(err, io.EOF); line, err = reader.next() {
+		sample = append(sample, line) // a fault is reported when the file is read
 	}
-	for i, fields := range rows[:min(len(rows), maxTitleRows)] {
-		candidate := header{line: starts[i], delimiter: delimiter, width: width(fields)}
-		for _, field := range fields {
-			if knownNames[fold(field)] {
-				candidate.known++
-			}
+	for at, rows := 0, 0; at < len(sample) && rows < maxTitleRows; {
+		if blank(sample[at]) {
+			at++
+			continue
 		}
-		fitting := 0
-		for _, row := range rows[i+1:] {
-			if width(row) <= candidate.width && len(row) >= candidate.width {
-				fitting++
-			}
+		h := header{line: at + 1}
+		h.Header = textfile.Sniff(sample[at:], func(name string) bool { return knownNames[fold(name)] })
+		at += h.Lines
+		if strings.Trim(strings.Join(h.Fields, ""), ",;|\t ") == "" {
+			continue
 		}
-		fits := filled(fields) > 1 && 2*fitting >= len(rows)-i-1 && !strings.HasPrefix(fields[0], "# ")
-		candidate.sure = candidate.known > 1 || candidate.known == 1 && fits && i == 0 && len(rows) > 1
-		if (fits || 2*candidate.known >= filled(fields)) && !slices.ContainsFunc(fields, numeric.MatchString) {
-			found = append(found, candidate)
+		rows++
+		fits := h.Fits && !strings.HasPrefix(h.Fields[0], "# ")
+		h.sure = h.Known > 1 || h.Known == 1 && fits && rows == 1 && h.Below > 0
+		if (fits || 2*h.Known >= textfile.Filled(h.Fields)) && !slices.ContainsFunc(h.Fields, numeric.MatchString) {
+			found = append(found, h)
 		}
 	}
 	return found

@@ -78,13 +78,15 @@ func (v *values) next(limit int) (string, error) {
 				limit>>20, maxDepth)
 		}
 	}
+	if err := checkText(v.line, v.buffer); err != nil {
+		return "", err
+	}
 	text := string(v.buffer)
 	if !gjson.Valid(text) {
 		return "", v.explain()
 	}
-	start := v.line
 	v.line += strings.Count(text, "\n")
-	return text, checkEncoding(start, text)
+	return text, nil
 }
 
 func (v *values) explain() error {

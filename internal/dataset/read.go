@@ -3,16 +3,17 @@
 package dataset
 
 import (
+	"bytes"
 	"errors"
 	"fmt"
 	"io"
-	"os"
 	"path/filepath"
 	"slices"
 	"strings"
 	"unicode"
 
 	"assay/internal/fault"
+	"assay/internal/textfile"
 )
 
 // The limits on any file.
@@ -108,7 +109,7 @@ func fold(name string) string {
 	}, name)
 }
 
-func blank(text string) bool { return strings.TrimSpace(text) == "" }
+func blank(text string) bool { return textfile.Blank(text) }
 
 // columns is a table under way, which remembers its look-ups.
 type columns struct {
@@ -195,10 +196,7 @@ func scan(path string, visit func(Row) error) (Table, error) {
 }
 
 func scanInto(table *columns, path string, emit func(Row) error) error {
-	if info, err := os.Stat(path); err == nil && !info.Mode().IsRegular() {
-		return errors.New("not a regular file")
-	}
-	file, err := os.Open(path)
+	file, err := textfile.Open(path)
 	if err != nil {
 		return err
 	}
@@ -207,6 +205,9 @@ func scanInto(table *columns, path string, emit func(Row) error) error {
 	if err != nil {
 		return err
 	}
+	if start := head[:min(len(head), 4)]; bytes.Contains(start, []byte{0}) { // before any syntax is blamed
+		return textfile.ErrNotText
+	}
 	extension := filepath.Ext(strings.TrimSuffix(strings.ToLower(path), ".gz"))
 	if startsAsJSON.Match(head) || slices.Contains([]string{".json", ".jsonl", ".ndjson"}, extension) {
 		table.Syntax = SyntaxJSON
@@ -214,7 +215,7 @@ func scanInto(table *columns, path string, emit func(Row) error) error {
 	}
 	header := findHeader(head)
 	if extension == ".csv" || extension == ".tsv" || header.sure {
-		table.Syntax, table.Delimiter = SyntaxCSV, header.delimiter
+		table.Syntax, table.Delimiter = SyntaxCSV, header.Delimiter
 		return readCSV(newLines(text, head), header, table, emit)
 	}
 	table.Syntax, table.Columns = SyntaxText, []string{textColumn}

@@ -70,7 +70,7 @@ var savings = map[string]func(string) string{
 	"empty lines":      func(text string) string { return "\n" + endings("\n \n")(text) },
 	"UTF-16 LE":        utf16(unicode.LittleEndian, unicode.UseBOM),
 	"UTF-16 BE":        utf16(unicode.BigEndian, unicode.UseBOM),
-	"UTF-16 unmarked":  utf16(unicode.LittleEndian, unicode.IgnoreBOM),
+	"two marks":        func(text string) string { return byteOrderMark + byteOrderMark + text },
 	"gzip": func(text string) string {
 		var packed bytes.Buffer
 		writer := gzip.NewWriter(&packed)
@@ -124,6 +124,7 @@ func TestAFaultIsNamedByFileAndLine(t *testing.T) {
 		{"a.json", "[{\"a\":1},\n{\"a\":2}", "a.json:2: the file ends before its array"},
 		{"a.json", "[{\"a\":1}]\n[{\"a\":2}]", "a.json:2: more follows"},
 		{"a.json", "{\"data\":[\n{\"a\":1},\n2]}", "a.json:3: a row must be"},
+		{"a.json", utf16(unicode.LittleEndian, unicode.IgnoreBOM)(`[{"a":1}]`), "UTF-16 with no byte-order mark"},
 		{"a.csv", " \n", "a.csv: the file is empty"},
 		{"a.csv", "PAR1\x15\x04", "Parquet"},
 		{"a.json", "version https://git-lfs.github.com/spec/v1\n", "Git LFS"},

@@ -3,7 +3,6 @@ package hub
 import (
 	"cmp"
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
@@ -14,11 +13,9 @@ import (
 	"slices"
 	"strings"
 
-	"golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/transform"
-
 	"assay/internal/engine"
 	"assay/internal/fault"
+	"assay/internal/textfile"
 )
 
 var commitName = regexp.MustCompile(`^[0-9a-f]{40}$`)
@@ -109,7 +106,7 @@ func (c cache) snapshot(revision string) (model Model, usable bool) {
 // isWhole reports whether each file that a snapshot lacks is known not to be in its commit.
 func (c cache) isWhole(model Model) bool {
 	var tree struct{ Files map[string]any }
-	listed := readJSON(c.path("trees", model.Commit+".json"), &tree) == nil && len(tree.Files) > 0
+	listed := textfile.ReadJSON(c.path("trees", model.Commit+".json"), &tree) == nil && len(tree.Files) > 0
 	return !slices.ContainsFunc(smallFiles, func(name string) bool {
 		absent := listed && tree.Files[name] == nil || exists(c.path(".no_exist", model.Commit, name))
 		return !absent && !slices.Contains(model.Files, name)
@@ -193,15 +190,4 @@ func note(path, text string) error {
 func exists(path string) bool {
 	_, err := os.Stat(path)
 	return err == nil
-}
-
-func readJSON(path string, into any) error {
-	text, err := os.ReadFile(path)
-	if err == nil {
-		text, _, err = transform.Bytes(unicode.BOMOverride(transform.Nop), text)
-	}
-	if err != nil {
-		return err
-	}
-	return json.Unmarshal(text, into)
 }

@@ -14,6 +14,7 @@ import (
 
 	"assay/internal/engine"
 	"assay/internal/fault"
+	"assay/internal/textfile"
 )
 
 // Model is a model on this machine's disk.
@@ -131,7 +132,7 @@ func withShards(folder string, files []string) ([]string, error) {
 	var index struct {
 		Shards map[string]string `json:"weight_map"`
 	}
-	if err := readJSON(filepath.Join(folder, indexFile), &index); err != nil {
+	if err := textfile.ReadJSON(filepath.Join(folder, indexFile), &index); err != nil {
 		return nil, fault.BadInputf("%s: %w", indexFile, err)
 	}
 	for _, name := range index.Shards {

@@ -3,19 +3,15 @@
 package tokenizer
 
 import (
-	"bytes"
 	"encoding/json"
 	"errors"
 	"fmt"
-	"io"
-	"os"
 	"slices"
 	"strings"
 
 	"assay/internal/fault"
+	"assay/internal/textfile"
 )
-
-const maxFileBytes = 128 << 20
 
 // Tokenizer is safe for concurrent use. It never truncates or pads, whatever its file says.
 type Tokenizer struct {
@@ -35,17 +31,9 @@ type Tokenizer struct {
 
 // Load reads a tokenizer.json.
 func Load(path string) (*Tokenizer, error) {
-	file, err := os.Open(path)
+	data, err := textfile.Read(path, textfile.MaxModelBytes)
 	if err != nil {
-		return nil, fault.BadInputf("read the tokenizer: %w", err)
-	}
-	defer file.Close()
-	data, err := io.ReadAll(io.LimitReader(file, maxFileBytes+1))
-	if err != nil {
-		return nil, fault.BadInputf("read the tokenizer: %w", err)
-	}
-	if len(data) > maxFileBytes {
-		return nil, fault.BadInputf("%s: a tokenizer may have at most %d MiB", path, maxFileBytes>>20)
+		return nil, fault.BadInputf("read the tokenizer: %s: %w", path, err)
 	}
 	t, err := parse(data)
 	if err != nil {
@@ -63,7 +51,7 @@ func parse(data []byte) (*Tokenizer, error) {
 		Decoder       *step
 		Model         json.RawMessage
 	}
-	if err := json.Unmarshal(bytes.TrimPrefix(data, []byte("\ufeff")), &file); err != nil {
+	if err := json.Unmarshal(data, &file); err != nil {
 		return nil, fmt.Errorf("not a tokenizer.json: %w", err)
 	}
 	if file.Model == nil {

@@ -1,34 +1,20 @@
 package importers
 
 import (
-	"encoding/csv"
 	"errors"
 	"regexp"
 	"strconv"
 	"strings"
+
+	"assay/internal/textfile"
 )
 
-// separator picks the one that a line has most of, since spreadsheets save with their locale's.
-func separator(line string) rune {
-	best := ','
-	for _, other := range ";\t|" {
-		if count := strings.Count(line, string(other)); count > 0 && count >= strings.Count(line, string(best)) {
-			best = other
-		}
-	}
-	return best
-}
+func separator(line string) byte { return textfile.Sniff([]string{line}, nil).Delimiter }
 
-// splitRow gives a line's cells, trimmed. No tool here writes a cell that spans lines.
-func splitRow(line string, comma rune) []string {
-	cells := strings.Split(line, string(comma))
-	if strings.Contains(line, `"`) {
-		reader := csv.NewReader(strings.NewReader(line))
-		reader.Comma, reader.LazyQuotes, reader.TrimLeadingSpace = comma, true, comma != '\t'
-		if quoted, err := reader.Read(); err == nil {
-			cells = quoted
-		}
-	}
+// splitRow gives a line's cells, trimmed. No tool here writes a cell that spans lines. A line with a fault may be one of
+// a log around the table, so the caller judges it by its cells.
+func splitRow(line string, comma byte) []string {
+	cells, _ := textfile.CSV{Delimiter: comma}.Split(line)
 	for i := range cells {
 		cells[i] = strings.TrimSpace(cells[i])
 	}

@@ -244,6 +244,7 @@ func TestBadFilesGetTheirCauseAndLine(t *testing.T) {
 	for _, c := range [][2]string{
 		{" \n", "it is empty"},
 		{"\x1f\x8b\x08\x00", "compressed"},
+		{"{\x00}\x00", "UTF-16 with no byte-order mark"},
 		{"\x7fELF\x02\x01\x00\x00\x01", "not text"},
 		{"hello", "not a result that assay knows"},
 		{`{"a": 1}`, "not a result that assay knows"},

@@ -101,7 +101,7 @@ func namedCells(header, cells []string) map[string]string {
 
 func readLlamaCSV(text string) (results []*Result, err error) {
 	var header []string
-	var comma rune
+	var comma byte
 	for number, line := range lines(text) {
 		if titles := strings.ToLower(line); strings.Contains(titles, "avg_ts") {
 			if cells := splitRow(titles, separator(line)); slices.Contains(cells, "avg_ts") &&

@@ -48,7 +48,6 @@ func TestHowAFileWasSavedChangesNothing(t *testing.T) {
 			unicode.UTF8.NewEncoder(), unicode.UTF8BOM.NewEncoder(), charmap.Windows1252.NewEncoder(),
 			unicode.UTF16(unicode.LittleEndian, unicode.UseBOM).NewEncoder(),
 			unicode.UTF16(unicode.BigEndian, unicode.UseBOM).NewEncoder(),
-			unicode.UTF16(unicode.LittleEndian, unicode.IgnoreBOM).NewEncoder(),
 		}
 		text, err := encodings[rapid.IntRange(0, len(encodings)-1).Draw(r, "encoding")].String(text)
 		if err != nil {

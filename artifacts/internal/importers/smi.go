@@ -66,7 +66,7 @@ func readSMI(text string, options Options) ([]*Result, error) {
 }
 
 // cutShort reports whether a row with no line end may lack its end, going by the row before.
-func cutShort(line, before string, comma rune) bool {
+func cutShort(line, before string, comma byte) bool {
 	cells, whole := splitRow(line, comma), splitRow(before, comma)
 	last, wholeLast := cells[len(cells)-1], whole[len(whole)-1]
 	if len(cells) < len(whole) {

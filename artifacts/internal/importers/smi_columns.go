@@ -49,12 +49,12 @@ var reasonBits = map[string]uint64{
 // smiHeader says where a log's columns are.
 type smiHeader struct {
 	names, units []string
-	comma        rune
+	comma        byte
 }
 
 var columnTitle = regexp.MustCompile(`^(.*?)\s*(?:\[(.*)\])?$`)
 
-func newSMIHeader(cells []string, comma rune) *smiHeader {
+func newSMIHeader(cells []string, comma byte) *smiHeader {
 	h := &smiHeader{comma: comma}
 	for len(cells) > 0 && cells[len(cells)-1] == "" {
 		cells = cells[:len(cells)-1]

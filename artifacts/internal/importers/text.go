@@ -2,16 +2,12 @@ package importers
 
 import (
 	"bytes"
-	"errors"
 	"iter"
 	"regexp"
 	"strings"
 	"unicode"
-	"unicode/utf8"
 
-	"golang.org/x/text/encoding"
-	"golang.org/x/text/encoding/charmap"
-	utf "golang.org/x/text/encoding/unicode"
+	"assay/internal/textfile"
 )
 
 var (
@@ -22,31 +18,17 @@ var (
 
 // decode undoes what editors, shells and terminals do to a text.
 func decode(content []byte) (string, error) {
-	var from encoding.Encoding
-	starts := func(prefix string) bool { return bytes.HasPrefix(content, []byte(prefix)) }
-	switch wide := len(content) >= 4; {
-	case starts("\x1f\x8b"), starts("PK\x03\x04"), starts("\x28\xb5\x2f\xfd"):
-		return "", errors.New("it is compressed, or a spreadsheet; unpack it, or save it as text")
-	case starts("\xff\xfe"), wide && content[0] != 0 && content[1] == 0 && content[3] == 0:
-		from = utf.UTF16(utf.LittleEndian, utf.IgnoreBOM)
-	case starts("\xfe\xff"), wide && content[0] == 0 && content[1] != 0 && content[2] == 0:
-		from = utf.UTF16(utf.BigEndian, utf.IgnoreBOM)
-	case !utf8.Valid(content):
-		from = charmap.Windows1252
-	}
-	if from != nil {
-		var err error
-		content, err = from.NewDecoder().Bytes(content)
-		if err != nil {
-			return "", err
-		}
+	content, err := textfile.DecodeUnchecked(content, MaxBytes)
+	if err != nil {
+		return "", err
 	}
 	// A machine that loses power leaves zeros at the end of a log.
 	content = bytes.TrimRight(content, "\x00")
 	if bytes.IndexByte(content, 0) >= 0 {
-		return "", errors.New("it is not text")
+		return "", textfile.ErrNotText
 	}
-	text := plainer.Replace(string(content))
+	// Figures are ASCII, so a byte of another encoding in a log or a name is no reason to refuse them.
+	text := plainer.Replace(strings.ToValidUTF8(string(content), "\ufffd"))
 	if strings.Contains(text, "\x1b") {
 		text = terminalCode.ReplaceAllString(text, "")
 	}

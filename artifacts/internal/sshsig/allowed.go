@@ -8,6 +8,8 @@ import (
 	"strings"
 	"time"
 
+	"assay/internal/textfile"
+
 	"golang.org/x/crypto/ssh"
 )
 
@@ -23,10 +25,16 @@ type allowance struct {
 
 var allowedLine = regexp.MustCompile(`^(?:"([^"]+)"|(\S+))\s+(.*)$`)
 
+const maxAllowedBytes = 4 << 20
+
 // ParseAllowed reads the content of such a file.
 func ParseAllowed(content []byte) (Allowed, error) {
+	text, err := textfile.DecodeUnchecked(content, maxAllowedBytes) // OpenSSH takes any bytes in a comment
+	if err != nil {
+		return nil, err
+	}
 	var allowed Allowed
-	for i, line := range strings.Split(strings.TrimPrefix(string(content), "\ufeff"), "\n") {
+	for i, line := range strings.Split(string(text), "\n") {
 		line = strings.TrimSpace(line)
 		if line == "" || line[0] == '#' {
 			continue

@@ -2,7 +2,6 @@
 package checkpoint
 
 import (
-	"encoding/json"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -11,10 +10,8 @@ import (
 	"path/filepath"
 	"slices"
 
-	"golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/transform"
-
 	"assay/engines/internal/weights"
+	"assay/internal/textfile"
 )
 
 const (
@@ -72,7 +69,7 @@ func (c *Checkpoint) readIndex() (map[string]string, error) {
 	var index struct {
 		Homes map[string]string `json:"weight_map"`
 	}
-	switch err := ReadJSON(path, &index); {
+	switch err := textfile.ReadJSON(path, &index); {
 	case errors.Is(err, fs.ErrNotExist):
 		return nil, fmt.Errorf("%s has neither %s nor %s; weights in other formats (.bin, .gguf) cannot be read",
 			c.folder, singleFile, indexFile)
@@ -154,23 +151,4 @@ func (c *Checkpoint) find(name string, shape ...int64) (*tensor, error) {
 			t.Shape, shape)
 	}
 	return t, nil
-}
-
-// ReadJSON decodes one of the JSON files beside a checkpoint. Its errors name the file.
-func ReadJSON(path string, into any) error {
-	text, err := os.ReadFile(path)
-	if err != nil {
-		return err
-	}
-	if isPointer(text) {
-		return fmt.Errorf("%s: %w", path, errPointer)
-	}
-	text, _, err = transform.Bytes(unicode.BOMOverride(transform.Nop), text)
-	if err == nil {
-		err = json.Unmarshal(text, into)
-	}
-	if err != nil {
-		return fmt.Errorf("%s: %w", path, err)
-	}
-	return nil
 }

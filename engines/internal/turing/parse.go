@@ -9,8 +9,7 @@ import (
 	"slices"
 	"strings"
 
-	"golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/transform"
+	"assay/internal/textfile"
 )
 
 // MaxTableBytes bounds a table's text, of which the largest machine needs a few kilobytes.
@@ -46,13 +45,16 @@ func Parse(table []byte) (*Program, error) {
 	if len(table) > MaxTableBytes {
 		return nil, fmt.Errorf("a transition table may hold at most %d bytes", MaxTableBytes)
 	}
-	source, err := decode(table)
+	source, err := textfile.DecodeUnchecked(table, MaxTableBytes)
 	if err != nil {
 		return nil, err
 	}
+	if bytes.IndexByte(source, 0) >= 0 {
+		return nil, textfile.ErrNotText
+	}
 	p := parser{program: Program{RandomTape: true}, states: map[string]*state{}, topSymbol: 1}
 	line := 0
-	for text := range strings.Lines(source) {
+	for text := range strings.Lines(strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(string(source))) {
 		line++
 		text, _, _ = strings.Cut(text, "#")
 		if err := p.parseLine(line, strings.Fields(text)); err != nil {
@@ -63,15 +65,6 @@ func Parse(table []byte) (*Program, error) {
 		return nil, err
 	}
 	return &p.program, nil
-}
-
-// decode undoes the ways in which editors save text: byte-order marks, UTF-16 and line endings.
-func decode(table []byte) (string, error) {
-	text, _, err := transform.Bytes(unicode.BOMOverride(transform.Nop), table)
-	if err != nil || bytes.IndexByte(text, 0) >= 0 {
-		return "", errors.New("a transition table is text, and this is not; save it as UTF-8")
-	}
-	return strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(string(text)), nil
 }
 
 func (p *parser) parseLine(line int, fields []string) error {

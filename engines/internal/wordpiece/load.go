@@ -6,23 +6,20 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"io"
 	"io/fs"
 	"maps"
-	"os"
 	"path/filepath"
 	"slices"
 	"strconv"
 	"strings"
 	"unicode"
-	"unicode/utf8"
 
 	"assay/internal/fault"
+	"assay/internal/textfile"
 )
 
 const (
-	maxFileBytes = 128 << 20
-	maxID        = 1 << 24
+	maxID = 1 << 24
 
 	fullFile, vocabularyFile = "tokenizer.json", "vocab.txt"
 	configFile, addedFile    = "tokenizer_config.json", "added_tokens.json"
@@ -43,11 +40,11 @@ func Load(folder string) (*Tokenizer, error) {
 func load(folder string) (*Tokenizer, error) {
 	files := map[string][]byte{}
 	for _, name := range Files() {
-		data, err := readFile(filepath.Join(folder, name))
+		data, err := textfile.Read(filepath.Join(folder, name), textfile.MaxModelBytes)
 		if err == nil {
 			files[name] = data
 		} else if !errors.Is(err, fs.ErrNotExist) {
-			return nil, err
+			return nil, fmt.Errorf("%s: %w", name, err)
 		}
 	}
 	c := config{Unknown: "[UNK]", First: "[CLS]", Last: "[SEP]", Pad: "[PAD]", Mask: "[MASK]"}
@@ -71,24 +68,6 @@ func load(folder string) (*Tokenizer, error) {
 		return nil, fmt.Errorf("%s is not supported; save the tokenizer again, as %s", addedFile, fullFile)
 	}
 	return parseVocabulary(string(data), c)
-}
-
-func readFile(path string) ([]byte, error) {
-	file, err := os.Open(path)
-	if err != nil {
-		return nil, err
-	}
-	defer file.Close()
-	data, err := io.ReadAll(io.LimitReader(file, maxFileBytes+1))
-	switch {
-	case err != nil:
-		return nil, err
-	case len(data) > maxFileBytes:
-		return nil, fmt.Errorf("%s has more than %d MiB", filepath.Base(path), maxFileBytes>>20)
-	case !utf8.Valid(data) || bytes.IndexByte(data, 0) >= 0:
-		return nil, fmt.Errorf("%s is not UTF-8 text", filepath.Base(path))
-	}
-	return bytes.TrimPrefix(data, []byte("\ufeff")), nil
 }
 
 // config is a tokenizer_config.json.

@@ -88,7 +88,7 @@ func TestWhatIsNotKnownIsRefused(t *testing.T) {
 	}
 	for want, given := range map[string]files{
 		"neither":           {},
-		"not UTF-8":         {vocabularyFile: "\xff\xfe[\x00"},
+		"not valid UTF-8":   {vocabularyFile: "caf\xe9\n"},
 		"no token [CLS]":    {vocabularyFile: "[PAD]\n[UNK]\n"},
 		"never_split":       {vocabularyFile: vocabulary, configFile: `{"never_split": ["x"]}`},
 		"JapaneseTokenizer": {vocabularyFile: vocabulary, configFile: `{"tokenizer_class": "BertJapaneseTokenizer"}`},

@@ -12,6 +12,7 @@ import (
 	"github.com/zclconf/go-cty/cty/function"
 
 	"assay/internal/expr"
+	"assay/internal/textfile"
 	"assay/pipelines/internal/source"
 )
 
@@ -33,7 +34,7 @@ func (c *compiler) fileFunction() function.Function {
 			if err != nil {
 				return cty.NilVal, err
 			}
-			text, err := source.Text(in.Content)
+			text, err := textfile.Decode(in.Content, MaxInputBytes)
 			if err != nil {
 				return cty.NilVal, fmt.Errorf("%q cannot be used: %w", in.spelled, err)
 			}
@@ -63,7 +64,7 @@ func (c *compiler) templateFunction() function.Function {
 				}
 			}
 			// Checking the names takes time for each call, even if the template then gives little.
-			c.budget.Owe(len(in.Content))
+			c.budget.Owe(in.codeBytes)
 			if in.template.broken || !c.checkNames(in.template, s) {
 				return cty.DynamicVal, nil
 			}
@@ -93,13 +94,11 @@ func templateScope(caller scope, given []cty.Value) (scope, error) {
 }
 
 func (c *compiler) parseTemplate(in *input) (*expression, error) {
-	if len(in.Content) > source.MaxFileBytes {
-		return nil, fmt.Errorf("it is larger than the limit of %d KiB for a template", source.MaxFileBytes>>10)
-	}
 	code, err := source.Code(in.Content)
 	if err != nil {
 		return nil, err
 	}
+	in.codeBytes = len(code)
 	name := in.spelled
 	if !filepath.IsAbs(name) {
 		name = filepath.Join(filepath.Dir(c.Sources[0].Path), name)

@@ -16,6 +16,7 @@ import (
 
 	"assay/internal/expr"
 	"assay/internal/plan"
+	"assay/internal/textfile"
 	"assay/pipelines/internal/source"
 )
 
@@ -33,6 +34,7 @@ type input struct {
 	executable bool
 	columns    []string // of a data set
 	template   *expression
+	codeBytes  int // of the template
 	checked    map[string]error
 }
 
@@ -77,7 +79,7 @@ func (c *compiler) readSpelled(name string, whole bool) (*input, error) {
 	var err error
 	if whole {
 		var content []byte
-		content, err = source.Read(c.locate(name), MaxInputBytes)
+		content, err = textfile.ReadBytes(c.locate(name), MaxInputBytes)
 		in.Contents = contentsOf(content)
 	} else {
 		in.Contents, err = source.Hash(c.locate(name), maxCarriedBytes)

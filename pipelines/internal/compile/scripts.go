@@ -13,6 +13,7 @@ import (
 
 	"assay/internal/credential"
 	"assay/internal/plan"
+	"assay/internal/textfile"
 	"assay/pipelines/internal/source"
 )
 
@@ -125,7 +126,7 @@ func (c *compiler) script(name string, flags []string) (file plan.File, ok bool)
 		c.leadsAway(name) {
 		return file, false
 	}
-	content, err := source.Read(located, maxCarriedBytes)
+	content, err := textfile.ReadBytes(located, maxCarriedBytes)
 	if err != nil || bytes.Contains(content, []byte("PRIVATE KEY-----")) {
 		return file, false
 	}
@@ -159,7 +160,11 @@ func (c *compiler) withholdKeys() {
 		if file.Role != plan.RoleInput {
 			continue
 		}
-		if len(c.keysIn(file.Content)) > 0 || holdsAny(file.Content, c.inferred[plan.NoVariable]) {
+		text, err := textfile.DecodeUnchecked(file.Content, MaxInputBytes) // a key is one in UTF-16 or gzip too
+		if err != nil {
+			text = file.Content
+		}
+		if len(c.keysIn(text)) > 0 || holdsAny(text, c.inferred[plan.NoVariable]) {
 			c.plan.Files[i].Content = nil
 		}
 	}

@@ -9,6 +9,7 @@ import (
 	"github.com/hashicorp/hcl/v2/hclsyntax"
 
 	"assay/internal/expr"
+	"assay/internal/textfile"
 	"assay/pipelines/internal/diag"
 )
 
@@ -27,7 +28,7 @@ type File struct {
 func Parse(path string, private bool, problems *diag.List) *File {
 	file := &File{Path: path}
 	var err error
-	file.Content, err = Read(path, MaxFileBytes)
+	file.Content, err = textfile.ReadBytes(path, MaxFileBytes)
 	if err == nil {
 		file.Code, err = Code(file.Content)
 	}

@@ -4,16 +4,13 @@ package source
 import (
 	"bytes"
 	"crypto/sha256"
-	"errors"
-	"fmt"
 	"io"
 	"os"
 	"path/filepath"
 	"strings"
-	"syscall"
-	"unicode/utf8"
 
 	"assay/internal/fault"
+	"assay/internal/textfile"
 )
 
 // The limits on what is read.
@@ -56,39 +53,6 @@ func List(path string) (files []string, isFolder bool, err error) {
 	return files, true, nil
 }
 
-func open(path string) (*os.File, error) {
-	info, err := os.Stat(path)
-	if err != nil {
-		return nil, fault.WithoutPath(err)
-	}
-	if info.IsDir() {
-		return nil, errors.New("it is a folder")
-	}
-	if !info.Mode().IsRegular() {
-		return nil, errors.New("it is a pipe, a socket or a device, not a regular file")
-	}
-	// Should a pipe take the file's place just now, opening it must not wait for a writer.
-	file, err := os.OpenFile(path, os.O_RDONLY|syscall.O_NONBLOCK, 0)
-	return file, fault.WithoutPath(err)
-}
-
-// Read gives the bytes of a regular file. Its error does not name the file.
-func Read(path string, limit int) ([]byte, error) {
-	file, err := open(path)
-	if err != nil {
-		return nil, err
-	}
-	defer file.Close()
-	content, err := io.ReadAll(io.LimitReader(file, int64(limit)+1))
-	if err != nil {
-		return nil, fault.WithoutPath(err)
-	}
-	if len(content) > limit {
-		return nil, fmt.Errorf("it is larger than the limit of %d KiB", limit>>10)
-	}
-	return content, nil
-}
-
 // Contents identifies what a file held.
 type Contents struct {
 	SHA256  [sha256.Size]byte
@@ -99,7 +63,7 @@ type Contents struct {
 // Hash reads a regular file of any size, and keeps its bytes if they are no more than keep.
 // Its error does not name the file.
 func Hash(path string, keep int) (Contents, error) {
-	file, err := open(path)
+	file, err := textfile.Open(path)
 	if err != nil {
 		return Contents{}, err
 	}
@@ -118,38 +82,23 @@ func Hash(path string, keep int) (Contents, error) {
 }
 
 var (
-	byteOrderMark = []byte("\xef\xbb\xbf")
+	byteOrderMark = []byte(textfile.ByteOrderMark)
 	crlf, lf      = []byte("\r\n"), []byte("\n")
 )
 
-// Text checks that content is UTF-8 text, and drops its byte-order mark.
-func Text(content []byte) ([]byte, error) {
-	marked := bytes.HasPrefix(content, []byte("\xff\xfe")) || bytes.HasPrefix(content, []byte("\xfe\xff"))
-	if marked || len(content) >= 4 && (content[0] == 0) != (content[1] == 0) && (content[2] == 0) != (content[3] == 0) {
-		return nil, errors.New("it is encoded as UTF-16; save it as UTF-8")
-	}
-	number := 0
-	for line := range bytes.Lines(content) {
-		number++
-		if !utf8.Valid(line) {
-			return nil, fmt.Errorf("line %d is not valid UTF-8; save the file as UTF-8", number)
-		}
-	}
-	return bytes.TrimPrefix(content, byteOrderMark), nil
-}
-
-// Code is Text with every line ending as LF, so that a heredoc means the same on every system.
+// Code is a file's text with every line ending as LF, so that a heredoc means the same on every system.
 func Code(content []byte) ([]byte, error) {
-	text, err := Text(content)
+	text, err := textfile.Decode(content, MaxFileBytes)
 	if !bytes.Contains(text, lf) {
 		return bytes.ReplaceAll(text, []byte("\r"), lf), err
 	}
 	return bytes.ReplaceAll(text, crlf, lf), err
 }
 
-// Restyle gives code the byte-order mark and the line endings of the content that it came from.
+// Restyle gives code the line endings of the content that it came from, and its byte-order mark if that is UTF-8's.
 func Restyle(code, content []byte) []byte {
-	if 2*bytes.Count(content, crlf) > bytes.Count(content, lf) {
+	text, _ := textfile.Decode(content, MaxFileBytes) // as it was for Code
+	if 2*bytes.Count(text, crlf) > bytes.Count(text, lf) {
 		code = bytes.ReplaceAll(code, lf, crlf)
 	}
 	if bytes.HasPrefix(content, byteOrderMark) {

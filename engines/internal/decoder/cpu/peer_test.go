@@ -15,11 +15,11 @@ import (
 	"strings"
 	"testing"
 
-	"assay/engines/internal/checkpoint"
 	"assay/engines/internal/decoder/model"
 	"assay/engines/internal/weights"
 	"assay/internal/engine"
 	"assay/internal/hub"
+	"assay/internal/textfile"
 	"assay/internal/tokenizer"
 )
 
@@ -82,7 +82,7 @@ func TestPeerTransformersAgrees(t *testing.T) {
 		}
 		Rankings []ranking
 	}
-	if err := checkpoint.ReadJSON(filepath.Join(dir, "expected.json"), &expected); err != nil ||
+	if err := textfile.ReadJSON(filepath.Join(dir, "expected.json"), &expected); err != nil ||
 		len(expected.Checkpoints) != 6 || len(expected.Rankings) != 16 {
 		t.Fatalf("the oracle gave %d checkpoints and %d rankings: %v", len(expected.Checkpoints),
 			len(expected.Rankings), err)

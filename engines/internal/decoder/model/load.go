@@ -11,6 +11,7 @@ import (
 
 	"assay/engines/internal/checkpoint"
 	"assay/engines/internal/weights"
+	"assay/internal/textfile"
 )
 
 // Load reads a folder's config.json and the headers of its safetensors.
@@ -19,7 +20,7 @@ import (
 func Load(folder string) (*Model, error) {
 	path := filepath.Join(folder, "config.json")
 	var text json.RawMessage
-	if err := checkpoint.ReadJSON(path, &text); err != nil {
+	if err := textfile.ReadJSON(path, &text); err != nil {
 		return nil, err
 	}
 	d, err := parseConfig(text)

@@ -5,12 +5,12 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
-	"os"
 	"path/filepath"
 	"strings"
 	"time"
 
 	"assay/engines/internal/jinja"
+	"assay/internal/textfile"
 )
 
 // renderTimeout is thousands of times what a publisher's template takes.
@@ -56,8 +56,11 @@ func loadTemplate(folder string, config tokenizerConfig) func(Chat) (string, err
 
 // findTemplate looks where transformers does, in its order.
 func findTemplate(folder string, config tokenizerConfig) (string, error) {
-	if source, err := os.ReadFile(filepath.Join(folder, "chat_template.jinja")); !errors.Is(err, fs.ErrNotExist) {
-		return string(source), err
+	text, err := textfile.Read(filepath.Join(folder, "chat_template.jinja"), textfile.MaxModelBytes)
+	if err == nil {
+		return string(text), nil
+	} else if !errors.Is(err, fs.ErrNotExist) {
+		return "", fmt.Errorf("chat_template.jinja: %w", err)
 	}
 	if config["chat_template"] == nil {
 		config = nil

@@ -10,7 +10,7 @@ import (
 	"path/filepath"
 	"slices"
 
-	"assay/engines/internal/checkpoint"
+	"assay/internal/textfile"
 	"assay/internal/tokenizer"
 )
 
@@ -91,7 +91,7 @@ func Load(folder string) (*Language, error) {
 }
 
 func readIfPresent(folder, name string, into any) error {
-	if err := checkpoint.ReadJSON(filepath.Join(folder, name), into); !errors.Is(err, fs.ErrNotExist) {
+	if err := textfile.ReadJSON(filepath.Join(folder, name), into); !errors.Is(err, fs.ErrNotExist) {
 		return err
 	}
 	return nil

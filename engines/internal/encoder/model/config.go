@@ -9,7 +9,7 @@ import (
 	"strconv"
 	"strings"
 
-	"assay/engines/internal/checkpoint"
+	"assay/internal/textfile"
 )
 
 // config is a config.json. BERT and DistilBERT spell most keys differently.
@@ -48,7 +48,7 @@ const (
 func readConfig(folder string) (config, error) {
 	var c config
 	path := filepath.Join(folder, "config.json")
-	if err := checkpoint.ReadJSON(path, &c); err != nil {
+	if err := textfile.ReadJSON(path, &c); err != nil {
 		return c, err
 	}
 	c.LabelCount = cmp.Or(len(c.Labels), c.LabelCount, 2)

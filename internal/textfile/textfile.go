@@ -54,7 +54,8 @@ func NewReader(file io.Reader) (io.Reader, error) {
 
 // The errors of Check.
 var (
-	ErrNotText = errors.New("it has a NUL byte, so it is not text, or is UTF-16 with no byte-order mark; save it as UTF-8")
+	ErrNotText = errors.New(
+		"it has a NUL byte, so it is not text, or is UTF-16 with no byte-order mark; save it as UTF-8")
 	ErrNotUTF8 = errors.New("the text is not valid UTF-8; save it as UTF-8")
 )
 
@@ -76,7 +77,8 @@ func Decode(content []byte, limit int) ([]byte, error) {
 		return text, err
 	}
 	for i, line := range bytes.Split(text, []byte("\n")) {
-		if err = Check(line); errors.Is(err, ErrNotUTF8) {
+		err = Check(line)
+		if errors.Is(err, ErrNotUTF8) {
 			return nil, fmt.Errorf("line %d is not valid UTF-8; save it as UTF-8", i+1)
 		} else if err != nil {
 			break

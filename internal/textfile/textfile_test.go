@@ -84,7 +84,8 @@ func TestSplitReadsWhatEncodingCSVWrites(t *testing.T) {
 			return line, ok
 		}
 		first, _ := next()
-		if got, err := (textfile.CSV{Delimiter: delimiter, More: next}).Split(first); err != nil || !slices.Equal(got, want) {
+		if got, err := (textfile.CSV{Delimiter: delimiter, More: next}).Split(first); err != nil ||
+			!slices.Equal(got, want) {
 			r.Fatalf("%q gives %q, %v", written.String(), got, err)
 		}
 	})

@@ -11,8 +11,8 @@ import (
 
 func separator(line string) byte { return textfile.Sniff([]string{line}, nil).Delimiter }
 
-// splitRow gives a line's cells, trimmed. No tool here writes a cell that spans lines. A line with a fault may be one of
-// a log around the table, so the caller judges it by its cells.
+// splitRow gives a line's cells, trimmed. No tool here writes a cell that spans lines. A line with a fault may be one
+// of a log around the table, so the caller judges it by its cells.
 func splitRow(line string, comma byte) []string {
 	cells, _ := textfile.CSV{Delimiter: comma}.Split(line)
 	for i := range cells {

@@ -67,7 +67,7 @@ func TestAllowedSignersAreHeldToTheirOptions(t *testing.T) {
 		}
 		return certificate
 	}
-	spell := strings.NewReplacer("ADA", string(ssh.MarshalAuthorizedKey(ada)), "CA",
+	format := strings.NewReplacer("ADA", string(ssh.MarshalAuthorizedKey(ada)), "CA",
 		string(ssh.MarshalAuthorizedKey(authority.PublicKey())))
 	for _, c := range []struct {
 		file string

@@ -1,6 +1,10 @@
 package plan
 
-import "cmp"
+import (
+	"cmp"
+	"maps"
+	"slices"
+)
 
 // The kinds of request.
 const (
@@ -63,6 +67,20 @@ type Request struct {
 	Command *Command `json:"command,omitempty"`
 	// Tool is the tool whose results a command or an import gives: one of Tools. For a command it may be unknown.
 	Tool string `json:"tool,omitempty"`
+}
+
+// Texts lists the parts of the request that may hold placeholders.
+func (r Request) Texts() []Text {
+	texts := slices.AppendSeq([]Text{r.Path, r.Body}, maps.Values(r.Headers))
+	if r.OpenAI != nil {
+		texts = append(texts, r.OpenAI.Prompt, r.OpenAI.ExtraBody)
+	}
+	if r.KServe != nil {
+		for _, input := range r.KServe.Inputs {
+			texts = append(texts, input.Data)
+		}
+	}
+	return texts
 }
 
 // Tools are those whose result files can be read.

@@ -91,7 +91,7 @@ func (c *compiler) compileSLO(m *measure, cl *cell) {
 		return
 	}
 	fields := plan.RequestFields
-	if kind := cl.Request.Kind; kind == plan.RequestHTTP || kind == plan.RequestJob || kind == plan.RequestKServe {
+	if cl.Request.Kind != "" && !cl.Request.Traits().Streams {
 		fields = fields[:timedFields]
 	}
 	in := deferredScope(cl.scope).withUnknown("request", shapeOf(fields, cty.Number))
@@ -113,7 +113,7 @@ func (c *compiler) compilePrice(m *measure, cl *cell) {
 		return
 	}
 	cl.PricePerHour = as[float64](m.settings, "price_per_hour", price, value)
-	if kind := cl.Request.Kind; cl.PricePerHour > 0 && kind != "" && kind != plan.RequestOpenAI {
+	if cl.PricePerHour > 0 && cl.Request.Kind != "" && !cl.Request.Traits().Streams {
 		m.settings.fail("price_per_hour", "gives the cost of tokens, "+
 			"and so has an effect only with an openai request. For another cost, write a metric block")
 	}

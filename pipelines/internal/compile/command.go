@@ -14,6 +14,8 @@ import (
 
 var toolText = text(plan.TargetURL, plan.OutputFile)
 
+var commandRequest = requestKind{commandSpec, compileTool}
+
 var commandSpec = requestSpec(plan.RequestCommand,
 	schema.Setting{
 		Name: "command", Type: listOf(toolText), Required: true, Doc: "the tool and its arguments; no shell reads them",
@@ -32,7 +34,8 @@ var commandSpec = requestSpec(plan.RequestCommand,
 
 var toolSelf = cty.ObjectVal(map[string]cty.Value{"output": cty.StringVal(plan.OutputFile)})
 
-func compileTool(s settings, request *plan.Request) {
+func compileTool(s settings, _ scope, _ *measure, cl *cell) {
+	request := &cl.Request
 	request.Command = &plan.Command{
 		Command: compileCommand(s, "command"), Env: compileEnv(s), VersionCommand: compileCommand(s, "version_command"),
 	}

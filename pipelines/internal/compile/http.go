@@ -15,6 +15,12 @@ import (
 	"assay/pipelines/internal/schema"
 )
 
+var httpRequest = requestKind{
+	judgedSpec(plan.RequestHTTP, callSettings(plan.InputID, schema.AnyRowColumn)), compileHTTP,
+}
+
+func compileHTTP(s settings, _ scope, _ *measure, cl *cell) { cl.Request.HTTPCall = compileCall(s) }
+
 func callSettings(late ...string) []schema.Setting {
 	return []schema.Setting{
 		{Name: "method", Type: str, Unset: "`\"GET\"`, or `\"POST\"` with a body", Doc: "the HTTP method"},

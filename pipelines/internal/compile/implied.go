@@ -95,7 +95,7 @@ func lengthsGate(cl *plan.Cell) []plan.Gate {
 
 // truncationGate lets a server pass that counts no tokens.
 func truncationGate(cl *plan.Cell) []plan.Gate {
-	if cl.Request.OpenAI == nil {
+	if !cl.Request.Traits().Prompts {
 		return nil
 	}
 	return []plan.Gate{implied("truncation", plan.OnFail, plan.OnWarn,

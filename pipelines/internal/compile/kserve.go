@@ -14,6 +14,8 @@ import (
 // maxElements bounds a tensor.
 const maxElements = 1 << 24
 
+var kserveRequest = requestKind{kserveSpec, compileKServe}
+
 var kserveSpec = judgedSpec(plan.RequestKServe, []schema.Setting{
 	{Name: "model", Type: str, Default: "encoder", Doc: "the model to ask"},
 	{Name: "version", Type: str, Unset: "the server's choice", Doc: "its version"},
@@ -54,7 +56,7 @@ func datatypes() (names []string) {
 	return names
 }
 
-func (c *compiler) compileKServe(s settings, in scope, cl *cell) {
+func compileKServe(s settings, in scope, _ *measure, cl *cell) {
 	k := &plan.KServe{
 		Model: get[string](s, "model"), Version: get[string](s, "version"), Binary: get[bool](s, "binary"),
 		Outputs: getList[string](s, "outputs"), Batch: get[int64](s, "batch"), Length: get[int64](s, "length"),
@@ -68,15 +70,15 @@ func (c *compiler) compileKServe(s settings, in scope, cl *cell) {
 	blocks := s.block.All("input")
 	complete := len(blocks) > 0
 	for _, block := range blocks {
-		input := compileTensor(c.settings(block, in), k)
+		input := compileTensor(s.c.settings(block, in), k)
 		k.Inputs, complete = append(k.Inputs, input), complete && input.Type != "" && input.Shape != nil
 	}
 	if slices.ContainsFunc(blocks, func(b *schema.Block) bool { return b.Name == "" }) {
-		c.problems.Add(s.block.At, "Missing name",
+		s.c.problems.Add(s.block.At, "Missing name",
 			`An input block needs the name of its tensor: input "input_ids" { ... }.`)
 	}
 	if !complete && cl.Load.TimesStartup() {
-		c.problems.Add(s.block.At, "Missing setting", "A cold start has no server to ask for the model's metadata. "+
+		s.c.problems.Add(s.block.At, "Missing setting", "A cold start has no server to ask for the model's metadata. "+
 			"Write an input block, with datatype and shape, for each input.")
 	}
 	cl.Request.KServe = k

@@ -63,7 +63,7 @@ var loadSpecs = func() (specs []*schema.Spec) {
 // bringsItsLoad reports whether a measure's request is another tool, or may be.
 func bringsItsLoad(around *schema.Block) bool {
 	block := around.Find("request", "")
-	return block != nil && (block.Spec == nil || block.Spec.Kind == plan.RequestCommand)
+	return block != nil && (block.Spec == nil || plan.TraitsOf(block.Spec.Kind).RunsTool)
 }
 
 var closedLoad = loadKind{
@@ -145,7 +145,7 @@ func (m *measure) kindOf(blockType string) string {
 func (m *measure) loadModel() plan.Load { return plan.Load{Kind: m.kindOf("load")} }
 
 func (c *compiler) compileLoad(m *measure, cl *cell) plan.Load {
-	external := m.kindOf("request") == plan.RequestCommand
+	external := m.requestTraits().RunsTool
 	if m.kindOf("load") == "" {
 		if external {
 			return plan.Load{Kind: plan.LoadExternal}

@@ -50,7 +50,7 @@ func (c *compiler) shareInputs() {
 		case j > i:
 			m.settings.fail("match", "names the measure %q, which runs later. Move that one above this one",
 				c.measures[j].Name)
-		case j >= 0 && c.measures[j].kindOf("request") == plan.RequestCommand:
+		case j >= 0 && c.measures[j].requestTraits().RunsTool:
 			m.settings.fail("match", "names the measure %q, whose replies go to another tool", c.measures[j].Name)
 		case j >= 0:
 			share(c.measures[j], "the match of the measure "+m.Name)

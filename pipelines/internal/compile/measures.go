@@ -65,7 +65,7 @@ var measureSpec = &schema.Spec{
 			Doc: "what the target costs to run, in dollars; it gives `usd_per_mtok`",
 		},
 	},
-	Blocks: slices.Concat(loadSpecs, requestSpecs, scrapeSpecs, []*schema.Spec{probeSpec, metricSpec}),
+	Blocks: slices.Concat(loadSpecs, requestSpecs(), scrapeSpecs, []*schema.Spec{probeSpec, metricSpec}),
 }
 
 // measure is a measure block on its way into the plan.

@@ -2,6 +2,7 @@ package compile
 
 import (
 	"cmp"
+	"maps"
 	"slices"
 
 	"assay/internal/metric"
@@ -87,11 +88,16 @@ func (c *compiler) compilePlot(s settings) plan.Plot {
 	return plot
 }
 
+// usualThroughput is the one that all the measures lead with, or else their requests a second.
 func usualThroughput(measures []*measure) string {
-	if slices.ContainsFunc(measures, func(m *measure) bool { return m.kindOf("request") != plan.RequestOpenAI }) {
-		return metric.RequestsPerS
+	throughputs := map[string]bool{}
+	for _, m := range measures {
+		throughputs[metric.Headline(m.requestTraits())[0]] = true
 	}
-	return metric.OutputTokensPerS
+	if names := slices.Collect(maps.Keys(throughputs)); len(names) == 1 {
+		return names[0]
+	}
+	return metric.RequestsPerS
 }
 
 func (c *compiler) checkKeys(s settings, plot plan.Plot, keys []string, known observations) {

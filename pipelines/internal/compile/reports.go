@@ -98,22 +98,21 @@ func (c *compiler) compileTable(s settings) plan.Table {
 
 // usualMetrics are the columns of a table that names none.
 func usualMetrics(s settings, measures []*measure) []string {
-	byRequest := map[string][]string{
-		plan.RequestHTTP:   {metric.RequestsPerS, "latency_p50_ms", "latency_p99_ms"},
-		plan.RequestJob:    {metric.RequestsPerS, "latency_p50_ms", "latency_p99_ms"},
-		plan.RequestKServe: {metric.RequestsPerS, "latency_p50_ms", "latency_p99_ms", metric.BatchMean},
-		plan.RequestOpenAI: {metric.OutputTokensPerS, "ttft_p50_ms", "ttft_p99_ms", "tpot_p50_ms"},
-	}
 	results := []string{
 		metric.ColdStartMs, metric.SearchRate, metric.SearchClients, metric.GoodputPerS, metric.OutputMatchShare,
 	}
 	var names []string
 	for _, m := range measures {
-		if m.kindOf("request") == plan.RequestCommand && s.sure("metrics", "measures") {
+		traits := m.requestTraits()
+		if traits.RunsTool && s.sure("metrics", "measures") {
 			s.c.problems.Add(s.block.At, "Missing setting",
 				"This table needs metrics, since those of the measure %q depend on its tool.", m.Name)
 		}
-		for _, name := range slices.Concat(results, byRequest[m.kindOf("request")]) {
+		usual := slices.Concat(results, metric.Headline(traits))
+		if traits.Tensors {
+			usual = append(usual, metric.BatchMean)
+		}
+		for _, name := range usual {
 			if slices.Contains(m.observed.metrics, name) && !slices.Contains(names, name) {
 				names = append(names, name)
 			}

@@ -3,7 +3,6 @@ package compile
 import (
 	"maps"
 	"slices"
-	"time"
 
 	"github.com/zclconf/go-cty/cty"
 
@@ -11,6 +10,25 @@ import (
 	"assay/internal/plan"
 	"assay/pipelines/internal/schema"
 )
+
+// requestKind is one kind of request block. Each has a file of its own.
+type requestKind struct {
+	spec *schema.Spec
+	// compile fills in the kind's own part of cl.Request. in is the scope of the blocks inside it.
+	compile func(s settings, in scope, m *measure, cl *cell)
+}
+
+var requestKinds = []requestKind{httpRequest, jobRequest, kserveRequest, openAIRequest, commandRequest}
+
+func requestSpecs() (specs []*schema.Spec) {
+	for _, kind := range requestKinds {
+		specs = append(specs, kind.spec)
+	}
+	return specs
+}
+
+// requestTraits gives those of the measure's request.
+func (m *measure) requestTraits() plan.Traits { return plan.TraitsOf(m.kindOf("request")) }
 
 func requestSpec(kind string, settings ...schema.Setting) *schema.Spec {
 	return &schema.Spec{Type: "request", Kind: kind, Single: true, Required: true, Settings: settings}
@@ -44,28 +62,6 @@ func judgedSpec(kind string, own []schema.Setting, blocks ...*schema.Spec) *sche
 	return spec
 }
 
-var requestSpecs = []*schema.Spec{
-	judgedSpec(plan.RequestHTTP, callSettings(plan.InputID, schema.AnyRowColumn)),
-	judgedSpec(plan.RequestJob, callSettings(plan.InputID, schema.AnyRowColumn), pollSpec(true)),
-	kserveSpec,
-	openAISpec,
-	commandSpec,
-}
-
-func pollSpec(required bool) *schema.Spec {
-	return &schema.Spec{Type: "poll", Single: true, Required: required, Settings: []schema.Setting{
-		{Name: "path", Type: syntax("string"), Required: true, Doc: "what to GET; here `reply` is the submission's"},
-		{
-			Name: "until", Type: syntax("condition"), Required: true,
-			Doc: "holds for the `reply` of a job that has ended, well or not",
-		},
-		{
-			Name: "interval", Type: duration(0), Default: plan.Duration(5 * time.Millisecond),
-			Doc: "the pause after a poll that finds the job unfinished",
-		},
-	}}
-}
-
 var (
 	inputValue = cty.ObjectVal(map[string]cty.Value{"id": cty.StringVal(plan.InputID)})
 	replyShape = cty.Object(map[string]cty.Type{
@@ -76,30 +72,22 @@ var (
 func (c *compiler) compileRequest(block *schema.Block, m *measure, cl *cell) {
 	in := cl.scope.with("input", inputValue)
 	cl.Request.Kind = block.Spec.Kind
-	if cl.Request.Kind == plan.RequestCommand {
+	runsTool := cl.Request.Traits().RunsTool
+	if runsTool {
 		in = cl.scope.with("self", toolSelf)
 	} else {
 		in = c.corpusScope(block, cl, c.rowScope(block, in))
 	}
 	s := c.settings(block, in)
 	cl.Request.Timeout, cl.Request.Dataset = get[plan.Duration](s, "timeout"), s.dataFile("dataset")
-	switch cl.Request.Kind {
-	case plan.RequestCommand:
-		compileTool(s, &cl.Request)
-	case plan.RequestOpenAI:
-		compileOpenAI(s, m, &cl.Request)
-	case plan.RequestKServe:
-		c.compileKServe(s, in, cl)
-		cl.Request.Extract = compileExtracts(s)
-	default:
-		cl.Request.HTTPCall, cl.Request.Extract = compileCall(s), compileExtracts(s)
-	}
-	if cl.Request.Kind != plan.RequestCommand {
+	kind := slices.IndexFunc(requestKinds, func(kind requestKind) bool { return kind.spec == block.Spec })
+	requestKinds[kind].compile(s, in, m, cl)
+	if !runsTool {
 		checkDataset(s, m, &cl.Request)
 		c.checkCorpus(s, cl)
 	}
+	cl.Request.Extract, cl.Request.OK = compileExtracts(s), c.onReply(block, "ok", cl, cty.Bool)
 	cl.extractsHidden = !s.sure("extract")
-	cl.Request.OK, cl.Request.Poll = c.onReply(block, "ok", cl, cty.Bool), c.compilePoll(block.Find("poll", ""), cl)
 }
 
 // onReply compiles an expression that reads a reply. It gives nil for one that is absent or null.
@@ -114,26 +102,6 @@ func (c *compiler) onReply(block *schema.Block, name string, cl *cell, want cty.
 		return nil
 	}
 	return &e.stored
-}
-
-func (c *compiler) compilePoll(block *schema.Block, cl *cell) *plan.Poll {
-	if block == nil {
-		return nil
-	}
-	s := c.settings(block, cl.scope)
-	required := func(name string, want cty.Type) plan.Expr {
-		if e := c.onReply(block, name, cl, want); e != nil {
-			return *e
-		}
-		if block.Attributes[name] != nil {
-			s.fail(name, "is null, but must have a value")
-		}
-		return plan.Expr{}
-	}
-	return &plan.Poll{
-		Path: required("path", cty.String), Until: required("until", cty.Bool),
-		Interval: get[plan.Duration](s, "interval"),
-	}
 }
 
 func compileExtracts(s settings) []plan.Extract {

@@ -2,7 +2,6 @@ package compile
 
 import (
 	"fmt"
-	"maps"
 	"net/url"
 	"regexp"
 	"slices"
@@ -99,7 +98,7 @@ func (c *compiler) checkTrace(cl *cell) {
 		}
 		return err
 	})
-	cl.Load.OwnPrompts = cl.Request.OpenAI != nil && dataset.HasPrompts(in.columns)
+	cl.Load.OwnPrompts = cl.Request.Traits().Prompts && dataset.HasPrompts(in.columns)
 }
 
 // checkDataset reports a data set that lacks what the request needs of it, and one that it does not use.
@@ -112,16 +111,7 @@ func checkDataset(s settings, m *measure, request *plan.Request) {
 	if !s.has("dataset") || !s.sure("path", "body", "headers", "prompt", "api", "extra_body") {
 		return
 	}
-	texts := slices.AppendSeq([]plan.Text{request.Path, request.Body}, maps.Values(request.Headers))
-	if o := request.OpenAI; o != nil {
-		texts = []plan.Text{o.Prompt}
-	}
-	if k := request.KServe; k != nil {
-		for _, input := range k.Inputs {
-			texts = append(texts, input.Data)
-		}
-	}
-	for _, text := range texts {
+	for _, text := range request.Texts() {
 		for _, late := range schema.Placeholders(text.Reveal()) {
 			if late.Column != "" {
 				want.Columns = append(want.Columns, late.Column)

@@ -72,7 +72,8 @@ func (a *arm) addInputs(measure *plan.Measure, cell *plan.Cell, target *plan.Pro
 	a.generates = a.facts.has("output_tokens") ||
 		slices.ContainsFunc(metric.Dialects, func(d metric.Dialect) bool { return d.Tool == cell.Request.Tool })
 	if openai := cell.Request.OpenAI; openai != nil {
-		a.generates, a.chat, a.mayStopEarly = true, openai.API == plan.APIChat, !openai.IgnoreEOS
+		a.generates, a.chat = cell.Request.Traits().Streams, plan.HasChatTemplate(openai.API)
+		a.mayStopEarly = a.generates && !openai.IgnoreEOS
 		// The rules hold figures to these lengths, and the mean of those drawn differs by chance.
 		for key, length := range method.Lengths(openai) {
 			if length.Min != length.Max {

@@ -24,7 +24,7 @@ func Of(p *plan.Plan, cell *plan.Cell) plan.Method {
 		}
 	}
 	addLoad(m, cell)
-	if cell.Request.Kind == plan.RequestImported {
+	if cell.Request.Traits().Imported {
 		return m
 	}
 	measure := p.Measure(cell.Measure)

@@ -236,7 +236,7 @@ func (o *observation) roll(ctx context.Context, d *deployed) error {
 // identify asks an OpenAI-style target what it is, once for each start, and has that pinned.
 // It then lists the attempt's servers.
 func (o *observation) identify(ctx context.Context, target *deployed) (err error) {
-	if o.cell.Request.OpenAI != nil && !target.identified {
+	if o.cell.Request.Traits().Prompts && !target.identified {
 		var identity agent.Identity
 		identity, err = agent.Identify.On(ctx, target.machines[0], agent.None{})
 		if identity.Said != nil {

@@ -118,10 +118,10 @@ func (o *observation) loaded(ctx context.Context) error {
 	if err := o.timeRoundTrips(ctx, target); err != nil {
 		return err
 	}
-	window, ownLoad := o.commandWindow, o.cell.Request.Kind != plan.RequestCommand
+	window, ownLoad := o.commandWindow, !o.cell.Request.Traits().RunsTool
 	if ownLoad {
 		window = o.ownWindow
-		if o.cell.Request.OpenAI != nil {
+		if o.cell.Request.Traits().Prompts {
 			window = o.streamedWindow
 		}
 		prepared, err := hosts.Ask(ctx, o.generators, agent.Prepare, agent.None{})

@@ -4,6 +4,7 @@ import (
 	"io"
 
 	"assay/internal/record"
+	"assay/stages/internal/measure/workload"
 )
 
 // httpProtocol makes a plain HTTP request and judges its reply.
@@ -50,7 +51,7 @@ func (h *httpCaller) Settle(row *record.Request) (*Continuation, error) {
 	}
 	h.judge.body.reset()
 	if row.Exchange != nil && h.unfit == nil {
-		body, _ := fill(h.spec.Body, row.InputID, h.columns) // it was filled before it was sent
+		body, _ := workload.Fill(h.spec.Body, row.InputID, h.columns) // it was filled before it was sent
 		row.Exchange.InputSHA256 = digest([]byte(body))
 	}
 	if h.output != nil && row.Outcome == record.OK {

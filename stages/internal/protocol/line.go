@@ -12,6 +12,7 @@ import (
 	"assay/internal/plan"
 	"assay/internal/record"
 	"assay/stages/internal/measure/clock"
+	"assay/stages/internal/measure/workload"
 	"assay/stages/internal/protocol/conn"
 	"assay/stages/internal/protocol/http1"
 )
@@ -57,14 +58,14 @@ func httpSpec(config Config) http1.Spec {
 }
 
 func newRoutes(config Config, spec http1.Spec) ([]route, error) {
-	varies := readsColumns(spec.Path) || readsColumns(spec.Body)
+	varies := workload.ReadsColumns(spec.Path) || workload.ReadsColumns(spec.Body)
 	for _, layer := range spec.Headers {
 		for _, value := range layer {
-			varies = varies || readsColumns(value)
+			varies = varies || workload.ReadsColumns(value)
 		}
 	}
 	checked := spec
-	if strings.HasPrefix(spec.Path, columnStart) {
+	if strings.HasPrefix(spec.Path, "${") && workload.ReadsColumns(spec.Path) {
 		checked.Path = "/" + spec.Path // each row must bring the slash
 	}
 	routes := make([]route, len(config.URLs))
@@ -89,11 +90,11 @@ func (r *route) request(id int64, columns map[string]string) (*http1.Request, er
 	}
 	spec := http1.Spec{Method: r.spec.Method}
 	var err error
-	spec.Path, err = fill(r.spec.Path, id, columns)
+	spec.Path, err = workload.Fill(r.spec.Path, id, columns)
 	if err != nil {
 		return nil, err
 	}
-	spec.Body, err = fill(r.spec.Body, id, columns)
+	spec.Body, err = workload.Fill(r.spec.Body, id, columns)
 	if err != nil {
 		return nil, err
 	}
@@ -114,7 +115,7 @@ func fillHeaders(
 	for _, layer := range layers {
 		layer = maps.Clone(layer)
 		for name, value := range layer {
-			layer[name], err = fill(value, id, columns)
+			layer[name], err = workload.Fill(value, id, columns)
 			if err != nil {
 				return nil, err
 			}

@@ -99,7 +99,7 @@ func (o *openAICaller) compose() (*http1.Request, error) {
 	ask := o.ask
 	ask.Messages, ask.OutputTokens, ask.Continues = o.input.Messages, o.input.OutputTokens, o.turn.Number() > 0
 	if o.extra != "" {
-		text, err := fill(o.extra, o.turn.ID, o.input.Columns)
+		text, err := workload.Fill(o.extra, o.turn.ID, o.input.Columns)
 		if err != nil {
 			return nil, err
 		}

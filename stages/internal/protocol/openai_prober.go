@@ -45,7 +45,7 @@ func NewProber(config Config) (*Prober, error) {
 	}
 	// A probe has no row, and must not put a measured prompt in the server's cache.
 	maps.DeleteFunc(extra, func(name string, value json.RawMessage) bool {
-		return name == "messages" || name == "prompt" || readsColumns(string(value))
+		return name == "messages" || name == "prompt" || workload.ReadsColumns(string(value))
 	})
 	caller := protocol.NewCaller(0).(*openAICaller)
 	caller.extra = ""

@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"maps"
 	"net/http"
+	"path/filepath"
 	"strings"
 
 	"github.com/tidwall/gjson"
@@ -33,7 +34,8 @@ var versionRoutes = []struct{ software, path, field string }{
 // apiRoot gives the part of an openai request's path that the other routes share.
 func apiRoot(request plan.Request) string {
 	path, _, _ := strings.Cut(request.Path.Reveal(), "?")
-	if root, standard := strings.CutSuffix(path, "/completions"); standard {
+	last := "/" + filepath.Base(plan.APIPaths[cmp.Or(request.OpenAI.API, plan.APIChat)])
+	if root, standard := strings.CutSuffix(path, last); standard {
 		return strings.TrimSuffix(root, "/chat")
 	}
 	return "/v1"

@@ -93,7 +93,7 @@ var Begin = order("begin", func(s *Agent, _ context.Context, b Briefing) (err er
 			return err
 		},
 	}
-	if a.cell.Request.Kind == plan.RequestCommand {
+	if a.cell.Request.Traits().RunsTool {
 		config.ToolCPU = pool.ToolCPU
 	}
 	if slices.ContainsFunc(a.cell.Provisions,

@@ -23,7 +23,7 @@ func (s *Agent) targetIsLlama() bool {
 // has no salts, or can have seen no prompt: synthetic ones are new, unless another target leads to the same server.
 func (s *Agent) cacheSalt() string {
 	a := s.attempt
-	if a.cell.Request.OpenAI == nil || s.targetIsLlama() {
+	if !a.cell.Request.Traits().Prompts || s.targetIsLlama() {
 		return ""
 	}
 	target := a.cell.Target

@@ -28,7 +28,7 @@ var refusersOfLongPrompts = []string{"vllm", "sglang", provision.LlamaCpp, "assa
 // Prompts of a known length need no probe, since their rows show a cut.
 func (s *Agent) findPromptLimit(ctx context.Context, target *provision.Instance) error {
 	a := s.attempt
-	if a.cell.Request.OpenAI == nil {
+	if !a.cell.Request.Traits().Streams {
 		return nil
 	}
 	known := s.habits[s.membersKey()]

@@ -62,7 +62,7 @@ var Prepare = define("prepare", func(s *Agent, ctx context.Context, _ None) (Pre
 
 func (s *Agent) chooseModel(ctx context.Context, target *provision.Instance) (err error) {
 	a := s.attempt
-	if a.cell.Request.OpenAI != nil && a.model == "" {
+	if a.cell.Request.Traits().Prompts && a.model == "" {
 		a.model, err = s.pool.Model(ctx, target, a.cell.Request)
 	}
 	if a.Workload != nil {
@@ -108,7 +108,7 @@ func (s *Agent) requestConfig(target *provision.Instance) protocol.Config {
 		Model:  a.model, Members: a.members, CacheSalt: s.cacheSalt(),
 		SaltsLaps: s.plan.Measure(a.cell.Measure).Inputs != plan.InputsSame,
 	}
-	if a.cell.Request.OpenAI != nil {
+	if a.cell.Request.Traits().Streams {
 		config.Headers = target.StreamHeaders()
 	}
 	return config

@@ -44,7 +44,7 @@ func (a *attempt) setMembers(members openai.Members) {
 // chooseMembers probes the target for the members that it takes and for how it streams, unless an earlier attempt has.
 func (s *Agent) chooseMembers(ctx context.Context, target *provision.Instance) error {
 	a := s.attempt
-	if a.cell.Request.OpenAI == nil {
+	if !a.cell.Request.Traits().Streams {
 		return nil
 	}
 	if known := s.habits[s.membersKey()]; known != nil {
@@ -86,7 +86,7 @@ func unavailable(row *record.Request) bool {
 // the window, so the request itself finds out, at the cost of a few refusals.
 func (s *Agent) coldBodies() []openai.Members {
 	a := s.attempt
-	if a.cell.Request.OpenAI == nil {
+	if !a.cell.Request.Traits().Streams {
 		return []openai.Members{nil}
 	}
 	if known := s.habits[s.membersKey()]; known != nil {

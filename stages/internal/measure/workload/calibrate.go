@@ -24,7 +24,7 @@ var errUneven = errors.New("no words or letters were found whose tokens add up")
 // estimate takes each word for one token, as it is in any full-sized vocabulary.
 func estimate(api string) *alphabet {
 	a := &alphabet{pieces: words, openers: words[:maxOpeners], separator: " ", countedBy: record.LengthsEstimated}
-	if api != plan.APICompletions {
+	if plan.HasChatTemplate(api) {
 		a.overhead = usualTemplate
 	}
 	return a
@@ -55,7 +55,7 @@ func (l *Library) calibrate(openai *plan.OpenAI, target *routes) (*alphabet, err
 		countedBy, plain = record.LengthsByTokenizer, func(text string) (int, error) {
 			return len(file.Frame(file.Encode(text))), nil
 		}
-		if whole == nil && openai.API == plan.APICompletions {
+		if whole == nil && !plan.HasChatTemplate(openai.API) {
 			whole = plain
 		}
 	}

@@ -53,7 +53,7 @@ type Input struct {
 
 // Text describes a text of a corpus.
 type Text struct {
-	Tokens int64 // without the nonce; or record.Unknown
+	Tokens    int64 // without the nonce; or record.Unknown
 	Synthetic bool  // each word is taken for a token
 }
 

@@ -98,7 +98,7 @@ func (r *routes) find() (plain, whole counter) {
 		if !works(plain) {
 			continue
 		}
-		if r.cell.Request.OpenAI.API == plan.APICompletions {
+		if !plan.HasChatTemplate(r.cell.Request.OpenAI.API) {
 			return plain, plain
 		}
 		whole = r.counter(route.path, "tokens.#", asChat)

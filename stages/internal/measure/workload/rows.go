@@ -1,9 +1,6 @@
 package workload
 
 import (
-	"encoding/json"
-	"maps"
-	"net/url"
 	"regexp"
 	"slices"
 	"strings"
@@ -19,52 +16,13 @@ var placeholder = regexp.MustCompile(`\$\{row\.(json\.|url\.)?([^}]+)\}`)
 
 // columnsOf lists the columns that a cell's request names.
 func columnsOf(cell *plan.Cell) (names []string) {
-	texts := append(slices.Collect(maps.Values(cell.Request.Headers)), cell.Request.Path, cell.Request.Body)
-	if openai := cell.Request.OpenAI; openai != nil {
-		texts = append(texts, openai.Prompt, openai.ExtraBody)
-	}
-	if request := cell.Request.KServe; request != nil {
-		for _, input := range request.Inputs {
-			texts = append(texts, input.Data)
-		}
-	}
-	for _, text := range texts {
+	for _, text := range cell.Request.Texts() {
 		for _, match := range placeholder.FindAllStringSubmatch(text.Reveal(), -1) {
 			names = append(names, match[2])
 		}
 	}
 	slices.Sort(names)
 	return slices.Compact(names)
-}
-
-// template is a prompt, with the places of its placeholders.
-type template struct {
-	text   string
-	places [][]int
-}
-
-func newTemplate(text string) template {
-	return template{text, placeholder.FindAllStringSubmatchIndex(text, -1)}
-}
-
-func (t template) fill(columns map[string]string) string {
-	var filled strings.Builder
-	done := 0
-	for _, at := range t.places {
-		value := columns[t.text[at[4]:at[5]]]
-		switch t.text[max(at[2], 0):max(at[3], 0)] {
-		case "json.":
-			quoted, _ := json.Marshal(value) // a string always encodes
-			value = string(quoted[1 : len(quoted)-1])
-		case "url.":
-			value = url.QueryEscape(value)
-		}
-		filled.WriteString(t.text[done:at[0]])
-		filled.WriteString(value)
-		done = at[1]
-	}
-	filled.WriteString(t.text[done:])
-	return filled.String()
 }
 
 // rows goes round a pool of a data set's rows.
@@ -74,7 +32,6 @@ type rows struct {
 	start   int64
 	columns []string
 	openai  *plan.OpenAI // nil unless the rows give prompts
-	prompt  template
 	seed    seed
 
 	allowance int64 // if set, taking more than this many is an overrun
@@ -88,7 +45,7 @@ func (w *Workload) fromRows(
 	source := func(pool []int32, start int64, s seed) *rows {
 		r := &rows{set: d.set, pool: pool, start: start, columns: columnsOf(w.cell), seed: s}
 		if openai := w.cell.Request.OpenAI; openai != nil && !isSynthetic(w.cell) {
-			r.openai, r.prompt = openai, newTemplate(openai.Prompt.Reveal())
+			r.openai = openai
 		}
 		return r
 	}
@@ -134,10 +91,11 @@ func (r *rows) Input(n int64) Input {
 		input.Lap = uint64(r.seed.with(uint64(lap)))
 	}
 	if item.Turns == nil {
-		if len(r.prompt.places) == 0 { // all rows give one prompt
+		prompt := r.openai.Prompt.Reveal()
+		if !ReadsColumns(prompt) { // all rows give one prompt
 			input.Lap = uint64(r.seed.with(uint64(n)))
 		}
-		input.Messages = userSays(r.prompt.fill(input.Columns))
+		input.Messages = userSays(fillRow(prompt, input.Columns))
 		return input
 	}
 	var next *Input

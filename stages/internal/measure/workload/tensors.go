@@ -30,7 +30,7 @@ type recipe struct {
 
 	// Its elements are random, or filled in from a row, or else these.
 	random   *plan.Range
-	template *template
+	template string
 	list     bool
 	data     []byte
 	count    int
@@ -100,13 +100,13 @@ func completeInputs(ctx context.Context, request *plan.KServe, server Server) ([
 
 func newRecipe(input plan.Tensor) (r recipe, err error) {
 	r = recipe{name: input.Name, kind: kserve.Type(input.Type), shape: input.Shape, list: input.List}
-	switch text := newTemplate(input.Data.Reveal()); {
+	switch text := input.Data.Reveal(); {
 	case !slices.Contains(kserve.Types, r.kind):
 		err = fmt.Errorf("unknown datatype %.40q", r.kind)
-	case len(text.places) > 0:
-		r.template = &text
+	case ReadsColumns(text):
+		r.template = text
 	case !input.Data.IsZero():
-		r.data, r.count, err = kserve.ParseValues(r.kind, text.text, r.list)
+		r.data, r.count, err = kserve.ParseValues(r.kind, text, r.list)
 	case input.Random != nil:
 		r.random, err = input.Random, kserve.CheckRange(r.kind, input.Random.Min, input.Random.Max)
 	default:
@@ -149,13 +149,13 @@ func (t *tensors) make(s seed, columns map[string]string) ([]kserve.Tensor, erro
 		for i := range recipes {
 			r := &recipes[i]
 			var err error
-			if decides && r.template != nil {
-				r.data, r.count, err = kserve.ParseValues(r.kind, r.template.fill(columns), r.list)
+			if decides && r.template != "" {
+				r.data, r.count, err = kserve.ParseValues(r.kind, fillRow(r.template, columns), r.list)
 				if err != nil {
 					return nil, fmt.Errorf("input %q: %w", r.name, err)
 				}
 			}
-			if decides != (r.count > 1 || r.template != nil) {
+			if decides != (r.count > 1 || r.template != "") {
 				continue
 			}
 			open := length

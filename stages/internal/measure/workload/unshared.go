@@ -101,7 +101,7 @@ func (w *Workload) blockSharing() *sharing {
 
 func (w *Workload) rowSharing() *sharing {
 	set, openai := w.partition.set, w.cell.Request.OpenAI
-	all := &rows{set: set, columns: columnsOf(w.cell), openai: openai, prompt: newTemplate(openai.Prompt.Reveal())}
+	all := &rows{set: set, columns: columnsOf(w.cell), openai: openai}
 	for i := range set.Used {
 		all.pool = append(all.pool, int32(i))
 	}

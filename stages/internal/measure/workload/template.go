@@ -1,4 +1,4 @@
-package protocol
+package workload
 
 import (
 	"encoding/json"
@@ -30,10 +30,11 @@ func insideJSON(value string) string {
 	return string(quoted[1 : len(quoted)-1])
 }
 
-func readsColumns(text string) bool { return strings.Contains(text, columnStart) }
+// ReadsColumns reports whether a text has a placeholder for a column.
+func ReadsColumns(text string) bool { return strings.Contains(text, columnStart) }
 
-// fill replaces a text's placeholders for the input's id and columns. What a column holds is never taken for one.
-func fill(text string, id int64, columns map[string]string) (string, error) {
+// Fill replaces a text's placeholders for the input's id and columns. What a column holds is never taken for one.
+func Fill(text string, id int64, columns map[string]string) (string, error) {
 	var filled strings.Builder
 	for {
 		before, after, found := strings.Cut(text, "${")
@@ -61,6 +62,12 @@ func fill(text string, id int64, columns map[string]string) (string, error) {
 			text = after
 		}
 	}
+}
+
+// fillRow fills a text of the cell's own from one of its rows, which has every column that the cell names.
+func fillRow(text string, columns map[string]string) string {
+	filled, _ := Fill(text, 0, columns)
+	return filled
 }
 
 // column reads the placeholder that a text starts with.

@@ -21,11 +21,15 @@ type campaign struct {
 // newCampaign takes each cell's requests_per_s by round.
 func newCampaign(repeats int, cells ...[]float64) *campaign {
 	c := &campaign{
-		plan: plan.Plan{Measures: []plan.Measure{{Name: "m", Repeats: repeats, Order: plan.OrderInterleaved}}},
+		plan: plan.Plan{
+			Measures:   []plan.Measure{{Name: "m", Repeats: repeats, Order: plan.OrderInterleaved}},
+			Provisions: []plan.Provision{{Name: "t"}},
+		},
 	}
 	for id, rates := range cells {
-		c.plan.Cells = append(c.plan.Cells,
-			plan.Cell{ID: id, Measure: "m", Target: "t", Params: map[string]any{"n": float64(id)}})
+		c.plan.Cells = append(c.plan.Cells, plan.Cell{
+			ID: id, Measure: "m", Target: "t", Provisions: []int{0}, Params: map[string]any{"n": float64(id)},
+		})
 		for round, rate := range rates {
 			c.attempts = append(c.attempts, record.Attempt{
 				Cell: id, Repeat: round + 1, Valid: true, Final: true,

@@ -24,8 +24,9 @@ func (r resumedRun) simulate(random *rand.Rand) (*record.Lock, []record.Attempt)
 	judged := []string{"requests_per_s", "latency_p50_ms", "latency_p99_ms", "goodput_per_s"}
 	p := &plan.Plan{Measures: []plan.Measure{{Name: "m", Repeats: r.before + r.after}}}
 	var attempts []record.Attempt
+	p.Provisions = []plan.Provision{{}}
 	for id := range r.cells {
-		p.Cells = append(p.Cells, plan.Cell{ID: id, Measure: "m"})
+		p.Cells = append(p.Cells, plan.Cell{ID: id, Measure: "m", Provisions: []int{0}})
 		for round := range r.before + r.after {
 			clock, slower := "first", 1.0
 			if round >= r.before {

@@ -10,6 +10,7 @@ import (
 	"strconv"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/google/go-cmp/cmp"
 	"pgregory.net/rapid"
@@ -34,6 +35,17 @@ func TestTheLanguageAndTheManualListTheRules(t *testing.T) {
 	names := format.Map(rules, func(r rule) string { return r.name })
 	if diff := cmp.Diff(names, plan.AuditRules) + cmp.Diff(names, documented); diff != "" {
 		t.Error(diff)
+	}
+}
+
+func TestARateForATimeGivesAnExpectedCount(t *testing.T) {
+	load := plan.Load{Kind: plan.LoadOpen, Rate: 2, Duration: plan.Duration(30 * time.Second)}
+	p := &plan.Plan{
+		Measures: []plan.Measure{{}}, Provisions: []plan.Provision{{}},
+		Cells: []plan.Cell{{Load: load, Provisions: []int{0}}},
+	}
+	if got := cellModel(p, nil).arms[0].facts.number("requests"); got != 60 {
+		t.Errorf("%v requests are expected", got)
 	}
 }
 

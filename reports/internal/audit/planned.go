@@ -24,6 +24,10 @@ func (c *cells) plannedArm(cell *plan.Cell) *arm {
 		facts: facts(method.Of(c.plan, cell)),
 	}
 	maps.Copy(a.keys, cell.Params)
+	// The rules on sample sizes can use an expected count, which a comparison could not hold to a stated one.
+	if expected := cell.Load.Rate * cell.Load.Duration.Std().Seconds(); expected > 0 && cell.Load.Requests == 0 {
+		a.facts["requests"] = expected
+	}
 	all := c.metricsOf(cell)
 	c.show(a, cell, all)
 	a.addServer(target)

@@ -57,7 +57,7 @@ func (c *cell) stated() plan.Method {
 	m := method.Of(c.plan, c.Cell)
 	switch load := c.Load; {
 	case load.External():
-	case load.Duration > 0 && load.Rate == 0:
+	case load.Duration > 0:
 		m["requests"] = "as many as fit in " + format.Duration(load.Duration.Std())
 	case load.Requests > 0:
 		m["duration"] = "as long as " + format.Count(load.Requests, "request") + " take"

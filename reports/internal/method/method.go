@@ -4,7 +4,6 @@ package method
 import (
 	"cmp"
 	"maps"
-	"math"
 	"slices"
 	"strconv"
 
@@ -92,7 +91,7 @@ func addLoad(m plan.Method, cell *plan.Cell) {
 	load := cell.Load
 	count(m, "clients", float64(cmp.Or(load.Clients, load.MaxInFlight)))
 	count(m, "rate", load.Rate)
-	count(m, "requests", cmp.Or(float64(load.Requests), math.Round(load.Rate*load.Duration.Std().Seconds())))
+	count(m, "requests", float64(load.Requests))
 	if load.Duration > 0 {
 		m["duration"] = load.Duration.String()
 	}

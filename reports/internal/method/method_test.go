@@ -29,9 +29,9 @@ func TestACellsMethodIsWhatItDoesAndThenWhatIsStated(t *testing.T) {
 			want: plan.Method{"tool": "assay", "load": "closed", "clients": 8.0, "requests": 100.0, "n": 3.0,
 				"warmup": "none", "timed_at": "client", "duration": nil},
 		},
-		"a rate for a time is a count, and the cap stands for clients": {
+		"a rate for a time states no count, and the cap stands for clients": {
 			cell: plan.Cell{Load: open},
-			want: plan.Method{"requests": 3.0, "clients": 64.0, "duration": "30s"},
+			want: plan.Method{"requests": nil, "clients": 64.0, "duration": "30s"},
 		},
 		"facts overrule what is assumed, and not what is done": {
 			cell: plan.Cell{Load: closed},

@@ -3,7 +3,6 @@ package plan
 import (
 	"errors"
 	"fmt"
-	"maps"
 	"slices"
 	"time"
 )
@@ -37,22 +36,35 @@ const (
 	searches
 )
 
-// loadTraits has every kind of load. A search also has the traits of its probes, and an unknown kind has none.
-var loadTraits = map[string]loadTrait{
-	LoadClosed:    fixedClients | backToBack,
-	LoadOpen:      paced,
-	LoadBatch:     fixedClients,
-	LoadTrace:     paced | replaysTrace,
-	LoadSearch:    searches,
-	LoadColdStart: timesStartup,
-	LoadExternal:  external,
+type loadKind struct {
+	name   string
+	traits loadTrait
+}
+
+// loadKinds has every kind of load. A search also has the traits of its probes, and an unknown kind has none.
+var loadKinds = []loadKind{
+	{LoadClosed, fixedClients | backToBack},
+	{LoadOpen, paced},
+	{LoadBatch, fixedClients},
+	{LoadTrace, paced | replaysTrace},
+	{LoadSearch, searches},
+	{LoadColdStart, timesStartup},
+	{LoadExternal, external},
 }
 
 // LoadKinds lists every kind of load.
-func LoadKinds() []string { return slices.Sorted(maps.Keys(loadTraits)) }
+func LoadKinds() (names []string) {
+	for _, kind := range loadKinds {
+		names = append(names, kind.name)
+	}
+	return names
+}
 
 func (l Load) has(trait loadTrait) bool {
-	return (loadTraits[l.Kind]|loadTraits[l.Heaviest().Kind])&trait != 0
+	probe := l.Heaviest().Kind
+	return slices.ContainsFunc(loadKinds, func(kind loadKind) bool {
+		return kind.traits&trait != 0 && (kind.name == l.Kind || kind.name == probe)
+	})
 }
 
 // Paced reports whether requests fall due whatever has become of earlier ones.

@@ -1,5 +1,7 @@
 package plan
 
+import "slices"
+
 // Published is someone's printed table, with the method that they state.
 type Published struct {
 	Name    string `json:"name"`
@@ -64,7 +66,7 @@ type MethodKey struct {
 	Doc     string
 }
 
-var loadNames = []string{LoadClosed, LoadOpen, LoadBatch, LoadTrace, LoadSearch, LoadColdStart}
+var loadNames = slices.DeleteFunc(LoadKinds(), func(kind string) bool { return Load{Kind: kind}.External() })
 
 // MethodKeys is the closed list of them. A provision's facts use the same names.
 var MethodKeys = []MethodKey{

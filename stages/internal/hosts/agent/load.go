@@ -120,7 +120,7 @@ func (s *Agent) newGenerator(target *provision.Instance, sink func([]record.Requ
 	if a.Probe != nil {
 		cell.Load = cell.Load.At(a.Probe.Value)
 	} else if cell.Load.TimesStartup() {
-		cell.Load = plan.Load{Kind: plan.LoadClosed, Clients: 1}
+		cell.Load = load.OneClient
 	}
 	config := load.Config{Config: s.requestConfig(target)}
 	if len(config.Headers) > len(target.Headers) {

@@ -3,22 +3,17 @@ package load
 import (
 	"sync"
 
-	"assay/internal/fault"
 	"assay/internal/plan"
 	"assay/stages/internal/protocol"
 )
 
 // batched releases a request for each client at one moment, and again when all of them have ended.
-type batched struct{ clients int }
+type batched struct{ fixedClients }
 
-func newBatched(load plan.Load) (model, error) {
-	if load.Clients < 1 {
-		return nil, fault.BadInputf("a batch load needs at least one client, not %d", load.Clients)
-	}
-	return batched{load.Clients}, nil
+func newBatched(load plan.Load, _ int) (model, error) {
+	b := batched{fixedClients(load.Clients)}
+	return b, b.check()
 }
-
-func (b batched) slots() (all, ahead int) { return b.clients, b.clients }
 
 func (b batched) drive(r *run) {
 	next := make([]*protocol.Continuation, len(r.slots))

@@ -5,25 +5,23 @@ import (
 	"sync"
 	"sync/atomic"
 
-	"assay/internal/fault"
 	"assay/internal/plan"
 	"assay/stages/internal/protocol"
 )
 
 // closed is a fixed number of clients, each sending as soon as its last request has ended,
 // or after the wait that a refusal asks for.
-type closed struct{ clients int }
+type closed struct{ fixedClients }
 
-func newClosed(load plan.Load) (model, error) {
-	if load.Clients < 1 {
-		return nil, fault.BadInputf("a closed load needs at least one client, not %d", load.Clients)
-	}
-	return closed{load.Clients}, nil
+// OneClient is the load of a request that is made on its own, as a probe's or a cold start's is.
+var OneClient = plan.Load{Kind: plan.LoadClosed, Clients: 1}
+
+func newClosed(load plan.Load, _ int) (model, error) {
+	c := closed{fixedClients(load.Clients)}
+	return c, c.check()
 }
 
-func (c closed) slots() (all, ahead int) { return c.clients, c.clients }
-
-func (c closed) drive(r *run) {
+func (closed) drive(r *run) {
 	var (
 		taken   atomic.Int64
 		clients sync.WaitGroup

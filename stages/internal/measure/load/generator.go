@@ -13,7 +13,6 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"assay/internal/fault"
-	"assay/internal/plan"
 	"assay/internal/record"
 	"assay/stages/internal/measure/clock"
 	"assay/stages/internal/measure/pace"
@@ -36,14 +35,6 @@ type Config struct {
 	Tolerance Tolerance
 	// Tell takes word of a target that holds the load up. It may be nil.
 	Tell func(format string, args ...any)
-}
-
-// model is a kind of load.
-type model interface {
-	// slots gives how many requests may be in flight, and how many slots Connect prepares, over all shares.
-	slots() (all, ahead int)
-	// drive begins the phase's window, and returns when every request that was due has its row.
-	drive(r *run)
 }
 
 // slot carries one request at a time.
@@ -115,18 +106,6 @@ func New(config Config) (*Generator, error) {
 	return g, nil
 }
 
-func newModel(load plan.Load, replicas int) (model, error) {
-	switch load.Kind {
-	case plan.LoadClosed:
-		return newClosed(load)
-	case plan.LoadBatch:
-		return newBatched(load)
-	case plan.LoadOpen, plan.LoadTrace:
-		return newOpen(load, replicas)
-	}
-	return nil, fault.BadInputf("unknown kind of load %q", load.Kind)
-}
-
 // Connect opens, outside any window, every connection of a closed or batch load and a few for an open one.
 // Called again, it replaces those that the server has closed. Its only error is the context's: a
 // request that has no connection dials for itself, and its row tells how that went.
@@ -163,20 +142,13 @@ type Phase struct {
 }
 
 // checked gives the phase with exactly one of Requests and Duration set.
-func (p Phase) checked(cell *plan.Cell) (Phase, error) {
-	if p.Inputs == nil && cell.Load.Kind != plan.LoadTrace && cell.HasInputs() {
+func (g *Generator) checked(p Phase) (Phase, error) {
+	if p.Inputs == nil && g.config.Cell.HasInputs() {
 		return p, errors.New("the phase has no inputs for its requests")
 	}
-	if cell.Load.Kind == plan.LoadTrace {
-		trace, ok := p.Inputs.(workload.Trace)
-		if !ok || trace.Len() == 0 {
-			return p, errors.New("the phase has no trace to play")
-		}
-		// A window that outlasted the trace would count idle time against the server.
-		outlasts := int64(p.Duration) > trace.Offset(trace.Len()-1)
-		if p.Requests > trace.Len() || (p.Requests == 0 && (p.Duration == 0 || outlasts)) {
-			p.Requests, p.Duration = trace.Len(), 0
-		}
+	p, err := g.model.fit(p)
+	if err != nil {
+		return p, err
 	}
 	if min(p.Requests, int64(p.Duration)) != 0 || max(p.Requests, int64(p.Duration)) == 0 {
 		return p, fault.BadInputf("a load needs either a number of requests or a duration, above zero")
@@ -188,7 +160,7 @@ func (p Phase) checked(cell *plan.Cell) (Phase, error) {
 // open for the next phase. If the context ends, requests under way are recorded as cancelled and
 // its error is returned. With any error, the window covers only the time that was run.
 func (g *Generator) Run(ctx context.Context, phase Phase) (record.Window, error) {
-	phase, err := phase.checked(g.config.Cell)
+	phase, err := g.checked(phase)
 	if err != nil {
 		return record.Window{}, err
 	}

@@ -6,57 +6,43 @@ import (
 	"assay/internal/fault"
 	"assay/internal/plan"
 	"assay/stages/internal/measure/pace"
-	"assay/stages/internal/measure/workload"
 )
 
 // maxForgone bounds the rows written for waiting requests after a stop, so that a rate far beyond
 // the machine cannot hold up an interrupt.
 const maxForgone = 1 << 20
 
-// open sends requests when a schedule or a trace says, whatever has become of earlier ones.
+// paced is the part that open-loop models share. It sends requests when a schedule says, whatever has become of
+// earlier ones, so a model has only to make the schedule.
 //
 // Requests wait in the order they were due, so the queue is just the part of the schedule between
 // the request in hand and the present. It takes no memory.
-type open struct {
+type paced struct {
 	load     plan.Load
 	replicas int
 }
 
-func newOpen(load plan.Load, replicas int) (model, error) {
-	if load.MaxInFlight < 1 {
-		return nil, fault.BadInputf("an open load's max_in_flight must be at least 1, not %d", load.MaxInFlight)
+func (p paced) check() error {
+	if p.load.MaxInFlight < 1 {
+		return fault.BadInputf("an open load's max_in_flight must be at least 1, not %d", p.load.MaxInFlight)
 	}
-	if load.Kind == plan.LoadTrace {
-		return open{load, replicas}, nil
-	}
-	_, err := pace.Arrivals(load, 0)
-	return open{load, replicas}, err
+	return nil
 }
 
 // slots prepares enough connections for replies that take 10 ms, within reason.
-func (o open) slots() (all, ahead int) {
-	likely := int(min(math.Ceil(o.load.Rate/100), 64))
-	return o.load.MaxInFlight, min(max(likely, 4*o.replicas), o.load.MaxInFlight)
+func (p paced) slots() (all, ahead int) {
+	likely := int(min(math.Ceil(p.load.Rate/100), 64))
+	return p.load.MaxInFlight, min(max(likely, 4*p.replicas), p.load.MaxInFlight)
 }
 
-func (o open) schedule(phase Phase) (pace.Schedule, error) {
-	if o.load.Kind != plan.LoadTrace {
-		return pace.Arrivals(o.load, phase.Seed)
-	}
-	trace := phase.Inputs.(workload.Trace)
-	return pace.Replay(trace.Len(), trace.Offset), nil
-}
+func (paced) fit(phase Phase) (Phase, error) { return phase, nil }
 
-func (o open) drive(r *run) {
-	schedule, err := o.schedule(r.phase)
-	if err != nil {
-		r.stop(err)
-		return
-	}
+// follow drives a phase by the schedule of all generators together.
+func (p paced) follow(r *run, schedule pace.Schedule) {
 	schedule = schedule.Every(r.dealer.Count, r.dealer.Index)
 	timer := r.newTimer(r.ctx, r.clock)
 	defer timer.Close()
-	pool := newPool(r, o.replicas)
+	pool := newPool(r, p.replicas)
 	defer pool.drain()
 
 	r.begin()
@@ -65,7 +51,7 @@ func (o open) drive(r *run) {
 	inPhase := func() bool { return sequence < r.count && due < r.end }
 
 	for ; inPhase() && timer.SleepUntil(due); advance() {
-		if why := r.unsendable(o.load.Rate, r.clock.Now()); why != "" {
+		if why := r.unsendable(p.load.Rate, r.clock.Now()); why != "" {
 			r.watch.mutex.Lock()
 			r.giveUp(why)
 			r.watch.mutex.Unlock()

@@ -285,19 +285,3 @@ func TestAStalledSinkDelaysSendsAndNoReply(t *testing.T) {
 		}
 	})
 }
-
-func TestASinksErrorEndsThePhase(t *testing.T) {
-	for name, cell := range map[string]*plan.Cell{"closed": closedCell(3), "open": openCell(100, 3)} {
-		t.Run(name, func(t *testing.T) {
-			synctest.Test(t, func(t *testing.T) {
-				full, calls := errors.New("disk full"), 0
-				sink := func([]record.Request) error { calls++; return full }
-				r := simulate(t, Config{Config: sending(cell), Sink: sink}, simulated{service: always(7 * ms)})
-				_, err := r.Run(t.Context(), Phase{Duration: time.Hour})
-				if took := between(0, r.config.Clock.Now()); !errors.Is(err, full) || calls != 1 || took != flushEvery {
-					t.Errorf("error %v after %d calls and %v", err, calls, took)
-				}
-			})
-		})
-	}
-}

@@ -1,0 +1,22 @@
+package load
+
+import (
+	"cmp"
+
+	"assay/internal/plan"
+	"assay/stages/internal/measure/pace"
+)
+
+// open sends requests at a set rate, with constant or random gaps.
+type open struct{ paced }
+
+func newOpen(load plan.Load, replicas int) (model, error) {
+	o := open{paced{load, replicas}}
+	_, err := pace.Arrivals(load, 0)
+	return o, cmp.Or(o.check(), err)
+}
+
+func (o open) drive(r *run) {
+	schedule, _ := pace.Arrivals(o.load, r.phase.Seed) // newOpen has checked the load
+	o.follow(r, schedule)
+}

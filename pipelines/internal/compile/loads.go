@@ -110,22 +110,6 @@ var batchLoad = loadKind{
 	},
 }
 
-var traceLoad = loadKind{
-	name: plan.LoadTrace,
-	settings: slices.Concat([]schema.Setting{
-		{Name: "file", Type: str, Required: true, Doc: "arrival times, with the lengths of prompts and replies"},
-		{Name: "speed", Type: number(1e-6, 1e9), Default: 1.0, Doc: "2 plays it in half the time"},
-		{
-			Name: "time_unit", Type: choice("s", "ms", "us", "ns"),
-			Doc: "the unit of the file's times, where the file does not show it",
-		},
-	}, inFlightSettings, lengthSettings, generatorSettings),
-	compile: func(s settings, load *plan.Load) {
-		s.oneOf("duration", "requests", false)
-		load.File, load.Speed, load.TimeUnit = s.dataFile("file"), get[float64](s, "speed"), get[string](s, "time_unit")
-	},
-}
-
 var generatorSettings = []schema.Setting{
 	{
 		Name: "host", Type: oneOrMore(reference("host")), Unset: "this machine",

@@ -84,23 +84,6 @@ func (s settings) checkData(name string, in *input, use string, read func(path s
 // checkedWhole reports whether a data file is small enough to read twice. The run finds the mistakes of a larger one.
 func (in *input) checkedWhole() bool { return in != nil && in.Bytes <= MaxInputBytes }
 
-// checkTrace comes after the request, which decides what is wanted of a trace's rows.
-func (c *compiler) checkTrace(cl *cell) {
-	in := c.inputs[cl.Load.File]
-	if cl.trace == nil || in == nil || !cl.trace.sure("time_unit") {
-		return
-	}
-	unit, want := plan.TimeUnits[cl.Load.TimeUnit], dataset.Want{}.For(cl.Request.OpenAI)
-	cl.trace.checkData("file", in, fmt.Sprint("trace", unit, want), func(path string) (err error) {
-		in.columns, err = dataset.Columns(path)
-		if err == nil && in.checkedWhole() {
-			_, err = dataset.Trace(path, unit, want)
-		}
-		return err
-	})
-	cl.Load.OwnPrompts = cl.Request.Traits().Prompts && dataset.HasPrompts(in.columns)
-}
-
 // checkDataset reports a data set that lacks what the request needs of it, and one that it does not use.
 func checkDataset(s settings, m *measure, request *plan.Request) {
 	want := dataset.Want{Expected: m.Match != nil && m.Match.Expected}

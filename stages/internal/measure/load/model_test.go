@@ -103,7 +103,9 @@ func TestAModelFillsItsSlotsAndNoMore(t *testing.T) {
 func TestAModelDoesWhatItsTraitsSay(t *testing.T) {
 	forEachModel(t, func(t *testing.T, config Config) {
 		lastDue := func(first, others time.Duration) time.Duration {
-			service := func(id int64) time.Duration { return map[bool]time.Duration{true: first, false: others}[id == 0] }
+			service := func(id int64) time.Duration {
+				return map[bool]time.Duration{true: first, false: others}[id == 0]
+			}
 			r := simulate(t, config, simulated{service: service})
 			r.run(Phase{Requests: 12, Inputs: steady{}})
 			return dues(r)[11]

@@ -79,8 +79,8 @@ func checkMeasures(p *plan.Plan) error {
 				func(m plan.UserMetric) bool { return strings.Contains(m.Name, ".") }) {
 			return fmt.Errorf("measure %d does not fit the plan", i)
 		}
-		if measure.Repeats < 0 || measure.Repeats > maxTrials {
-			return fmt.Errorf("measure %d has %d repeats", i, measure.Repeats)
+		if most := measure.StoppingRule().MostTrials(); most < 0 || most > maxTrials {
+			return fmt.Errorf("measure %d has %d repeats", i, most)
 		}
 	}
 	return nil
@@ -99,7 +99,7 @@ func checkCells(p *plan.Plan) error {
 			cell.Load.Searches() != (cell.Load.Search != nil) {
 			return fmt.Errorf("cell %d does not fit the plan", i)
 		}
-		trials += measure.Repeats
+		trials += measure.StoppingRule().MostTrials()
 		if trials > maxTrials {
 			return errors.New("its plan has more trials than a pipeline's can")
 		}

@@ -13,8 +13,9 @@ type CellRun struct {
 	MeasureSpec *plan.Measure
 	TargetSpec  *plan.Provision
 
-	Attempts []*Attempt  // in the order run
-	Trials   []*Attempt  // the valid attempts, by round
+	Attempts []*Attempt // in the order run
+	Trials   []*Attempt // the valid attempts, by round
+	Tally    plan.Tally
 	Result   *CellResult // nil until the run has Results
 }
 
@@ -29,6 +30,7 @@ func ByCell(p *plan.Plan, attempts []Attempt) []*CellRun {
 		attempt := &attempts[i]
 		cell := cells[attempt.Cell]
 		cell.Attempts = append(cell.Attempts, attempt)
+		attempt.CountIn(&cell.Tally)
 		if attempt.Valid {
 			cell.Trials = append(cell.Trials, attempt)
 		}
@@ -47,6 +49,16 @@ func (r *Results) ByCell(p *plan.Plan) []*CellRun {
 	}
 	return cells
 }
+
+// CountIn adds the attempt to its cell's tally, for the runner and for every reader of the run alike.
+func (a *Attempt) CountIn(tally *plan.Tally) {
+	if a.Final {
+		tally.Settled++
+	}
+}
+
+// TrialsDue gives how many trials the cell is to have, by its stopping rule and its attempts so far.
+func (c *CellRun) TrialsDue() int { return c.MeasureSpec.TrialsDue(c.Tally) }
 
 // Abandoned says why the cell was given up, if its last attempt ended so.
 func (c *CellRun) Abandoned() string {

@@ -46,13 +46,7 @@ func (e *Evidence) Resumable() bool {
 }
 
 func (e *Evidence) lacking(cell int) int {
-	left := e.cells[cell].MeasureSpec.Repeats
-	for _, attempt := range e.cells[cell].Attempts {
-		if attempt.Final {
-			left--
-		}
-	}
-	return left
+	return e.cells[cell].TrialsDue() - e.cells[cell].Tally.Settled
 }
 
 func (e *Evidence) cellResult(cell *record.CellRun) record.CellResult {

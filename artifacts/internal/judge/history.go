@@ -62,7 +62,7 @@ func (h *History) Check(attempt *record.Attempt, faulted bool) (complaints []str
 		}
 	}
 	cell, trial, rejectors := &h.plan.Cells[attempt.Cell], h.trialOf(attempt), h.rejectors(attempt)
-	repeats := h.plan.Measure(cell.Measure).Repeats
+	repeats := h.plan.Measure(cell.Measure).StoppingRule().MostTrials()
 	complain(attempt.Repeat < 1 || attempt.Repeat > repeats, "it is of round %d, and the plan has %s", attempt.Repeat,
 		count(repeats, "round"))
 	complain(attempt.Try != trial.attempts+1, "it is try %d of its trial, which has %s before it", attempt.Try,

@@ -20,7 +20,7 @@ func (e *Evidence) Results(stoppedBy string) *record.Results {
 		result := e.cellResult(cell)
 		results.Cells = append(results.Cells, result)
 
-		repeats, left := cell.MeasureSpec.Repeats, e.unsettled(i)
+		repeats, left := cell.TrialsDue(), e.unsettled(i)
 		planned, unsettled = planned+repeats, unsettled+left
 		if lost := repeats - left - result.Trials; lost > 0 {
 			results.Status = record.StatusFailed

@@ -60,11 +60,11 @@ func Replace(p *plan.Plan, earlier, anew []plan.Replacement) error {
 			return fault.BadInputf("--replace: %q is no program, path or address that the run uses", r.Old)
 		}
 	}
+	if len(p.Replaced) == 0 {
+		return nil
+	}
 	for _, provision := range p.Provisions {
-		if provision.Endpoint == nil || len(p.Replaced) == 0 {
-			continue
-		}
-		for _, address := range provision.Endpoint.URLs {
+		for _, address := range provision.Access().URLs {
 			parsed, err := url.Parse(address)
 			if err != nil || parsed.Hostname() == "" || parsed.User != nil ||
 				parsed.Scheme != "http" && parsed.Scheme != "https" {

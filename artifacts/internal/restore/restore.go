@@ -223,6 +223,6 @@ func hasContent(files []record.HashedFile, wanted record.HashedFile) bool {
 // isTrustRoot reports whether a file holds an endpoint's certificates, which belong to the site.
 func isTrustRoot(p *plan.Plan, file string) bool {
 	return slices.ContainsFunc(p.Provisions, func(provision plan.Provision) bool {
-		return provision.Endpoint != nil && path.Clean(provision.Endpoint.CAFile) == file
+		return provision.AlreadyUp() && path.Clean(provision.Access().CAFile) == file
 	})
 }

@@ -36,8 +36,8 @@ func servedPaths(provision plan.Provision) []string {
 	setting, _ := kind.Setting("model")
 	switch source, _ := setting.ParseModel(provision.Engine["model"]); {
 	case provision.Host != "":
-	case provision.Process != nil:
-		return provision.Process.HashFiles
+	case !provision.BuiltIn():
+		return provision.Program().HashFiles
 	case source.Folder != "":
 		return []string{source.Folder}
 	}
@@ -136,9 +136,7 @@ func (f *Folder) settlePrograms(ctx context.Context, p *plan.Plan) error {
 
 func executes(p *plan.Plan, program string) bool {
 	starts := func(command []plan.Text) bool { return len(command) > 0 && command[0].Reveal() == program }
-	return slices.ContainsFunc(p.Provisions, func(v plan.Provision) bool {
-		return v.Process != nil && starts(v.Process.Command)
-	}) ||
+	return slices.ContainsFunc(p.Provisions, func(v plan.Provision) bool { return starts(v.Program().Command) }) ||
 		slices.ContainsFunc(p.Cells, func(c plan.Cell) bool {
 			return c.Request.Command != nil && starts(c.Request.Command.Command)
 		})

@@ -10,6 +10,13 @@ import (
 	"assay/pipelines/internal/schema"
 )
 
+func engineKinds() (kinds []provisionKind) {
+	for _, kind := range engine.Kinds() {
+		kinds = append(kinds, provisionKind{spec: engineSpec(kind), compile: compileEngine})
+	}
+	return kinds
+}
+
 func engineSpec(kind engine.Kind) *schema.Spec {
 	var settings []schema.Setting
 	for _, s := range kind.Settings {
@@ -42,22 +49,21 @@ func engineSpec(kind engine.Kind) *schema.Spec {
 	return serverSpec(kind.Name, engine.HealthPath, 120, append(settings, replicasSetting)...)
 }
 
-func compileEngine(s settings) (values map[string]string, secrets map[string]plan.Text) {
+func compileEngine(s settings, p *plan.Provision) {
 	kind, _ := engine.Lookup(s.block.Spec.Kind) // the schema has its kinds from there
-	values = map[string]string{}
+	p.Engine = map[string]string{}
 	for _, setting := range kind.Settings {
 		switch {
 		case s.values[setting.Name] == nil:
 		case setting.Type == engine.Secret:
-			if secrets == nil {
-				secrets = map[string]plan.Text{}
+			if p.Secrets == nil {
+				p.Secrets = map[string]plan.Text{}
 			}
-			secrets[setting.Name] = get[plan.Text](s, setting.Name)
+			p.Secrets[setting.Name] = get[plan.Text](s, setting.Name)
 		default:
-			values[setting.Name] = engineSetting(s, kind.Name, setting)
+			p.Engine[setting.Name] = engineSetting(s, kind.Name, setting)
 		}
 	}
-	return values, secrets
 }
 
 func engineSetting(s settings, kind string, setting engine.Setting) string {

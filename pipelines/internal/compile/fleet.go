@@ -96,12 +96,12 @@ func (f *fleet) dependsOn(index, other int) bool {
 }
 
 func (f *fleet) checkPort(provision *plan.Provision, block *schema.Block) {
-	if provision.Process == nil || provision.Process.Port == 0 {
+	port := provision.Program().Port
+	if port == 0 {
 		return
 	}
 	for _, index := range f.order {
-		if other := f.c.plan.Provisions[index]; other.Process != nil && other.Host == provision.Host &&
-			other.Process.Port == provision.Process.Port {
+		if other := f.c.plan.Provisions[index]; other.Host == provision.Host && other.Program().Port == port {
 			f.c.noSettings(block).fail("port", "is also that of %q, which runs at the same time", other.Name)
 		}
 	}

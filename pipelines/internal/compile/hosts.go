@@ -179,7 +179,7 @@ func (c *compiler) compileHost(s settings, needs []int) string {
 	}
 	for _, index := range needs {
 		card := &c.plan.Provisions[index]
-		if card.GPU == nil || card.Host == "" || card.Name != get[string](s, "gpu") {
+		if card.Serves() || card.Host == "" || card.Name != get[string](s, "gpu") {
 			continue
 		}
 		if host != "" && host != card.Host {
@@ -239,7 +239,7 @@ func (c *compiler) checkLanes(m *measure, cl *cell, width int) {
 	hosts := slices.Clone(cl.Generators)
 	for _, index := range cl.Provisions {
 		switch provision := &c.plan.Provisions[index]; {
-		case provision.Endpoint != nil && provision.Name == cl.Target:
+		case provision.AlreadyUp() && provision.Name == cl.Target:
 			m.settings.fail("parallel",
 				"needs a target that each machine starts for itself, and %q is an endpoint", cl.Target)
 		case provision.Started() || provision.Host != "":
@@ -262,8 +262,8 @@ func (c *compiler) checkLanes(m *measure, cl *cell, width int) {
 // checkSharing refuses a load that several generators cannot share.
 func checkSharing(s settings, m *measure, cl *cell, generators int, target *plan.Provision) {
 	replicas := target.Replicas
-	if target.Endpoint != nil {
-		replicas = len(target.Endpoint.URLs)
+	if target.AlreadyUp() {
+		replicas = len(target.Access().URLs)
 	}
 	if cl.Load.TimesStartup() {
 		m.settings.fail("targets",

@@ -104,7 +104,7 @@ func (c *compiler) compileMeasures() {
 		m.gateRoots = m.observed.gateRoots()
 		c.plan.Measures = append(c.plan.Measures, m.Measure)
 		before := trials
-		trials += len(m.cells) * m.Repeats
+		trials += len(m.cells) * m.StoppingRule().MostTrials()
 		if trials > MaxTrials && before <= MaxTrials {
 			c.problems.Add(m.settings.at("repeats"), "Too many trials",
 				"With this measure the plan has %d trials, more than the limit of %d.", trials, MaxTrials)

@@ -46,9 +46,7 @@ func (c *compiler) carryScripts() {
 
 func commandsOf(p *plan.Plan) (commands [][]plan.Text) {
 	for _, provision := range p.Provisions {
-		if process := provision.Process; process != nil {
-			commands = append(commands, process.Command, process.VersionCommand)
-		}
+		commands = append(commands, provision.Program().Command, provision.Program().VersionCommand)
 	}
 	for _, cl := range p.Cells {
 		if tool := cl.Request.Command; tool != nil {

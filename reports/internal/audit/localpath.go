@@ -45,12 +45,8 @@ func (a *arm) addLocal(p *plan.Plan, cell *plan.Cell) {
 	var paths, hosts []string
 	for _, i := range cell.Provisions {
 		provision := p.Provisions[i]
-		if process := provision.Process; process != nil {
-			paths = append(paths, pathsIn(process.Command, process.Env)...)
-		}
-		if provision.Endpoint != nil {
-			hosts = append(hosts, slices.DeleteFunc(slices.Clone(provision.Endpoint.URLs), isShared)...)
-		}
+		paths = append(paths, pathsIn(provision.Program().Command, provision.Program().Env)...)
+		hosts = append(hosts, slices.DeleteFunc(slices.Clone(provision.Access().URLs), isShared)...)
 	}
 	if tool := cell.Request.Command; tool != nil {
 		paths = append(paths, pathsIn(tool.Command, tool.Env)...)

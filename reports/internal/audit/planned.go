@@ -34,7 +34,7 @@ func (c *cells) plannedArm(cell *plan.Cell) *arm {
 	a.addLocal(c.plan, cell)
 	a.addInputs(measure, cell, target)
 	// Comparing the replies to one fixed request adds no repetition.
-	if measure.Inputs == plan.InputsSame && (measure.Repeats > 1 || len(measure.SweepKeys) > 0) &&
+	if measure.Inputs == plan.InputsSame && (measure.StoppingRule().MostTrials() > 1 || len(measure.SweepKeys) > 0) &&
 		(measure.Match == nil || variesInputs(cell)) {
 		a.repeats = "every trial sends the same inputs"
 	}
@@ -49,22 +49,22 @@ func (a *arm) addServer(target *plan.Provision) {
 			a.facts[key] = how
 		}
 	}
-	a.alreadyUp = target.Endpoint != nil
-	switch process := target.Process; {
-	case target.Engine != nil:
+	a.alreadyUp = target.AlreadyUp()
+	process := target.Program()
+	switch {
+	case target.BuiltIn():
 		pin("version", "built in")
 		pin("revision", "built in")
-	case process != nil && len(process.HashFiles) > 0:
+	case len(process.HashFiles) > 0:
 		pin("version", "hashed")
 		pin("revision", "hashed")
-	case process != nil && len(process.VersionCommand) > 0:
+	case len(process.VersionCommand) > 0:
 		pin("version", "asked")
-	case process != nil && len(process.Command) > 0:
+	case len(process.Command) > 0:
 		a.hashed = path.Base(process.Command[0].String())
 	}
-	if target.Process != nil &&
-		slices.ContainsFunc(method.Words(target.Process.Command),
-			func(word string) bool { return strings.HasPrefix(word, "--revision") }) {
+	namesRevision := func(word string) bool { return strings.HasPrefix(word, "--revision") }
+	if slices.ContainsFunc(method.Words(process.Command), namesRevision) {
 		pin("revision", "in the command")
 	}
 }
@@ -135,7 +135,7 @@ func (c *cells) addCards(a *arm, cell *plan.Cell, all []plan.Column) {
 	target := c.plan.Target(cell)
 	a.onGPU = a.facts.namesGPU() || target.Engine["backend"] == engine.BackendCUDA
 	a.willWatch = target.Started() || target.Host != "" ||
-		target.Endpoint != nil && !slices.ContainsFunc(target.Endpoint.URLs, alias.IsRemote)
+		target.AlreadyUp() && !slices.ContainsFunc(target.Access().URLs, alias.IsRemote)
 	for _, index := range cell.Provisions {
 		if gpu := c.plan.Provisions[index].GPU; gpu != nil {
 			a.onGPU, a.willWatch = true, true

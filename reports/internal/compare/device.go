@@ -61,7 +61,7 @@ func (c *cell) device() device {
 	cpu := device{model: models(machines, func(m record.Machine) string { return m.CPU }), onCPU: true}
 	seen := device{model: models(used, func(card record.Card) string { return card.Name }), cards: len(used)}
 	// A loopback address may be a tunnel to other hardware than this machine's.
-	mayTunnel := c.plan.Target(c.Cell).Endpoint != nil
+	mayTunnel := c.TargetSpec.AlreadyUp()
 	switch {
 	case mayTunnel && stated.onCPU && !sameDevice(stated, cpu):
 		return stated
@@ -106,8 +106,7 @@ func (c *cell) cardsIdle() bool {
 }
 
 func (c *cell) remote() bool {
-	target := c.plan.Target(c.Cell)
-	return target.Endpoint != nil && target.Host == "" && slices.ContainsFunc(target.Endpoint.URLs, alias.IsRemote)
+	return c.TargetSpec.Unplaced() && slices.ContainsFunc(c.TargetSpec.Access().URLs, alias.IsRemote)
 }
 
 func (c *cell) cards(machines []record.Machine) (cards []record.Card) {

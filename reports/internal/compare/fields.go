@@ -111,10 +111,10 @@ func renamesOf(before, after *plan.Plan) (r renames) {
 		}
 	}
 	for i := range min(len(before.Provisions), len(after.Provisions)) {
-		if was, is := before.Provisions[i].Process, after.Provisions[i].Process; was != nil && is != nil &&
-			len(after.MethodVariablesChanged(before)) == 0 {
-			for k := range min(len(was.HashFiles), len(is.HashFiles)) {
-				r.add(strings.TrimRight(was.HashFiles[k], "/"), strings.TrimRight(is.HashFiles[k], "/"))
+		was, is := before.Provisions[i].Program().HashFiles, after.Provisions[i].Program().HashFiles
+		if len(was) > 0 && len(after.MethodVariablesChanged(before)) == 0 {
+			for k := range min(len(was), len(is)) {
+				r.add(strings.TrimRight(was[k], "/"), strings.TrimRight(is[k], "/"))
 			}
 		}
 	}
@@ -127,8 +127,8 @@ func (r renames) with(before, after *cell) renames {
 	a, b := before.provisions(), after.provisions()
 	for i := range min(len(a), len(b)) {
 		r.add(plan.ProvisionURL(a[i].Name), plan.ProvisionURL(b[i].Name))
-		if a[i].Endpoint != nil && b[i].Endpoint != nil && len(a[i].Endpoint.URLs) > 0 && len(b[i].Endpoint.URLs) > 0 {
-			r.add(a[i].Endpoint.URLs[0], b[i].Endpoint.URLs[0])
+		if was, is := a[i].Access().URLs, b[i].Access().URLs; len(was) > 0 && len(is) > 0 {
+			r.add(was[0], is[0])
 		}
 	}
 	return r

@@ -19,7 +19,7 @@ func (r Run) failures() (all []failure) {
 	}
 	if r.Results.Status == record.StatusFailed {
 		for _, c := range r.cells() {
-			if c.Result.Trials < c.MeasureSpec.Repeats {
+			if c.Result.Trials < c.TrialsDue() {
 				all = append(all, failure{cell: c.ID})
 			}
 		}

@@ -132,8 +132,8 @@ func (c *cell) contentOf(file string) string {
 
 func (c *cell) lockedMHz() (clocks []int) {
 	for _, provision := range c.provisions() {
-		if provision.GPU != nil && provision.GPU.LockSMMHz > 0 {
-			clocks = merged(clocks, provision.GPU.LockSMMHz)
+		if provision.LockMHz() > 0 {
+			clocks = merged(clocks, provision.LockMHz())
 		}
 	}
 	slices.Sort(clocks)

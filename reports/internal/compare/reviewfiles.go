@@ -18,11 +18,9 @@ import (
 func (v *Review) written() (facts doc.Facts) {
 	var shown [][2]string
 	for _, provision := range v.plan.Provisions {
-		if provision.Process == nil {
-			continue
-		}
-		for _, name := range slices.Sorted(maps.Keys(provision.Process.Files)) {
-			file := [2]string{provision.Name + ": " + name, provision.Process.Files[name].String()}
+		files := provision.Program().Files
+		for _, name := range slices.Sorted(maps.Keys(files)) {
+			file := [2]string{provision.Name + ": " + name, files[name].String()}
 			if !slices.Contains(shown, file) {
 				lines := strings.Split(strings.ReplaceAll(strings.TrimRight(file[1], "\n"), "\r", `\r`), "\n")
 				shown = append(shown, file)
@@ -58,10 +56,8 @@ func (v *Review) files() (inside, outside doc.Facts) {
 		add(file.Path, file.Role)
 	}
 	for _, provision := range v.plan.Provisions {
-		if provision.Process != nil {
-			for _, file := range provision.Process.HashFiles {
-				add(file, "provision."+provision.Name)
-			}
+		for _, file := range provision.Program().HashFiles {
+			add(file, "provision."+provision.Name)
 		}
 	}
 	// The copy holds no link of its own, so each is a file that was found on this machine.

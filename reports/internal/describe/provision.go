@@ -26,7 +26,7 @@ func Provisions(p *plan.Plan) doc.Facts {
 			return doc.Fact{Label: name, Lines: imported(p, name)}
 		}
 		lines := Each(variants[name], provision)
-		if variants[name][0].Engine != nil {
+		if variants[name][0].BuiltIn() {
 			lines = []doc.Text{builtIn(variants[name])}
 		}
 		return doc.Fact{

@@ -134,7 +134,7 @@ var cacheOffFlags = []string{"--no-enable-prefix-caching", "--disable-radix-cach
 
 func turnsCacheOff(target *plan.Provision, openai *plan.OpenAI) bool {
 	isOff := func(word string) bool { return slices.Contains(cacheOffFlags, word) }
-	return target.Process != nil && slices.ContainsFunc(Words(target.Process.Command), isOff) ||
+	return slices.ContainsFunc(Words(target.Program().Command), isOff) ||
 		openai != nil && gjson.Get(openai.ExtraBody.String(), "cache_prompt").Type == gjson.False
 }
 

@@ -88,7 +88,8 @@ func (r *run) marks() (marks []string) {
 		}
 	}
 	mark("CPU only", func(c *cell) bool {
-		return c.onCPU() || !r.Lock.Imported && !c.hasBackend() && c.TargetSpec.Process != nil && !r.onGPU(c)
+		usersOwn := c.TargetSpec.Started() && !c.TargetSpec.BuiltIn()
+		return c.onCPU() || !r.Lock.Imported && !c.hasBackend() && usersOwn && !r.onGPU(c)
 	})
 	mark(syntheticLabel, func(c *cell) bool { return c.synthetic })
 	if r.Lock.Imported {

@@ -39,7 +39,7 @@ func (r *run) readEngines() {
 		backends[worker] = cmp.Or(backends[worker], c.backend)
 	}
 	for _, c := range r.cells {
-		if worker := r.worker(c); worker != nil && worker.Engine != nil && c.backend == "" {
+		if worker := r.worker(c); worker != nil && worker.BuiltIn() && c.backend == "" {
 			c.backend = cmp.Or(backends[worker], "unknown")
 		}
 	}
@@ -52,7 +52,7 @@ func (r *run) worker(c *cell) *plan.Provision {
 		return c.TargetSpec
 	}
 	for _, i := range c.Provisions {
-		if p := &r.plan.Provisions[i]; p.Engine != nil && p.Kind != gatewayKind {
+		if p := &r.plan.Provisions[i]; p.BuiltIn() && p.Kind != gatewayKind {
 			return p
 		}
 	}

@@ -22,7 +22,7 @@ func (r *run) onGPU(c *cell) bool {
 	return strings.Contains(c.backend, engine.BackendCUDA) ||
 		slices.ContainsFunc(metric.GPUConditions, func(name string) bool { return c.Result.Builtin(name).N > 0 }) ||
 		slices.ContainsFunc(c.Provisions, func(i int) bool {
-			return r.plan.Provisions[i].GPU != nil && len(r.cards()) > 0
+			return !r.plan.Provisions[i].Serves() && len(r.cards()) > 0
 		})
 }
 
@@ -52,7 +52,7 @@ func (r *run) hardware(cells []*cell) string {
 			subject, place = "cuda back end", " on "+r.cardsOf(c)
 		case c.hasBackend():
 			subject, place = c.backend+" back end", ""
-		case c.TargetSpec.Endpoint != nil:
+		case c.TargetSpec.AlreadyUp():
 			place = ", not started by the run"
 		}
 		if c.hasBackend() && several {

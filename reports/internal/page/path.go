@@ -17,17 +17,16 @@ import (
 
 // isLocal reports whether one machine both sends and serves the cell's requests. Of an endpoint, that is not known.
 func (c *cell) isLocal() bool {
-	return c.TargetSpec.Endpoint == nil &&
+	return !c.TargetSpec.AlreadyUp() &&
 		len(format.Distinct(slices.Concat(c.placed.Generators, c.placed.Target))) == 1
 }
 
 func (c *cell) protocol() string {
-	endpoint := c.TargetSpec.Endpoint
+	overTLS := func(url string) bool { return strings.HasPrefix(url, "https:") }
 	switch {
 	case c.isLocal():
 		return "HTTP/1.1 over loopback"
-	case endpoint != nil &&
-		slices.ContainsFunc(endpoint.URLs, func(url string) bool { return strings.HasPrefix(url, "https:") }):
+	case slices.ContainsFunc(c.TargetSpec.Access().URLs, overTLS):
 		return "HTTP/1.1 over TLS"
 	}
 	return "HTTP/1.1"
@@ -131,11 +130,11 @@ func (r *run) pathOf(c *cell) []chart.Hop {
 		for _, i := range tier {
 			p := &r.plan.Provisions[i]
 			names, kinds = append(names, p.Name), append(kinds, kindOf(p))
-			if p.Endpoint == nil || p.Host != "" {
+			if !p.Unplaced() {
 				machines = append(machines, c.placed.Machines[i]...)
 			}
 			next = append(next, slices.DeleteFunc(slices.Clone(p.Needs), func(i int) bool {
-				return r.plan.Provisions[i].GPU != nil
+				return !r.plan.Provisions[i].Serves()
 			})...)
 		}
 		hop := chart.Hop{
@@ -158,7 +157,7 @@ func (r *run) pathOf(c *cell) []chart.Hop {
 
 func kindOf(p *plan.Provision) string {
 	kind := p.Kind
-	if p.Engine != nil {
+	if p.BuiltIn() {
 		kind = "built-in " + kind
 	}
 	if p.Replicas > 1 {

@@ -100,8 +100,8 @@ func trialsOf(c *cell) entry {
 		if c.isEmpty() {
 			e.notes = []string{"The cell is empty: no request was due in any of its trials"}
 		}
-	case len(c.Trials) < c.MeasureSpec.Repeats:
-		e.detail = doc.Line("of ", c.MeasureSpec.Repeats)
+	case len(c.Trials) < c.TrialsDue():
+		e.detail = doc.Line("of ", c.TrialsDue())
 	case c.setAside > 0:
 		e.detail = doc.Line("+", c.setAside, " set aside")
 	}

@@ -24,7 +24,7 @@ func machines(p *plan.Plan) []machine {
 	for _, host := range p.Hosts {
 		for i, name := range host.Machines() {
 			m := machine{Name: name, Host: host.Name, Slurm: host.Slurm}
-			if host.Slurm == nil {
+			if i < len(host.SSH) {
 				m.SSH = host.SSH[i]
 			}
 			all = append(all, m)
@@ -41,8 +41,7 @@ func machines(p *plan.Plan) []machine {
 			}
 			for _, index := range cell.Provisions {
 				provision := &p.Provisions[index]
-				elsewhere := provision.Endpoint != nil && provision.Host == ""
-				if !elsewhere && slices.Contains(placement.Machines[index], m.Name) &&
+				if !provision.Unplaced() && slices.Contains(placement.Machines[index], m.Name) &&
 					!slices.Contains(m.Provisions, provision.Name) {
 					m.Provisions = append(m.Provisions, provision.Name)
 				}

@@ -150,7 +150,8 @@ func (v *Preview) cellTable(measure *plan.Measure, cells []*plan.Cell) doc.Table
 			each = seconds(probe.Std().Seconds()) + " a probe"
 		}
 		row := format.Map(keys, func(key string) doc.Cell { return plain(describe.Value(c, key)) })
-		table.Rows = append(table.Rows, append(row, plain(format.Whole(measure.Repeats)), plain(each)))
+		table.Rows = append(table.Rows,
+			append(row, plain(format.Whole(measure.StoppingRule().MostTrials())), plain(each)))
 	}
 	return table
 }

@@ -115,9 +115,7 @@ func New(p *plan.Plan) (*Preview, error) {
 	v.Hosts = format.Map(v.Machines, func(m machine) string { return m.Name })
 	v.addCells()
 	for _, provision := range p.Provisions {
-		if provision.Endpoint != nil {
-			v.Addresses = append(v.Addresses, provision.Endpoint.URLs...)
-		}
+		v.Addresses = append(v.Addresses, provision.Access().URLs...)
 	}
 	slices.Sort(v.Addresses)
 	v.Addresses = slices.Compact(v.Addresses)
@@ -158,7 +156,7 @@ func (v *Preview) addCells() {
 // addCell gives the seconds of load that its trials are known to take.
 func (v *Preview) addCell(c *plan.Cell) float64 {
 	measure := v.plan.Measure(c.Measure)
-	repeats := measure.Repeats
+	repeats := measure.StoppingRule().MostTrials()
 	entry := cell{
 		c.ID, c.Measure, c.Target, map[string]any{}, repeats, c.Load, c.Request, c.Warmup, nil,
 		c.SLO, measure.Match, c.PricePerHour, append([]plan.Scrape{}, c.Scrapes...),
@@ -194,11 +192,8 @@ func commands(p *plan.Plan) []command {
 		}
 	}
 	for _, host := range p.Hosts {
-		for i := range host.SSH {
-			add("host."+host.Name, host.SSHCommand(i), nil)
-		}
-		if host.Slurm != nil {
-			add("host."+host.Name, host.AllocateCommand(), nil)
+		for _, command := range host.Reach().Commands() {
+			add("host."+host.Name, command, nil)
 		}
 	}
 	for _, provision := range p.Provisions {
@@ -206,10 +201,9 @@ func commands(p *plan.Plan) []command {
 		if kind, ok := engine.Lookup(provision.Kind); ok {
 			add(owner, append([]string{"assay", "serve", kind.Name}, kind.Flags(provision.Engine)...), nil)
 		}
-		if process := provision.Process; process != nil {
-			add(owner, format.Map(process.Command, plan.Text.String), process.Env)
-			add(owner+".version_command", format.Map(process.VersionCommand, plan.Text.String), process.Env)
-		}
+		program := provision.Program()
+		add(owner, format.Map(program.Command, plan.Text.String), program.Env)
+		add(owner+".version_command", format.Map(program.VersionCommand, plan.Text.String), program.Env)
 	}
 	for i := range p.Cells {
 		eachAction(&p.Cells[i], func(owner string, action *plan.Action) {

@@ -27,15 +27,12 @@ func secrets(p *plan.Plan) []secret {
 	for i := range p.Provisions {
 		provision := &p.Provisions[i]
 		owner := "provision." + provision.Name
-		if process := provision.Process; process != nil {
-			found.program(process.Command, process.VersionCommand, process.Env, owner)
-		}
+		program := provision.Program()
+		found.program(program.Command, program.VersionCommand, program.Env, owner)
 		for _, name := range slices.Sorted(maps.Keys(provision.Secrets)) {
 			found.add(provision.Secrets[name], "the setting "+name+" of "+owner+", through its environment")
 		}
-		if provision.Endpoint != nil {
-			found.named(provision.Endpoint.Headers, "header", "every request to "+address(provision))
-		}
+		found.named(provision.Access().Headers, "header", "every request to "+address(provision))
 	}
 	for i := range p.Cells {
 		c := &p.Cells[i]
@@ -58,8 +55,8 @@ func secrets(p *plan.Plan) []secret {
 }
 
 func address(server *plan.Provision) string {
-	if server.Endpoint != nil {
-		return strings.Join(server.Endpoint.URLs, ", ")
+	if server.AlreadyUp() {
+		return strings.Join(server.Access().URLs, ", ")
 	}
 	if server.Host != "" {
 		return "provision." + server.Name + " on host." + server.Host

@@ -37,18 +37,12 @@ func trialOf(attempt *record.Attempt) plan.Trial {
 	return plan.Trial{Cell: attempt.Cell, Repeat: attempt.Repeat}
 }
 
-func (l *Ledger) settled(trial plan.Trial) bool {
-	return slices.ContainsFunc(l.attempts[trial], func(attempt record.Attempt) bool { return attempt.Final })
-}
-
 // Add takes in an attempt that has been stored.
 func (l *Ledger) Add(attempt record.Attempt) {
 	l.mutex.Lock()
 	defer l.mutex.Unlock()
 	trial := trialOf(&attempt)
-	if attempt.Final && !l.settled(trial) {
-		l.tallies[trial.Cell].Settled++
-	}
+	attempt.CountIn(&l.tallies[trial.Cell])
 	if attempt.Abandoned != "" {
 		l.abandoned[trial.Cell] = true
 	}
@@ -71,12 +65,8 @@ func (l *Ledger) Ended(cell int) bool {
 
 // Done reports whether a trial gets no further attempt.
 func (l *Ledger) Done(trial plan.Trial) bool {
-	if l.Ended(trial.Cell) {
-		return true
-	}
-	l.mutex.Lock()
-	defer l.mutex.Unlock()
-	return l.settled(trial)
+	final := func(attempt record.Attempt) bool { return attempt.Final }
+	return l.Ended(trial.Cell) || slices.ContainsFunc(l.Attempts(trial), final)
 }
 
 // Judge decides whether an attempt stands, once its gates have their verdicts.

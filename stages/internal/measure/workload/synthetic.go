@@ -99,7 +99,7 @@ func (w *Workload) tooShortToDiffer() bool {
 		if count == 0 {
 			count = unbounded
 		}
-		requests += float64(count) * float64(w.plan.Measure(cell.Measure).Repeats)
+		requests += float64(count) * float64(w.plan.Measure(cell.Measure).StoppingRule().MostTrials())
 	}
 	lengths := float64(openai.InputTokens.Max - openai.InputTokens.Min + 1)
 	spellings := math.Pow(float64(len(w.alphabet.openers)), float64(w.alphabet.tail(openai, openai.InputTokens.Min)))

@@ -63,9 +63,8 @@ measure "m" {
   }
   request "http" {}
 }`)
-	paths := l.recordPaths()
+	l.serve(func(http.ResponseWriter, *http.Request) { t.Error("a request was sent") })
 	l.contains(l.start("sh", "-c", "ulimit -n 128; exec assay run main.hcl --out run").exits(2), "128", "300")
-	l.equal("requests", len(paths()), 0)
 }
 
 func TestAWindowInWhichTheRunnerWasStoppedIsMeasuredAgain(t *testing.T) {

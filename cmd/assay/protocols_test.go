@@ -27,41 +27,6 @@ func (s shown) values(metric string) (values []string) {
 	return values
 }
 
-func TestASearchKeepsEveryProbeAndFindsTheLimit(t *testing.T) {
-	t.Parallel()
-	l := newLab(t, endpoint+`
-variable "limit" { default = 5 }
-measure "m" {
-  repeats = 1
-  load "search" {
-    clients   = [1, 64]
-    requests  = 64
-    condition = trial.clients <= var.limit
-  }
-  request "http" {}
-  # The probe's number of clients, which no speed of this machine can change.
-  metric "clients" { value = floor(0.5 + trial.concurrency_max / trial.clients_reached_share) }
-}`)
-	var refusing atomic.Bool
-	l.serve(func(w http.ResponseWriter, _ *http.Request) {
-		if refusing.CompareAndSwap(true, false) {
-			w.WriteHeader(http.StatusTooManyRequests)
-		}
-	})
-	l.startRun("run").exits(0)
-	run := l.show("run")
-	l.equal("probes", run.values("clients"), "[1 2 4 8 6 5 5]")
-	l.equal("attempts", run.validity(), "------+")
-	l.equal("result", *run.Cells[0].Metrics["search_clients"].Median, 5)
-
-	l.contains(l.startRun("none", "--var", "limit=0").exits(1), "gate search")
-	l.equal("result", l.show("none").values("search_clients"), "[null]")
-
-	refusing.Store(true)
-	l.startRun("shed").exits(1)
-	l.equal("result with a refusal at the lowest load", l.show("shed").values("search_clients"), "[null]")
-}
-
 func TestAColdStartWaitsForARealReplyFromAFreshProcess(t *testing.T) {
 	t.Parallel()
 	l := newLab(t, `

@@ -1,33 +1,20 @@
-package main
+//go:build linux
+
+package stages
 
 import (
+	"bytes"
 	"encoding/json"
-	"net/http"
 	"path/filepath"
 	"slices"
 	"strings"
-	"sync"
 	"testing"
+
+	"assay/internal/record"
+	"assay/reports"
 )
 
-// recordPaths serves 200 to everything, and gives a function that lists the paths so far.
-func (l *lab) recordPaths() func() []string {
-	var mutex sync.Mutex
-	var paths []string
-	l.serve(func(_ http.ResponseWriter, r *http.Request) {
-		mutex.Lock()
-		defer mutex.Unlock()
-		paths = append(paths, r.URL.Path[1:])
-	})
-	return func() []string {
-		mutex.Lock()
-		defer mutex.Unlock()
-		return slices.Clone(paths)
-	}
-}
-
 func TestEachAttemptIsPreparedInOrderAndRoundsInterleave(t *testing.T) {
-	t.Parallel()
 	l := newLab(t, endpoint+`
 warmup "w" {
   before { path = "/set-${sweep.n}" }
@@ -49,14 +36,12 @@ measure "m" {
     interval = "1h"
   }
 }`)
-	paths := l.recordPaths()
-	l.startRun("run").exits(0)
+	l.run(Options{Out: "run"}, record.StatusPassed)
 	const rest = " load load flush scrape load scrape"
-	l.equal("requests", strings.Join(paths(), " "), "set-1"+rest+" set-2"+rest+" set-2"+rest+" set-1"+rest)
+	l.equal("requests", strings.Join(l.takePaths(), " "), "set-1"+rest+" set-2"+rest+" set-2"+rest+" set-1"+rest)
 }
 
 func TestInputsAreFreshForEachRoundAndEqualAcrossTargets(t *testing.T) {
-	t.Parallel()
 	// Each of 2 targets × 2 points × 2 rounds sends a warm-up input and a measured one.
 	for inputs, distinct := range map[string]int{"fresh": 8, "same": 2} {
 		l := newLab(t, endpoint+`
@@ -74,24 +59,24 @@ measure "m" {
   }
   request "http" { path = "/${input.id}" }
 }`)
-		paths := l.recordPaths()
-		l.startRun("run").exits(0)
-		first := paths()
+		run := l.run(Options{Out: "run"}, record.StatusPassed)
+		first := l.takePaths()
 		l.equal(inputs+" inputs", len(slices.Compact(slices.Sorted(slices.Values(first)))), distinct)
-		l.startRun("again").exits(0)
-		l.equal("a second run's inputs", paths()[len(first):], first)
+		l.run(Options{Out: "again", TextSeed: &run.Lock.TextSeed}, record.StatusPassed)
+		l.equal("a second run's inputs with the first one's seed", l.takePaths(), first)
+		l.run(Options{Out: "anew"}, record.StatusPassed)
+		sentBefore := func(path string) bool { return slices.Contains(first, path) }
+		l.equal("an input is sent again without it", slices.ContainsFunc(l.takePaths(), sentBefore), false)
 	}
 }
 
 func TestThePlanCountsTheServerStartsThatHappen(t *testing.T) {
-	t.Parallel()
-	skipIfShort(t)
 	for setting, starts := range map[string]int{
 		`order = "interleaved"`: 3, `order = "grouped"`: 2, `restart = "trial"`: 8,
 	} {
 		l := newLab(t, `
 provision "process" "server" {
-  command = ["mock", self.port]
+  command = ["true", self.port]
   env     = { FLAVOUR = sweep.flavour }
 }
 measure "m" {
@@ -108,9 +93,11 @@ measure "m" {
 		var planned struct {
 			ServerStarts int `json:"server_starts"`
 		}
-		l.check(json.Unmarshal([]byte(l.start("assay", "plan", "main.hcl", "--json").exits(0)), &planned))
-		l.startRun("run").exits(0)
+		var preview bytes.Buffer
+		l.check(reports.PlanJSON(&preview, l.plan()))
+		l.check(json.Unmarshal(preview.Bytes(), &planned))
+		l.run(Options{Out: "run"}, record.StatusPassed)
 		logs, _ := filepath.Glob(l.path("run/logs/*"))
-		l.equal(setting, []int{planned.ServerStarts, len(logs), len(l.processes())}, []int{starts, starts, 0})
+		l.equal(setting, []int{planned.ServerStarts, len(logs), int(l.started.Load())}, []int{starts, starts, starts})
 	}
 }

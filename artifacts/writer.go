@@ -13,6 +13,8 @@ import (
 	"syscall"
 	"time"
 
+	"github.com/samber/lo"
+
 	"assay/artifacts/internal/durable"
 	"assay/artifacts/internal/judge"
 	"assay/internal/fault"
@@ -121,11 +123,7 @@ func (w *Writer) writePipeline() error {
 
 // Attempts lists the committed attempts, in order.
 func (w *Writer) Attempts() []record.Attempt {
-	attempts := make([]record.Attempt, len(w.commits))
-	for i, c := range w.commits {
-		attempts[i] = c.Attempt
-	}
-	return attempts
+	return lo.Map(w.commits, func(c commit, _ int) record.Attempt { return c.Attempt })
 }
 
 // TextSeed is the lock's, which a resumed run keeps.

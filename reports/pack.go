@@ -5,6 +5,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/samber/lo"
+
 	"assay/artifacts"
 	"assay/reports/internal/page"
 )
@@ -24,14 +26,11 @@ func Pack(run *artifacts.Run, archive string) (sum string, leftOut []string, err
 }
 
 // renderedNames names the files of the stored report. An older release kept no list of them.
-func renderedNames(run *artifacts.Run) (names []string) {
+func renderedNames(run *artifacts.Run) []string {
 	if list, err := run.ReadReportFile(path.Join(reportFolder, reportList), mostListBytes); err == nil {
 		return strings.Fields(string(list))
 	}
 	revision, _ := storedRevision(run) // a report that cannot be made again is left out, and named
 	files, _ := render(run, revision)
-	for name := range files {
-		names = append(names, name)
-	}
-	return names
+	return lo.Keys(files)
 }

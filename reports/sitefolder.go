@@ -10,6 +10,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/samber/lo"
+
 	"assay/internal/fault"
 )
 
@@ -92,10 +94,7 @@ func (f *siteFolder) commit(prune bool) error {
 		return err
 	}
 	defer root.Close()
-	stale := map[string]bool{}
-	for _, name := range f.earlier {
-		stale[name] = true
-	}
+	stale := lo.SliceToMap(f.earlier, func(name string) (string, bool) { return name, true })
 	var names []string
 	err = fs.WalkDir(os.DirFS(f.staging), ".", func(name string, entry fs.DirEntry, err error) error {
 		if err != nil || entry.IsDir() {

@@ -3,6 +3,7 @@ package main
 import (
 	"errors"
 
+	"github.com/samber/lo"
 	"github.com/spf13/cobra"
 
 	"assay/artifacts"
@@ -21,7 +22,7 @@ func auditCommand() *cobra.Command {
 	}
 	pipeline, asJSON := addPipelineFlags(command), addJSONFlag(command)
 	command.RunE = func(command *cobra.Command, args []string) error {
-		audit, err := auditOf(pathOrHere(args), pipeline)
+		audit, err := auditOf(lo.FirstOr(args, "."), pipeline)
 		if err != nil {
 			return err
 		}

@@ -41,11 +41,3 @@ func (f *pipelineFlags) openPinned(path string) (*artifacts.Run, error) {
 	}
 	return artifacts.Open(path)
 }
-
-// pathOrHere gives a command's optional path argument.
-func pathOrHere(args []string) string {
-	if len(args) == 0 {
-		return "."
-	}
-	return args[0]
-}

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"github.com/samber/lo"
 	"github.com/spf13/cobra"
 
 	"assay/artifacts"
@@ -18,7 +19,7 @@ func planCommand() *cobra.Command {
 	}
 	pipeline, asJSON := addPipelineFlags(command), addJSONFlag(command)
 	command.RunE = func(command *cobra.Command, args []string) error {
-		p, err := planOf(pathOrHere(args), pipeline)
+		p, err := planOf(lo.FirstOr(args, "."), pipeline)
 		switch {
 		case err != nil:
 			return err

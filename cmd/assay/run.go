@@ -3,7 +3,6 @@ package main
 import (
 	"errors"
 	"fmt"
-	"slices"
 	"strconv"
 	"strings"
 
@@ -105,8 +104,8 @@ func verdict(results *record.Results) error {
 	}
 	var causes []string
 	for _, gate := range results.Gates {
-		if cause := "gate " + gate.Name; gate.Fails && !slices.Contains(causes, cause) {
-			causes = append(causes, cause)
+		if gate.Fails {
+			causes = plan.Merge(causes, "gate "+gate.Name)
 		}
 	}
 	return failure{fmt.Errorf("the run failed: %s", strings.Join(append(causes, results.Problems...), "; "))}

@@ -6,6 +6,7 @@ import (
 	"os"
 	"strings"
 
+	"github.com/samber/lo"
 	"github.com/spf13/cobra"
 
 	"assay/engines"
@@ -62,10 +63,7 @@ func engineCommand(kind engine.Kind) *cobra.Command {
 		}
 	}
 	command.RunE = func(command *cobra.Command, _ []string) error {
-		settings := map[string]string{}
-		for name, value := range flags {
-			settings[name] = *value
-		}
+		settings := lo.MapValues(flags, func(value *string, _ string) string { return *value })
 		return engines.Serve(interruptible(command), kind.Name, *listen, settings, command.ErrOrStderr())
 	}
 	return command

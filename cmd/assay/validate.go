@@ -3,6 +3,7 @@ package main
 import (
 	"fmt"
 
+	"github.com/samber/lo"
 	"github.com/spf13/cobra"
 )
 
@@ -15,9 +16,9 @@ func validateCommand() *cobra.Command {
 	}
 	pipeline := addPipelineFlags(command)
 	command.RunE = func(command *cobra.Command, args []string) error {
-		p, err := pipeline.load(pathOrHere(args))
+		p, err := pipeline.load(lo.FirstOr(args, "."))
 		if err == nil {
-			_, err = fmt.Fprintf(command.OutOrStdout(), "%s is valid (cells: %d, trials: %d)\n", pathOrHere(args),
+			_, err = fmt.Fprintf(command.OutOrStdout(), "%s is valid (cells: %d, trials: %d)\n", lo.FirstOr(args, "."),
 				len(p.Cells), len(p.Schedule()))
 		}
 		return err

@@ -7,6 +7,8 @@ import (
 	"slices"
 	"strings"
 	"unicode"
+
+	"github.com/samber/lo"
 )
 
 // role is what a name says of its value.
@@ -120,11 +122,6 @@ func isAlphanumeric(r rune) bool {
 	return 'a' <= r && r <= 'z' || 'A' <= r && r <= 'Z' || '0' <= r && r <= '9'
 }
 
-func count(text string, is func(rune) bool) (n int) {
-	for _, r := range text {
-		if is(r) {
-			n++
-		}
-	}
-	return n
+func count(text string, is func(rune) bool) int {
+	return lo.CountBy([]rune(text), is)
 }

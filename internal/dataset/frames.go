@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strconv"
 
+	"github.com/samber/lo"
 	"github.com/tidwall/gjson"
 )
 
@@ -24,11 +25,7 @@ func fieldsOf(object gjson.Result) (fields []field) {
 }
 
 func namesOf(fields []field) []string {
-	names := make([]string, len(fields))
-	for i, f := range fields {
-		names[i] = f.name
-	}
-	return names
+	return lo.Map(fields, func(f field, _ int) string { return f.name })
 }
 
 // unnamed names the values of a row that is a list by their places, as pandas does. A lone value is a text.
@@ -36,11 +33,7 @@ func unnamed(values []gjson.Result) []field {
 	if len(values) == 1 {
 		return []field{{textColumn, values[0]}}
 	}
-	fields := make([]field, len(values))
-	for i, value := range values {
-		fields[i] = field{strconv.Itoa(i), value}
-	}
-	return fields
+	return lo.Map(values, func(value gjson.Result, i int) field { return field{strconv.Itoa(i), value} })
 }
 
 // frameRows gives the rows of an object in which pandas' to_json has laid a table out by "split",
@@ -95,10 +88,7 @@ func splitRows(object gjson.Result) (rows [][]field, err error) {
 // nestedRows reads an object of objects. Rows are labelled by numbers, unless the frame had an
 // index of its own: the columns are then on the side that has a name which this package knows.
 func nestedRows(outer []field) (rows [][]field) {
-	inner := make([][]field, len(outer))
-	for i, f := range outer {
-		inner[i] = fieldsOf(f.value)
-	}
+	inner := lo.Map(outer, func(f field, _ int) []field { return fieldsOf(f.value) })
 	outerNames, innerNames := namesOf(outer), namesOf(inner[0])
 	aligned := !slices.ContainsFunc(inner, func(fields []field) bool {
 		return !slices.Equal(namesOf(fields), innerNames)

@@ -11,6 +11,8 @@ import (
 	"strconv"
 	"strings"
 	"time"
+
+	"github.com/samber/lo"
 )
 
 // Type says how a setting's text is read.
@@ -130,12 +132,7 @@ type Kind struct {
 
 // Setting finds a setting by name.
 func (k Kind) Setting(name string) (Setting, bool) {
-	for _, setting := range k.Settings {
-		if setting.Name == name {
-			return setting, true
-		}
-	}
-	return Setting{}, false
+	return lo.Find(k.Settings, func(setting Setting) bool { return setting.Name == name })
 }
 
 // Kinds lists the built-in engines.
@@ -143,12 +140,7 @@ func Kinds() []Kind { return []Kind{persistent, decoder, encoder, gateway} }
 
 // Lookup finds a built-in engine by name.
 func Lookup(name string) (Kind, bool) {
-	for _, kind := range Kinds() {
-		if kind.Name == name {
-			return kind, true
-		}
-	}
-	return Kind{}, false
+	return lo.Find(Kinds(), func(kind Kind) bool { return kind.Name == name })
 }
 
 // Values holds settings as text, by name.

@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"cmp"
 	"fmt"
 	"regexp"
 	"slices"
@@ -34,10 +35,7 @@ func (s Setting) ParseModel(value string) (ModelSource, error) {
 		return ModelSource{}, fmt.Errorf("%s must be a folder, hf:OWNER/NAME[@REVISION] or synthetic:SHAPE, not %q",
 			s.Name, value)
 	}
-	if parts[2] == "" {
-		parts[2] = "main"
-	}
-	return ModelSource{Repository: parts[1], Revision: parts[2]}, nil
+	return ModelSource{Repository: parts[1], Revision: cmp.Or(parts[2], "main")}, nil
 }
 
 func model(shapes ...string) Setting {

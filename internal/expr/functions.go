@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"github.com/hashicorp/hcl/v2/ext/tryfunc"
+	"github.com/samber/lo"
 	"github.com/zclconf/go-cty/cty"
 	"github.com/zclconf/go-cty/cty/convert"
 	"github.com/zclconf/go-cty/cty/function"
@@ -200,10 +201,7 @@ func onNumbers(apply func([]float64) float64, names ...string) function.Function
 	spec := &function.Spec{
 		Type: function.StaticReturnType(cty.Number),
 		Impl: func(args []cty.Value, _ cty.Type) (cty.Value, error) {
-			numbers := make([]float64, len(args))
-			for i, arg := range args {
-				numbers[i] = float(arg)
-			}
+			numbers := lo.Map(args, func(arg cty.Value, _ int) float64 { return float(arg) })
 			result := apply(numbers)
 			if !finite(result) {
 				return cty.NilVal, errors.New("the result is not a finite number")

@@ -4,6 +4,7 @@ import (
 	"strconv"
 
 	"github.com/hashicorp/hcl/v2"
+	"github.com/samber/lo"
 	"github.com/zclconf/go-cty/cty"
 
 	"assay/internal/plan"
@@ -91,17 +92,9 @@ func FromJSON(value any) cty.Value {
 	case bool:
 		return cty.BoolVal(v)
 	case []any:
-		items := make([]cty.Value, len(v))
-		for i, item := range v {
-			items[i] = FromJSON(item)
-		}
-		return cty.TupleVal(items)
+		return cty.TupleVal(lo.Map(v, func(item any, _ int) cty.Value { return FromJSON(item) }))
 	case map[string]any:
-		attributes := make(map[string]cty.Value, len(v))
-		for name, item := range v {
-			attributes[name] = FromJSON(item)
-		}
-		return cty.ObjectVal(attributes)
+		return cty.ObjectVal(lo.MapValues(v, func(item any, _ string) cty.Value { return FromJSON(item) }))
 	}
 	return null
 }

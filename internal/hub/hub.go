@@ -3,7 +3,6 @@ package hub
 
 import (
 	"context"
-	"crypto/sha256"
 	"errors"
 	"fmt"
 	"io"
@@ -11,6 +10,8 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+
+	"github.com/samber/lo"
 
 	"assay/internal/engine"
 	"assay/internal/fault"
@@ -49,10 +50,7 @@ func List(folder string) (Model, error) {
 		return Model{}, fault.BadInputf("the model's folder cannot be read (a repository is written hf:OWNER/NAME): %w",
 			err)
 	}
-	var names []string
-	for _, entry := range entries {
-		names = append(names, entry.Name())
-	}
+	names := lo.Map(entries, func(entry os.DirEntry, _ int) string { return entry.Name() })
 	files, err := choose(names)
 	if err == nil {
 		files, err = withShards(folder, files)
@@ -66,19 +64,6 @@ func List(folder string) (Model, error) {
 		}
 	}
 	return Model{Folder: folder, Files: files}, nil
-}
-
-// Hashes gives the SHA-256 of each file's content, in hexadecimal, by name.
-func (m Model) Hashes(ctx context.Context) (map[string]string, error) {
-	hashes := map[string]string{}
-	for _, name := range m.Files {
-		sum := sha256.New()
-		if err := hashFile(ctx, sum, filepath.Join(m.Folder, name)); err != nil {
-			return nil, err
-		}
-		hashes[name] = fmt.Sprintf("%x", sum.Sum(nil))
-	}
-	return hashes, nil
 }
 
 func hashFile(ctx context.Context, sum io.Writer, path string) error {

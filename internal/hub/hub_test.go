@@ -109,11 +109,12 @@ func get(t *testing.T, revision string) (Model, error) {
 func wantWhole(t *testing.T, revision string) {
 	t.Helper()
 	model, err := get(t, revision)
-	want := map[string]string{}
+	hashes, want := map[string]string{}, map[string]string{}
 	for _, name := range wanted {
-		want[name] = sha(files[name])
+		content, _ := os.ReadFile(filepath.Join(model.Folder, name))
+		hashes[name], want[name] = sha(string(content)), sha(files[name])
 	}
-	if hashes, _ := model.Hashes(t.Context()); err != nil || model.Commit != commit ||
+	if err != nil || model.Commit != commit ||
 		!slices.Equal(model.Files, wanted) || !maps.Equal(hashes, want) {
 		t.Errorf("got %+v with %v, %v", model, hashes, err)
 	}

@@ -6,6 +6,8 @@ import (
 	"fmt"
 	"slices"
 	"strconv"
+
+	"github.com/samber/lo"
 )
 
 // LengthHeader is the HTTP header that gives the length of a message's JSON when binary tensors follow it.
@@ -60,10 +62,7 @@ type Response struct {
 
 // Find returns the tensor of a name.
 func Find(tensors []Tensor, name string) (Tensor, bool) {
-	if i := slices.IndexFunc(tensors, func(t Tensor) bool { return t.Name == name }); i >= 0 {
-		return tensors[i], true
-	}
-	return Tensor{}, false
+	return lo.Find(tensors, func(t Tensor) bool { return t.Name == name })
 }
 
 // Encode checks the request and encodes it.
@@ -207,8 +206,7 @@ func (m Message) open() (head envelope, rest []byte, err error) {
 		length = stated
 	}
 	if err := json.Unmarshal(m.Body[:length], &head); err != nil {
-		var mismatch *json.UnmarshalTypeError
-		if errors.As(err, &mismatch) && mismatch.Field != "" {
+		if mismatch, ok := errors.AsType[*json.UnmarshalTypeError](err); ok && mismatch.Field != "" {
 			return head, nil, fmt.Errorf("%s cannot be a JSON %s", mismatch.Field, mismatch.Value)
 		}
 		return head, nil, errors.New("the message is not a JSON object")

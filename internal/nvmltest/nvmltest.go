@@ -22,6 +22,7 @@ import (
 	"testing"
 
 	"github.com/NVIDIA/go-nvml/pkg/dl"
+	"github.com/samber/lo"
 )
 
 const (
@@ -89,10 +90,7 @@ func install(dir string, options Options) (*Driver, error) {
 // Env is what a child process needs, after the rest of its environment, to see the double and all its
 // cards. It also keeps the child's reservations and lock records apart from the machine's.
 func (d *Driver) Env() []string {
-	uuids := make([]string, len(d.Cards))
-	for i, card := range d.Cards {
-		uuids[i] = card.UUID()
-	}
+	uuids := lo.Map(d.Cards, func(card *Card, _ int) string { return card.UUID() })
 	return []string{
 		"LD_LIBRARY_PATH=" + d.dir,
 		stateVariable + "=" + filepath.Join(d.dir, "cards"),

@@ -25,16 +25,6 @@ func (pl *Placement) All(cell *Cell) []string {
 	return Distinct(all)
 }
 
-// Distinct keeps the first of equal names.
-func Distinct(names []string) (distinct []string) {
-	for _, name := range names {
-		if !slices.Contains(distinct, name) {
-			distinct = append(distinct, name)
-		}
-	}
-	return distinct
-}
-
 // Placements places every cell, by its ID.
 func (p *Plan) Placements() []Placement {
 	lanes, placements := p.Lanes(), make([]Placement, len(p.Cells))
@@ -177,4 +167,17 @@ func (p *Plan) comparedSets() []int {
 		leaders[i] = leader(i)
 	}
 	return leaders
+}
+
+// Distinct keeps the first of each name, in order.
+func Distinct(names []string) []string { return Merge(nil, names...) }
+
+// Merge appends the items that a list lacks.
+func Merge[T comparable](list []T, items ...T) []T {
+	for _, item := range items {
+		if !slices.Contains(list, item) {
+			list = append(list, item)
+		}
+	}
+	return list
 }

@@ -3,6 +3,8 @@ package plan
 import (
 	"reflect"
 	"slices"
+
+	"github.com/samber/lo"
 )
 
 // Report is one page. With no tables and no plots, the page chooses its own.
@@ -18,11 +20,8 @@ type Report struct {
 }
 
 // Quotes lists those of all its texts.
-func (r Report) Quotes() (quotes []Quote) {
-	for _, text := range r.Texts {
-		quotes = append(quotes, text.Quotes...)
-	}
-	return quotes
+func (r Report) Quotes() []Quote {
+	return lo.FlatMap(r.Texts, func(text Prose, _ int) []Quote { return text.Quotes })
 }
 
 // The types of block in a report.

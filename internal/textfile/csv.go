@@ -5,6 +5,8 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+
+	"github.com/samber/lo"
 )
 
 // CSV splits lines into fields. Unlike encoding/csv, it takes a quote inside an unquoted field as text and still
@@ -79,13 +81,8 @@ func (c CSV) unquote(rest string) (field, after string, closed bool) {
 func Blank(text string) bool { return strings.TrimSpace(text) == "" }
 
 // Filled counts the fields that are not blank.
-func Filled(fields []string) (count int) {
-	for _, field := range fields {
-		if !Blank(field) {
-			count++
-		}
-	}
-	return count
+func Filled(fields []string) int {
+	return lo.CountBy(fields, func(field string) bool { return !Blank(field) })
 }
 
 // Width counts fields up to the last that is not blank.

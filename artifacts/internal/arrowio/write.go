@@ -14,6 +14,7 @@ import (
 	"github.com/apache/arrow/go/v17/arrow/ipc"
 	flatbuffers "github.com/google/flatbuffers/go"
 	"github.com/klauspost/compress/zstd"
+	"github.com/samber/lo"
 )
 
 // The manifest's hashes make a checksum in each buffer needless.
@@ -185,10 +186,7 @@ func (w *Writer) structs(count, size int, fields []int64) flatbuffers.UOffsetT {
 }
 
 func (w *Writer) pairs(pairs [][2]int64) flatbuffers.UOffsetT {
-	fields := make([]int64, 0, 2*len(pairs))
-	for _, pair := range pairs {
-		fields = append(fields, pair[:]...)
-	}
+	fields := lo.FlatMap(pairs, func(pair [2]int64, _ int) []int64 { return pair[:] })
 	return w.structs(len(pairs), pairSize, fields)
 }
 

@@ -6,6 +6,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/samber/lo"
+
 	"assay/internal/engine"
 	"assay/internal/metric"
 	"assay/internal/plan"
@@ -51,11 +53,7 @@ func (r Results) cells() (keys []Column, values [][]Value) {
 	p := r.Lock.Plan
 	var swept []string
 	for _, measure := range p.Measures {
-		for _, key := range measure.SweepKeys {
-			if !slices.Contains(swept, key) {
-				swept = append(swept, key)
-			}
-		}
+		swept = plan.Merge(swept, measure.SweepKeys...)
 	}
 	keys = append(columns(Text, "run", "measure", "target"), Column{"cell", Int})
 	for _, key := range swept {
@@ -158,14 +156,12 @@ func (r Results) Trials() Sheet {
 	keys, cells := r.cells()
 	keys = append(keys, columns(Int, "attempt_id", "repeat")...)
 	var names []string
-	seen := map[string]bool{}
 	for i := range r.Cells {
 		for _, m := range r.metricsOf(i) {
-			if !seen[m.Name] {
-				names, seen[m.Name] = append(names, m.Name), true
-			}
+			names = append(names, m.Name)
 		}
 	}
+	names = lo.Uniq(names)
 	var rows [][]Value
 	for _, attempt := range r.Attempts {
 		if attempt.Valid {

@@ -1,6 +1,8 @@
 // Package export writes a run's figures and tables in the formats of other tools.
 package export
 
+import "github.com/samber/lo"
+
 // Kind is the type of a column.
 type Kind int
 
@@ -45,9 +47,6 @@ func number(x *float64) Value {
 	return Value{Set: true, Float: *x}
 }
 
-func columns(kind Kind, names ...string) (list []Column) {
-	for _, name := range names {
-		list = append(list, Column{name, kind})
-	}
-	return list
+func columns(kind Kind, names ...string) []Column {
+	return lo.Map(names, func(name string, _ int) Column { return Column{name, kind} })
 }

@@ -11,15 +11,14 @@ import (
 	"strings"
 	"unicode"
 	"unicode/utf16"
+
+	"github.com/samber/lo"
 )
 
 // WriteCSV writes a heading and the rows, with an empty field for null.
 func WriteCSV(w io.Writer, sheet Sheet) error {
 	out := csv.NewWriter(w)
-	fields := make([]string, len(sheet.Columns))
-	for i, column := range sheet.Columns {
-		fields[i] = inert(column.Name)
-	}
+	fields := lo.Map(sheet.Columns, func(column Column, _ int) string { return inert(column.Name) })
 	if err := out.Write(fields); err != nil {
 		return err
 	}
@@ -92,10 +91,7 @@ func quoted(s string) string {
 // WriteJSON writes a list of objects, one a line.
 func WriteJSON(w io.Writer, sheet Sheet) error {
 	out := bufio.NewWriter(w)
-	var keys []string
-	for _, column := range sheet.Columns {
-		keys = append(keys, quoted(column.Name)+":")
-	}
+	keys := lo.Map(sheet.Columns, func(column Column, _ int) string { return quoted(column.Name) + ":" })
 	line := []byte("[\n")
 	written := false
 	err := sheet.Rows(func(row []Value) error {

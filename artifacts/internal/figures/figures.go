@@ -168,7 +168,7 @@ func (t *Trial) derive(source plan.Expr) record.Value {
 	value := number(result)
 	for _, name := range slices.Sorted(maps.Keys(t.Metrics)) {
 		if steps := path(name); program.Reads(steps[0], steps[1], steps[2:]...) {
-			value.Caveats = Merge(value.Caveats, t.Metrics[name].Caveats...)
+			value.Caveats = plan.Merge(value.Caveats, t.Metrics[name].Caveats...)
 			value.ReportedBy = cmp.Or(value.ReportedBy, t.Metrics[name].ReportedBy)
 		}
 	}

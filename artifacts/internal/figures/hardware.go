@@ -3,6 +3,8 @@ package figures
 import (
 	"slices"
 
+	"github.com/samber/lo"
+
 	"assay/artifacts/internal/table"
 	"assay/internal/metric"
 	"assay/internal/plan"
@@ -58,7 +60,7 @@ func addConditions(all values, cards group, window record.Window) {
 		known, _ := card[record.FieldSMMHz].within(window).known()
 		return number(float64(len(known)))
 	})
-	all[metric.GPUForeign] = cards.combine(sum, func(card device) record.Value {
+	all[metric.GPUForeign] = cards.combine(lo.Sum, func(card device) record.Value {
 		// The samples at the edges count, so that even the shortest window has a census.
 		census := card[record.FieldForeignProcesses].around(window)
 		value := census.reduce(slices.Max)
@@ -67,7 +69,7 @@ func addConditions(all values, cards group, window record.Window) {
 		}
 		return value
 	})
-	all[metric.GPUEnergy] = cards.combine(sum, func(card device) record.Value {
+	all[metric.GPUEnergy] = cards.combine(lo.Sum, func(card device) record.Value {
 		energy := card[record.FieldEnergyJ]
 		value := energy.rise(window)
 		inside, _ := energy.within(window).known()
@@ -91,7 +93,7 @@ func means(cards, cores group) map[string]func(record.Window) record.Value {
 	}
 	return map[string]func(record.Window) record.Value{
 		metric.GPUPower: func(w record.Window) record.Value {
-			return cards.gauge(record.FieldPowerW, w, mean, sum)
+			return cards.gauge(record.FieldPowerW, w, mean, lo.Sum)
 		},
 		metric.GPUUtil: func(w record.Window) record.Value {
 			return cards.gauge(record.FieldUtilPct, w, mean, mean)
@@ -150,10 +152,7 @@ func (g group) gauge(field string, window record.Window, overTime, overDevices f
 }
 
 func (g group) combine(over func([]float64) float64, of func(device) record.Value) record.Value {
-	each := make([]record.Value, len(g.devices))
-	for i, d := range g.devices {
-		each[i] = of(d)
-	}
+	each := lo.Map(g.devices, func(d device, _ int) record.Value { return of(d) })
 	return combine(each, over, g.whyNone)
 }
 
@@ -168,16 +167,9 @@ func combine(each []record.Value, over func([]float64) float64, whyNone string) 
 		if value.Number == nil {
 			return value
 		}
-		numbers, caveats = append(numbers, *value.Number), Merge(caveats, value.Caveats...)
+		numbers, caveats = append(numbers, *value.Number), plan.Merge(caveats, value.Caveats...)
 	}
 	return number(over(numbers), caveats...)
 }
 
-func sum(numbers []float64) (total float64) {
-	for _, n := range numbers {
-		total += n
-	}
-	return total
-}
-
-func mean(numbers []float64) float64 { return sum(numbers) / float64(len(numbers)) }
+func mean(numbers []float64) float64 { return lo.Sum(numbers) / float64(len(numbers)) }

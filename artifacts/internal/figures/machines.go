@@ -6,6 +6,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/samber/lo"
+
 	"assay/artifacts/internal/table"
 	"assay/internal/metric"
 	"assay/internal/record"
@@ -116,12 +118,7 @@ func (all machines) targetCores() group {
 // addProcesses adds the CPU time of each generator and of each machine's servers, and the worst of each kind.
 func (all machines) addProcesses(to values, window record.Window, connections int) {
 	const noClient, noServer = "the load generator was not watched", "the run did not start the server"
-	generators := 0
-	for _, m := range all.list {
-		if m.Generator {
-			generators++
-		}
-	}
+	generators := lo.CountBy(all.list, func(m *machine) bool { return m.Generator })
 	var clients, servers []record.Value
 	for _, m := range all.list {
 		server := processCPU(m.devices[record.DeviceServer], window, 0, noServer)

@@ -6,6 +6,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/samber/lo"
+
 	"assay/artifacts/internal/table"
 	"assay/internal/expr"
 	"assay/internal/plan"
@@ -118,7 +120,7 @@ func (s *scraped) scope() map[string]any {
 	}
 	deltas, means, afters := map[string]any{}, map[string]any{}, map[string]any{}
 	for name := range s.series {
-		deltas[name] = s.overReplicas(name, sum, (*counter).delta)
+		deltas[name] = s.overReplicas(name, lo.Sum, (*counter).delta)
 		means[name] = s.overReplicas(name, mean, (*counter).mean)
 		afters[name] = s.overReplicas(name, mean, (*counter).afterWindow)
 	}

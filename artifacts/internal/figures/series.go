@@ -5,6 +5,8 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/samber/lo"
+
 	"assay/internal/record"
 )
 
@@ -75,10 +77,7 @@ func (s series) reduce(reduce func([]float64) float64) record.Value {
 	if len(known) == 0 {
 		return missing(cmp.Or(whyNot, noSample))
 	}
-	numbers := make([]float64, len(known))
-	for i, r := range known {
-		numbers[i] = r.value
-	}
+	numbers := lo.Map(known, func(r reading, _ int) float64 { return r.value })
 	value := number(reduce(numbers))
 	if whyNot != "" {
 		value.Caveats = []string{fmt.Sprintf("Some samples had no value and are left out (%s).", whyNot)}

@@ -4,6 +4,7 @@ import (
 	"math"
 	"slices"
 
+	"assay/internal/plan"
 	"assay/internal/record"
 )
 
@@ -13,16 +14,6 @@ const (
 	noSuccess  = "no request succeeded"
 	noLength   = "the window has no length"
 )
-
-// Merge appends the texts that the list lacks.
-func Merge(list []string, texts ...string) []string {
-	for _, text := range texts {
-		if !slices.Contains(list, text) {
-			list = append(list, text)
-		}
-	}
-	return list
-}
 
 func number(value float64, caveats ...string) record.Value {
 	if math.IsNaN(value) || math.IsInf(value, 0) {
@@ -54,7 +45,7 @@ func quotient(part, whole record.Value, whyEmpty string) record.Value {
 func with(value record.Value, caveats ...string) record.Value {
 	for _, caveat := range caveats {
 		if caveat != "" && value.Number != nil {
-			value.Caveats = Merge(slices.Clip(value.Caveats), caveat)
+			value.Caveats = plan.Merge(slices.Clip(value.Caveats), caveat)
 		}
 	}
 	return value

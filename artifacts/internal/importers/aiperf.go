@@ -6,6 +6,7 @@ import (
 	"maps"
 	"math"
 
+	"github.com/samber/lo"
 	"github.com/tidwall/gjson"
 
 	"assay/internal/metric"
@@ -35,10 +36,7 @@ func readAIPerf(o object) {
 	if o.has("error_request_count") {
 		failed = o.count("error_request_count.avg")
 	}
-	summarised := 0.0
-	for _, count := range o.get("error_summary.#.count").Array() {
-		summarised += count.Float()
-	}
+	summarised := lo.SumBy(o.get("error_summary.#.count").Array(), gjson.Result.Float)
 	o.addOutcomes("request_count", ok, "error_request_count", math.Max(failed, summarised))
 
 	timeUnit := func(name string) float64 {

@@ -3,6 +3,8 @@ package importers
 import (
 	"math"
 
+	"github.com/samber/lo"
+
 	"assay/internal/metric"
 )
 
@@ -40,12 +42,7 @@ func (l length) isExact(r *Result, peers []*Result) bool {
 	if !l.isWhole(r) {
 		return false
 	}
-	whole := 0
-	for _, peer := range peers {
-		if l.isWhole(peer) {
-			whole++
-		}
-	}
+	whole := lo.CountBy(peers, l.isWhole)
 	return 2*whole > len(peers) || math.Mod(l.mean(r), 64) == 0 || math.Mod(l.mean(r), 100) == 0
 }
 

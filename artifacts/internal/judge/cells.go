@@ -8,7 +8,6 @@ import (
 	"slices"
 	"strings"
 
-	"assay/artifacts/internal/figures"
 	"assay/internal/metric"
 	"assay/internal/plan"
 	"assay/internal/record"
@@ -68,7 +67,7 @@ func (e *Evidence) cellResult(cell *record.CellRun) record.CellResult {
 	var backends []string
 	for _, attempt := range trials {
 		if backend := Backend(attempt); backend != "" {
-			backends = figures.Merge(backends, backend)
+			backends = plan.Merge(backends, backend)
 		}
 	}
 	result.Backend = strings.Join(backends, " and ")
@@ -80,7 +79,7 @@ func Backend(attempt *record.Attempt) string {
 	var backends []string
 	for _, server := range attempt.Servers {
 		if backend := server.About["backend"]; backend != "" {
-			backends = figures.Merge(backends, backend)
+			backends = plan.Merge(backends, backend)
 		}
 	}
 	return strings.Join(backends, " and ")
@@ -95,7 +94,7 @@ func figure(trials []*record.Attempt, name string) record.Figure {
 	censored := false
 	for _, trial := range trials {
 		value := trial.Metrics[name]
-		result.Caveats = figures.Merge(result.Caveats, value.Caveats...)
+		result.Caveats = plan.Merge(result.Caveats, value.Caveats...)
 		result.ReportedBy = cmp.Or(result.ReportedBy, value.ReportedBy)
 		if value.Number != nil {
 			numbers = append(numbers, *value.Number)

@@ -218,7 +218,7 @@ func (e *Evidence) decideRatio(gate *plan.Gate, cell *record.CellResult, baselin
 			continue
 		}
 		r := e.Ratio(cell.Cell, baseline, name)
-		caveats = figures.Merge(caveats, r.Caveats...)
+		caveats = plan.Merge(caveats, r.Caveats...)
 		nest(ratios, name, map[string]any{
 			"value": orNull(r.Value, r.Missing), "low": orNull(r.Low, r.Missing), "high": orNull(r.High, r.Missing),
 			"n": float64(r.N),

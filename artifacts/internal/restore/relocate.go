@@ -3,6 +3,8 @@ package restore
 import (
 	"strings"
 
+	"github.com/samber/lo"
+
 	"assay/internal/plan"
 )
 
@@ -94,9 +96,5 @@ func mapValues[T any](values map[string]T, to func(T) T) map[string]T {
 	if values == nil {
 		return nil
 	}
-	mapped := map[string]T{}
-	for name, value := range values {
-		mapped[name] = to(value)
-	}
-	return mapped
+	return lo.MapValues(values, func(value T, _ string) T { return to(value) })
 }

@@ -22,9 +22,7 @@ func (f *Folder) servedFiles() (files []record.HashedFile) {
 			if program.Model != "" {
 				file.Path = program.Model + "/" + file.Path
 			}
-			if !slices.Contains(files, file) {
-				files = append(files, file)
-			}
+			files = plan.Merge(files, file)
 		}
 	}
 	return files

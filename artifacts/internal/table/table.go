@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/apache/arrow/go/v17/arrow"
+	"github.com/samber/lo"
 
 	"assay/artifacts/internal/arrowio"
 	"assay/internal/record"
@@ -37,11 +38,7 @@ func newTable[R any](name string, columns ...column[R]) Table[R] {
 }
 
 func (t Table[R]) fields() []arrow.Field {
-	fields := make([]arrow.Field, len(t.columns))
-	for i, c := range t.columns {
-		fields[i] = c.field
-	}
-	return fields
+	return lo.Map(t.columns, func(c column[R], _ int) arrow.Field { return c.field })
 }
 
 // encode gives rows as columns, in as many parts as keep each within what a reader accepts.

@@ -10,6 +10,8 @@ import (
 	"path/filepath"
 	"slices"
 
+	"github.com/samber/lo"
+
 	"assay/engines/internal/weights"
 	"assay/internal/textfile"
 )
@@ -101,10 +103,7 @@ func (c *Checkpoint) add(name string) (map[string]*tensor, error) {
 
 // Close ends the use of the checkpoint and of its matrices.
 func (c *Checkpoint) Close() error {
-	var errs []error
-	for _, f := range c.files {
-		errs = append(errs, f.mapped.Close())
-	}
+	errs := lo.Map(c.files, func(f *file, _ int) error { return f.mapped.Close() })
 	return errors.Join(errs...)
 }
 

@@ -6,6 +6,7 @@ import (
 	"sync"
 	"sync/atomic"
 
+	"github.com/samber/lo"
 	"golang.org/x/sync/semaphore"
 
 	"assay/engines/internal/persistent/kernel"
@@ -61,9 +62,5 @@ func (p *slotPool) release(slot int) {
 func (p *slotPool) live() int {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	n := 0
-	for _, taken := range p.taken {
-		n += bits.OnesCount64(taken)
-	}
-	return n
+	return lo.SumBy(p.taken, bits.OnesCount64)
 }

@@ -2,6 +2,7 @@ package server
 
 import (
 	"bytes"
+	"slices"
 
 	"golang.org/x/net/http/httpguts"
 )
@@ -75,10 +76,5 @@ func is(text []byte, word string) bool {
 }
 
 func isPrintable(text []byte) bool {
-	for _, b := range text {
-		if b < ' ' || b > '~' {
-			return false
-		}
-	}
-	return true
+	return !slices.ContainsFunc(text, func(b byte) bool { return b < ' ' || b > '~' })
 }

@@ -4,6 +4,8 @@ import (
 	"errors"
 	"fmt"
 	"unsafe"
+
+	"github.com/samber/lo"
 )
 
 const (
@@ -35,10 +37,7 @@ func (a *Arena) take(bytes int) ([]byte, error) {
 
 // Close gives the memory back.
 func (a *Arena) Close() error {
-	var errs []error
-	for _, release := range a.releases {
-		errs = append(errs, release())
-	}
+	errs := lo.Map(a.releases, func(release func() error, _ int) error { return release() })
 	*a = Arena{}
 	return errors.Join(errs...)
 }

@@ -5,6 +5,8 @@ package audit
 import (
 	"slices"
 
+	"github.com/samber/lo"
+
 	"assay/artifacts"
 	"assay/internal/plan"
 )
@@ -70,13 +72,8 @@ func Run(run *artifacts.Run) Result {
 // Count gives the number of Findings of a severity that are not waived.
 func (r Result) Count(severity Severity) int { return count(r.Findings, severity) }
 
-func count(findings []Finding, severity Severity) (n int) {
-	for _, f := range findings {
-		if f.Severity == severity && f.Waived == "" {
-			n++
-		}
-	}
-	return n
+func count(findings []Finding, severity Severity) int {
+	return lo.CountBy(findings, func(f Finding) bool { return f.Severity == severity && f.Waived == "" })
 }
 
 type rule struct {

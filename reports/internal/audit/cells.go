@@ -3,11 +3,14 @@ package audit
 import (
 	"slices"
 
+	"github.com/samber/lo"
+
 	"assay/artifacts"
 	"assay/internal/expr"
 	"assay/internal/metric"
 	"assay/internal/plan"
 	"assay/internal/record"
+	"assay/reports/internal/format"
 )
 
 // cells makes the model of a plan's own measures, with what a run observed if there is one.
@@ -34,10 +37,7 @@ func cellModel(p *plan.Plan, run *artifacts.Run) *model {
 		c.observeRun(run.Results)
 	}
 	for _, measure := range p.Measures {
-		var arms []*arm
-		for _, cell := range p.CellsOf(measure.Name) {
-			arms = append(arms, c.arms[cell.ID])
-		}
+		arms := format.Map(p.CellsOf(measure.Name), func(cell *plan.Cell) *arm { return c.arms[cell.ID] })
 		labelArms(arms, append([]string{plan.KeyTarget}, measure.SweepKeys...))
 	}
 	return &model{arms: c.arms, comparisons: c.comparisons()}
@@ -74,11 +74,8 @@ func named(columns []plan.Column, names []string) []plan.Column {
 	return slices.DeleteFunc(slices.Clone(columns), func(c plan.Column) bool { return !slices.Contains(names, c.Name) })
 }
 
-func namesOf(columns []plan.Column) (names []string) {
-	for _, column := range columns {
-		names = append(names, column.Name)
-	}
-	return names
+func namesOf(columns []plan.Column) []string {
+	return format.Map(columns, func(column plan.Column) string { return column.Name })
 }
 
 // writtenGates lists the gates on a cell that the pipeline spells out.
@@ -171,7 +168,7 @@ func (c *cells) comparisons() (all []*comparison) {
 	for _, measure := range c.plan.Measures {
 		cells := c.plan.CellsOf(measure.Name)
 		// Imported targets stand side by side even if their files state different set-ups.
-		targets := groupBy(cells, func(cell *plan.Cell) string { return cell.Target })
+		targets := lo.PartitionBy(cells, func(cell *plan.Cell) string { return cell.Target })
 		for i, own := range targets {
 			for _, earlier := range targets[:min(i, mostRivals)] {
 				rival := plan.Selector{plan.KeyTarget: earlier[0].Target}

@@ -4,6 +4,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/samber/lo"
+
 	"assay/internal/metric"
 	"assay/internal/plan"
 	"assay/reports/internal/alias"
@@ -158,7 +160,8 @@ func omittedArm(m *model, h *hits) {
 	claims := slices.DeleteFunc(slices.Clone(m.comparisons), func(c *comparison) bool {
 		return c.standing != claimed || c.of.basis != printed
 	})
-	for _, group := range groupBy(claims, func(c *comparison) contest { return contest{c.subject, c.metrics[0]} }) {
+	contestOf := func(c *comparison) contest { return contest{c.subject, c.metrics[0]} }
+	for _, group := range lo.PartitionBy(claims, contestOf) {
 		column := group[0].metrics[0]
 		var entered []*arm
 		for _, c := range group {

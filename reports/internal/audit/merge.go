@@ -6,6 +6,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/samber/lo"
+
 	"assay/internal/plan"
 	"assay/reports/internal/format"
 )
@@ -63,19 +65,6 @@ func (w *waivers) idle() (idle []plan.Waiver) {
 	return idle
 }
 
-// groupBy keeps the order in which the groups first appear.
-func groupBy[T any, K comparable](items []T, key func(T) K) (groups [][]T) {
-	index := map[K]int{}
-	for _, item := range items {
-		k := key(item)
-		if _, seen := index[k]; !seen {
-			index[k], groups = len(groups), append(groups, nil)
-		}
-		groups[index[k]] = append(groups[index[k]], item)
-	}
-	return groups
-}
-
 func merge(all []hit, w *waivers) []Finding {
 	type kind struct {
 		rule     string
@@ -84,7 +73,8 @@ func merge(all []hit, w *waivers) []Finding {
 		waived   string
 	}
 	findings := []Finding{}
-	for _, like := range groupBy(all, func(h hit) kind { return kind{h.rule, h.severity, h.concern, w.reason(h)} }) {
+	kindOf := func(h hit) kind { return kind{h.rule, h.severity, h.concern, w.reason(h)} }
+	for _, like := range lo.PartitionBy(all, kindOf) {
 		first := like[0]
 		f := Finding{
 			Rule: first.rule, Severity: first.severity, Waived: w.reason(first),
@@ -103,8 +93,8 @@ func merge(all []hit, w *waivers) []Finding {
 
 // evidence gives a line for each distinct detail, after the places where it holds.
 func evidence(like []hit) (lines []string) {
-	for _, alike := range groupBy(like, func(h hit) string { return h.detail }) {
-		places := format.Map(groupBy(alike, func(h hit) string { return h.subject }), place)
+	for _, alike := range lo.PartitionBy(like, func(h hit) string { return h.detail }) {
+		places := format.Map(lo.PartitionBy(alike, func(h hit) string { return h.subject }), place)
 		lines = append(lines, format.List("and", places)+": "+alike[0].detail+".")
 	}
 	return lines

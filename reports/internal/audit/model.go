@@ -5,6 +5,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/samber/lo"
+
 	"assay/internal/metric"
 	"assay/internal/plan"
 	"assay/reports/internal/alias"
@@ -232,12 +234,7 @@ func labelArms(arms []*arm, keys []string) {
 	varies := func(value func(*arm) any) bool {
 		return slices.ContainsFunc(arms, func(a *arm) bool { return !same(value(a), value(arms[0])) })
 	}
-	var varying []string
-	for _, key := range keys {
-		if varies(func(a *arm) any { return a.value(key) }) {
-			varying = append(varying, key)
-		}
-	}
+	varying := lo.Filter(keys, func(key string, _ int) bool { return varies(func(a *arm) any { return a.value(key) }) })
 	timed := len((&model{arms: arms}).timed())
 	for _, a := range arms {
 		var words []string

@@ -8,6 +8,7 @@ import (
 
 	"assay/internal/metric"
 	"assay/internal/plan"
+	"assay/reports/internal/format"
 	"assay/reports/internal/method"
 )
 
@@ -15,10 +16,7 @@ func printedModel(p *plan.Plan) *model {
 	m := &model{}
 	for i := range p.Published {
 		table := &p.Published[i]
-		var arms []*arm
-		for _, row := range table.Rows {
-			arms = append(arms, printedArm(table, row))
-		}
+		arms := format.Map(table.Rows, func(row plan.PublishedRow) *arm { return printedArm(table, row) })
 		labelRows(arms, table.Keys)
 		claims := claimsOf(table, arms)
 		m.arms = append(m.arms, arms...)

@@ -4,6 +4,8 @@ import (
 	"maps"
 	"slices"
 
+	"github.com/samber/lo"
+
 	"assay/internal/plan"
 )
 
@@ -24,7 +26,7 @@ func rowsSideBySide(table *plan.Published, arms []*arm, claims []*comparison) []
 	for _, c := range claims {
 		p.mark(c.of, c.over)
 	}
-	for _, rows := range groupBy(arms, func(a *arm) string {
+	for _, rows := range lo.PartitionBy(arms, func(a *arm) string {
 		rest := maps.Clone(a.keys)
 		delete(rest, p.axis)
 		return plan.FormatValue(rest)
@@ -65,7 +67,7 @@ func (p *pairing) add(a, b *arm) {
 
 // pairAlike sets each row beside the earlier ones that were measured under its conditions.
 func (p *pairing) pairAlike(rows []*arm) {
-	for _, group := range groupBy(rows, func(a *arm) string {
+	for _, group := range lo.PartitionBy(rows, func(a *arm) string {
 		point := plan.Selector{}
 		for _, key := range conditions {
 			if !slices.Contains(spelledFreely, key) {
@@ -88,7 +90,7 @@ func (p *pairing) pairAlike(rows []*arm) {
 // and sets each beside the nearest row of another.
 // A sweep that merely goes further for one target than for the rest is fair.
 func (p *pairing) pairStrays(rows []*arm) {
-	for _, own := range groupBy(rows, func(a *arm) string { return plan.FormatValue(a.keys[p.axis]) }) {
+	for _, own := range lo.PartitionBy(rows, func(a *arm) string { return plan.FormatValue(a.keys[p.axis]) }) {
 		if slices.ContainsFunc(own, func(a *arm) bool { return p.compared[a] }) {
 			continue
 		}

@@ -12,6 +12,7 @@ import (
 	"gonum.org/v1/plot/vg/draw"
 
 	"assay/reports/internal/doc"
+	"assay/reports/internal/format"
 )
 
 const (
@@ -137,10 +138,9 @@ func drawTags(c draw.Canvas, points []Point, at func(x, y float64) vg.Point) {
 	around := func(centre, reach vg.Point) vg.Rectangle {
 		return vg.Rectangle{Min: centre.Sub(reach), Max: centre.Add(reach)}
 	}
-	var taken []vg.Rectangle
-	for _, point := range points {
-		taken = append(taken, around(at(point.X, point.Y), vg.Point{X: 4, Y: 4}))
-	}
+	taken := format.Map(points, func(point Point) vg.Rectangle {
+		return around(at(point.X, point.Y), vg.Point{X: 4, Y: 4})
+	})
 	style := aligned(labelStyle, text.XCenter)
 	for _, point := range points {
 		tag := fit(style, point.Tag, 90)

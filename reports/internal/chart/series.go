@@ -5,6 +5,7 @@ import (
 	"math"
 	"slices"
 
+	"github.com/samber/lo"
 	"gonum.org/v1/plot/vg"
 	"gonum.org/v1/plot/vg/draw"
 )
@@ -51,11 +52,7 @@ type Data struct {
 }
 
 func (d Data) points() []Point {
-	var points []Point
-	for _, series := range d.Series {
-		points = append(points, series.Points...)
-	}
-	return points
+	return lo.FlatMap(d.Series, func(series Series, _ int) []Point { return series.Points })
 }
 
 // extent lists the values that the point puts on its axis.
@@ -70,11 +67,7 @@ func (p Point) extent() []float64 {
 }
 
 func (d Data) extent() []float64 {
-	var values []float64
-	for _, point := range d.points() {
-		values = append(values, point.extent()...)
-	}
-	return values
+	return lo.FlatMap(d.points(), func(point Point, _ int) []float64 { return point.extent() })
 }
 
 func (d Data) legend(swatch func(series int) func(draw.Canvas, vg.Point)) []key {

@@ -3,6 +3,7 @@ package chart
 import (
 	"slices"
 
+	"github.com/samber/lo"
 	"gonum.org/v1/plot"
 	"gonum.org/v1/plot/text"
 	"gonum.org/v1/plot/vg"
@@ -43,10 +44,7 @@ func Stacked(heading Heading, label string, parts []string, stacks []Stack) doc.
 			c.FillText(aligned(labelStyle, text.XLeft), at(ends[i], y).Add(vg.Point{X: 7, Y: 1}), stack.Label)
 		}
 	}))
-	var legend []key
-	for i, name := range parts {
-		legend = append(legend, key{name, patch(faint{palette[i], stackOpacity})})
-	}
+	legend := lo.Map(parts, func(name string, i int) key { return key{name, patch(faint{palette[i], stackOpacity})} })
 	return sheet(heading, legend, halfWidth, vg.Length(len(stacks))*stackPitch+42, func(c draw.Canvas) {
 		p.Draw(draw.Crop(c, 0, -labelRoom, 0, 0))
 	})

@@ -9,6 +9,7 @@ import (
 
 	"assay/internal/engine"
 	"assay/internal/metric"
+	"assay/internal/plan"
 	"assay/internal/record"
 	"assay/reports/internal/alias"
 	"assay/reports/internal/format"
@@ -85,7 +86,7 @@ func (c *cell) machines() []record.Machine {
 	for _, attempt := range c.Attempts {
 		for _, host := range attempt.Hosts {
 			if host.Target || len(host.Provisions) > 0 {
-				names = merged(names, host.Name)
+				names = plan.Merge(names, host.Name)
 			}
 		}
 	}
@@ -113,7 +114,7 @@ func (c *cell) cards(machines []record.Machine) (cards []record.Card) {
 	var uuids []string
 	for _, attempt := range c.Attempts {
 		for _, server := range attempt.Servers {
-			uuids = merged(uuids, server.GPUs...)
+			uuids = plan.Merge(uuids, server.GPUs...)
 		}
 	}
 	for _, machine := range machines {
@@ -128,7 +129,8 @@ func (c *cell) cards(machines []record.Machine) (cards []record.Card) {
 func (j *judge) hardwareChanges(before, after device) (found changes) {
 	switch {
 	case !before.known() || !after.known():
-		j.Notes = merged(j.Notes, "A server’s hardware is neither recorded nor stated, so it could not be compared.")
+		j.Notes = plan.Merge(j.Notes,
+			"A server’s hardware is neither recorded nor stated, so it could not be compared.")
 	case !sameDevice(before, after):
 		found.note("device", before.String(), after.String())
 	}

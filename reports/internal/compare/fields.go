@@ -76,7 +76,7 @@ type renames [][2]string
 
 func (r *renames) add(before, after string) {
 	if before != after {
-		*r = merged(*r, [2]string{before, after})
+		*r = plan.Merge(*r, [2]string{before, after})
 	}
 }
 

@@ -36,7 +36,7 @@ func (j *judge) add(s subject, m metric.Metric, before, after evidence, barred c
 	}
 	j.Figures = append(j.Figures, f)
 	j.setTolerance(f)
-	for _, note := range merged(slices.Clone(before.notes), after.notes...) {
+	for _, note := range plan.Merge(slices.Clone(before.notes), after.notes...) {
 		where := "both runs"
 		if !slices.Contains(after.notes, note) {
 			where = "the old run"

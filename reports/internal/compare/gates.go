@@ -1,6 +1,7 @@
 package compare
 
 import (
+	"assay/internal/plan"
 	"assay/internal/record"
 	"assay/reports/internal/format"
 )
@@ -48,11 +49,11 @@ func (j *judge) holdToGates(after Run) {
 	labels := map[string][]string{}
 	for _, f := range after.failures() {
 		if j.excused[f] {
-			j.Notes = merged(j.Notes,
+			j.Notes = plan.Merge(j.Notes,
 				"The new run failed gates or lost trials where the old one did; their reports say which.")
 			continue
 		}
-		gates, labels[f.gate] = merged(gates, f.gate), append(labels[f.gate], after.Lock.Plan.Cells[f.cell].Label())
+		gates, labels[f.gate] = plan.Merge(gates, f.gate), append(labels[f.gate], after.Lock.Plan.Cells[f.cell].Label())
 	}
 	for _, gate := range gates {
 		what, where := "failed the gate "+gate, labels[gate][0]

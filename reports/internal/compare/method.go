@@ -62,7 +62,7 @@ func (c *cell) modelContent() string {
 		for _, program := range c.lock.Programs {
 			if program.Model != "" && program.Provision == provision.Name &&
 				program.Model == provision.Engine["model"] {
-				sums = merged(sums, format.Map(program.Files, func(file record.HashedFile) string {
+				sums = plan.Merge(sums, format.Map(program.Files, func(file record.HashedFile) string {
 					return file.SHA256
 				})...)
 			}
@@ -133,7 +133,7 @@ func (c *cell) contentOf(file string) string {
 func (c *cell) lockedMHz() (clocks []int) {
 	for _, provision := range c.provisions() {
 		if provision.LockMHz() > 0 {
-			clocks = merged(clocks, provision.LockMHz())
+			clocks = plan.Merge(clocks, provision.LockMHz())
 		}
 	}
 	slices.Sort(clocks)

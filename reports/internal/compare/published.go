@@ -27,12 +27,12 @@ func Published(p *plan.Plan, after Run, noWorse bool) *Result {
 			skipped = append(skipped, table.Name)
 			continue
 		}
-		j.Old.Sources = merged(j.Old.Sources, table.Source)
+		j.Old.Sources = plan.Merge(j.Old.Sources, table.Source)
 		rows := statementsOf(table)
 		for i, partner := range j.pairByStatement(rows, candidates(table, cells)) {
 			devices = append(devices, rows[i].device.String())
 			if partner.cell == nil && rows[i].method["origin"] == "external" {
-				j.Notes = merged(j.Notes, "Rows of "+table.Name+
+				j.Notes = plan.Merge(j.Notes, "Rows of "+table.Name+
 					" that its source cites from others, and that the run has no cell for, are not judged.")
 				continue
 			}

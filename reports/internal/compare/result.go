@@ -2,8 +2,11 @@
 package compare
 
 import (
-	"slices"
 	"time"
+
+	"github.com/samber/lo"
+
+	"assay/internal/plan"
 )
 
 // The verdicts, of a figure and of the whole.
@@ -117,22 +120,8 @@ func (c *changes) noteKnown(what, before, after string) {
 	}
 }
 
-func (c *changes) add(more ...Change) { *c = merged(*c, more...) }
+func (c *changes) add(more ...Change) { *c = plan.Merge(*c, more...) }
 
-func merged[T comparable](list []T, more ...T) []T {
-	for _, item := range more {
-		if !slices.Contains(list, item) {
-			list = append(list, item)
-		}
-	}
-	return list
-}
-
-func (r *Result) count(verdict string) (figures int) {
-	for _, f := range r.Figures {
-		if f.Verdict == verdict {
-			figures++
-		}
-	}
-	return figures
+func (r *Result) count(verdict string) int {
+	return lo.CountBy(r.Figures, func(f *Figure) bool { return f.Verdict == verdict })
 }

@@ -6,6 +6,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/samber/lo"
+
 	"assay/internal/metric"
 	"assay/internal/plan"
 	"assay/internal/record"
@@ -74,12 +76,7 @@ func (r Run) origin(cells []*cell) Origin {
 }
 
 func (c *cell) metric(name string) (metric.Metric, bool) {
-	for _, m := range metric.Of(c.MeasureSpec, c.Cell) {
-		if m.Name == name {
-			return m, true
-		}
-	}
-	return metric.Metric{}, false
+	return lo.Find(metric.Of(c.MeasureSpec, c.Cell), func(m metric.Metric) bool { return m.Name == name })
 }
 
 func (c *cell) has(name string) bool {

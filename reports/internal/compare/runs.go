@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"assay/internal/metric"
+	"assay/internal/plan"
 	"assay/internal/record"
 	"assay/reports/internal/format"
 )
@@ -76,7 +77,7 @@ func (j *judge) pairRuns(olds, news []*cell, r renames) []partner {
 		barred.add(cacheChanges(old, match)...)
 		partners[i] = partner{cell: match, barred: barred}
 		for _, part := range slices.Concat(old.unchecked(), match.unchecked()) {
-			j.Notes = merged(j.Notes, "A secret keeps "+part+" out of the lock, so it could not be compared.")
+			j.Notes = plan.Merge(j.Notes, "A secret keeps "+part+" out of the lock, so it could not be compared.")
 		}
 	}
 	return partners

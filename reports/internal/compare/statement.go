@@ -205,7 +205,7 @@ func (j *judge) pairByStatement(statements []statement, cells []*cell) []partner
 			}
 			j.drift.add(drift...)
 			for _, key := range unchecked {
-				j.Notes = merged(j.Notes,
+				j.Notes = plan.Merge(j.Notes,
 					"The old side states its "+key+" and the new run does not, so that could not be compared.")
 			}
 			if len(p.barred) == 0 {

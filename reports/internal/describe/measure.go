@@ -6,6 +6,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/samber/lo"
+
 	"assay/internal/plan"
 	"assay/reports/internal/doc"
 	"assay/reports/internal/format"
@@ -224,10 +226,7 @@ func order(measure *plan.Measure, cells []*plan.Cell) doc.Text {
 }
 
 func probes(cells []*plan.Cell) []doc.Text {
-	var all []plan.Probe
-	for _, cell := range cells {
-		all = append(all, cell.Probes...)
-	}
+	all := lo.FlatMap(cells, func(cell *plan.Cell, _ int) []plan.Probe { return cell.Probes })
 	if len(all) == 0 {
 		return nil
 	}

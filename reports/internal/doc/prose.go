@@ -4,6 +4,8 @@ import (
 	"fmt"
 	"html"
 	"strings"
+
+	"github.com/samber/lo"
 )
 
 // List is an author's list. Its items are numbered from Start, if it is Ordered.
@@ -49,10 +51,7 @@ func (l List) html(out *strings.Builder) {
 func (q Quotation) html(out *strings.Builder) { wrapHTML(out, "<blockquote>", q, "</blockquote>") }
 
 func (l Listing) text() string {
-	lines := make([]string, len(l))
-	for i, line := range l {
-		lines[i] = Clean(strings.ReplaceAll(line, "\t", "    "))
-	}
+	lines := lo.Map(l, func(line string, _ int) string { return Clean(strings.ReplaceAll(line, "\t", "    ")) })
 	return strings.Join(lines, "\n")
 }
 

@@ -3,8 +3,11 @@ package format
 import (
 	"fmt"
 	"regexp"
+	"slices"
 	"strings"
 	"time"
+
+	"github.com/samber/lo"
 
 	"assay/reports/internal/doc"
 )
@@ -39,16 +42,7 @@ func Interval(low, high string) string {
 
 // Distinct keeps the first of each item that is not zero, in order.
 func Distinct[T comparable](items []T) []T {
-	var kept []T
-	var zero T
-	seen := map[T]bool{zero: true}
-	for _, item := range items {
-		if !seen[item] {
-			seen[item] = true
-			kept = append(kept, item)
-		}
-	}
-	return kept
+	return append([]T(nil), lo.Uniq(lo.Compact(items))...) // nil if there is none
 }
 
 // Map applies a function to every item.
@@ -81,15 +75,8 @@ func TextList(conjunction string, items []doc.Text) doc.Text {
 
 // DistinctTexts is Distinct for styled text.
 func DistinctTexts(items []doc.Text) []doc.Text {
-	var kept []doc.Text
-	seen := map[string]bool{"": true}
-	for _, item := range items {
-		if key := item.String(); !seen[key] {
-			seen[key] = true
-			kept = append(kept, item)
-		}
-	}
-	return kept
+	distinct := lo.UniqBy(items, doc.Text.String)
+	return slices.DeleteFunc(distinct, func(item doc.Text) bool { return item.String() == "" })
 }
 
 var plainWord = regexp.MustCompile(`^[A-Za-z0-9_@%+:,./-][A-Za-z0-9_@%+=:,./-]*$`)

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strconv"
 
+	"github.com/samber/lo"
 	"github.com/tidwall/gjson"
 
 	"assay/internal/plan"
@@ -55,11 +56,7 @@ func Facts(p *plan.Plan, cell *plan.Cell) map[string]string {
 
 // Key finds one of plan.MethodKeys.
 func Key(name string) (plan.MethodKey, bool) {
-	i := slices.IndexFunc(plan.MethodKeys, func(key plan.MethodKey) bool { return key.Name == name })
-	if i < 0 {
-		return plan.MethodKey{}, false
-	}
-	return plan.MethodKeys[i], true
+	return lo.Find(plan.MethodKeys, func(key plan.MethodKey) bool { return key.Name == name })
 }
 
 // typed gives a fact as a published table would hold it.

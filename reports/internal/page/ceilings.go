@@ -6,6 +6,8 @@ import (
 	"strings"
 	"time"
 
+	"github.com/samber/lo"
+
 	"assay/internal/engine"
 	"assay/internal/metric"
 	"assay/internal/record"
@@ -41,7 +43,7 @@ var ceilings = []ceiling{{
 	heading: "Prefill", unit: "TFLOP/s", per: 1e12, metric: metric.PrefillTokensPerS, need: engine.AboutTokenFLOPs,
 	limit: engine.AboutMatrixRate,
 	shows: func(c *cell) bool {
-		return valueOr0(c.Result.Builtin(metric.InputTokensMean).Min) >= leastPrefillTokens
+		return lo.FromPtr(c.Result.Builtin(metric.InputTokensMean).Min) >= leastPrefillTokens
 	},
 	achieved: func(operations, tokensPerS float64) float64 { return operations * tokensPerS },
 	formula: "operations for a prompt’s token × uncached prompt tokens ÷ time from sending to the first token ÷ " +
@@ -54,7 +56,7 @@ var ceilings = []ceiling{{
 func (w *writer) addCeilings() {
 	cells := only(w.cells, func(c *cell) bool {
 		return c.backend == engine.BackendCUDA && c.isStreamed() && !c.hasFailures() && !c.Load.TimesStartup() &&
-			valueOr0(c.Result.Builtin(metric.ConcurrencyMax).Max) == 1
+			lo.FromPtr(c.Result.Builtin(metric.ConcurrencyMax).Max) == 1
 	})
 	reasons := said(cells, engine.AboutNoCeilings)
 	cells = only(cells, func(c *cell) bool {
@@ -128,7 +130,7 @@ func aboutNumber(trial *record.Attempt, provision, key string) float64 {
 func (k ceiling) rates(c *cell) (achieved, limits []float64) {
 	for _, trial := range c.Trials {
 		need, limit, value := aboutNumber(trial, c.Target, k.need), aboutNumber(trial, c.Target,
-			k.limit), valueOr0(trial.Builtin(k.metric).Number)
+			k.limit), lo.FromPtr(trial.Builtin(k.metric).Number)
 		if need > 0 && limit > 0 && value > 0 && k.shows(c) {
 			achieved, limits = append(achieved, k.achieved(need, value)), append(limits, limit)
 		}

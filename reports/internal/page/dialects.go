@@ -5,6 +5,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/samber/lo"
+
 	"assay/internal/metric"
 	"assay/reports/internal/describe"
 	"assay/reports/internal/doc"
@@ -37,7 +39,7 @@ func (w *writer) addDialects() {
 	if len(cells) == 0 {
 		return
 	}
-	busy := func(c *cell) float64 { return valueOr0(c.Result.Builtin(metric.ConcurrencyMean).Median) }
+	busy := func(c *cell) float64 { return lo.FromPtr(c.Result.Builtin(metric.ConcurrencyMean).Median) }
 	c := slices.MaxFunc(cells, func(a, b *cell) int { return cmp.Compare(busy(a), busy(b)) })
 
 	tools := append([]metric.Dialect{{}}, metric.Dialects...)

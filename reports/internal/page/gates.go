@@ -5,6 +5,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/samber/lo"
+
 	"assay/internal/plan"
 	"assay/internal/record"
 	"assay/reports/internal/describe"
@@ -109,10 +111,7 @@ const mostComplaints = 40
 
 // addComplaintTable gives what the gates saw where they did not pass. Failed requests have a table of their own.
 func (w *writer) addComplaintTable() {
-	var complaints []complaint
-	for _, c := range w.cells {
-		complaints = append(complaints, c.complaints...)
-	}
+	complaints := lo.FlatMap(w.cells, func(c *cell, _ int) []complaint { return c.complaints })
 	complaints = slices.DeleteFunc(complaints, complaint.aboutFailures)
 	if len(complaints) == 0 {
 		return

@@ -6,6 +6,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/samber/lo"
+
 	"assay/internal/engine"
 	"assay/internal/metric"
 	"assay/internal/plan"
@@ -28,10 +30,7 @@ func (r *run) onGPU(c *cell) bool {
 
 // cards lists each once, though several hosts may be one computer.
 func (r *run) cards() []record.Card {
-	var cards []record.Card
-	for _, machine := range r.Lock.Machines {
-		cards = append(cards, machine.GPUs...)
-	}
+	cards := lo.FlatMap(r.Lock.Machines, func(machine record.Machine, _ int) []record.Card { return machine.GPUs })
 	return format.Distinct(cards)
 }
 

@@ -4,6 +4,8 @@ import (
 	"maps"
 	"slices"
 
+	"github.com/samber/lo"
+
 	"assay/internal/record"
 	"assay/reports/internal/audit"
 	"assay/reports/internal/format"
@@ -125,7 +127,7 @@ func NewData(source Source) (Data, error) {
 		return Data{}, err
 	}
 	return Data{
-		Status: r.Results.Status, ID: orNull(r.ID), Name: r.plan.Name, Question: r.plan.Question,
+		Status: r.Results.Status, ID: lo.EmptyableToPtr(r.ID), Name: r.plan.Name, Question: r.plan.Question,
 		Problems: list(r.Results.Problems),
 		Attempts: format.Map(r.Results.Attempts, r.attemptData),
 		Cells:    format.Map(r.cells, r.cellData),
@@ -177,7 +179,8 @@ func (r *run) attemptData(a record.Attempt) attemptData {
 
 func (r *run) cellData(c *cell) cellData {
 	data := cellData{
-		c.cellName(), orNull(c.Result.Backend), len(c.Trials), c.setAside, len(c.probes), c.isEmpty(), c.causes,
+		c.cellName(), lo.EmptyableToPtr(c.Result.Backend), len(c.Trials), c.setAside, len(c.probes),
+		c.isEmpty(), c.causes,
 		map[string]figureData{},
 	}
 	for name, f := range c.figures {
@@ -187,7 +190,8 @@ func (r *run) cellData(c *cell) cellData {
 		}
 		data.Metrics[name] = figureData{
 			f.Median, f.Low, f.High, f.Interval, f.N, f.Min, f.Max, f.RelIQR, f.Spread,
-			c.metrics[name].Unit, f.AtLeast, orNull(f.Missing), list(f.Caveats), orNull(f.ReportedBy),
+			c.metrics[name].Unit, f.AtLeast, lo.EmptyableToPtr(f.Missing), list(f.Caveats),
+			lo.EmptyableToPtr(f.ReportedBy),
 		}
 	}
 	return data
@@ -211,16 +215,9 @@ func (r *run) ratioData() []ratioData {
 		ratio := r.Ratio(q.of.ID, q.over.ID, q.metric)
 		return ratioData{
 			q.of.cellName(), q.over.ID, q.metric, ratio.Value, ratio.Low, ratio.High, ratio.N, ratio.Paired,
-			orNull(ratio.Missing), list(ratio.Caveats),
+			lo.EmptyableToPtr(ratio.Missing), list(ratio.Caveats),
 		}
 	})
-}
-
-func orNull(text string) *string {
-	if text == "" {
-		return nil
-	}
-	return &text
 }
 
 func list(items []string) []string { return append([]string{}, items...) }

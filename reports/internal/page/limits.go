@@ -4,6 +4,8 @@ import (
 	"cmp"
 	"slices"
 
+	"github.com/samber/lo"
+
 	"assay/internal/metric"
 	"assay/internal/record"
 	"assay/reports/internal/doc"
@@ -33,7 +35,7 @@ func (u machineUse) figure(name string) (record.Figure, bool) {
 
 func (u machineUse) busy(name string) float64 {
 	f, _ := u.figure(name)
-	return valueOr0(f.Median)
+	return lo.FromPtr(f.Median)
 }
 
 // saturated names what ran out on the machine, if anything did.

@@ -6,6 +6,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/samber/lo"
+
 	"assay/internal/plan"
 	"assay/internal/record"
 	"assay/reports/internal/describe"
@@ -29,10 +31,8 @@ func (w *writer) addMachines() {
 
 // machine finds one of the lock's machines. Of any other, only the name is known.
 func (r *run) machine(name string) record.Machine {
-	if i := slices.IndexFunc(r.Lock.Machines, func(m record.Machine) bool { return m.Name == name }); i >= 0 {
-		return r.Lock.Machines[i]
-	}
-	return record.Machine{Name: name}
+	named := func(m record.Machine) bool { return m.Name == name }
+	return lo.FindOrElse(r.Lock.Machines, record.Machine{Name: name}, named)
 }
 
 // quoted sets a name off, so that a host called gpu cannot pass for hardware.

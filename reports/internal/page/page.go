@@ -4,6 +4,8 @@ import (
 	"cmp"
 	"slices"
 
+	"github.com/samber/lo"
+
 	"assay/internal/plan"
 	"assay/reports/internal/doc"
 	"assay/reports/internal/format"
@@ -135,9 +137,5 @@ func shows(tables []plan.Table, measure string) bool {
 }
 
 func tablesOf(reports []plan.Report) []plan.Table {
-	var tables []plan.Table
-	for _, report := range reports {
-		tables = append(tables, report.Tables...)
-	}
-	return tables
+	return lo.FlatMap(reports, func(report plan.Report, _ int) []plan.Table { return report.Tables })
 }

@@ -6,6 +6,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/samber/lo"
+
 	"assay/internal/expr"
 	"assay/internal/metric"
 	"assay/internal/plan"
@@ -28,10 +30,7 @@ type step struct {
 func held(a *record.Attempt) bool { return a.Probe.Decision.Verdict == record.Pass }
 
 func (c *cell) steps() []step {
-	byValue := map[float64][]*record.Attempt{}
-	for _, probe := range c.probes {
-		byValue[probe.Probe.Value] = append(byValue[probe.Probe.Value], probe)
-	}
+	byValue := lo.GroupBy(c.probes, func(probe *record.Attempt) float64 { return probe.Probe.Value })
 	return format.Map(slices.Sorted(maps.Keys(byValue)), func(value float64) step {
 		return step{c, value, byValue[value]}
 	})
@@ -85,10 +84,7 @@ func (w *writer) addProbes() {
 }
 
 func (w *writer) addProbeTable(cells []*cell) {
-	var steps []step
-	for _, c := range cells {
-		steps = append(steps, c.steps()...)
-	}
+	steps := lo.FlatMap(cells, func(c *cell, _ int) []step { return c.steps() })
 	rows := format.Map(steps, func(s step) *cell { return s.cell })
 	var columns []column
 	if len(cells) > 1 {
@@ -215,7 +211,7 @@ func (w *writer) probePlot(c *cell) (figure doc.Figure, drawn bool) {
 	for _, probe := range c.probes {
 		value, series := probe.Metrics[y.Name], &data.Series[1]
 		point := chart.Point{
-			X: probe.Probe.Value, Evidence: chart.Single, Y: y.scaled(valueOr0(cmp.Or(value.AtLeast, value.Number))),
+			X: probe.Probe.Value, Evidence: chart.Single, Y: y.scaled(lo.FromPtr(cmp.Or(value.AtLeast, value.Number))),
 		}
 		if value.AtLeast != nil {
 			point.Evidence = chart.Bounded

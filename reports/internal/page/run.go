@@ -5,6 +5,8 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/samber/lo"
+
 	"assay/internal/engine"
 	"assay/internal/metric"
 	"assay/internal/plan"
@@ -115,7 +117,7 @@ func (c *cell) tally() {
 		}
 	}
 	for _, trial := range c.Trials {
-		c.succeeded += valueOr0(trial.Builtin(metric.RequestsOK).Number)
+		c.succeeded += lo.FromPtr(trial.Builtin(metric.RequestsOK).Number)
 		c.uncounted = c.uncounted || c.isExternal() && trial.Builtin(metric.RequestsFailed).Number == nil
 		for cause, count := range failuresIn(trial) {
 			c.causes[cause] += count
@@ -126,17 +128,10 @@ func (c *cell) tally() {
 
 // failuresIn counts an attempt's failed requests by cause. Another tool gives only their number.
 func failuresIn(a *record.Attempt) map[string]int64 {
-	if failed := a.Builtin(metric.RequestsFailed); failed.ReportedBy != "" && valueOr0(failed.Number) > 0 {
+	if failed := a.Builtin(metric.RequestsFailed); failed.ReportedBy != "" && lo.FromPtr(failed.Number) > 0 {
 		return map[string]int64{"counted as failed by " + failed.ReportedBy: int64(*failed.Number)}
 	}
 	return a.Failures
-}
-
-func valueOr0(number *float64) float64 {
-	if number == nil {
-		return 0
-	}
-	return *number
 }
 
 func (c *cell) allFailed() bool    { return c.failed > 0 && c.succeeded == 0 }
@@ -171,9 +166,5 @@ func only(cells []*cell, test func(*cell) bool) []*cell {
 }
 
 func (r *run) cellsOf(measures []string) []*cell {
-	var cells []*cell
-	for _, name := range format.Distinct(measures) {
-		cells = append(cells, r.byMeasure[name]...)
-	}
-	return cells
+	return lo.FlatMap(format.Distinct(measures), func(name string, _ int) []*cell { return r.byMeasure[name] })
 }

@@ -5,6 +5,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/samber/lo"
+
 	"assay/internal/metric"
 	"assay/internal/plan"
 	"assay/internal/record"
@@ -30,10 +32,7 @@ func (w *writer) addSetAside(tables []plan.Table) {
 	if slices.ContainsFunc(cells, (*cell).hasBackend) {
 		columns = append(columns, textColumn("Back end", cells, backendOf))
 	}
-	var names []string
-	for _, table := range tables {
-		names = append(names, table.Metrics...)
-	}
+	names := lo.FlatMap(tables, func(table plan.Table, _ int) []string { return table.Metrics })
 	names = slices.DeleteFunc(compared(names), func(name string) bool {
 		return !slices.ContainsFunc(cells, func(c *cell) bool { return c.has(name) })
 	})

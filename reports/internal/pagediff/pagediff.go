@@ -11,6 +11,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/samber/lo"
+
 	"assay/reports/internal/format"
 )
 
@@ -57,12 +59,12 @@ func Compare(name, stored, fresh string) (found []Difference, tables int) {
 				compareTables(fmt.Sprintf("table %d (%s)", i+1, t.heading), got.tables[i].rows, t.rows)...)
 		}
 	}
-	if i := firstDifference(valuesOfEach(got.quoting), valuesOfEach(want.quoting)); i >= 0 {
-		says, should := contrast(lineAt(got.quoting, i), lineAt(want.quoting, i))
+	if i := firstDifference(format.Map(got.quoting, valuesOf), format.Map(want.quoting, valuesOf)); i >= 0 {
+		says, should := contrast(lo.NthOrEmpty(got.quoting, i), lo.NthOrEmpty(want.quoting, i))
 		found = append(found,
 			Difference{InQuote, "a quoted figure", fmt.Sprintf("it says %q, and the figures give %q", says, should)})
 	} else if i := firstDifference(got.prose, want.prose); i >= 0 {
-		says, should := contrast(lineAt(got.prose, i), lineAt(want.prose, i))
+		says, should := contrast(lo.NthOrEmpty(got.prose, i), lo.NthOrEmpty(want.prose, i))
 		found = append(found,
 			Difference{InText, "its text", fmt.Sprintf("it says %q, and the run gives %q", says, should)})
 	}
@@ -107,7 +109,7 @@ func compareTables(where string, got, want [][]string) (found []Difference) {
 	for r, row := range want {
 		for c, cell := range row {
 			if !alike(got[r][c], cell) {
-				found = append(found, cellDifference(where, r, row[0], lineAt(want[0], c), got[r][c], cell))
+				found = append(found, cellDifference(where, r, row[0], lo.NthOrEmpty(want[0], c), got[r][c], cell))
 			}
 		}
 	}
@@ -124,13 +126,6 @@ func cellDifference(where string, row int, label, column, stored, fresh string) 
 		InTable, fmt.Sprintf("%s, %s, column %q", where, place, column),
 		fmt.Sprintf("it shows %q, and the figures give %q", says, should),
 	}
-}
-
-func lineAt(lines []string, i int) string {
-	if i < len(lines) {
-		return lines[i]
-	}
-	return ""
 }
 
 // firstDifference gives -1 if there is none.

@@ -6,6 +6,10 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+
+	"github.com/samber/lo"
+
+	"assay/reports/internal/format"
 )
 
 // CompareValues is Compare for a page that another release may have made. It finds only the numbers and decisions that
@@ -28,8 +32,8 @@ func CompareValues(name, stored, fresh string, names map[string]bool) (found []D
 		found = append(found, differences...)
 		left = left[at+1:]
 	}
-	if i := firstDifference(valuesOfEach(got.concluding), valuesOfEach(want.concluding)); i >= 0 {
-		says, should := contrast(lineAt(got.concluding, i), lineAt(want.concluding, i))
+	if i := firstDifference(format.Map(got.concluding, valuesOf), format.Map(want.concluding, valuesOf)); i >= 0 {
+		says, should := contrast(lo.NthOrEmpty(got.concluding, i), lo.NthOrEmpty(want.concluding, i))
 		found = append(found, Difference{
 			InQuote, "a quoted figure or the verdict", fmt.Sprintf("it says %q, and the figures give %q", says, should),
 		})
@@ -57,14 +61,6 @@ var (
 
 func valuesOf(text string) string {
 	return strings.ToLower(strings.Join(value.FindAllString(text, -1), " "))
-}
-
-func valuesOfEach(lines []string) []string {
-	values := make([]string, len(lines))
-	for i, line := range lines {
-		values[i] = valuesOf(line)
-	}
-	return values
 }
 
 // nearest finds the first of today's tables that has a stored one's values, or else the one that differs least.
@@ -130,11 +126,7 @@ func compareColumns(where string, got, want [][]string, names map[string]bool) (
 
 // compareSentences finds the stored sentences that today's page has too, but with other numbers.
 func compareSentences(got, want []string) (found []Difference) {
-	byWords := map[string][]string{}
-	for _, line := range want {
-		words := number.ReplaceAllString(line, "0")
-		byWords[words] = append(byWords[words], line)
-	}
+	byWords := lo.GroupBy(want, func(line string) string { return number.ReplaceAllString(line, "0") })
 	for _, line := range got {
 		if same := byWords[number.ReplaceAllString(line, "0")]; same != nil && !slices.Contains(same, line) {
 			says, should := contrast(line, same[0])
@@ -151,13 +143,10 @@ func inventedNumbers(sentences []string, today outline) (found []Difference) {
 	for _, t := range today.tables {
 		texts = append(texts, slices.Concat(t.rows...)...)
 	}
-	known := map[string]bool{}
-	for _, n := range number.FindAllString(strings.Join(texts, " "), -1) {
-		known[n] = true
-	}
+	known := lo.Keyify(number.FindAllString(strings.Join(texts, " "), -1))
 	for _, sentence := range sentences {
 		numbers := number.FindAllString(sentence, -1)
-		if i := slices.IndexFunc(numbers, func(n string) bool { return !known[n] }); i >= 0 {
+		if i := slices.IndexFunc(numbers, func(n string) bool { return !lo.HasKey(known, n) }); i >= 0 {
 			says, _ := contrast(sentence, "")
 			found = append(found,
 				Difference{InText, "its text", fmt.Sprintf("it says %q, and the run gives no %s", says, numbers[i])})

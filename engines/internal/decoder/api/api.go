@@ -8,6 +8,8 @@ import (
 	"net/http"
 	"time"
 
+	"github.com/samber/lo"
+
 	"assay/engines/internal/decoder/runner"
 	"assay/engines/internal/decoder/text"
 	"assay/internal/version"
@@ -140,15 +142,8 @@ func describe(err error) (status int, body object) {
 		"message": err.Error(), "type": "server_error", "param": nil, "code": nil,
 	}
 	if r, ok := errors.AsType[*apiError](err); ok {
-		status, detail["type"], detail["param"], detail["code"] = r.status, "invalid_request_error", orNull(r.param),
-			orNull(r.code)
+		status, detail["type"] = r.status, "invalid_request_error"
+		detail["param"], detail["code"] = lo.EmptyableToPtr(r.param), lo.EmptyableToPtr(r.code)
 	}
 	return status, object{"error": detail}
-}
-
-func orNull(text string) *string {
-	if text == "" {
-		return nil
-	}
-	return &text
 }

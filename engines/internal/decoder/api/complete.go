@@ -10,6 +10,8 @@ import (
 	"strings"
 	"time"
 
+	"github.com/samber/lo"
+
 	"assay/engines/internal/decoder/runner"
 	"assay/engines/internal/decoder/schedule"
 	"assay/engines/internal/decoder/text"
@@ -122,7 +124,7 @@ func (c *completion) next(ctx context.Context) (id int32, words string, err erro
 }
 
 func (c *completion) choose(words string, ids []int32) []choice {
-	only := choice{Finish: orNull(c.finish)}
+	only := choice{Finish: lo.EmptyableToPtr(c.finish)}
 	switch {
 	case !c.chat:
 		only.Text = &words

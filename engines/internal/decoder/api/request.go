@@ -12,6 +12,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/samber/lo"
+
 	"assay/engines/internal/decoder/schedule"
 	"assay/engines/internal/decoder/text"
 )
@@ -263,9 +265,5 @@ func (s *Service) work(r *request, chat bool) (work schedule.Request, err error)
 }
 
 func narrow(ids []int) []int32 {
-	narrowed := make([]int32, len(ids))
-	for i, id := range ids {
-		narrowed[i] = int32(id)
-	}
-	return narrowed
+	return lo.Map(ids, func(id int, _ int) int32 { return int32(id) })
 }

@@ -9,6 +9,8 @@ import (
 	"strings"
 	"time"
 
+	"github.com/samber/lo"
+
 	"assay/engines/internal/jinja"
 	"assay/internal/textfile"
 )
@@ -40,10 +42,9 @@ func loadTemplate(folder string, config tokenizerConfig) func(Chat) (string, err
 			Message
 			Thinking *string `json:"thinking,omitempty"` // some templates' name for the reasoning
 		}
-		messages := make([]aliased, len(chat.Messages))
-		for i, message := range chat.Messages {
-			messages[i] = aliased{message, message.Reasoning}
-		}
+		messages := lo.Map(chat.Messages, func(message Message, _ int) aliased {
+			return aliased{message, message.Reasoning}
+		})
 		variables["messages"] = messages
 		variables["add_generation_prompt"] = chat.AddGenerationPrompt
 		encoded, err := json.Marshal(variables)

@@ -3,6 +3,8 @@ package batcher
 import (
 	"slices"
 	"time"
+
+	"github.com/samber/lo"
 )
 
 // Tally counts events and adds up their times.
@@ -46,11 +48,8 @@ type Stats struct {
 }
 
 // Runs is how many batches have run.
-func (s Stats) Runs() (runs uint64) {
-	for _, batch := range s.Batches {
-		runs += batch.Infer.Count
-	}
-	return runs
+func (s Stats) Runs() uint64 {
+	return lo.SumBy(s.Batches, func(batch Compute) uint64 { return batch.Infer.Count })
 }
 
 // Stats gives a copy of the statistics.

@@ -7,6 +7,8 @@ import (
 	"runtime"
 	"strconv"
 
+	"github.com/samber/lo"
+
 	"assay/engines/internal/encoder/model"
 	"assay/engines/internal/vector"
 	"assay/engines/internal/weights"
@@ -59,11 +61,8 @@ func (b *Backend) About() map[string]string {
 // InstanceKind implements model.Backend.
 func (*Backend) InstanceKind() string { return "KIND_CPU" }
 
-func (b *Backend) totalThreads() (threads int) {
-	for _, in := range b.instances {
-		threads += len(in.alone)
-	}
-	return threads
+func (b *Backend) totalThreads() int {
+	return lo.SumBy(b.instances, func(in instance) int { return len(in.alone) })
 }
 
 // Run implements model.Backend. While there is a group of rows for each thread, threads

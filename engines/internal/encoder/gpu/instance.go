@@ -3,6 +3,8 @@ package gpu
 import (
 	"math"
 
+	"github.com/samber/lo"
+
 	"assay/engines/internal/cuda"
 	"assay/engines/internal/encoder/model"
 	"assay/engines/internal/kernels"
@@ -60,10 +62,7 @@ func (in *instance) open(set *kernels.Set, batch int) (err error) {
 }
 
 func (in *instance) run(rows []model.Row, logits []float32) error {
-	tokens := 0
-	for _, row := range rows {
-		tokens += len(row.Tokens)
-	}
+	tokens := lo.SumBy(rows, func(row model.Row) int { return len(row.Tokens) })
 	in.plan.Reset(tokens)
 	whole, leading, firsts := make([]kernels.Tile, len(rows)), make([]kernels.Tile, len(rows)), make([]int32, len(rows))
 	for i, row := range rows {

@@ -2,10 +2,12 @@ package importers
 
 import (
 	"bytes"
+	"fmt"
 	"iter"
 	"regexp"
 	"strings"
 	"unicode"
+	"unicode/utf8"
 
 	"assay/internal/textfile"
 )
@@ -28,7 +30,7 @@ func decode(content []byte) (string, error) {
 		return "", textfile.ErrNotText
 	}
 	// Figures are ASCII, so a byte of another encoding in a log or a name is no reason to refuse them.
-	text := plainer.Replace(strings.ToValidUTF8(string(content), "\ufffd"))
+	text := plainer.Replace(showStrayBytes(content))
 	if strings.Contains(text, "\x1b") {
 		text = terminalCode.ReplaceAllString(text, "")
 	}
@@ -79,4 +81,22 @@ func harmless(value string) string {
 		return string(letters[:longestSetting]) + "..."
 	}
 	return strings.Join(words, " ")
+}
+
+// showStrayBytes writes each byte that is not UTF-8 in hexadecimal, so that names which differ only there stay apart.
+func showStrayBytes(content []byte) string {
+	if utf8.Valid(content) {
+		return string(content)
+	}
+	var text strings.Builder
+	for len(content) > 0 {
+		r, size := utf8.DecodeRune(content)
+		if r == utf8.RuneError && size == 1 {
+			fmt.Fprintf(&text, "%%%02X", content[0])
+		} else {
+			text.Write(content[:size])
+		}
+		content = content[size:]
+	}
+	return text.String()
 }

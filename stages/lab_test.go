@@ -55,7 +55,7 @@ func newLab(t *testing.T, pipeline string, vars ...string) *lab {
 	t.Setenv("ASSAY_STATE_DIR", l.path(".state"))
 	server := httptest.NewServer(l)
 	t.Cleanup(server.Close)
-	l.vars = append(vars, "url="+server.URL)
+	l.vars = append([]string{"url=" + server.URL}, vars...)
 	l.check(os.WriteFile(l.path("main.hcl"), []byte("variable \"url\" {}\n"+pipeline), 0o666))
 	return l
 }

@@ -10,6 +10,8 @@ import (
 	"slices"
 	"sync"
 
+	"golang.org/x/sync/errgroup"
+
 	"assay/internal/plan"
 	"assay/stages/internal/hosts/agent"
 )
@@ -84,23 +86,11 @@ func Each(ctx context.Context, machines []*Machine, do func(ctx context.Context,
 	if len(machines) == 1 {
 		return do(ctx, 0, machines[0])
 	}
-	ctx, cancel := context.WithCancelCause(ctx)
-	defer cancel(nil)
-	var (
-		group sync.WaitGroup
-		once  sync.Once
-		first error
-	)
+	group, ctx := errgroup.WithContext(ctx)
 	for i, m := range machines {
-		group.Go(func() {
-			if err := do(ctx, i, m); err != nil {
-				once.Do(func() { first = err })
-				cancel(err)
-			}
-		})
+		group.Go(func() error { return do(ctx, i, m) })
 	}
-	group.Wait()
-	return first
+	return group.Wait()
 }
 
 // Ask has all the machines do an Op at once, and gives their replies in order.

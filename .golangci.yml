@@ -25,7 +25,7 @@ linters:
       enabled-checks: [ruleguard]
       settings:
         ruleguard:
-          rules: ${base-path}/.ci/rules.go
+          rules: ${base-path}/internal/lint/rules.go
           failOn: all
     lll:
       line-length: 120

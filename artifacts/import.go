@@ -28,6 +28,7 @@ type ImportOptions struct {
 	GPUs int
 	// LeftOut, if set, is told of each log of a run that did not finish.
 	LeftOut func(error)
+	Labels  record.Labels
 }
 
 // Import makes a sealed run in a vacant folder from other tools' result files. A file given as
@@ -45,7 +46,7 @@ func Import(files []string, out string, options ImportOptions) error {
 	p.Files = pinned
 	w, err := Create(out, &record.Lock{
 		Created: time.Now().UTC(), Tool: record.Tool{Version: version.Number, Go: runtime.Version()},
-		Machines: []record.Machine{}, Imported: true, Plan: p,
+		Machines: []record.Machine{}, Imported: true, Plan: p, Labels: options.Labels,
 	})
 	if err != nil {
 		return err

@@ -44,6 +44,12 @@ func Resume(dir string, current *record.Lock) (_ *Writer, err error) {
 		return nil, fault.BadInputf("cannot resume %s, because its trials would not be comparable with new ones: %s",
 			dir, strings.Join(changes, "; "))
 	}
+	for _, key := range current.Labels.Keys() {
+		if was, has := run.Lock.Labels[key]; !has || was != current.Labels[key] {
+			return nil, fault.BadInputf("%s was begun with the labels %q, and a resumed run keeps its labels",
+				dir, run.Lock.Labels.Pairs())
+		}
+	}
 	w.lock = run.Lock
 	w.lock.Plan = current.Plan // the same plan, with the contents of its files
 	w.commits, err = w.folder.readCommits(w.lock)

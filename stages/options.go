@@ -2,7 +2,11 @@
 // stores all that it observes as a run.
 package stages
 
-import "io"
+import (
+	"io"
+
+	"assay/internal/record"
+)
 
 // Options says where a run goes.
 type Options struct {
@@ -12,6 +16,8 @@ type Options struct {
 	Resume bool
 	// TextSeed, if set, is that of an earlier run whose text is to be sent again. By default the text is new.
 	TextSeed *int64
+	// Labels are stored in the lock. A resumed run keeps its own.
+	Labels record.Labels
 	// Progress takes messages for people. It may be nil.
 	Progress io.Writer
 }

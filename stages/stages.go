@@ -79,6 +79,7 @@ func run(
 	}
 
 	lock.TextSeed = textSeed(options)
+	lock.Labels = options.Labels
 	open := artifacts.Create
 	if resume {
 		open = artifacts.Resume

@@ -27,12 +27,17 @@ func importCommand() *cobra.Command {
 		"the `names` of the columns of an nvidia-smi log with no header, as --query-gpu spells them")
 	command.Flags().IntVar(&options.GPUs, "gpus", 0,
 		"the `number` of cards that take turns in an nvidia-smi log with no index or uuid")
-	command.RunE = func(command *cobra.Command, args []string) error {
+	addLabelFlag(command)
+	command.RunE = func(command *cobra.Command, args []string) (err error) {
 		if *out == "" {
 			return fault.BadInputf("name the run's folder with --out")
 		}
 		if command.Flags().Changed("gpus") && options.GPUs < 1 {
 			return fault.BadInputf("--gpus must be at least 1")
+		}
+		options.Labels, err = labelsOf(command, nil)
+		if err != nil {
+			return err
 		}
 		options.LeftOut = func(crash error) {
 			fmt.Fprintf(command.ErrOrStderr(), "warning: left out a run that did not finish: %v\n", crash)

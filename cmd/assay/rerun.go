@@ -49,6 +49,7 @@ func rerunCommand() *cobra.Command {
 	flags := r.Flags()
 	addOutFlag(r.Command, &r.options)
 	addSeedFlag(r.Command, &r.options)
+	addLabelFlag(r.Command)
 	flags.StringArrayVar(&r.vars, "var", nil, "set a variable, as `name=value`; may be repeated")
 	flags.StringArrayVar(&r.varFiles, "var-file", nil, "set variables from a `file`; may be repeated")
 	flags.StringArrayVar(&r.inputs, "input", nil,
@@ -101,6 +102,9 @@ func (r *rerun) execute(ctx context.Context) (*artifacts.Run, error) {
 	}
 	// One level down, a path that starts with .. does not land among other people's temporary files.
 	p, err := r.load(ctx, filepath.Join(private, "pipeline"))
+	if err == nil {
+		r.options.Labels, err = labelsOf(r.Command, p.Secrets)
+	}
 	if err == nil {
 		err = r.confirm(ctx, p)
 	}

@@ -29,6 +29,7 @@ func runCommand() *cobra.Command {
 	var options stages.Options
 	addOutFlag(command, &options)
 	addSeedFlag(command, &options)
+	addLabelFlag(command)
 	command.Flags().BoolVar(&options.Resume, "resume", false, "measure only what the run in --out lacks")
 	command.RunE = func(command *cobra.Command, args []string) error {
 		if artifacts.IsRun(args[0]) {
@@ -37,6 +38,10 @@ func runCommand() *cobra.Command {
 				args[0])
 		}
 		p, err := pipeline.load(args[0])
+		if err != nil {
+			return err
+		}
+		options.Labels, err = labelsOf(command, p.Secrets)
 		if err != nil {
 			return err
 		}

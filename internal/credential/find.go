@@ -104,6 +104,12 @@ func InEnviron(environ []string) (values []string) {
 	return values
 }
 
+// Inherited is InEnviron without the short values. Nobody has said that those are secrets, and they may be any word.
+func Inherited(environ []string) []string {
+	const shortest = 8
+	return slices.DeleteFunc(InEnviron(environ), func(value string) bool { return len(value) < shortest })
+}
+
 // Once gives an InText that passes over a text that it has seen. The cells of a plan share most of theirs.
 func Once() func(string) []Found {
 	seen := map[string]bool{}

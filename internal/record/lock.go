@@ -23,6 +23,8 @@ type Lock struct {
 	// Imported is set if the run was made from other tools' files. It then has no Machines.
 	Imported bool `json:"imported,omitempty"`
 
+	Labels Labels `json:"labels,omitempty"`
+
 	// TextSeed makes the run's text differ from every other run's. Zero gives the text of releases before 0.2.
 	TextSeed int64 `json:"text_seed,omitempty"`
 

@@ -37,6 +37,10 @@ func (r Results) WriteBenchstat(w io.Writer) error {
 	configure := func(key, value string) {
 		fmt.Fprintf(out, "%s: %s\n", key, strings.Join(strings.Fields(escapeControls(value)), " "))
 	}
+	// As configuration, a label would put each commit in a table of its own, with nothing to compare.
+	for _, label := range r.Lock.Labels.Pairs() {
+		configure("# label", label)
+	}
 	configure("pipeline", p.Name)
 	lines, declared := make([][]byte, len(r.Cells)), map[string]bool{}
 	for i, cell := range record.ByCell(p, r.Attempts) {

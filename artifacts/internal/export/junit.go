@@ -6,16 +6,28 @@ import (
 	"io"
 	"strings"
 
+	"github.com/samber/lo"
+
 	"assay/internal/record"
 )
 
 type suite struct {
-	XMLName  xml.Name   `xml:"testsuite"`
-	Name     string     `xml:"name,attr"`
-	Tests    int        `xml:"tests,attr"`
-	Failures int        `xml:"failures,attr"`
-	Errors   int        `xml:"errors,attr"`
-	Cases    []testCase `xml:"testcase"`
+	XMLName  xml.Name    `xml:"testsuite"`
+	Name     string      `xml:"name,attr"`
+	Tests    int         `xml:"tests,attr"`
+	Failures int         `xml:"failures,attr"`
+	Errors   int         `xml:"errors,attr"`
+	Labels   *properties `xml:"properties"`
+	Cases    []testCase  `xml:"testcase"`
+}
+
+type properties struct {
+	List []property `xml:"property"`
+}
+
+type property struct {
+	Name  string `xml:"name,attr"`
+	Value string `xml:"value,attr"`
 }
 
 type testCase struct {
@@ -36,6 +48,11 @@ type problem struct {
 func (r Results) WriteJUnit(w io.Writer) error {
 	p := r.Lock.Plan
 	s := suite{Name: escapeControls(p.Name)}
+	if labels := r.Lock.Labels; len(labels) > 0 {
+		s.Labels = &properties{lo.Map(labels.Keys(), func(key string, _ int) property {
+			return property{escapeControls(key), escapeControls(labels[key])}
+		})}
+	}
 	s.Cases = []testCase{{Class: s.Name, Name: "the run is complete"}}
 	if len(r.Problems) > 0 || r.Status == record.StatusIncomplete {
 		s.Cases[0].Error, s.Errors = &problem{r.Status, escapeControls(strings.Join(r.Problems, "; "))}, 1

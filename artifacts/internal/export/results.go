@@ -66,9 +66,17 @@ func (r Results) cells() (keys []Column, values [][]Value) {
 		for k, key := range swept {
 			row = append(row, sweptValue(sweep[k].Kind, cell.Params[key]))
 		}
-		values = append(values, append(row, text(c.backend), text(c.device), truth(c.synthetic)))
+		row = append(row, text(c.backend), text(c.device), truth(c.synthetic))
+		for _, key := range r.Lock.Labels.Keys() {
+			row = append(row, Value{Set: true, Text: r.Lock.Labels[key]})
+		}
+		values = append(values, row)
 	}
-	return slices.Concat(keys, columns(Text, "backend", "gpu"), columns(Bool, "synthetic")), values
+	keys = slices.Concat(keys, columns(Text, "backend", "gpu"), columns(Bool, "synthetic"))
+	for _, key := range r.Lock.Labels.Keys() {
+		keys = append(keys, Column{"label_" + key, Text})
+	}
+	return keys, values
 }
 
 func sweptKind(p *plan.Plan, key string) Kind {

@@ -65,7 +65,8 @@ func (o Origin) fact(label string) doc.Fact {
 			what = doc.Line(o.Kind, ", not sealed")
 		}
 	}
-	return describe.Fact(label, doc.Join(" · ", what, doc.Line(o.Hardware), doc.Line(when), doc.Line(o.Status)))
+	return describe.Fact(label,
+		doc.Join(" · ", what, format.Labels(o.Labels), doc.Line(o.Hardware), doc.Line(when), doc.Line(o.Status)))
 }
 
 func words(verdict string) string { return strings.ReplaceAll(verdict, "_", " ") }

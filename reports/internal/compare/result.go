@@ -4,6 +4,8 @@ package compare
 import (
 	"time"
 
+	"assay/internal/record"
+
 	"github.com/samber/lo"
 
 	"assay/internal/plan"
@@ -39,13 +41,14 @@ type Result struct {
 
 // Origin says what one side is.
 type Origin struct {
-	Kind     string    `json:"kind"` // "run", "import" or "published"
-	Name     string    `json:"name"`
-	ID       string    `json:"id,omitempty"`
-	Created  time.Time `json:"created,omitzero"`
-	Status   string    `json:"status,omitempty"`
-	Hardware string    `json:"hardware,omitempty"`
-	Sources  []string  `json:"sources,omitempty"`
+	Kind     string        `json:"kind"` // "run", "import" or "published"
+	Name     string        `json:"name"`
+	ID       string        `json:"id,omitempty"`
+	Created  time.Time     `json:"created,omitzero"`
+	Status   string        `json:"status,omitempty"`
+	Hardware string        `json:"hardware,omitempty"`
+	Labels   record.Labels `json:"labels,omitempty"`
+	Sources  []string      `json:"sources,omitempty"`
 }
 
 // Figure is the verdict on one metric of one cell.

@@ -66,6 +66,7 @@ func (r Run) cells() []*cell {
 
 func (r Run) origin(cells []*cell) Origin {
 	o := Origin{Kind: "run", Name: r.Lock.Plan.Name, ID: r.ID, Created: r.Lock.Created, Status: r.Results.Status}
+	o.Labels = r.Lock.Labels
 	if r.Lock.Imported {
 		o.Kind = "import"
 	}

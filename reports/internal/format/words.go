@@ -9,6 +9,7 @@ import (
 
 	"github.com/samber/lo"
 
+	"assay/internal/record"
 	"assay/reports/internal/doc"
 )
 
@@ -115,6 +116,11 @@ func Shorten(text string, most int) string {
 
 // ID cuts a run's id down to what tells runs apart.
 func ID(id string) string { return id[:min(len(id), 12)] }
+
+// Labels sets a run's labels as typed.
+func Labels(labels record.Labels) doc.Text {
+	return doc.Join(" ", Map(labels.Pairs(), func(pair string) doc.Text { return doc.Line(doc.Code(pair)) })...)
+}
 
 // SharedStart counts the characters that both texts start with.
 func SharedStart(a, b []rune) (count int) {

@@ -23,6 +23,7 @@ type Data struct {
 	Ratios   []ratioData   `json:"ratios"`
 	Gates    []gateData    `json:"gates"`
 
+	Labels     record.Labels   `json:"labels"`
 	Imported   bool            `json:"imported"`
 	Mismatches []mismatchData  `json:"mismatches"`
 	Audit      []audit.Finding `json:"audit"`
@@ -135,6 +136,7 @@ func NewData(source Source) (Data, error) {
 		Gates: format.Map(r.Results.Gates, func(g record.GateResult) gateData {
 			return gateData{g.Name, r.cells[g.Cell].cellName(), g.Verdict, g.Fails, g.Message}
 		}),
+		Labels:   lo.Assign(r.Lock.Labels),
 		Imported: r.Lock.Imported, Mismatches: format.Map(mismatches, mismatch.data),
 		Audit: append([]audit.Finding{}, r.Audit.Findings...),
 	}, nil

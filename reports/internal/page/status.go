@@ -51,7 +51,9 @@ func (r *run) origin() doc.Caption {
 	if r.Lock.Imported {
 		when = "imported on " + when
 	}
-	return doc.Caption{Text: doc.Join(" · ", doc.Line(r.hardware(r.cells)), doc.Line(when), id)}
+	return doc.Caption{
+		Text: doc.Join(" · ", doc.Line(r.hardware(r.cells)), doc.Line(when), id, format.Labels(r.Lock.Labels)),
+	}
 }
 
 func (w *writer) banner() doc.Banner {

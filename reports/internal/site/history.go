@@ -56,7 +56,7 @@ func (s *Site) history(c *Campaign) *doc.Page {
 
 func (c *Campaign) table() doc.Table {
 	var table doc.Table
-	for _, heading := range []string{"Run", "Status", "Hardware", "Verdict", "Files"} {
+	for _, heading := range []string{"Run", "Labels", "Status", "Hardware", "Verdict", "Files"} {
 		table.Columns = append(table.Columns,
 			doc.Column{Cell: doc.Cell{Main: doc.Line(heading)}, Unwrapped: heading == "Run" || heading == "Files"})
 	}
@@ -68,11 +68,16 @@ func (c *Campaign) table() doc.Table {
 		}
 		table.Rows = append(table.Rows, []doc.Cell{
 			{Main: r.link(fmt.Sprint("Run ", r.number)), Detail: doc.Line(r.date(), " UTC")},
+			{Main: format.Labels(r.Lock.Labels)},
 			{Main: status, Detail: detail},
 			{Main: doc.Line(r.Hardware), Detail: marks},
 			r.verdictCell(),
 			{Main: r.download(""), Detail: doc.Line(doc.Code(format.ID(r.ID)))},
 		})
+	}
+	if !slices.ContainsFunc(c.runs, func(r *Run) bool { return len(r.Lock.Labels) > 0 }) {
+		table.Columns = slices.Delete(table.Columns, 1, 2)
+		table.Rows = format.Map(table.Rows, func(row []doc.Cell) []doc.Cell { return slices.Delete(row, 1, 2) })
 	}
 	return table
 }

@@ -264,7 +264,7 @@ func (c *Campaign) latest() (blocks []doc.Block) {
 	status, marks := r.labels()
 	return append(blocks, doc.Caption{
 		Text: doc.Join(" · ", status, marks, doc.Line(r.Hardware), doc.Line(r.date(), " UTC"),
-			doc.Line("audit: ", r.Audit)),
+			format.Labels(r.Lock.Labels), doc.Line("audit: ", r.Audit)),
 	})
 }
 

@@ -29,18 +29,10 @@ type Scrubber struct {
 	any   bool
 }
 
-// inherited gives the credentials in this machine's environment, which every program that a run starts can print.
-func inherited() []string {
-	const shortest = 8 // nobody has said that these are secrets, and a shorter one may be any word
-	return slices.DeleteFunc(credential.InEnviron(os.Environ()), func(value string) bool {
-		return len(value) < shortest
-	})
-}
-
-// For makes the scrubber of a plan on this machine.
+// For makes the scrubber of a plan on this machine, whose environment every program that a run starts can print.
 func For(p *plan.Plan) *Scrubber {
 	var forms []string
-	for _, value := range slices.Concat(p.Secrets, inherited()) {
+	for _, value := range slices.Concat(p.Secrets, credential.Inherited(os.Environ())) {
 		forms = append(forms, value, url.QueryEscape(value), url.PathEscape(value),
 			base64.StdEncoding.EncodeToString([]byte(value)))
 		// Go's JSON escapes <, > and &. Most other programs' does not.

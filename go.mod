@@ -35,6 +35,7 @@ require (
 	github.com/prometheus/common v0.74.0
 	github.com/quasilyte/go-ruleguard/dsl v0.3.23
 	github.com/zricethezav/gitleaks/v8 v8.30.1
+	mvdan.cc/sh/v3 v3.15.0
 )
 
 require (

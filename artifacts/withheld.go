@@ -31,7 +31,7 @@ func namesOf(part string, p *plan.Plan, sealed hashes) (names []string) {
 	}
 	datasets, method := map[string]bool{}, map[string]bool{}
 	for _, cell := range p.Cells {
-		datasets[cell.Request.Dataset], datasets[cell.Load.File] = true, true
+		datasets[cell.Request.RowsFile()], datasets[cell.Load.File] = true, true
 	}
 	for _, file := range p.Files {
 		if file.Role != plan.RoleInput {

@@ -7,7 +7,6 @@ import (
 	"io/fs"
 	"os"
 	"path"
-	"path/filepath"
 	"slices"
 	"strings"
 	"syscall"
@@ -46,26 +45,20 @@ func Init(campaign, dir string) (written []string, err error) {
 	if !slices.Contains(names, campaign) {
 		return nil, fault.BadInputf("there is no built-in campaign %q.%s", campaign, diag.Suggest(campaign, names))
 	}
-	if err := os.MkdirAll(dir, 0o777); errors.Is(err, syscall.ENOTDIR) || errors.Is(err, fs.ErrExist) ||
-		errors.Is(err, fs.ErrNotExist) {
-		return nil, fault.BadInputf("%q cannot be a folder: %w", dir, err)
-	} else if err != nil {
-		return nil, err
-	}
-	folder := path.Join(campaignsDir, campaign)
+	folder, contents := path.Join(campaignsDir, campaign), map[string][]byte{}
 	files, _ := campaignFiles.ReadDir(folder) // embedded
 	for _, file := range files {
-		content, _ := campaignFiles.ReadFile(path.Join(folder, file.Name())) // embedded
-		name := filepath.Join(dir, file.Name())
-		if err := createFile(name, content); err != nil {
-			for _, ours := range written {
-				err = errors.Join(err, os.Remove(ours))
-			}
-			return nil, err
-		}
-		written = append(written, name)
+		contents[file.Name()], _ = campaignFiles.ReadFile(path.Join(folder, file.Name())) // embedded
 	}
-	return written, nil
+	return createFiles(dir, contents)
+}
+
+func makeFolder(dir string) error {
+	err := os.MkdirAll(dir, 0o777)
+	if errors.Is(err, syscall.ENOTDIR) || errors.Is(err, fs.ErrExist) || errors.Is(err, fs.ErrNotExist) {
+		return fault.BadInputf("%q cannot be a folder: %w", dir, err)
+	}
+	return err
 }
 
 func createFile(name string, content []byte) error {

@@ -27,7 +27,7 @@ func rootCommand() *cobra.Command {
 		}
 		root.AddCommand(commands...)
 	}
-	group("Write a pipeline", initCommand(), validateCommand(), fmtCommand(), planCommand())
+	group("Write a pipeline", initCommand(), adoptCommand(), validateCommand(), fmtCommand(), planCommand())
 	group("Measure", demoCommand(), runCommand(), rerunCommand(), serveCommand(), doctorCommand())
 	group("Judge", verifyCommand(), auditCommand(), compareCommand(), importCommand())
 	group("Publish", showCommand(), reportCommand(), siteCommand(), exportCommand(), signCommand(), packCommand())

@@ -105,10 +105,12 @@ type Load struct {
 
 	Clients int `json:"clients,omitempty"` // closed and batch
 
-	Rate        float64 `json:"rate,omitempty"` // open, a second
-	Arrivals    string  `json:"arrivals,omitempty"`
-	Burstiness  float64 `json:"burstiness,omitempty"`    // shape of gamma arrivals: 1 is Poisson, less is burstier
-	MaxInFlight int     `json:"max_in_flight,omitempty"` // open and trace
+	Rate       float64 `json:"rate,omitempty"` // open, a second
+	Arrivals   string  `json:"arrivals,omitempty"`
+	Burstiness float64 `json:"burstiness,omitempty"` // shape of gamma arrivals: 1 is Poisson, less is burstier
+	// ExactRate scales the gaps of an open load so that its last request is due at Requests / Rate.
+	ExactRate   bool `json:"exact_rate,omitempty"`
+	MaxInFlight int  `json:"max_in_flight,omitempty"` // open and trace
 
 	File  string  `json:"file,omitempty"`  // trace; one of Plan.Files
 	Speed float64 `json:"speed,omitempty"` // trace: 2 plays it in half the time

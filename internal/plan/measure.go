@@ -107,7 +107,11 @@ type Warmup struct {
 	MaxWait    Duration `json:"max_wait,omitempty"` // set whenever CoolBelowC is
 	Duration   Duration `json:"duration,omitempty"` // at most one of Duration and Requests
 	Requests   int64    `json:"requests,omitempty"`
-	Reset      *Action  `json:"reset,omitempty"`
+	// Clients, if set, send the traffic back to back, whatever the load's own pace.
+	Clients int `json:"clients,omitempty"`
+	// OutputTokens, if set, is the most that a reply of the traffic is asked to have.
+	OutputTokens int64   `json:"output_tokens,omitempty"`
+	Reset        *Action `json:"reset,omitempty"`
 }
 
 // Action is a command or, with no Command, an HTTP call to each replica of the target that must answer 2xx.

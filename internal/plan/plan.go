@@ -22,6 +22,10 @@ type Plan struct {
 	Only              []string           `json:"only,omitempty"` // set when the other measures were left out
 	Files             []File             `json:"files"`
 
+	// AdoptedFrom names someone else's source, if the pipeline was made from one. LeftOut is where it departs from it.
+	AdoptedFrom string    `json:"adopted_from,omitempty"`
+	LeftOut     []LeftOut `json:"left_out,omitempty"`
+
 	// AbsoluteTolerance is by metric, in its unit.
 	// It takes the place of Tolerance, which cannot judge values at or below zero.
 	AbsoluteTolerance map[string]float64 `json:"absolute_tolerance,omitempty"`
@@ -58,6 +62,13 @@ type Plan struct {
 	Commits map[string]string `json:"-"`
 	// Secrets are the sensitive values, for removal from text that other programs produce.
 	Secrets []string `json:"-"`
+}
+
+// LeftOut is a part of an adopted source that the pipeline does not follow, or follows by a guess.
+type LeftOut struct {
+	Where string `json:"where"`
+	Text  string `json:"text"`
+	Why   string `json:"why"`
 }
 
 // Replacement is a path or an address of the author's, and the one that stands for it on another machine.

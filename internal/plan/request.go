@@ -50,7 +50,7 @@ func (r Request) Traits() Traits { return requestTraits[r.Kind] }
 type Request struct {
 	Kind string `json:"kind"`
 	// HTTPCall is the whole of an http request. It is a job's submission.
-	// An openai or kserve request has its Path and Headers.
+	// An openai or kserve request has its Path and Headers, and an openai request perhaps a Body to send verbatim.
 	HTTPCall
 	// Timeout covers one request, or the whole of a command.
 	Timeout Duration `json:"timeout"`
@@ -96,12 +96,27 @@ type Extract struct {
 const (
 	APIChat        = "chat"
 	APICompletions = "completions"
+	APIGenerate    = "generate" // SGLang's own
+)
+
+// What the length of a synthetic prompt takes in.
+const (
+	CountsAll    = "all"
+	CountsPrompt = "prompt" // the text and the tokenizer's own start token, but no chat template
+	CountsText   = "text"
+)
+
+// Who sends the load of a measure that has an original.
+const (
+	ClientAssay    = "assay"
+	ClientOriginal = "original"
 )
 
 // APIPaths holds the usual route of each API.
 var APIPaths = map[string]string{
 	APIChat:        "/v1/chat/completions",
 	APICompletions: "/v1/completions",
+	APIGenerate:    "/generate",
 }
 
 // HasChatTemplate reports whether a server puts the prompts of that API in its model's chat template.
@@ -117,6 +132,10 @@ type OpenAI struct {
 	// InputTokens is the whole prompt as the server counts it, with the shared prefix and any chat template.
 	InputTokens        Length `json:"input_tokens,omitzero"`
 	SharedPrefixTokens int    `json:"shared_prefix_tokens,omitempty"`
+	// InputCounts, if set, is CountsPrompt or CountsText. What it leaves out comes on top of InputTokens.
+	InputCounts string `json:"input_counts,omitempty"`
+	// ShareGPT, if set, gives the prompts in place of all those.
+	ShareGPT *ShareGPT `json:"sharegpt,omitempty"`
 	// OutputTokens may be zero only with a trace or a data set.
 	// A row's own length then holds, or else DefaultOutputTokens.
 	OutputTokens Length `json:"output_tokens,omitzero"`
@@ -126,6 +145,23 @@ type OpenAI struct {
 	Tokenizer string `json:"tokenizer,omitempty"` // a tokenizer.json among Plan.Files
 	// ExtraBody is a JSON object whose members replace those of the body. A null member removes one.
 	ExtraBody Text `json:"extra_body,omitzero"`
+}
+
+// ShareGPT takes a prompt from the first message of a conversation, and a reply's length from the second.
+// A limit of zero is none.
+type ShareGPT struct {
+	File            string `json:"file"`                 // one of Plan.Files, unless it was absent; the plan then cannot be run
+	MinTokens       int    `json:"min_tokens,omitempty"` // of each
+	MaxPromptTokens int    `json:"max_prompt_tokens,omitempty"`
+	MaxTotalTokens  int    `json:"max_total_tokens,omitempty"`
+}
+
+// RowsFile gives the file from which the request takes its rows, or "".
+func (r Request) RowsFile() string {
+	if r.OpenAI != nil && r.OpenAI.ShareGPT != nil {
+		return r.OpenAI.ShareGPT.File
+	}
+	return r.Dataset
 }
 
 // DefaultOutputTokens is the length of a reply for which nothing states one.
@@ -207,5 +243,5 @@ func (c *Cell) MakesUpPrompts() bool {
 	if openai != nil && c.Load.ReplaysTrace() {
 		return !c.Load.OwnPrompts
 	}
-	return openai != nil && openai.Prompt.IsZero() && c.Request.Dataset == ""
+	return openai != nil && openai.Prompt.IsZero() && c.Request.RowsFile() == ""
 }

@@ -105,6 +105,16 @@ func RowColumnURL(name string) string { return "${row.url." + name + "}" }
 // OutputFile is a path, in a command request, where the tool may write its results.
 const OutputFile = "${self.output}"
 
+// SelfSeed is a number, in a command request, that is new for each attempt of each run.
+const SelfSeed = "${self.seed}"
+
+// What an openai request's body may read of each request.
+const (
+	SelfPrompt       = "${self.prompt}"
+	SelfOutputTokens = "${self.output_tokens}"
+	SelfModel        = "${self.model}"
+)
+
 // ProvisionURL is the placeholder for the named server's address, such as http://127.0.0.1:4000.
 func ProvisionURL(name string) string { return "${provision." + name + ".url}" }
 

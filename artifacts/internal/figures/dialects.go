@@ -11,7 +11,7 @@ import (
 
 // dialects gives a stream's figures as other tools define them. metric.Dialects has the definitions in words.
 type dialects struct {
-	chat                           bool
+	chat, exactRate                bool
 	window                         record.Window
 	vllm, sglang, aiperf, guidellm dialect
 
@@ -23,8 +23,9 @@ type dialect struct{ ttft, e2e, tpot, itl distribution }
 func newDialects(cell *plan.Cell, window record.Window) *dialects {
 	with := func(fresh func() distribution) dialect { return dialect{fresh(), fresh(), fresh(), fresh()} }
 	return &dialects{
-		chat: cell.Request.OpenAI == nil || cell.Request.OpenAI.API != plan.APICompletions, window: window,
-		vllm: with(newDistribution), sglang: with(newDistribution), aiperf: with(newDistribution),
+		chat: cell.Request.OpenAI == nil || plan.HasChatTemplate(cell.Request.OpenAI.API), window: window,
+		exactRate: cell.Load.ExactRate,
+		vllm:      with(newDistribution), sglang: with(newDistribution), aiperf: with(newDistribution),
 		guidellm:  with(func() distribution { return distributionOf(stats.NewNearestRankSelection) }),
 		firstSend: math.MaxInt64, lastEnd: record.Never,
 	}
@@ -146,11 +147,15 @@ func (d *dialects) report(all values, tokens *tokenTally) {
 		}
 	}
 	sendToEnd := over(between(d.firstSend, d.lastEnd))
+	vllmRates := sendToEnd
+	if d.exactRate { // its client then waits a gap before the first send, with its clock running
+		vllmRates = over(between(d.window.Start, d.lastEnd))
+	}
 	byTool := map[string]struct {
 		*dialect
 		rates
 	}{
-		"vllm":   {&d.vllm, sendToEnd},
+		"vllm":   {&d.vllm, vllmRates},
 		"sglang": {&d.sglang, sendToEnd},
 		"aiperf": {&d.aiperf, over(between(d.window.Start, d.lastEnd))},
 		// It cancels what is in flight at the window's end, so nothing later counts.

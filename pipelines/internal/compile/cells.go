@@ -19,6 +19,11 @@ var warmupSpec = &schema.Spec{
 		},
 		{Name: "duration", Type: duration(0), Doc: "send the measure's own traffic for this long"},
 		{Name: "requests", Type: whole(0, maxRequests), Doc: "or send this many requests"},
+		{
+			Name: "clients", Type: clientsType, Unset: "the load's own pace",
+			Doc: "send them back to back on this many of the load's connections",
+		},
+		{Name: "output_tokens", Type: tokenCount, Doc: "the most that their replies are asked to have"},
 	},
 	Blocks: []*schema.Spec{actionSpec("before"), actionSpec("reset")},
 }
@@ -124,6 +129,7 @@ func (c *compiler) compileWarmup(block *schema.Block, in scope, servers *fleet) 
 	warmup := &plan.Warmup{
 		Name: block.Name, CoolBelowC: get[float64](s, "cool_below_c"),
 		Duration: get[plan.Duration](s, "duration"), Requests: get[int64](s, "requests"),
+		Clients: int(get[int64](s, "clients")), OutputTokens: get[int64](s, "output_tokens"),
 		Before: c.compileAction(block.Find("before", ""), in, servers),
 		Reset:  c.compileAction(block.Find("reset", ""), in, servers),
 	}

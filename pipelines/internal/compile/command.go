@@ -12,7 +12,7 @@ import (
 	"assay/pipelines/internal/schema"
 )
 
-var toolText = text(plan.TargetURL, plan.OutputFile)
+var toolText = text(plan.TargetURL, plan.OutputFile, plan.SelfSeed)
 
 var commandRequest = requestKind{commandSpec, compileTool}
 
@@ -32,7 +32,9 @@ var commandSpec = requestSpec(plan.RequestCommand,
 	schema.Setting{Name: "timeout", Type: span, Default: seconds(3600), Doc: "the longest that the tool may run"},
 )
 
-var toolSelf = cty.ObjectVal(map[string]cty.Value{"output": cty.StringVal(plan.OutputFile)})
+var toolSelf = cty.ObjectVal(map[string]cty.Value{
+	"output": cty.StringVal(plan.OutputFile), "seed": cty.StringVal(plan.SelfSeed),
+})
 
 func compileTool(s settings, _ scope, _ *measure, cl *cell) {
 	request := &cl.Request

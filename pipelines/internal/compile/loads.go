@@ -63,7 +63,10 @@ var loadSpecs = func() (specs []*schema.Spec) {
 // bringsItsLoad reports whether a measure's request is another tool, or may be.
 func bringsItsLoad(around *schema.Block) bool {
 	block := around.Find("request", "")
-	return block != nil && (block.Spec == nil || plan.TraitsOf(block.Spec.Kind).RunsTool)
+	if block == nil {
+		return hasOriginal(around)
+	}
+	return (block.Spec == nil || plan.TraitsOf(block.Spec.Kind).RunsTool)
 }
 
 var closedLoad = loadKind{
@@ -84,9 +87,17 @@ var openLoad = loadKind{
 	name: plan.LoadOpen,
 	settings: slices.Concat([]schema.Setting{
 		{Name: "rate", Type: rateType, Required: true, Doc: "requests a second, whether or not replies come"},
-	}, arrivalSettings, inFlightSettings, lengthSettings, generatorSettings),
+	}, arrivalSettings, []schema.Setting{
+		{
+			Name: "exact_rate", Type: boolean, Default: false,
+			Doc: "scale the gaps so that the last request is due at `requests` / `rate`, as vLLM's client does",
+		},
+	}, inFlightSettings, lengthSettings, generatorSettings),
 	compile: func(s settings, load *plan.Load) {
-		load.Rate = get[float64](s, "rate")
+		load.Rate, load.ExactRate = get[float64](s, "rate"), get[bool](s, "exact_rate")
+		if load.ExactRate && load.Duration > 0 {
+			s.fail("exact_rate", "needs requests, and not a duration")
+		}
 		s.oneOf("duration", "requests", true)
 	},
 }
@@ -147,7 +158,7 @@ func (c *compiler) compileLoad(m *measure, cl *cell) plan.Load {
 		s.fail("burstiness", `has an effect only with arrivals = "gamma"`)
 	}
 	if external {
-		load = statedLoad(s, load)
+		load = statedLoad(s, load, m.byOriginal)
 	} else {
 		kind := slices.IndexFunc(loadKinds, func(kind loadKind) bool { return kind.name == load.Kind })
 		loadKinds[kind].compile(s, &load)
@@ -163,14 +174,16 @@ func (c *compiler) compileLoad(m *measure, cl *cell) plan.Load {
 }
 
 // statedLoad keeps what a load block can say of another tool's load.
-func statedLoad(s settings, load plan.Load) plan.Load {
+func statedLoad(s settings, load plan.Load, byOriginal bool) plan.Load {
 	if load.Kind != plan.LoadClosed && load.Kind != plan.LoadOpen {
 		s.c.problems.Add(s.block.At, "Wrong kind of load", `With a command request, the tool makes the load. `+
 			`Leave this block out, or state the tool's load as "closed" or "open".`)
 		return plan.Load{Kind: plan.LoadExternal}
 	}
-	s.refuse("has no effect with a command request, whose tool makes the load", "arrivals", "burstiness",
-		"max_in_flight")
+	if !byOriginal {
+		s.refuse("has no effect with a command request, whose tool makes the load", "arrivals", "burstiness",
+			"exact_rate", "max_in_flight")
+	}
 	s.oneOf("duration", "requests", false)
 	return plan.Load{
 		Kind: plan.LoadExternal, Requests: load.Requests, Duration: load.Duration,

@@ -27,6 +27,7 @@ var measureSpec = &schema.Spec{
 			Name: "targets", Type: oneOrMore(reference("provision")), Unset: "the only server",
 			Doc: "the servers to measure, one at a time",
 		},
+		clientSetting,
 		{Name: "warmup", Type: reference("warmup"), Doc: "what happens before each attempt"},
 		{Name: "sweep", Type: custom("map of lists, or list of maps"), Doc: "the points to measure each target at"},
 		{Name: "skip", Type: syntax("condition"), Doc: "leaves out the cells for which it holds"},
@@ -65,7 +66,7 @@ var measureSpec = &schema.Spec{
 			Doc: "what the target costs to run, in dollars; it gives `usd_per_mtok`",
 		},
 	},
-	Blocks: slices.Concat(loadSpecs, requestSpecs(), scrapeSpecs, []*schema.Spec{probeSpec, metricSpec}),
+	Blocks: slices.Concat(loadSpecs, requestSpecs(), scrapeSpecs, []*schema.Spec{originalSpec, probeSpec, metricSpec}),
 }
 
 // measure is a measure block on its way into the plan.
@@ -75,6 +76,8 @@ type measure struct {
 	points   []point
 	targets  []*schema.Block
 	warmup   *schema.Block
+	// byOriginal is set if its original block stands for its request. That tool does its own warm-up.
+	byOriginal bool
 
 	sweepShape, targetShape cty.Type
 	cells                   []*cell
@@ -127,12 +130,13 @@ func (c *compiler) declareMeasure(block *schema.Block) *measure {
 		}
 		m.Restart = plan.RestartTrial
 	}
+	m.chooseClient()
 	m.SweepKeys, m.points = c.expandSweep(s)
 	m.sweepShape = sweepShape([]*measure{m}, false)
 	m.targets = c.findTargets(s)
 	m.targetShape = c.anyTarget
 	m.complete = m.points != nil && m.targets != nil && s.sure("targets")
-	if s.has("warmup") {
+	if s.has("warmup") && !m.byOriginal {
 		m.warmup = c.find(s, "warmup", "warmup", get[string](s, "warmup"))
 	}
 	return m

@@ -11,14 +11,15 @@ var openAIRequest = requestKind{openAISpec, compileOpenAI}
 
 var openAISpec = requestSpec(plan.RequestOpenAI,
 	schema.Setting{
-		Name: "api", Type: choice(plan.APIChat, plan.APICompletions), Default: plan.APIChat,
-		Doc: "which of the two APIs to call",
+		Name: "api", Type: choice(plan.APIChat, plan.APICompletions, plan.APIGenerate), Default: plan.APIChat,
+		Doc: "which API to call; the third is SGLang's own, and needs `body`",
 	},
 	modelSetting,
 	schema.Setting{
 		Name: "input_tokens", Type: tokenLength, Unset: "`128`",
 		Doc: "the length of a synthetic prompt as the server counts it, with the shared prefix and any chat template",
 	},
+	inputCountsSetting,
 	schema.Setting{
 		Name: "shared_prefix_tokens", Type: whole(0, maxTokens), Doc: "how many of those tokens all prompts start with",
 	},
@@ -29,6 +30,7 @@ var openAISpec = requestSpec(plan.RequestOpenAI,
 	schema.Setting{
 		Name: "dataset", Type: str, Doc: "a file of prompts or conversations, or of the columns that `prompt` reads",
 	},
+	shareGPTSetting,
 	schema.Setting{
 		Name: "output_tokens", Type: tokenLength, Unset: "that of the trace's or data set's row, or `128`",
 		Doc: "the length of a reply",
@@ -39,6 +41,7 @@ var openAISpec = requestSpec(plan.RequestOpenAI,
 	},
 	tokenizerSetting,
 	extraBodySetting,
+	bodySetting,
 	schema.Setting{
 		Name: "path", Type: text(), Unset: "`\"/v1/chat/completions\"` or `\"/v1/completions\"`", Doc: "where to post",
 	},
@@ -55,21 +58,27 @@ func compileOpenAI(s settings, _ scope, m *measure, cl *cell) {
 	if s.has("ignore_eos") {
 		o.IgnoreEOS = get[bool](s, "ignore_eos")
 	}
+	compileBody(s, &cl.Request)
 	traced := m.loadModel().ReplaysTrace()
-	if !s.has("output_tokens") && !traced && !s.has("dataset") {
+	if !s.has("output_tokens") && !traced && !s.has("dataset") && !s.has("sharegpt") {
 		o.OutputTokens = exactly(plan.DefaultOutputTokens)
 	}
 	switch {
+	case s.has("sharegpt"):
+		o.ShareGPT = compileShareGPT(s, cl)
 	case traced:
 		s.refuse("has no effect with a trace, whose rows give the prompts", "prompt", "dataset", "input_tokens",
-			"shared_prefix_tokens")
+			"input_counts", "shared_prefix_tokens")
 	case s.has("prompt") && o.Prompt.IsZero():
 		s.fail("prompt", "is empty. Leave it out for synthetic prompts")
 	case s.has("prompt") || s.has("dataset"):
 		s.refuse(
 			"shapes synthetic prompts, and has no effect beside prompt or dataset. Keep one, or make the other null",
-			"input_tokens", "shared_prefix_tokens")
+			"input_tokens", "input_counts", "shared_prefix_tokens")
 	default:
 		compileSynthetic(s, o)
+		if counts := get[string](s, "input_counts"); counts != plan.CountsAll {
+			o.InputCounts = counts
+		}
 	}
 }

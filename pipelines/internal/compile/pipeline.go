@@ -21,6 +21,11 @@ import (
 // pipelineSpec describes the pipeline block, whose defaults hold even if it is left out.
 var pipelineSpec = &schema.Spec{Type: "pipeline", Name: schema.Titled, Single: true, Settings: []schema.Setting{
 	{Name: "question", Type: str, Doc: "what the campaign asks; it heads the report"},
+	{Name: "adopted_from", Type: str, Doc: "someone else's source that it was [made from](adopt.md)"},
+	{
+		Name: "left_out", Type: listOf(mapOf(str)),
+		Doc: "where it departs from that source, each with `where`, `text` and `why`; the page lists them",
+	},
 	{Name: "requires", Type: str, Doc: "the versions of assay that may run it, such as `\">= 0.1, < 1.0\"`"},
 	{Name: "seed", Type: whole(0, 1<<53), Default: int64(1), Doc: "the seed of arrivals and inputs"},
 	{
@@ -42,6 +47,7 @@ func (c *compiler) compilePipeline() {
 	s := c.settings(block, c.global)
 	c.plan.Name = cmp.Or(block.Name, c.defaultName())
 	c.plan.Question = strings.TrimSpace(get[string](s, "question"))
+	c.plan.AdoptedFrom, c.plan.LeftOut = get[string](s, "adopted_from"), compileLeftOut(s)
 	c.plan.Seed = get[int64](s, "seed")
 	c.plan.TelemetryInterval = get[plan.Duration](s, "telemetry_interval")
 	c.plan.Tolerance = c.tolerance(s)
@@ -56,6 +62,19 @@ func (c *compiler) compilePipeline() {
 	} else if !versions.Check(goversion.Must(goversion.NewVersion(version.Number))) {
 		s.fail("requires", "asks for assay %s, and this is %s", c.plan.Requires, version.Number)
 	}
+}
+
+func compileLeftOut(s settings) (items []plan.LeftOut) {
+	for _, item := range getList[map[string]any](s, "left_out") {
+		if !slices.Equal(slices.Sorted(maps.Keys(item)), []string{"text", "where", "why"}) {
+			s.fail("left_out", "must have where, text and why in each of its maps, and nothing else")
+			return nil
+		}
+		items = append(items, plan.LeftOut{
+			Where: orZero[string](item["where"]), Text: orZero[string](item["text"]), Why: orZero[string](item["why"]),
+		})
+	}
+	return items
 }
 
 // defaultName never uses the folder's name: a run's copy of the sources lies in another folder.

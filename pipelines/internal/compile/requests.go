@@ -31,7 +31,7 @@ func requestSpecs() (specs []*schema.Spec) {
 func (m *measure) requestTraits() plan.Traits { return plan.TraitsOf(m.kindOf("request")) }
 
 func requestSpec(kind string, settings ...schema.Setting) *schema.Spec {
-	return &schema.Spec{Type: "request", Kind: kind, Single: true, Required: true, Settings: settings}
+	return &schema.Spec{Type: "request", Kind: kind, Single: true, Required: true, Unless: hasOriginal, Settings: settings}
 }
 
 func requestTimeout(length int) schema.Setting {
@@ -77,6 +77,9 @@ func (c *compiler) compileRequest(block *schema.Block, m *measure, cl *cell) {
 		in = cl.scope.with("self", toolSelf)
 	} else {
 		in = c.corpusScope(block, cl, c.rowScope(block, in))
+	}
+	if cl.Request.Traits().Streams {
+		in = in.with("self", requestSelf)
 	}
 	s := c.settings(block, in)
 	cl.Request.Timeout, cl.Request.Dataset = get[plan.Duration](s, "timeout"), s.dataFile("dataset")

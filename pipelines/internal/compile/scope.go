@@ -96,7 +96,7 @@ var roots = map[string]rootInfo{
 		"in provision, warmup, load, request and scrape blocks, and in skip, slo, price_per_hour, value and condition"},
 	"target": {"", "",
 		"in warmup, load, request and scrape blocks, and in skip, slo, price_per_hour, value and condition"},
-	"self": {"", "", "in a process's block and in a command request"},
+	"self": {"", "", "in a process's block, a command request and an openai request's body"},
 	"row": {"column", "",
 		"in the path, headers, body and prompt of a request block that has a dataset or a corpus"},
 	"request": {"", "", "in a measure's slo"},

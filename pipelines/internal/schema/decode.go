@@ -55,6 +55,9 @@ func (b *Block) All(blockType string) []*Block {
 // Find gives the nested block of that type and name, or nil. A block that may stand only once is found by the name "".
 func (b *Block) Find(blockType, name string) *Block { return b.taken[[2]string{blockType, name}] }
 
+// Put has Find give a block in place of the one of its type that may stand only once.
+func (b *Block) Put(nested *Block) { b.taken[[2]string{nested.Type, ""}] = nested }
+
 // Written lists the block's attributes in the order written.
 func (b *Block) Written() []*hclsyntax.Attribute { return inOrder(b.Attributes) }
 

@@ -26,9 +26,17 @@ type File struct {
 
 // Parse reads a file and reports what is wrong with its syntax. With private set, no value in it is ever shown.
 func Parse(path string, private bool, problems *diag.List) *File {
-	file := &File{Path: path}
-	var err error
-	file.Content, err = textfile.ReadBytes(path, MaxFileBytes)
+	content, err := textfile.ReadBytes(path, MaxFileBytes)
+	return parse(path, content, err, private, problems)
+}
+
+// ParseContent is Parse for a file that is in memory.
+func ParseContent(path string, content []byte, problems *diag.List) *File {
+	return parse(path, content, nil, false, problems)
+}
+
+func parse(path string, content []byte, err error, private bool, problems *diag.List) *File {
+	file := &File{Path: path, Content: content}
 	if err == nil {
 		file.Code, err = Code(file.Content)
 	}

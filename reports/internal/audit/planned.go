@@ -72,7 +72,7 @@ func (a *arm) addServer(target *plan.Provision) {
 func (a *arm) addInputs(measure *plan.Measure, cell *plan.Cell, target *plan.Provision) {
 	a.checksOutput = measure.Match != nil
 	a.newText = cell.MakesUpPrompts()
-	a.sharesText = cell.Load.ReplaysTrace() || cell.Request.Dataset != ""
+	a.sharesText = cell.Load.ReplaysTrace() || cell.Request.RowsFile() != ""
 	a.generates = a.facts.has("output_tokens") ||
 		slices.ContainsFunc(metric.Dialects, func(d metric.Dialect) bool { return d.Tool == cell.Request.Tool })
 	if openai := cell.Request.OpenAI; openai != nil {

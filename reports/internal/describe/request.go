@@ -137,7 +137,7 @@ func promptSource(cell *plan.Cell) string {
 		return fromTrace
 	case !cell.Request.OpenAI.Prompt.IsZero():
 		return fromText
-	case cell.Request.Dataset != "":
+	case cell.Request.RowsFile() != "":
 		return fromDataset
 	}
 	return synthetic
@@ -166,11 +166,17 @@ func prompts(cells []*plan.Cell) []doc.Text {
 		}), Each(cells, dataset)...)
 	case fromDataset:
 		return Each(cells, func(c *plan.Cell) doc.Text {
+			if c.Request.OpenAI.ShareGPT != nil {
+				return doc.Line("Prompts are the first messages of the conversations in ", doc.Code(c.Request.RowsFile()), ".")
+			}
 			return doc.Line("Prompts are the rows of ", doc.Code(c.Request.Dataset), ".")
 		})
 	}
-	text := doc.Line("Synthetic prompts are drawn from the seed, of ", either(cells, AskedInput),
-		" tokens with any chat template")
+	template := " tokens with any chat template"
+	if cells[0].Request.OpenAI.InputCounts != "" {
+		template = " tokens before any chat template"
+	}
+	text := doc.Line("Synthetic prompts are drawn from the seed, of ", either(cells, AskedInput), template)
 	if shared := either(cells,
 		func(c *plan.Cell) string { return format.Whole(c.Request.OpenAI.SharedPrefixTokens) }); shared != "0" {
 		text = doc.Line(text, ", and share a prefix of ", shared)
@@ -193,6 +199,8 @@ func replies(cells []*plan.Cell) []doc.Text {
 					return asked
 				case c.Load.ReplaysTrace():
 					return "the trace’s number of"
+				case c.Request.OpenAI.ShareGPT != nil:
+					return "the second message’s number of"
 				}
 				return "their row’s number or else " + format.Whole(plan.DefaultOutputTokens)
 			}), " tokens.")}
@@ -200,6 +208,9 @@ func replies(cells []*plan.Cell) []doc.Text {
 }
 
 func extraBody(cell *plan.Cell) doc.Text {
+	if body := cell.Request.Body; !body.IsZero() {
+		return doc.Line("The body is ", doc.Code(format.Shorten(body.String(), 2*longestBody)), ".")
+	}
 	if extra := cell.Request.OpenAI.ExtraBody; !extra.IsZero() {
 		return doc.Line("The body also has ", doc.Code(format.Shorten(extra.String(), longestBody)), ".")
 	}

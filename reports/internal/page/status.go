@@ -6,6 +6,7 @@ import (
 
 	"assay/internal/plan"
 	"assay/internal/record"
+	"assay/reports/internal/describe"
 	"assay/reports/internal/doc"
 	"assay/reports/internal/format"
 )
@@ -29,6 +30,7 @@ func (w *writer) addOpening(report plan.Report) {
 	if len(remarks) > 0 {
 		w.Add(doc.Caption{Text: doc.Line(doc.Styled(doc.Warn, "For every figure:"), " ", strings.Join(remarks, " "))})
 	}
+	w.Add(describe.Adoption(w.plan)...)
 	w.addResumedNote()
 	w.addCorrectionBanner()
 	if w.Revised != nil {

@@ -20,6 +20,7 @@ func (v *Preview) Page() *doc.Page {
 	if p.Question != "" {
 		page.Add(doc.Lead{Text: doc.Line(p.Question)})
 	}
+	page.Add(describe.Adoption(p)...)
 	work := doc.Facts{
 		describe.Fact("Work", format.Count(len(v.Cells), "cell"), ", ", format.Count(v.Trials, "trial"), ", ",
 			format.Count(v.ServerStarts, "server start")),

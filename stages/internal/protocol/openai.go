@@ -57,7 +57,7 @@ func newOpenAI(config Config) (Protocol, error) {
 	p := &openAIProtocol{
 		ask: openai.Ask{
 			API: settings.API, Model: cmp.Or(config.Model, settings.Model), Members: config.Members,
-			Salt: config.CacheSalt,
+			Salt: config.CacheSalt, Verbatim: openai.ParseVerbatim(config.Cell.Request.Body.Reveal()),
 		},
 		compare: config.Compare, saltsLaps: config.SaltsLaps, maxHeld: maxStreamBytes,
 	}

@@ -35,7 +35,7 @@ var versionRoutes = []struct{ software, path, field string }{
 func apiRoot(request plan.Request) string {
 	path, _, _ := strings.Cut(request.Path.Reveal(), "?")
 	last := "/" + filepath.Base(plan.APIPaths[cmp.Or(request.OpenAI.API, plan.APIChat)])
-	if root, standard := strings.CutSuffix(path, last); standard {
+	if root, standard := strings.CutSuffix(path, last); standard && request.OpenAI.API != plan.APIGenerate {
 		return strings.TrimSuffix(root, "/chat")
 	}
 	return "/v1"

@@ -73,7 +73,7 @@ func move(p *plan.Plan, spelled, to string) {
 func (s *Agent) needs(file plan.File) bool {
 	return s.generates() || file.Role != plan.RoleInput ||
 		!slices.ContainsFunc(s.plan.Cells, func(cell plan.Cell) bool {
-			return cell.Request.Dataset == file.Path || cell.Load.File == file.Path ||
+			return cell.Request.RowsFile() == file.Path || cell.Load.File == file.Path ||
 				cell.Request.OpenAI != nil && cell.Request.OpenAI.Tokenizer == file.Path
 		})
 }

@@ -89,6 +89,9 @@ func (s *Agent) prepareInputs(ctx context.Context, target *provision.Instance) e
 		}
 	}
 	prepared, err := s.library.Prepare(ctx, a.cell, a.model, server)
+	if err == nil {
+		err = prepared.Draw(&a.Attempt)
+	}
 	if err != nil {
 		return fmt.Errorf("%s: %w", a.cell.Label(), err)
 	}
@@ -186,6 +189,9 @@ type Sent struct {
 // One that is alone starts no sooner than phase.At.
 var Send = define("send", func(s *Agent, ctx context.Context, phase load.Phase) (sent Sent, err error) {
 	phase.Inputs = s.attempt.inputs[phase.Phase]
+	if warmup := s.attempt.cell.Warmup; warmup != nil && phase.Phase == record.PhaseWarmup {
+		phase.Clients = warmup.Clients
+	}
 	if len(s.part.Placements[s.attempt.Cell].Generators) == 1 {
 		s.await(phase.At)
 		phase.At = 0
@@ -217,7 +223,7 @@ var RunTool = define("run tool", func(s *Agent, ctx context.Context, notBefore i
 	s.await(notBefore)
 	defer s.watchForPauses()()
 	started := s.pool.Clock.Now()
-	reported, err := command.Run(ctx, s.pool, a.cell, s.pool.Known[a.target()].URLs[0],
+	reported, err := command.Run(ctx, s.pool, a.cell, s.pool.Known[a.target()].URLs[0], workload.ToolSeed(&a.Attempt),
 		s.pool.LogName(a.ID, "request.command"))
 	return ToolRun{record.Window{Start: started, End: s.pool.Clock.Now()}, reported}, err
 })

@@ -26,6 +26,18 @@ func (s *Agent) wantedMembers() openai.Members {
 	return wanted
 }
 
+// verbatimMembers says what a body that the pipeline gives has. It gets a salt only if its prompts may have been sent.
+func (s *Agent) verbatimMembers() openai.Members {
+	request, members := s.attempt.cell.Request.OpenAI, openai.Members{}
+	if request.IgnoreEOS {
+		members = append(members, openai.IgnoreEOS)
+	}
+	if s.cacheSalt() != "" && (request.ShareGPT == nil || s.attempt.Workload.Repeated) {
+		members = append(members, openai.CacheSalt)
+	}
+	return members
+}
+
 // membersKey is equal for attempts whose probes would be the same.
 func (s *Agent) membersKey() string {
 	request := s.attempt.cell.Request
@@ -45,6 +57,10 @@ func (a *attempt) setMembers(members openai.Members) {
 func (s *Agent) chooseMembers(ctx context.Context, target *provision.Instance) error {
 	a := s.attempt
 	if !a.cell.Request.Traits().Streams {
+		return nil
+	}
+	if !a.cell.Request.Body.IsZero() {
+		a.setMembers(s.verbatimMembers())
 		return nil
 	}
 	if known := s.habits[s.membersKey()]; known != nil {

@@ -10,6 +10,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"strconv"
 	"strings"
 
 	"assay/artifacts"
@@ -21,7 +22,7 @@ import (
 // Run runs the cell's command against the target's URL to its end, with its output to the named log,
 // and gives its figures.
 func Run(
-	ctx context.Context, pool *provision.Pool, cell *plan.Cell, targetURL, logName string,
+	ctx context.Context, pool *provision.Pool, cell *plan.Cell, targetURL string, seed int, logName string,
 ) (figures []record.Reported, err error) {
 	scratch, err := os.MkdirTemp("", "assay-result-")
 	if err != nil {
@@ -37,7 +38,7 @@ func Run(
 	writesFile := false
 	expand := func(text string) string {
 		writesFile = writesFile || strings.Contains(text, plan.OutputFile)
-		return strings.NewReplacer(plan.OutputFile, output, plan.TargetURL, targetURL).Replace(pool.Expand(text))
+		return strings.NewReplacer(plan.OutputFile, output, plan.TargetURL, targetURL, plan.SelfSeed, strconv.Itoa(seed)).Replace(pool.Expand(text))
 	}
 	arguments, env := provision.RevealAll(cell.Request.Command.Command,
 		expand), provision.Reveal(cell.Request.Command.Env, expand)

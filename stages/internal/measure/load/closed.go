@@ -32,6 +32,9 @@ func (closed) drive(r *run) {
 	defer noneLeft()
 	for i := range r.slots {
 		s := &r.slots[i]
+		if r.phase.Clients > 0 && int(s.index) >= r.phase.Clients {
+			break
+		}
 		clients.Go(func() {
 			<-begun
 			var next *protocol.Continuation // a client stays with its conversation, and so with its replica

@@ -134,6 +134,8 @@ type Phase struct {
 	Duration   time.Duration
 	FirstInput int64  // the input_id of the first input; the others count up from it
 	Seed       uint64 // of random arrivals
+	// Clients, if set, send back to back on the first slots, in place of the load's own model.
+	Clients int
 	// At, unless it is 0, is the reading of the clock at which the phase begins. If that has passed,
 	// the phase still counts from then: arrivals keep their times, and show as sent late.
 	At int64
@@ -174,7 +176,11 @@ func (g *Generator) Run(ctx context.Context, phase Phase) (record.Window, error)
 			g.slots[i].Interrupt()
 		}
 	})
-	g.model.drive(r)
+	if phase.Clients > 0 {
+		closed{}.drive(r)
+	} else {
+		g.model.drive(r)
+	}
 	r.stopListening()
 	g.trouble = r.trouble()
 	stopped := !unhook()

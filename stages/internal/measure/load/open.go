@@ -18,5 +18,9 @@ func newOpen(load plan.Load, replicas int) (model, error) {
 
 func (o open) drive(r *run) {
 	schedule, _ := pace.Arrivals(o.load, r.phase.Seed) // newOpen has checked the load
+	if o.load.ExactRate && !r.timed() {
+		again, _ := pace.Arrivals(o.load, r.phase.Seed)
+		schedule = schedule.Fit(again, r.phase.Requests, o.load.Rate)
+	}
 	o.follow(r, schedule)
 }

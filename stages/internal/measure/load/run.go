@@ -81,6 +81,9 @@ func (r *run) window() record.Window {
 		return record.Window{Start: r.start, End: max(r.start, min(r.end, r.clock.Now()))}
 	}
 	if span, ok := r.rows.span(); ok {
+		if r.config.Cell.Load.ExactRate { // whose first gap is part of the rate
+			span.Start = r.start
+		}
 		return span
 	}
 	return record.Window{Start: r.start, End: r.start}

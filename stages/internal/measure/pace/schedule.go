@@ -49,6 +49,16 @@ func Replay(length int64, offset func(n int64) int64) Schedule {
 	}
 }
 
+// Fit scales the times so that the n-th is n / rate. It reads them ahead from an equal schedule.
+func (s Schedule) Fit(equal Schedule, n int64, rate float64) Schedule {
+	var last int64
+	for range n {
+		last = equal()
+	}
+	scale := float64(n) / rate / float64(max(last, 1))
+	return func() int64 { return nanoseconds(float64(s()) * scale) }
+}
+
 // Every keeps one time in n, starting after the first few.
 func (s Schedule) Every(n, skipped int) Schedule {
 	if n == 1 {

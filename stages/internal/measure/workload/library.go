@@ -21,11 +21,12 @@ type Library struct {
 	checked    map[string]bool              // paths whose hash is the plan's
 	traces     map[string]*dataset.Arrivals // by path, unit and what is wanted
 	tokenizers map[string]*tokenizer.Tokenizer
-	sets       map[string]*dataset.Set // by path and what is wanted
-	partitions map[int]*partition      // by cell
-	corpora    map[string]*corpus      // by all that decides their texts
-	sharings   map[string]*sharing     // by all that decides the prompts
-	alphabets  map[string]*alphabet    // by all that decides how a target counts
+	sets       map[string]*dataset.Set      // by path and what is wanted
+	openings   map[string]*dataset.Openings // by path
+	partitions map[int]*partition           // by cell
+	corpora    map[string]*corpus           // by all that decides their texts
+	sharings   map[string]*sharing          // by all that decides the prompts
+	alphabets  map[string]*alphabet         // by all that decides how a target counts
 }
 
 // NewLibrary reads the data sets, traces and tokenizers of a plan, and checks them against its cells.
@@ -35,7 +36,7 @@ func NewLibrary(p *plan.Plan) (*Library, error) {
 		tokenizers: map[string]*tokenizer.Tokenizer{},
 		sets:       map[string]*dataset.Set{}, partitions: map[int]*partition{}, alphabets: map[string]*alphabet{},
 		corpora:  map[string]*corpus{},
-		sharings: map[string]*sharing{},
+		sharings: map[string]*sharing{}, openings: map[string]*dataset.Openings{},
 	}
 	for i := range p.Cells {
 		if cell := &p.Cells[i]; cell.HasInputs() {
@@ -83,6 +84,11 @@ func (l *Library) admit(cell *plan.Cell) error {
 		l.partitions[cell.ID] = l.deal(cell, set)
 	}
 	openai := cell.Request.OpenAI
+	if openai != nil && openai.ShareGPT != nil {
+		if _, err := l.openingsOf(cell); err != nil {
+			return err
+		}
+	}
 	switch {
 	case openai == nil:
 	case openai.SharedPrefixTokens > 0 && (!isSynthetic(cell) || cell.Load.ReplaysTrace()):
@@ -111,7 +117,7 @@ func (l *Library) rowsOf(cell *plan.Cell, want dataset.Want) (*dataset.Set, erro
 // isSynthetic reports whether a cell's prompts are made to a length.
 func isSynthetic(cell *plan.Cell) bool {
 	openai := cell.Request.OpenAI
-	return openai != nil && (cell.Load.ReplaysTrace() || openai.Prompt.IsZero() && cell.Request.Dataset == "")
+	return openai != nil && (cell.Load.ReplaysTrace() || cell.MakesUpPrompts())
 }
 
 func usesRows(cell *plan.Cell) bool {

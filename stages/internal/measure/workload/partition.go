@@ -157,12 +157,17 @@ func (d *partition) reserve(order []*shares, largest int64) int64 {
 	return max(min(wanted, available, rows-max(largest, 1)), 0)
 }
 
-func (d *partition) shuffle(s seed, reserved int64) {
-	order := make([]int32, d.set.Used)
+func shuffled(n int, s seed) []int32 {
+	order := make([]int32, n)
 	for i := range order {
 		j := s.with(uint64(i)).below(i + 1)
 		order[i], order[j] = order[j], int32(i)
 	}
+	return order
+}
+
+func (d *partition) shuffle(s seed, reserved int64) {
+	order := shuffled(int(d.set.Used), s)
 	d.measured, d.spare = order[:d.set.Used-reserved], order[d.set.Used-reserved:]
 }
 

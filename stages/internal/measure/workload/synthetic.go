@@ -18,6 +18,7 @@ type alphabet struct {
 	openers   []string // those that are also one token at the start of a prompt
 	separator string
 	overhead  int // the tokens that the server adds
+	framing   int // those that it adds with no chat template
 	countedBy string
 	key       seed // decides which text spells a serial
 }
@@ -75,6 +76,7 @@ type synthetic struct {
 
 func (s *synthetic) Input(n int64) Input {
 	length := s.seed.with(forInputLength).with(uint64(n)).length(s.openai.InputTokens)
+	length = s.alphabet.whole(s.openai, length)
 	var prompt strings.Builder
 	prompt.Grow(length * bytesPerWord)
 	prompt.WriteString(s.prefix)
@@ -83,6 +85,17 @@ func (s *synthetic) Input(n int64) Input {
 		Row: record.Unknown, Messages: userSays(prompt.String()),
 		InputTokens: int64(length), OutputTokens: s.seed.outputLength(s.openai, n, 0),
 	}
+}
+
+// whole gives how many tokens the server will count in a prompt of a stated length.
+func (a *alphabet) whole(openai *plan.OpenAI, length int) int {
+	switch openai.InputCounts {
+	case plan.CountsPrompt:
+		return max(length-a.framing, 1) + a.overhead
+	case plan.CountsText:
+		return length + a.overhead
+	}
+	return length
 }
 
 // tail gives how many tokens of a prompt are its own.
@@ -102,7 +115,8 @@ func (w *Workload) tooShortToDiffer() bool {
 		requests += float64(count) * float64(w.plan.Measure(cell.Measure).StoppingRule().MostTrials())
 	}
 	lengths := float64(openai.InputTokens.Max - openai.InputTokens.Min + 1)
-	spellings := math.Pow(float64(len(w.alphabet.openers)), float64(w.alphabet.tail(openai, openai.InputTokens.Min)))
+	shortest := w.alphabet.tail(openai, w.alphabet.whole(openai, openai.InputTokens.Min))
+	spellings := math.Pow(float64(len(w.alphabet.openers)), float64(shortest))
 	return spellings*lengths < margin*requests
 }
 

@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"maps"
+	"math"
 
 	"assay/internal/dataset"
 	"assay/internal/fault"
@@ -26,6 +27,7 @@ type Workload struct {
 	corpus    *corpus
 	tensors   *tensors
 	sharing   *sharing
+	openings  *openings
 
 	replacesPrompt bool  // extra_body does
 	fixedTokens    int32 // the fewest that a fixed prompt has
@@ -51,6 +53,9 @@ func (l *Library) Prepare(ctx context.Context, cell *plan.Cell, model string, se
 	if cell.Request.KServe != nil {
 		return w, w.prepareTensors(ctx, server)
 	}
+	if openai := cell.Request.OpenAI; openai != nil && openai.ShareGPT != nil {
+		return w, l.prepareOpenings(ctx, w, model, server)
+	}
 	if !isSynthetic(cell) {
 		l.findSharing(w)
 		return w, nil
@@ -62,7 +67,8 @@ func (l *Library) Prepare(ctx context.Context, cell *plan.Cell, model string, se
 	l.findSharing(w)
 	openai := cell.Request.OpenAI
 	least := w.alphabet.overhead + openai.SharedPrefixTokens + 1
-	if w.trace == nil && w.alphabet.countedBy != record.LengthsEstimated && openai.InputTokens.Min < least {
+	exact := w.alphabet.countedBy != record.LengthsEstimated && openai.InputCounts == ""
+	if w.trace == nil && exact && openai.InputTokens.Min < least {
 		return nil, fault.BadInputf("input_tokens, or its min, is %d and must be at least %d: "+
 			"the server adds %d tokens to a prompt (its chat template or start token), the shared prefix has %d, "+
 			"and one must differ",
@@ -78,6 +84,10 @@ func (w *Workload) For(attempt *record.Attempt) (warmup, measure Source, describ
 	seed := seedOf(attempt.Seed)
 	warmupSeed, measureSeed := seed.with(forWarmup), seed.with(forWindow)
 	switch {
+	case w.openings != nil:
+		warmup, measure = w.openings.warmup, w.openings.window
+		described = describe(w.cell.Request.RowsFile(), w.openings.Counts)
+		described.Repeated = w.openings.repeated
 	case w.partition != nil:
 		warmup, measure, described = w.fromRows(attempt, warmupSeed, measureSeed)
 	case w.corpus != nil:
@@ -108,7 +118,27 @@ func (w *Workload) For(attempt *record.Attempt) (warmup, measure Source, describ
 	if w.alphabet != nil && !w.cell.Load.OwnPrompts {
 		described.Lengths = w.alphabet.countedBy
 	}
+	if limit := w.cell.Warmup; limit != nil && limit.OutputTokens > 0 && w.trace == nil && warmup != nil {
+		warmup = shortened{warmup, limit.OutputTokens}
+	}
 	return warmup, measure, described
+}
+
+// shortened asks for replies of at most so many tokens.
+type shortened struct {
+	Source
+	tokens int64
+}
+
+func (s shortened) Input(n int64) Input {
+	input := s.Source.Input(n)
+	input.OutputTokens = min(input.OutputTokens, s.tokens)
+	return input
+}
+
+// ToolSeed gives another tool a seed, with which its prompts are as new as an attempt's own would be.
+func ToolSeed(attempt *record.Attempt) int {
+	return (seedOf(attempt.Seed) ^ keyOf(attempt.TextSeed)).below(math.MaxInt32)
 }
 
 // keyed gives the workload with the text of one run. Lengths, arrivals and the order of rows stay as they are.

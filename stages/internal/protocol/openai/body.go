@@ -23,6 +23,8 @@ type Ask struct {
 	Salt         string // the value of CacheSalt
 	Continues    bool   // it is a later turn of a conversation
 	Extra        Extra
+	// Verbatim, if set, is the body. Of the Members, it takes only CacheSalt.
+	Verbatim Verbatim
 }
 
 // Extra holds members that replace those of a body. A null one removes its namesake.
@@ -101,16 +103,25 @@ func (a Ask) optional() map[string]any {
 	return body
 }
 
+// prompt gives the messages as one text.
+func (a Ask) prompt() string {
+	contents := make([]string, len(a.Messages))
+	for i, message := range a.Messages {
+		contents[i] = message.Content
+	}
+	return strings.Join(contents, "\n\n")
+}
+
 // Write adds the request's body to a buffer. Equal asks give equal bytes.
 func (a Ask) Write(to *bytes.Buffer) error {
+	if a.Verbatim != nil {
+		a.writeVerbatim(to)
+		return nil
+	}
 	body := a.optional()
 	body["model"], body["stream"] = a.Model, true
 	if a.API == plan.APICompletions {
-		contents := make([]string, len(a.Messages))
-		for i, message := range a.Messages {
-			contents[i] = message.Content
-		}
-		body["prompt"] = strings.Join(contents, "\n\n")
+		body["prompt"] = a.prompt()
 	} else {
 		body["messages"] = workload.Chat(a.Messages)
 	}

@@ -21,6 +21,7 @@ type event struct {
 
 	cutBy error // what its finish reason says of a reply that failed
 	usage usage
+	meta  string // the meta_info of SGLang's own API
 }
 
 // addition is what an event adds to one choice.
@@ -47,6 +48,8 @@ func parseEvent(document gjson.Result, b *blanks) event {
 			e.usage.cached = max(e.usage.cached, count(value.Get("cache_n")))
 			e.usage.output = max(e.usage.output, count(value.Get("predicted_n")))
 			b.full = true // too much of them changes for a pattern
+		case "meta_info":
+			e.meta, b.full = value.Raw, true
 		case "error":
 			failed = failed || value.IsObject() || value.Str != "" || value.Type == gjson.True
 		case "object": // SGLang's errors are flat

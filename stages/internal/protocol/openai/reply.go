@@ -57,6 +57,7 @@ type Reply struct {
 	text      text
 	start     []byte // of the body, until it has proved to be a stream
 	streaming bool
+	textSoFar []byte // of the last event of SGLang's own API
 
 	usage usage
 	// sinceUsage estimates the tokens that came after the latest usage.
@@ -89,7 +90,7 @@ func emptied[T any](buffer []T, size int) []T {
 
 // Held gives the bytes of memory in use.
 func (r *Reply) Held() int {
-	return r.events.Held() + cap(r.chunks)*ChunkBytes + r.text.held()
+	return r.events.Held() + cap(r.chunks)*ChunkBytes + r.text.held() + cap(r.textSoFar)
 }
 
 // Feed takes the next piece of the body. Its error is a class of failure, and ends the reply.
@@ -143,7 +144,12 @@ func (r *Reply) parse(data []byte, e *event) bool {
 		return false
 	}
 	var b blanks
-	*e = parseEvent(gjson.Parse(text), &b)
+	document := gjson.Parse(text)
+	*e = parseEvent(document, &b)
+	if e.meta != "" && e.kind == record.ChunkUsage {
+		r.readGenerate(document, e)
+		return true
+	}
 	r.pattern.learn(text, e, &b)
 	return true
 }

@@ -1,0 +1,165 @@
+package tools
+
+import (
+	"strings"
+
+	"assay/internal/plan"
+	"assay/pipelines/internal/adopt/campaign"
+	"assay/pipelines/internal/adopt/value"
+)
+
+// aiperf is aiperf profile. It keeps the flags of GenAI-Perf as other spellings.
+var aiperf = &client{
+	name: "AIPerf", tool: "aiperf", match: programs("aiperf profile"), load: aiperfLoad,
+	lists: []string{"--concurrency", "--request-rate", "--isl", "--osl"},
+	flags: flags{
+		read: `--model|-m|--model-names --endpoint-type --endpoint|--custom-endpoint --streaming --header|-H
+			--extra-inputs --use-legacy-max-tokens --per-chunk-usage --request-timeout-seconds --apply-chat-template
+			--isl|--synthetic-input-tokens-mean|--prompt-input-tokens-mean
+			--isl-stddev|--synthetic-input-tokens-stddev|--prompt-input-tokens-stddev
+			--osl|--output-tokens-mean|--prompt-output-tokens-mean
+			--osl-stddev|--output-tokens-stddev|--prompt-output-tokens-stddev
+			--concurrency --request-rate --arrival-pattern|--request-rate-mode --arrival-smoothness|--vllm-burstiness
+			--request-count|--num-requests --conversation-num|--num-conversations|--num-sessions --benchmark-duration
+			--num-dataset-entries|--num-prompts --warmup-request-count|--num-warmup-requests --warmup-duration
+			--warmup-concurrency --conversation-turn-mean|--session-turns-mean ` + strings.Join(aiperfOwn, " "),
+		ignored: `--tokenizer --tokenizer-revision --tokenizer-trust-remote-code --use-server-token-count
+			--ui-type|--ui --no-gpu-telemetry --no-server-metrics --log-level --verbose|-v --workers-max|--max-workers
+			--record-processors|--record-processor-service-count --wait-for-model-timeout`,
+		dropped: `--url|-u --random-seed --artifact-dir|--output-artifact-dir --export-level|--profile-export-level
+			--profile-export-file|--profile-export-prefix --num-profile-runs`,
+	},
+}
+
+// aiperfOwn are the flags that choose inputs or a schedule that only AIPerf can make.
+var aiperfOwn = strings.Fields(`--input-file --public-dataset --config|-f --scenario --fixed-schedule
+	--user-centric-rate --seq-dist|--sequence-distribution --random-range-ratio --shared-system-prompt-length
+	--prefix-prompt-pool-size|--prompt-prefix-pool-size|--num-prefix-prompts --image-width-mean --audio-length-mean`)
+
+func aiperfLoad(o *Options, load *campaign.Load) {
+	load.Address = o.get("--url").Or(value.Literal("localhost:8000")).Text
+	if !strings.Contains(load.Address, "://") && o.get("--url").Known() {
+		load.Address = "http://" + load.Address
+	}
+	load.Model = o.get("--model")
+	o.add("--url", targetURL, "--random-seed", newSeed, "--artifact-dir", outputFile)
+	for _, entry := range aiperfOwn {
+		if name, _, _ := strings.Cut(entry, "|"); o.has(name) {
+			o.cannot(name, "make these requests as AIPerf does")
+			return
+		}
+	}
+	if o.choice("--conversation-turn-mean", "1") != "1" {
+		o.cannot("--conversation-turn-mean", "make up conversations")
+	}
+	if !o.has("--streaming") {
+		o.cannot("", "time the tokens of a reply that is not streamed")
+	}
+	aiperfPace(o, load)
+
+	r := llmRequest{
+		timeout: sixHours, model: load.Model, path: o.get("--endpoint"), headers: pairs(o.all("--header"), ":"),
+		counts: plan.CountsPrompt,
+		input:  normal(o.sized("--isl", inputTokens, 550), o.get("--isl-stddev").AsNumber()),
+		output: normal(o.sized("--osl", outputTokens, 0), o.get("--osl-stddev").AsNumber()),
+	}
+	if o.has("--apply-chat-template") {
+		r.counts = plan.CountsAll
+	}
+	if timeout := o.get("--request-timeout-seconds"); timeout.IsSet() {
+		r.timeout = timeout.Pin() + "s"
+	}
+	aiperfBody(o, &r)
+	load.Request = r.request()
+}
+
+func aiperfPace(o *Options, load *campaign.Load) {
+	pace := &load.Pace
+	pace.Seconds = o.sized("--benchmark-duration", seconds, 0)
+	pace.Requests = o.sized("--request-count", requests, 0).Or(o.sized("--conversation-num", requests, 0))
+	switch {
+	case pace.Seconds.IsSet() && pace.Requests.IsSet():
+		o.omit("--benchmark-duration", "a load has one bound, and this one has its count of requests")
+		pace.Seconds = value.Value{}
+	case !pace.Seconds.IsSet() && !pace.Requests.IsSet():
+		pace.Requests = o.sized("--request-count", requests, 10)
+	}
+	pace.Clients, pace.Rate = o.sized("--concurrency", clientCount, 0), o.sized("--request-rate", perSecond, 0)
+	if pace.Rate.IsSet() {
+		pace.Arrivals = plan.ArrivalsPoisson
+		if o.has("--arrival-smoothness") {
+			pace.Arrivals = plan.ArrivalsGamma
+		}
+		if pace.Arrivals = o.choice("--arrival-pattern", pace.Arrivals); pace.Arrivals == plan.ArrivalsGamma {
+			pace.Burstiness = o.number("--arrival-smoothness", 1)
+		}
+		pace.Clients = pace.Clients.Or(pace.Requests)
+	} else {
+		pace.Clients = pace.Clients.Or(value.Number(1))
+	}
+	// It makes a prompt for each request, unless it is given a number of them or only a duration.
+	entries := o.get("--num-dataset-entries")
+	if pace.Seconds.IsSet() || entries.Float() < pace.Requests.Float() {
+		o.omit("--num-dataset-entries", "AIPerf sends its "+entries.Or(value.Number(100)).Text+" prompts again and "+
+			"again, which a prefix cache can answer, and assay sends new ones")
+	}
+
+	load.Warmup.Requests = o.sized("--warmup-request-count", warmups, 0)
+	if !load.Warmup.Requests.IsSet() {
+		load.Warmup.Seconds = o.sized("--warmup-duration", seconds, 0)
+	}
+	if !pace.Rate.IsSet() {
+		load.Warmup.Clients = o.get("--warmup-concurrency").AsNumber()
+	}
+}
+
+func aiperfBody(o *Options, r *llmRequest) {
+	r.body = value.Object().With("model", theModel)
+	limit, usage := "max_tokens", withUsage
+	switch o.choice("--endpoint-type", "chat") {
+	case "chat":
+		r.api, r.body = plan.APIChat, r.body.With("messages", userSays(thePrompt))
+		if !o.has("--use-legacy-max-tokens") {
+			limit = "max_completion_tokens"
+		}
+		if o.has("--per-chunk-usage") {
+			usage = usage.With("continuous_usage_stats", value.True)
+		}
+	case "completions":
+		r.api, r.body = plan.APICompletions, r.body.With("prompt", thePrompt)
+	default:
+		o.cannot("--endpoint-type", "speak this API")
+	}
+	if r.output.IsSet() {
+		r.body = r.body.With(limit, theLength)
+	}
+	r.body = r.body.With("stream", value.True).With("stream_options", usage).Merge(aiperfExtras(o))
+	for _, name := range []string{"max_tokens", "min_tokens"} {
+		// A length that is written twice cannot be a variable in one place alone.
+		if fixed := r.body.Member(name); fixed.Float() > 0 && len(fixed.Variables()) == 0 {
+			o.get("--osl").Pin()
+			r.output = r.output.Or(fixed)
+		}
+	}
+}
+
+// aiperfExtras reads values of the form NAME:VALUE, or JSON objects.
+func aiperfExtras(o *Options) value.Value {
+	extras := value.Object()
+	for _, given := range o.all("--extra-inputs") {
+		if strings.HasPrefix(given.Text, "{") {
+			extras = extras.Merge(value.JSON(given.Pin()))
+			continue
+		}
+		members := pairs(given.Split(","), ":")
+		for _, name := range members.Keys() {
+			member := members.Member(name).AsNumber()
+			if constant := strings.ToLower(member.Text); constant == "true" || constant == "false" {
+				member.Pin()
+				member = value.JSON(constant)
+			}
+			extras = extras.With(name, member)
+		}
+	}
+	return extras
+}

@@ -1,0 +1,105 @@
+package tools
+
+import (
+	"strings"
+
+	"assay/internal/plan"
+	"assay/pipelines/internal/adopt/campaign"
+	"assay/pipelines/internal/adopt/value"
+)
+
+// sglangClient is sglang.benchmark.serving, which was sglang.bench_serving before 1.0.
+var sglangClient = &client{
+	name: "SGLang's client", tool: "sglang", load: sglangLoad,
+	match: programs("python -m sglang.benchmark.serving", "python -m sglang.bench_serving", "python bench_serving.py"),
+	flags: flags{
+		read: `--backend --model --served-model-name --header --num-prompts --max-concurrency --request-rate
+			--warmup-requests --flush-cache --disable-ignore-eos --disable-stream --temperature --top-p
+			--extra-request-body --dataset-name|--dataset --dataset-path --random-input-len --random-output-len
+			--random-range-ratio --sharegpt-output-len --sharegpt-context-len --apply-chat-template --profile`,
+		ignored: `--tokenizer --disable-tqdm --ready-check-timeout-sec --flush-cache-timeout`,
+		dropped: `--base-url --host --port --seed --output-file --output-details --tag --plot-throughput`,
+	},
+}
+
+func sglangLoad(o *Options, load *campaign.Load) {
+	o.locateScript()
+	backend, port := o.choice("--backend", "sglang"), "30000"
+	if own, has := map[string]string{"vllm": "8000", "trt": "8000", "lmdeploy": "23333"}[backend]; has {
+		port = own
+	}
+	o.readAddress(load, port)
+	o.readPace(load)
+	load.Model = o.get("--model")
+	r := llmRequest{
+		timeout: sixHours, model: o.get("--served-model-name").Or(load.Model), headers: pairs(o.all("--header"), "="),
+		counts: plan.CountsPrompt,
+	}
+	sglangPrompts(o, &r)
+	sglangBody(o, backend, &r)
+	load.Request = r.request()
+
+	const longestWarmUp = 32
+	if o.has("--warmup-requests") {
+		warmAtOnce(load, o.sized("--warmup-requests", warmups, 0))
+	} else {
+		warmAtOnce(load, value.Number(1))
+	}
+	load.Warmup.OutputTokens = value.Number(longestWarmUp)
+	if o.has("--flush-cache") {
+		load.Warmup.Reset = "/flush_cache"
+		if strings.HasPrefix(backend, "vllm") {
+			load.Warmup.Reset = "/reset_prefix_cache"
+		}
+	}
+	o.add("--seed", newSeed, "--output-details", "--output-file", outputFile)
+}
+
+func sglangPrompts(o *Options, r *llmRequest) {
+	switch dataset := o.choice("--dataset-name", "sharegpt"); dataset {
+	case "random", "random-ids":
+		ratio := o.number("--random-range-ratio", 0)
+		r.input = upTo(o.sized("--random-input-len", inputTokens, 1024), ratio).setting()
+		r.output = upTo(o.sized("--random-output-len", outputTokens, 1024), ratio).setting()
+		o.has("--dataset-path") // the text from which it cuts its prompts
+		if dataset == "random" {
+			o.omit("--dataset-name", "its prompts are ShareGPT's text, cut or repeated to length, and assay's are "+
+				"random words of the same lengths. That matters to speculative decoding and to a mixture of experts")
+		}
+	case "sharegpt":
+		r.shareGPT = value.Object().With("file", o.dataFile("--dataset-path", shareGPTFile)).
+			With("min_tokens", value.Number(2)).With("max_total_tokens", o.get("--sharegpt-context-len").AsNumber())
+		r.output = o.sized("--sharegpt-output-len", outputTokens, 0)
+	default:
+		o.cannot("--dataset-name", "draw requests from this data set as SGLang does")
+	}
+}
+
+func sglangBody(o *Options, backend string, r *llmRequest) {
+	ignoreEOS := value.True
+	if o.has("--disable-ignore-eos") {
+		ignoreEOS = value.False
+	}
+	greedy := value.Object().With("temperature", value.Number(0)).With("ignore_eos", ignoreEOS)
+	switch backend {
+	case "sglang", "sglang-native":
+		sampling := greedy.With("temperature", o.number("--temperature", 0)).With("max_new_tokens", theLength)
+		if topP := o.number("--top-p", 1); topP.Pin() != "1" {
+			sampling = sampling.With("top_p", topP)
+		}
+		r.api = plan.APIGenerate
+		r.body = value.Object().With("text", thePrompt).With("sampling_params", sampling).With("stream", value.True).
+			With("lora_path", value.Null).With("return_logprob", value.False).
+			With("return_routed_experts", value.False).With("logprob_start_len", value.Number(-1))
+	case "sglang-oai", "vllm", "lmdeploy":
+		r.api, r.body = plan.APICompletions, completionBody().With("best_of", value.Number(1)).Merge(greedy)
+	case "sglang-oai-chat", "vllm-chat", "lmdeploy-chat":
+		r.api, r.body = plan.APIChat, chatBody(thePrompt).Merge(greedy)
+	default:
+		o.cannot("--backend", "speak this back end's API")
+	}
+	if o.has("--disable-stream") {
+		o.cannot("--disable-stream", "time the tokens of a reply that is not streamed")
+	}
+	r.body = r.body.Merge(o.members("--extra-request-body"))
+}

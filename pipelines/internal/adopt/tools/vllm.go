@@ -1,0 +1,180 @@
+package tools
+
+import (
+	"path"
+	"strings"
+
+	goversion "github.com/hashicorp/go-version"
+
+	"assay/internal/plan"
+	"assay/pipelines/internal/adopt/campaign"
+	"assay/pipelines/internal/adopt/value"
+)
+
+// vllmClient is vllm bench serve, and the script that it replaced.
+var vllmClient = &client{
+	name: "vLLM's client", tool: "vllm", load: vllmLoad,
+	match: programs("vllm bench serve", "vllm-rs bench serve", "python benchmark_serving.py",
+		"python -m vllm.entrypoints.cli.main bench serve", "python -m benchmarks.benchmark_serving"),
+	flags: flags{
+		read: `--backend|--endpoint-type --endpoint --model --served-model-name --header --num-prompts --max-concurrency
+			--request-rate --burstiness --num-warmups --ready-check-timeout-sec --ignore-eos --logprobs --extra-body
+			--dataset-name --dataset-path --dataset --input-len --output-len --random-input-len --random-output-len
+			--random-range-ratio --random-prefix-len --sharegpt-output-len --chat-template-kwargs --ramp-up-strategy
+			--profile ` + strings.Join(vllmSampling, " "),
+		ignored: `--tokenizer --tokenizer-mode --trust-remote-code --disable-tqdm --no-stream --request-id-prefix`,
+		dropped: `--base-url --host --port --seed --save-result --save-detailed --append-result --result-dir
+			--result-filename --metadata --label --percentile-metrics --metric-percentiles --plot-timeline
+			--plot-dataset-stats`,
+	},
+}
+
+var vllmSampling = strings.Fields(`--temperature --top-p --top-k --min-p --frequency-penalty --presence-penalty
+	--repetition-penalty`)
+
+// The releases of vLLM from which its client does as it does now.
+const (
+	vllmRangesAround = "0.8.4"  // before, a range ratio was the least share of the length, and 1 meant none
+	vllmLastScript   = "0.10.1" // the last with benchmark_serving.py
+	vllmIgnoresEOS   = "0.11.1" // for random prompts, without being told
+	vllmNoTestPrompt = "0.14.0" // before, one request went ahead of any warm-up
+	vllmNotGreedy    = "0.15.0" // before, the temperature was 0 unless it was given
+	vllmLatest       = "0.36.0"
+)
+
+// vllmRelease says which release of the client a command was written for.
+type vllmRelease struct {
+	*goversion.Version
+	script, named bool
+}
+
+func (r vllmRelease) before(release string) bool {
+	return r.Core().LessThan(goversion.Must(goversion.NewVersion(release)))
+}
+
+func releaseOf(o *Options) vllmRelease {
+	r := vllmRelease{script: strings.Contains(path.Base(o.program[len(o.program)-1].Text), "benchmark_serving")}
+	likely := vllmLatest
+	if backend := o.find("--backend"); r.script || backend != nil && backend.spelt == "--endpoint-type" {
+		likely = vllmLastScript
+	}
+	if r.script && o.get("--random-range-ratio").Float() == 1 {
+		likely = "0.8.3"
+	}
+	r.Version = goversion.Must(goversion.NewVersion(likely))
+	// The script is from a checkout, which may be older than the server.
+	if named, err := goversion.NewVersion(o.version); err == nil && named.LessThanOrEqual(r.Version) {
+		r.Version, r.named = named, true
+	}
+	return r
+}
+
+func vllmLoad(o *Options, load *campaign.Load) {
+	release := releaseOf(o)
+	o.locateScript()
+	o.readAddress(load, "8000")
+	o.readPace(load)
+	load.Pace.ExactRate = !release.script && load.Pace.Rate.IsSet() && load.Pace.Arrivals != plan.ArrivalsConstant
+	if o.has("--ramp-up-strategy") {
+		o.cannot("--ramp-up-strategy", "ramp a rate up")
+	}
+	warmUps := o.sized("--num-warmups", warmups, 0)
+	if wait := o.get("--ready-check-timeout-sec"); wait.Pin() != "0" && (wait.IsSet() || release.before(vllmNoTestPrompt)) {
+		warmUps = value.Compute(warmUps.Or(value.Number(0)), "+", value.Number(1))
+	}
+	warmAtOnce(load, warmUps)
+
+	load.Model = o.get("--model")
+	r := llmRequest{
+		timeout: sixHours, model: o.get("--served-model-name").Or(load.Model), headers: pairs(o.all("--header"), "="),
+		path: o.get("--endpoint"), counts: plan.CountsPrompt,
+	}
+	random := vllmPrompts(o, release, &r)
+	vllmBody(o, release, &r, o.has("--ignore-eos") || random && !release.before(vllmIgnoresEOS))
+	load.Request = r.request()
+	o.add("--seed", newSeed, "--save-result", "--result-filename", outputFile)
+	if !release.before(vllmRangesAround) || !release.named {
+		o.add("--percentile-metrics", "ttft,tpot,itl,e2el", "--metric-percentiles", "90,95,99")
+	}
+}
+
+// vllmPrompts reads the data set, and reports whether it is the random one.
+func vllmPrompts(o *Options, release vllmRelease, r *llmRequest) (random bool) {
+	dataset, pathFlag := "random", "--dataset-path"
+	if release.script {
+		dataset = "sharegpt"
+	}
+	if o.has("--dataset") {
+		pathFlag = "--dataset"
+	}
+	switch o.choice("--dataset-name", dataset) {
+	case "random":
+		vllmRandom(o, release, r)
+		return true
+	case "sharegpt":
+		r.shareGPT = value.Object().With("file", o.dataFile(pathFlag, shareGPTFile)).With("min_tokens", value.Number(4)).
+			With("max_prompt_tokens", value.Number(1024)).With("max_total_tokens", value.Number(2048))
+		r.output = o.sized("--output-len", outputTokens, 0).Or(o.sized("--sharegpt-output-len", outputTokens, 0))
+	default:
+		o.cannot("--dataset-name", "draw requests from this data set as vLLM does")
+	}
+	return false
+}
+
+func vllmRandom(o *Options, release vllmRelease, r *llmRequest) {
+	length := func(short, long string, s size, otherwise float64) value.Value {
+		if o.has(short) {
+			o.has(long) // which the short one overrides
+			return o.sized(short, s, 0)
+		}
+		return o.sized(long, s, otherwise)
+	}
+	input := length("--input-len", "--random-input-len", inputTokens, 1024)
+	output := length("--output-len", "--random-output-len", outputTokens, 128)
+	r.prefix = o.sized("--random-prefix-len", prefixTokens, 0)
+	if release.before(vllmRangesAround) {
+		ratio := o.number("--random-range-ratio", 1)
+		r.input, r.output, r.counts = upTo(input, ratio).after(r.prefix), upTo(output, ratio).setting(), plan.CountsText
+		return
+	}
+	ratio, round := o.number("--random-range-ratio", 0), "ceil"
+	inputRatio, outputRatio := ratio, ratio
+	if strings.HasPrefix(ratio.Text, "{") {
+		both := o.members("--random-range-ratio")
+		inputRatio, outputRatio = both.Member("input"), both.Member("output")
+	}
+	if release.script {
+		round = "floor"
+	}
+	if release.script && !release.named && ratio.Float() != 0 {
+		o.omit("--random-range-ratio", "the source names no release of vLLM. It is read as since "+vllmRangesAround+
+			", as a share on each side of the length; before, it was the least share of the length")
+	}
+	r.input, r.output = around(input, inputRatio, round).after(r.prefix), around(output, outputRatio, round).setting()
+}
+
+func vllmBody(o *Options, release vllmRelease, r *llmRequest, ignoreEOS bool) {
+	switch o.choice("--backend", "openai") {
+	case "vllm", "openai", "openai-comp", "sglang", "lmdeploy", "scalellm", "llama.cpp":
+		r.api, r.body = plan.APICompletions, completionBody()
+		if !release.before("0.9.0") {
+			r.body = r.body.With("repetition_penalty", value.Number(1))
+		}
+		r.body = r.body.With("logprobs", o.get("--logprobs").AsNumber().Or(value.Null))
+	case "openai-chat":
+		r.api, r.body = plan.APIChat, chatBody(textParts())
+	default:
+		o.cannot("--backend", "speak this back end's API")
+	}
+	r.body = r.body.With("stream_options", withUsage)
+	if release.before(vllmNotGreedy) {
+		r.body = r.body.With("temperature", value.Number(0))
+	}
+	if ignoreEOS {
+		r.body = r.body.With("ignore_eos", value.True)
+	}
+	for _, flag := range vllmSampling {
+		r.body = r.body.With(strings.ReplaceAll(flag[2:], "-", "_"), o.get(flag).AsNumber())
+	}
+	r.body = r.body.Merge(o.members("--extra-body"))
+}

@@ -36,7 +36,8 @@ type Adopted struct {
 // Refused reports whether no pipeline can express it.
 func (a *Adopted) Refused() bool { return a.files == nil }
 
-// Adopt reads a source, or standard input if the path is "-", and gives its campaigns: all, or the one that is selected.
+// Adopt reads a source, or standard input if the path is "-", and gives its campaigns:
+// all, or the one that is selected.
 // It executes and fetches nothing.
 func Adopt(path string, stdin io.Reader, selected string) ([]*Adopted, error) {
 	s, err := adopt.Read(path, stdin)

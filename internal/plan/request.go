@@ -150,7 +150,8 @@ type OpenAI struct {
 // ShareGPT takes a prompt from the first message of a conversation, and a reply's length from the second.
 // A limit of zero is none.
 type ShareGPT struct {
-	File            string `json:"file"`                 // one of Plan.Files, unless it was absent; the plan then cannot be run
+	// one of Plan.Files, unless it was absent; the plan then cannot be run
+	File            string `json:"file"`
 	MinTokens       int    `json:"min_tokens,omitempty"` // of each
 	MaxPromptTokens int    `json:"max_prompt_tokens,omitempty"`
 	MaxTotalTokens  int    `json:"max_total_tokens,omitempty"`

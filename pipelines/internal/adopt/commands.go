@@ -61,7 +61,8 @@ func (a *assembly) read(command campaign.Command) {
 		cause := command.Omit(invocation.Elsewhere)
 		a.common.Refused = cmp.Or(a.common.Refused, &cause)
 	case invocation.Server != nil:
-		a.servers = append(a.servers, &started{Server: invocation.Server, command: command, leftOut: invocation.LeftOut})
+		a.servers = append(a.servers,
+			&started{Server: invocation.Server, command: command, leftOut: invocation.LeftOut})
 	case invocation.Client != nil:
 		a.common.Omit(invocation.LeftOut...)
 		for _, client := range invocation.Client.Split() {

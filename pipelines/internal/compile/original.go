@@ -16,7 +16,8 @@ var clientSetting = schema.Setting{
 // chooseClient puts a measure's original in the place of its request, if that is asked for.
 func (m *measure) chooseClient() {
 	s, original := m.settings, m.settings.block.Find("original", "")
-	switch m.byOriginal = get[string](s, "client") == plan.ClientOriginal; {
+	m.byOriginal = get[string](s, "client") == plan.ClientOriginal
+	switch {
 	case m.byOriginal && original == nil:
 		s.fail("client", `is "original", but the measure has no original block`)
 	case m.byOriginal:

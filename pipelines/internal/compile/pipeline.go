@@ -65,7 +65,8 @@ func (c *compiler) compilePipeline() {
 }
 
 func compileLeftOut(s settings) (items []plan.LeftOut) {
-	for _, item := range getList[map[string]any](s, "left_out") {
+	for _, element := range get[[]any](s, "left_out") {
+		item := orZero[map[string]any](element)
 		if !slices.Equal(slices.Sorted(maps.Keys(item)), []string{"text", "where", "why"}) {
 			s.fail("left_out", "must have where, text and why in each of its maps, and nothing else")
 			return nil

@@ -31,7 +31,9 @@ func requestSpecs() (specs []*schema.Spec) {
 func (m *measure) requestTraits() plan.Traits { return plan.TraitsOf(m.kindOf("request")) }
 
 func requestSpec(kind string, settings ...schema.Setting) *schema.Spec {
-	return &schema.Spec{Type: "request", Kind: kind, Single: true, Required: true, Unless: hasOriginal, Settings: settings}
+	return &schema.Spec{
+		Type: "request", Kind: kind, Single: true, Required: true, Unless: hasOriginal, Settings: settings,
+	}
 }
 
 func requestTimeout(length int) schema.Setting {

@@ -54,11 +54,13 @@ func compileBody(s settings, request *plan.Request) {
 	body := request.Body.Reveal()
 	switch {
 	case !gjson.Valid(body) || gjson.Get(body, "stream").Type != gjson.True:
-		s.fail("body", `must be a map with stream = true, by which tokens are timed. For whole replies, use request "http"`)
+		s.fail("body",
+			`must be a map with stream = true, by which tokens are timed. For whole replies, use request "http"`)
 	case !strings.Contains(body, plan.SelfPrompt):
 		s.fail("body", "must hold self.prompt")
 	}
-	request.OpenAI.IgnoreEOS = gjson.Get(body, "ignore_eos").Bool() || gjson.Get(body, "sampling_params.ignore_eos").Bool()
+	request.OpenAI.IgnoreEOS = gjson.Get(body, "ignore_eos").Bool() ||
+		gjson.Get(body, "sampling_params.ignore_eos").Bool()
 }
 
 var shareGPTFields = map[string]schema.Type{
@@ -83,7 +85,8 @@ func compileShareGPT(s settings, cl *cell) *plan.ShareGPT {
 	case err != nil && !errors.Is(err, fs.ErrNotExist):
 		s.fail("sharegpt", "is no use: %v", err)
 	case cl.Load.Duration > 0 || cl.Load.ReplaysTrace() || cl.Warmup != nil && cl.Warmup.Duration > 0:
-		s.fail("sharegpt", "counts the tokens of each prompt beforehand, so the load and its warm-up must give requests")
+		s.fail("sharegpt",
+			"counts the tokens of each prompt beforehand, so the load and its warm-up must give requests")
 	}
 	return &plan.ShareGPT{
 		File: file, MinTokens: limit("min_tokens"), MaxPromptTokens: limit("max_prompt_tokens"),

@@ -167,7 +167,8 @@ func prompts(cells []*plan.Cell) []doc.Text {
 	case fromDataset:
 		return Each(cells, func(c *plan.Cell) doc.Text {
 			if c.Request.OpenAI.ShareGPT != nil {
-				return doc.Line("Prompts are the first messages of the conversations in ", doc.Code(c.Request.RowsFile()), ".")
+				return doc.Line("Prompts are the first messages of the conversations in ",
+					doc.Code(c.Request.RowsFile()), ".")
 			}
 			return doc.Line("Prompts are the rows of ", doc.Code(c.Request.Dataset), ".")
 		})

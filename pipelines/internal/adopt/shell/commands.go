@@ -54,7 +54,9 @@ func (s *Shell) call(call *syntax.CallExpr, statement *syntax.Stmt) outcome {
 	if result, builtIn := s.builtIn(args, statement); builtIn {
 		return result
 	}
-	s.run(campaign.Command{Where: s.Place(s.line(call)), Text: s.quote(call), Args: args, Env: env, Files: s.files}, call)
+	s.run(campaign.Command{
+		Where: s.Place(s.line(call)), Text: s.quote(call), Args: args, Env: env, Files: s.files,
+	}, call)
 	return presumed
 }
 
@@ -155,7 +157,9 @@ func shellAt(words []string) int {
 		return -1
 	case isShell(words[flag-1]):
 		return flag - 1
-	case slices.ContainsFunc(words[:flag], func(w string) bool { return isShell(strings.TrimPrefix(w, "--entrypoint=")) }):
+	case slices.ContainsFunc(words[:flag], func(w string) bool {
+		return isShell(strings.TrimPrefix(w, "--entrypoint="))
+	}):
 		return flag
 	}
 	return -1

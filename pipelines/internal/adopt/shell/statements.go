@@ -146,7 +146,8 @@ func (s *Shell) isPlainCommand(statement *syntax.Stmt) bool {
 	case *syntax.BinaryCmd:
 		return s.isPlainCommand(command.X) && s.isPlainCommand(command.Y)
 	case *syntax.CallExpr:
-		return !statement.Negated && !slices.Contains([]string{"[", "test", "grep", "command", "which"}, nameOf(command))
+		return !statement.Negated &&
+			!slices.Contains([]string{"[", "test", "grep", "command", "which"}, nameOf(command))
 	}
 	return false
 }

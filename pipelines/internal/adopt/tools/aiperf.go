@@ -90,7 +90,8 @@ func aiperfPace(o *Options, load *campaign.Load) {
 		if o.has("--arrival-smoothness") {
 			pace.Arrivals = plan.ArrivalsGamma
 		}
-		if pace.Arrivals = o.choice("--arrival-pattern", pace.Arrivals); pace.Arrivals == plan.ArrivalsGamma {
+		pace.Arrivals = o.choice("--arrival-pattern", pace.Arrivals)
+		if pace.Arrivals == plan.ArrivalsGamma {
 			pace.Burstiness = o.number("--arrival-smoothness", 1)
 		}
 		pace.Clients = pace.Clients.Or(pace.Requests)

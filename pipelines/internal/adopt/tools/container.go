@@ -40,7 +40,10 @@ var entrypoints = []struct {
 	image   *regexp.Regexp
 	program []string
 }{
-	{regexp.MustCompile(`vllm-openai[\w-]*:v0\.(\d|10)\.`), []string{"python3", "-m", "vllm.entrypoints.openai.api_server"}},
+	{
+		regexp.MustCompile(`vllm-openai[\w-]*:v0\.(\d|10)\.`),
+		[]string{"python3", "-m", "vllm.entrypoints.openai.api_server"},
+	},
 	{regexp.MustCompile(`vllm-openai|vllm-cpu-release`), []string{"vllm", "serve"}},
 	{regexp.MustCompile(`llama\.cpp:server`), []string{"/app/llama-server"}},
 }

@@ -85,7 +85,8 @@ func guidellmLoad(o *Options, load *campaign.Load) {
 		load.Address, load.Model = o.get("--target").Text, o.get("--model")
 		profile, format = o.choice("--profile", "sweep"), o.choice("--request-type", "chat")
 		rate = o.sized("--rate", map[bool]size{true: clientCount, false: perSecond}[profile == "concurrent"], 0)
-		load.Pace.Seconds, load.Pace.Requests = o.sized("--max-seconds", seconds, 0), o.sized("--max-requests", requests, 0)
+		load.Pace.Seconds, load.Pace.Requests = o.sized("--max-seconds", seconds,
+			0), o.sized("--max-requests", requests, 0)
 		o.add("--target", targetURL, "--random-seed", newSeed, "--output-path", outputFile)
 		o.omit("", "these flags are from before GuideLLM 0.8, and assay sends the body that 0.8 sends")
 	} else {
@@ -96,7 +97,8 @@ func guidellmLoad(o *Options, load *campaign.Load) {
 	guidellmPace(o, &load.Pace, profile, rate)
 	o.rewrite("--data", func(data *settings) {
 		data.take("kind")
-		r.input, r.output = guidellmLengths(data, "prompt_tokens", inputTokens), guidellmLengths(data, "output_tokens", outputTokens)
+		r.input, r.output = guidellmLengths(data, "prompt_tokens", inputTokens), guidellmLengths(data, "output_tokens",
+			outputTokens)
 	})
 	if !r.input.IsSet() {
 		o.cannot("--data", "draw requests from this data as GuideLLM does")
@@ -111,7 +113,8 @@ func guidellmLoad(o *Options, load *campaign.Load) {
 	default:
 		o.cannot("--backend", "speak this API")
 	}
-	r.body = r.body.With("stream", value.True).With("stream_options", withUsage.With("continuous_usage_stats", value.True))
+	r.body = r.body.With("stream", value.True).With("stream_options",
+		withUsage.With("continuous_usage_stats", value.True))
 	if r.output.IsSet() {
 		r.body = r.body.With(limit, theLength).With("stop", value.Null).With("ignore_eos", value.True)
 	}

@@ -186,7 +186,8 @@ func (s size) of(v value.Value) value.Value {
 	return v
 }
 
-// sized gives a flag's value as a variable that the original command reads too. A default of 0 means that there is none.
+// sized gives a flag's value as a variable that the original command reads too.
+// A default of 0 means that there is none.
 func (o *Options) sized(name string, s size, otherwise float64) value.Value {
 	if !o.get(name).IsSet() && otherwise != 0 {
 		o.list = append(o.list, &option{name: name, spelt: name, values: []value.Value{value.Number(otherwise)}})

@@ -94,7 +94,9 @@ func around(length, ratio value.Value, round string) lengths {
 		return lengths{length, length}
 	}
 	margin := value.Compute(length, "*", ratio)
-	return lengths{value.Call("floor", value.Compute(length, "-", margin)), value.Call(round, value.Compute(length, "+", margin))}
+	return lengths{
+		value.Call("floor", value.Compute(length, "-", margin)), value.Call(round, value.Compute(length, "+", margin)),
+	}
 }
 
 // after gives the setting for prompts that have a prefix too, which may be unset.
@@ -127,7 +129,8 @@ func (o *Options) readPace(load *campaign.Load) {
 	if !rate.IsSet() || math.IsInf(rate.Float(), 0) {
 		return
 	}
-	switch pace.Rate = rate; {
+	pace.Rate = rate
+	switch {
 	case burstiness.Float() == 1:
 		pace.Arrivals = plan.ArrivalsPoisson
 	case math.IsInf(burstiness.Float(), 0):

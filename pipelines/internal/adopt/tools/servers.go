@@ -44,7 +44,9 @@ var servers = []*server{
 	{
 		name: "trtllm", port: "8000", match: programs("trtllm-serve serve", "trtllm-serve"),
 		parallel: []string{"--tp-size", "--pp-size"},
-		flags:    flags{read: `--model --host --port --tp-size|--tensor-parallel-size --pp-size|--pipeline-parallel-size`},
+		flags: flags{
+			read: `--model --host --port --tp-size|--tensor-parallel-size --pp-size|--pipeline-parallel-size`,
+		},
 	},
 }
 
@@ -59,7 +61,9 @@ func (r *reading) readServer(s *server, program, rest []value.Value) {
 		server.Facts = server.Facts.With("cache", value.String("off"))
 	}
 	server.Args = slices.Concat(r.prefix, program, r.serverArguments(s, rest, server),
-		[]value.Value{value.Literal("--host"), value.Raw("self.address"), value.Literal("--port"), value.Raw("self.port")})
+		[]value.Value{
+			value.Literal("--host"), value.Raw("self.address"), value.Literal("--port"), value.Raw("self.port"),
+		})
 	if r.container != nil {
 		server.Container, server.Port = &r.container.Container, r.container.published(server.Port)
 		for _, option := range r.container.unfollowed {

@@ -62,7 +62,8 @@ func (o *Options) shape() string {
 	return strings.Join(words, "\x00")
 }
 
-// Split gives a run for each value of a flag that takes a list, such as AIPerf's --concurrency 1,8. Any other run is alone.
+// Split gives a run for each value of a flag that takes a list, such as AIPerf's --concurrency 1,8.
+// Any other run is alone.
 func (o *Options) Split() []*Options {
 	for i, given := range o.list {
 		if len(given.values) != 1 || !slices.Contains(o.client.lists, given.name) {

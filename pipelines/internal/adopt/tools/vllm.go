@@ -79,7 +79,8 @@ func vllmLoad(o *Options, load *campaign.Load) {
 		o.cannot("--ramp-up-strategy", "ramp a rate up")
 	}
 	warmUps := o.sized("--num-warmups", warmups, 0)
-	if wait := o.get("--ready-check-timeout-sec"); wait.Pin() != "0" && (wait.IsSet() || release.before(vllmNoTestPrompt)) {
+	if wait := o.get("--ready-check-timeout-sec"); wait.Pin() != "0" &&
+		(wait.IsSet() || release.before(vllmNoTestPrompt)) {
 		warmUps = value.Compute(warmUps.Or(value.Number(0)), "+", value.Number(1))
 	}
 	warmAtOnce(load, warmUps)
@@ -112,7 +113,8 @@ func vllmPrompts(o *Options, release vllmRelease, r *llmRequest) (random bool) {
 		vllmRandom(o, release, r)
 		return true
 	case "sharegpt":
-		r.shareGPT = value.Object().With("file", o.dataFile(pathFlag, shareGPTFile)).With("min_tokens", value.Number(4)).
+		r.shareGPT = value.Object().With("file", o.dataFile(pathFlag, shareGPTFile)).With("min_tokens",
+			value.Number(4)).
 			With("max_prompt_tokens", value.Number(1024)).With("max_total_tokens", value.Number(2048))
 		r.output = o.sized("--output-len", outputTokens, 0).Or(o.sized("--sharegpt-output-len", outputTokens, 0))
 	default:

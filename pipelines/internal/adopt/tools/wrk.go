@@ -55,7 +55,8 @@ func wrkLoad(o *Options, load *campaign.Load) {
 	o.add("--latency", value.Join(targetURL, path))
 
 	// Each thread opens the same number of connections.
-	threads, connections := wrkSized(o, "--threads", size{"threads", 2}, 2), wrkSized(o, "--connections", clientCount, 10)
+	threads, connections := wrkSized(o, "--threads", size{"threads", 2}, 2), wrkSized(o, "--connections",
+		clientCount, 10)
 	each := value.Call("floor", value.Compute(connections, "/", threads))
 	load.Pace = campaign.Pace{
 		Clients: value.Compute(each, "*", threads), Seconds: wrkSized(o, "--duration", seconds, 10),

@@ -20,7 +20,8 @@ func (w *writer) warmup(load *campaign.Load) string {
 	}
 	traffic := lines(set("requests", warmup.Requests, number), w.duration(warmup.Seconds))
 	if traffic != "" {
-		traffic = lines(traffic, set("clients", warmup.Clients, number), set("output_tokens", warmup.OutputTokens, number))
+		traffic = lines(traffic, set("clients", warmup.Clients, number),
+			set("output_tokens", warmup.OutputTokens, number))
 	}
 	if warmup.Reset != "" {
 		reset = block("reset", lines(`method = "POST"`, "path = "+w.quote(warmup.Reset)))
@@ -45,7 +46,8 @@ func (w *writer) loadBlocks(load *campaign.Load) string {
 		}
 		settings = append(settings, set(name, load.Request.Settings.Member(name), spell))
 	}
-	return join("\n\n", w.pace(load.Pace), block(`request "`+load.Request.Kind+`"`, lines(settings...)), w.original(load, env))
+	return join("\n\n", w.pace(load.Pace), block(`request "`+load.Request.Kind+`"`, lines(settings...)),
+		w.original(load, env))
 }
 
 func (w *writer) original(load *campaign.Load, env value.Value) string {

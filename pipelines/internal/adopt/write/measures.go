@@ -46,7 +46,9 @@ func (w *writer) arrange() {
 			m.Targets = []string{cell.Target}
 		}
 		cell.Point = w.swept
-		i := slices.IndexFunc(byServer, func(o *Measure) bool { return o.sends(m) && slices.Equal(o.Targets, m.Targets) })
+		i := slices.IndexFunc(byServer, func(o *Measure) bool {
+			return o.sends(m) && slices.Equal(o.Targets, m.Targets)
+		})
 		if i < 0 {
 			i, byServer = len(byServer), append(byServer, m)
 		}
@@ -58,7 +60,8 @@ func (w *writer) arrange() {
 		})
 		if i >= 0 {
 			o := w.measures[i]
-			o.Targets, o.Runs, o.where = append(o.Targets, m.Targets...), append(o.Runs, m.Runs...), append(o.where, m.where...)
+			o.Targets, o.Runs, o.where = append(o.Targets, m.Targets...), append(o.Runs,
+				m.Runs...), append(o.where, m.where...)
 			continue
 		}
 		w.measures = append(w.measures, m)
@@ -108,7 +111,8 @@ func (w *writer) measure(m *Measure) (blocks []string) {
 	} else if len(w.servers) > 0 {
 		enabled = "enabled = var.url != null"
 		w.Omit(campaign.LeftOut{
-			Where: m.Load.Where, Text: m.Load.Address, Why: "the source starts no server there, so this load is sent only with url",
+			Where: m.Load.Where, Text: m.Load.Address,
+			Why: "the source starts no server there, so this load is sent only with url",
 		})
 	}
 	if m.warmup != "" {
@@ -183,5 +187,6 @@ func (w *writer) listedPoints(m *Measure, keys []string) string {
 	if len(served.Keys()) == 0 {
 		return points
 	}
-	return "var.url == null ? " + points + " : distinct([for p in " + points + " : merge(p, " + w.scope.Any(served) + ")])"
+	return "var.url == null ? " + points + " : distinct([for p in " + points + " : merge(p, " +
+		w.scope.Any(served) + ")])"
 }

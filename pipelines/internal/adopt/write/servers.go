@@ -25,7 +25,8 @@ func (w *writer) provisionOf(s *campaign.Server) *provision {
 	}
 	if s.Container != nil {
 		w.Omit(campaign.LeftOut{
-			Where: s.Where, Text: s.Container.Image.Text, Why: "the server is run on this machine, and not in this image",
+			Where: s.Where, Text: s.Container.Image.Text,
+			Why: "the server is run on this machine, and not in this image",
 		})
 	}
 	p.settings = join("\n\n",

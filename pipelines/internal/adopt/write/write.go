@@ -1,4 +1,5 @@
-// Package write spells a campaign as a pipeline. A source's text reaches it only through value.Scope, as quoted strings.
+// Package write spells a campaign as a pipeline.
+// A source's text reaches it only through value.Scope, as quoted strings.
 package write
 
 import (
@@ -124,7 +125,8 @@ func startsNoServer(c *campaign.Campaign) bool {
 	return len(c.Runs) > 0 && !slices.ContainsFunc(c.Runs, func(run campaign.Run) bool { return run.Server != nil })
 }
 
-// NeedsURL reports whether the pipeline's url has no default. Nothing is ever aimed at the servers of a source's author.
+// NeedsURL reports whether the pipeline's url has no default.
+// Nothing is ever aimed at the servers of a source's author.
 func NeedsURL(c *campaign.Campaign) bool { return startsNoServer(c) && localURL(c) == "" }
 
 // localURL gives the address of the source's first load, if that is on the machine that sends it.

@@ -38,7 +38,8 @@ func Run(
 	writesFile := false
 	expand := func(text string) string {
 		writesFile = writesFile || strings.Contains(text, plan.OutputFile)
-		return strings.NewReplacer(plan.OutputFile, output, plan.TargetURL, targetURL, plan.SelfSeed, strconv.Itoa(seed)).Replace(pool.Expand(text))
+		return strings.NewReplacer(plan.OutputFile, output, plan.TargetURL, targetURL, plan.SelfSeed,
+			strconv.Itoa(seed)).Replace(pool.Expand(text))
 	}
 	arguments, env := provision.RevealAll(cell.Request.Command.Command,
 		expand), provision.Reveal(cell.Request.Command.Env, expand)

@@ -75,7 +75,8 @@ func (l *Library) calibrate(openai *plan.OpenAI, target *routes) (*alphabet, err
 	if whole == nil {
 		a.measureTemplate(target)
 	}
-	if a.framing, err = plain(a.openers[0]); err != nil {
+	a.framing, err = plain(a.openers[0])
+	if err != nil {
 		return nil, err
 	}
 	a.framing--

@@ -33,7 +33,8 @@ func (c chosen) Input(n int64) Input { return c[n%int64(len(c))] }
 func (l *Library) openingsOf(cell *plan.Cell) (*dataset.Openings, error) {
 	file := cell.Request.OpenAI.ShareGPT.File
 	if !slices.ContainsFunc(l.plan.Files, func(known plan.File) bool { return known.Path == file }) {
-		return nil, fault.BadInputf("there is no file %s. Download it into the pipeline's folder, or give its path", file)
+		return nil, fault.BadInputf("there is no file %s. Download it into the pipeline's folder, or give its path",
+			file)
 	}
 	return cached(l, l.openings, file, file, dataset.ReadOpenings)
 }
@@ -71,7 +72,8 @@ func (w *Workload) Draw(attempt *record.Attempt) error {
 			break
 		}
 		lap := uint64(len(inputs))
-		input, err := o.input(o.Rows[order[(first+taken)%int64(len(order))]], w.cell.Request.OpenAI, seedOf(attempt.Seed).with(lap))
+		input, err := o.input(o.Rows[order[(first+taken)%int64(len(order))]], w.cell.Request.OpenAI,
+			seedOf(attempt.Seed).with(lap))
 		if err != nil {
 			return fmt.Errorf("count the tokens of a conversation: %w", err)
 		}
@@ -80,7 +82,8 @@ func (w *Workload) Draw(attempt *record.Attempt) error {
 		}
 	}
 	if len(inputs) == 0 {
-		return fault.BadInputf("no conversation of %s is within the limits on tokens", w.cell.Request.OpenAI.ShareGPT.File)
+		return fault.BadInputf("no conversation of %s is within the limits on tokens",
+			w.cell.Request.OpenAI.ShareGPT.File)
 	}
 	o.share(inputs, w.cell.Load.Requests, keyOf(attempt.TextSeed).with(attempt.Seed))
 	w.sharing = textSharing(chosen(inputs), int64(len(inputs)))
@@ -123,7 +126,9 @@ func (o *openings) input(row dataset.Opening, openai *plan.OpenAI, s seed) (Inpu
 	if !within(prompt+reply, limits.MaxTotalTokens) {
 		return Input{}, nil
 	}
-	return Input{Row: row.Row, Messages: userSays(row.Prompt), InputTokens: record.Unknown, OutputTokens: int64(reply)}, nil
+	return Input{
+		Row: row.Row, Messages: userSays(row.Prompt), InputTokens: record.Unknown, OutputTokens: int64(reply),
+	}, nil
 }
 
 func requestsOf(cell *plan.Cell) int64 {

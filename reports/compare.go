@@ -16,14 +16,17 @@ import (
 // Comparison is the verdict on a new run against older figures. docs/compare.md gives the rule.
 type Comparison struct{ result *compare.Result }
 
-// Compare judges a run against an older run or an import. With noWorse, only a change for the worse counts.
-func Compare(old, run *artifacts.Run, noWorse bool) Comparison {
-	return Comparison{compare.Runs(compared(old), compared(run), noWorse)}
+// CompareOptions choose the rule of a comparison.
+type CompareOptions = compare.Options
+
+// Compare judges a run against an older run or an import.
+func Compare(old, run *artifacts.Run, options CompareOptions) Comparison {
+	return Comparison{compare.Runs(compared(old), compared(run), options)}
 }
 
 // ComparePublished judges a run against a plan's published tables.
-func ComparePublished(p *plan.Plan, run *artifacts.Run, noWorse bool) Comparison {
-	return Comparison{compare.Published(p, compared(run), noWorse)}
+func ComparePublished(p *plan.Plan, run *artifacts.Run, options CompareOptions) Comparison {
+	return Comparison{compare.Published(p, compared(run), options)}
 }
 
 // compared gives a run by today's definitions. One whose rows cannot give them keeps its own, which bars a verdict.

@@ -159,7 +159,7 @@ func revisedSource(run *artifacts.Run, revision *page.Revision) page.Source {
 	audited.Lock.Plan = new(*run.Lock.Plan)
 	audited.Lock.Plan.Reports = slices.Concat(run.Lock.Plan.Reports, revision.Reports)
 	own := s.Audit.Findings
-	s.Revised, s.Audit = revision, audit.Run(&audited)
+	s.Revised, s.Audit = revision, audit.AsStored(&audited)
 	// Where the lock has no block, the first one takes the place of the default figures.
 	for _, finding := range own {
 		if !slices.ContainsFunc(s.Audit.Findings,

@@ -110,23 +110,23 @@ func admit(dir string) (*member, error) {
 	m.Run.Run = compared(m.stored)
 	m.Name = cmp.Or(format.ID(m.ID), m.unsealedName())
 	m.revision, _ = storedRevision(m.stored) // likewise
-	m.RerunOf, m.NoWorse = repeats(m.stored)
+	m.RerunOf, m.Rule = repeats(m.stored)
 	return m, nil
 }
 
 // repeats reads which run a rerun was compared with.
-func repeats(run *artifacts.Run) (id string, noWorse bool) {
+func repeats(run *artifacts.Run) (id string, rule compare.Options) {
 	files, _ := storedComparison(run) // without it, the run is listed as any other
 	name := compare.FileName + ".json"
 	var stored struct {
 		Old, New compare.Origin
-		NoWorse  bool `json:"no_worse"`
+		compare.Options
 	}
 	if json.Unmarshal([]byte(cmp.Or(files[name], files[compare.FileName+"/"+name])), &stored) != nil ||
 		stored.New.ID != run.ID {
-		return "", false
+		return "", rule
 	}
-	return stored.Old.ID, stored.NoWorse
+	return stored.Old.ID, stored.Options
 }
 
 // prepare makes the run's pages and its download, each if it can.

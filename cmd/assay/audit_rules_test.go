@@ -129,6 +129,23 @@ func bare(method, columns, rows, key string) flawed {
 }`}
 }
 
+// times claims a ratio between a figure and 100.
+func times(ratio, figure string) flawed {
+	return bare("", `"target", "output_tokens_per_s"`, `["a", "`+figure+`"], ["b", "100"]`, "target").
+		and(`"b" } }`, `"b" }, ratio = "`+ratio+`" }`)
+}
+
+func withSum(name string) flawed {
+	return bare("", `"target", "output_tokens_per_s"`, `["a", "200"], ["b", "100"], ["`+name+`", "300"]`, "target")
+}
+
+func gaps(itl string) flawed {
+	return bare("", `"target", "output_tokens_per_s", "vllm_tpot_p50_ms", "vllm_itl_p50_ms"`,
+		`["a", "200", "13.2", "11.9"], ["b", "100", "14.1", "`+itl+`"]`, "target")
+}
+
+func served(a, b string) flawed { return withRows("server_command", `"`+a+`"`, `"`+b+`"`) }
+
 func onEndpoint(edits ...string) flawed {
 	return inPipeline(append(edits, "provision.a, provision.b", "provision.up", `baseline = { target = "a" }`, "")...)
 }
@@ -449,6 +466,36 @@ report "r"`)
 		{"littles-law error: about 500 in flight", crowded(""), crowded("rate = 5000")},
 		{"littles-law error: about 10 replies at once", streams, streams.and("clients = 1", "clients = 10")},
 		{"littles-law warning: not accounted for", withMethod("clients = 64"), withMethod("clients = 40")},
+		{"arithmetic error: 8.50 and not 10", times("10", "850"), times("10", "1130")},
+		{"arithmetic error: 4.20 and not 3", times("3", "420"), times("3", "360")},
+		{"omitted-arm warning: all has", withSum("all"), withSum("Total")},
+
+		{"bundled-itl warning: about 9.1 tokens an event", gaps("129"), gaps("12")},
+		{"bundled-itl error: about 9.1 tokens an event", gaps("129").and(`"output_tokens_per_s", of`,
+			`"vllm_itl_p50_ms", of`), gaps("16")},
+		{"selective-claim warning: vllm_tpot_p50_ms is 15.9 against 14.1", gaps("12").and("13.2", "15.9"),
+			gaps("12").and("13.2", "14.3")},
+		{"unequal-tuning warning: CUDA graphs (the default against --enforce_eager)",
+			served("python -m sglang.launch_server --tp 4", "vllm serve m --enforce_eager --tensor 4"),
+			served("python -m sglang.launch_server --tp 4 --disable-cuda-graph",
+				"vllm serve m --enforce-eager --tensor-parallel-size=4 --port 1")},
+		{"unequal-tuning warning: the prefix cache", served("sglang serve --disable-radix-cache", "vllm serve m"),
+			served("sglang serve --disable-radix-cache", "vllm serve m").and(`version = "1"`, `version = "0.6.0"`)},
+		{"unequal-tuning note: several settings", served("vllm serve m", "vllm serve m -q fp8 --max-num-seqs 8"),
+			served("vllm serve m", "vllm serve m -q fp8")},
+		{"unequal-tuning warning: speculative decoding",
+			inPipeline(`"python3", "a.py"`, `"vllm", "serve"`, `"./b"`, `"llama-server", "-md", "d.gguf"`),
+			inPipeline(`"python3", "a.py"`, `"vllm", "serve"`, `"./b"`, `"llama-server", "--model", "d.gguf"`)},
+		{"unequal-lengths warning: 100 against 80 output tokens", inTable(`"1200"`, `"960"`),
+			inTable(`"1200"`, `"1170"`)},
+		{"unequal-lengths note: --max-model-len 4096", served("sglang serve", "vllm serve m --max-model-len 4096"),
+			served("sglang serve", "vllm serve m --max-model-len 4096").and("n = 6", "n = 6, input_tokens = 900")},
+		{"best-of warning: the best of 5", withMethod("best_of_trials = 5"), withMethod("best_of_trials = 1")},
+		{"best-of error: not picked so", withRows("best_of_trials", "5", "1"), withRows("best_of_trials", "1", "1")},
+		{"mock-upstream warning: the method says so", withMethod("mock_upstream = true"),
+			withMethod("mock_upstream = false")},
+		{"mock-upstream error: only one", withRows("mock_upstream", "true", "false"),
+			withRows("mock_upstream", "false", "false")},
 	} {
 		rule, _, _ := strings.Cut(c.want, " ")
 		covered[rule] = true

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"errors"
 	"fmt"
 
 	"github.com/spf13/cobra"
@@ -16,16 +17,17 @@ func compareCommand() *cobra.Command {
 		Short: "Judge whether a run reproduces an older run, an import or published figures",
 		Long: "compare judges the run NEW, figure by figure, against OLD: " +
 			"a run, an import, or a pipeline with published blocks.\n" +
-			"The verdict is reproduced, differs, inconclusive or not_comparable. Only reproduced exits 0.",
+			"The verdict is reproduced, differs, inconclusive or not_comparable. Only reproduced exits 0.\n" +
+			"With --across device, figures from other hardware get a ratio, and the verdict between_machines.",
 		Example: "  assay compare runs/first runs/second\n" +
 			"  assay compare runs/main runs/branch --no-worse --out comparison\n" +
-			"  assay compare campaign/ runs/mine",
+			"  assay compare campaign/ runs/mine --across device",
 		Args: cobra.ExactArgs(2),
 	}
-	pipeline, asJSON, noWorse := addPipelineFlags(command), addJSONFlag(command), addNoWorseFlag(command)
+	pipeline, asJSON, rule := addPipelineFlags(command), addJSONFlag(command), addRuleFlags(command)
 	out := command.Flags().String("out", "", "also write the comparison as a page, into this `folder`")
 	command.RunE = func(command *cobra.Command, args []string) error {
-		comparison, err := comparisonOf(args[0], args[1], pipeline, *noWorse)
+		comparison, err := comparisonOf(args[0], args[1], pipeline, *rule)
 		if err != nil {
 			return err
 		}
@@ -34,11 +36,22 @@ func compareCommand() *cobra.Command {
 	return command
 }
 
-func addNoWorseFlag(command *cobra.Command) *bool {
-	return command.Flags().Bool("no-worse", false, "count only a change for the worse, as a regression gate does")
+func addRuleFlags(command *cobra.Command) *reports.CompareOptions {
+	rule, flags := &reports.CompareOptions{}, command.Flags()
+	flags.BoolVar(&rule.NoWorse, "no-worse", false, "count only a change for the worse, as a regression gate does")
+	flags.Func("across", "with `device`, give the ratios of figures from other hardware", func(what string) error {
+		if what != "device" {
+			return errors.New("the only choice is device")
+		}
+		rule.AcrossDevices = true
+		return nil
+	})
+	return rule
 }
 
-func comparisonOf(oldPath, newPath string, pipeline *pipelineFlags, noWorse bool) (none reports.Comparison, err error) {
+func comparisonOf(
+	oldPath, newPath string, pipeline *pipelineFlags, rule reports.CompareOptions,
+) (none reports.Comparison, err error) {
 	run, err := artifacts.Open(newPath)
 	if err != nil {
 		return none, err
@@ -48,7 +61,7 @@ func comparisonOf(oldPath, newPath string, pipeline *pipelineFlags, noWorse bool
 		if err != nil {
 			return none, err
 		}
-		return reports.Compare(old, run, noWorse), nil
+		return reports.Compare(old, run, rule), nil
 	}
 	p, err := pipeline.load(oldPath)
 	if err != nil {
@@ -58,7 +71,7 @@ func comparisonOf(oldPath, newPath string, pipeline *pipelineFlags, noWorse bool
 		return none, fault.BadInputf(
 			"%s has no published block, so it holds no figures to compare with; give a run of it", oldPath)
 	}
-	return reports.ComparePublished(p, run, noWorse), nil
+	return reports.ComparePublished(p, run, rule), nil
 }
 
 // conclude writes the page to dir if there is one, prints the comparison, and fails unless it is reproduced.

@@ -57,7 +57,7 @@ func rerunCommand() *cobra.Command {
 	flags.StringArrayVar(&r.replacements, "replace", nil,
 		"use another path or address than the pipeline has, as `OLD=NEW`; may be repeated")
 	flags.BoolVar(&r.yes, "yes", false, "do not ask")
-	noWorse := addNoWorseFlag(r.Command)
+	rule := addRuleFlags(r.Command)
 	r.RunE = func(_ *cobra.Command, args []string) (err error) {
 		r.old, err = artifacts.Open(args[0])
 		if err != nil {
@@ -81,7 +81,7 @@ func rerunCommand() *cobra.Command {
 			dir = filepath.Join(dir, "comparison")
 		}
 		fmt.Fprintln(r.OutOrStdout())
-		return conclude(r.Command, reports.Compare(r.old, run, *noWorse), dir, false)
+		return conclude(r.Command, reports.Compare(r.old, run, *rule), dir, false)
 	}
 	return r.Command
 }

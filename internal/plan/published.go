@@ -1,6 +1,9 @@
 package plan
 
-import "slices"
+import (
+	"regexp"
+	"slices"
+)
 
 // Published is someone's printed table, with the method that they state.
 type Published struct {
@@ -13,6 +16,12 @@ type Published struct {
 	Metrics []Column       `json:"metrics"`
 	Rows    []PublishedRow `json:"rows"`
 	Claims  []Claim        `json:"claims,omitempty"`
+}
+
+// Fits reports whether a claim is about the table's rows and metrics, as any is but in a forged lock.
+func (t *Published) Fits(c Claim) bool {
+	return slices.ContainsFunc(t.Metrics, func(column Column) bool { return column.Name == c.Metric }) &&
+		min(c.OfRow, c.OverRow) >= 0 && max(c.OfRow, c.OverRow) < len(t.Rows)
 }
 
 // Column is a metric of a published table: one of the catalogue, of a measure, or of the table's own.
@@ -28,6 +37,18 @@ type PublishedRow struct {
 	// Method is the table's, with the row's own columns over it.
 	Method  Method             `json:"method"`
 	Figures map[string]Printed `json:"figures"` // a metric that was not printed is absent
+}
+
+var totalName = regexp.MustCompile(`(?i)^(grand )?(totals?|aggregated?|overall|sum|average|avg|geomean)[.:]?$`)
+
+// IsTotal reports whether the row is named as one that sums up the others, and so is no arm of an experiment.
+func (r PublishedRow) IsTotal() bool {
+	for _, value := range r.Keys {
+		if name, isText := value.(string); isText && totalName.MatchString(name) {
+			return true
+		}
+	}
+	return false
 }
 
 // Method holds stated facts by the names of MethodKeys, as strings, numbers or truth values. An absent key is unstated.
@@ -76,6 +97,8 @@ var MethodKeys = []MethodKey{
 	{"revision", "string", nil, "the model's revision or hash"},
 	{"precision", "string", nil, "the format of the weights, such as f16 or q8_0"},
 	{"version", "string", nil, "the server's version"},
+	{"server_command", "string", nil, "the command that started the server, with its flags"},
+	{"mock_upstream", "bool", nil, "whether a mock stood in for the model server"},
 	{"tool", "string", nil, "the load generator, such as wrk"},
 	{"load", "string", loadNames, "the load model that the described procedure amounts to"},
 	{"load_stated", "string", loadNames, "what the source calls its load model"},
@@ -87,6 +110,7 @@ var MethodKeys = []MethodKey{
 	{"warmup", "string", nil, "the warm-up as stated, or none"},
 	{"trim", "duration", nil, "time left out at each edge of the window"},
 	{"n", "number", nil, "trials behind each figure"},
+	{"best_of_trials", "number", nil, "how many trials a figure is the best of, or 1 if it was not picked"},
 	{"order", "string", []string{OrderInterleaved, OrderGrouped}, "the order in which the arms were measured"},
 	{"retry_on", "string", []string{"conditions", "result"}, "what made a trial be repeated"},
 	{"inputs", "string", []string{InputsFresh, InputsSame}, "whether trials repeat their inputs"},
@@ -125,4 +149,5 @@ var AuditRules = []string{
 	"cache-reuse", "no-warmup", "order", "retry-on-outcome",
 	"errors", "short-output", "client-bound", "unpinned", "local-path",
 	"arithmetic", "littles-law",
+	"bundled-itl", "selective-claim", "unequal-tuning", "unequal-lengths", "best-of", "mock-upstream",
 }

@@ -25,7 +25,7 @@ func methodTypes() map[string]schema.Type {
 	const most = 1e15
 	count := whole(1, most)
 	narrower := map[string]schema.Type{
-		"n": count, "clients": count, "threads": count, "requests": count,
+		"n": count, "best_of_trials": count, "clients": count, "threads": count, "requests": count,
 		"gpus": whole(0, most), "errors": whole(0, most), "thermal_share": number(0, 1),
 	}
 	byType := map[string]schema.Type{"string": str, "number": number(0, most), "bool": boolean, "duration": duration(0)}

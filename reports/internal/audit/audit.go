@@ -46,20 +46,34 @@ type Result struct {
 	Unmeasured int `json:"unmeasured_cells,omitempty"`
 	// IdleWaivers match no finding.
 	IdleWaivers []plan.Waiver `json:"idle_waivers,omitempty"`
+
+	edition edition
 }
 
 // Plan audits what a pipeline will and will not record and control, and its published tables.
 func Plan(p *plan.Plan) Result {
 	w := newWaivers(p.Waivers)
-	findings := merge(slices.Concat(review(cellModel(p, nil)), review(printedModel(p))), w)
-	return Result{Findings: findings, IdleWaivers: w.idle()}
+	findings := merge(slices.Concat(review(cellModel(p, nil), today), review(printedModel(p, today), today)), w)
+	return Result{edition: today, Findings: findings, IdleWaivers: w.idle()}
 }
 
 // Run audits a run or an import. It reads the lock and the results, and no rows.
-func Run(run *artifacts.Run) Result {
+func Run(run *artifacts.Run) Result { return runBy(today, run) }
+
+// AsStored is Run by the rules of the release that made the run, so that its pages stay what they were.
+func AsStored(run *artifacts.Run) Result {
+	if run.Lock.Tool.Version == "0.1.0" {
+		return runBy(firstEdition, run)
+	}
+	return Run(run)
+}
+
+func runBy(e edition, run *artifacts.Run) Result {
 	p := run.Lock.Plan
 	w := newWaivers(p.Waivers)
-	result := Result{Findings: merge(review(cellModel(p, run)), w), Quoted: merge(review(printedModel(p)), w)}
+	result := Result{
+		edition: e, Findings: merge(review(cellModel(p, run), e), w), Quoted: merge(review(printedModel(p, e), e), w),
+	}
 	result.IdleWaivers = w.idle()
 	for _, cell := range run.Results.Cells {
 		if cell.Trials == 0 {
@@ -91,11 +105,20 @@ var rules = []rule{
 	{"errors", failures}, {"short-output", shortOutput}, {"client-bound", clientBound}, {"unpinned", unpinned},
 	{"local-path", localPath},
 	{"arithmetic", arithmetic}, {"littles-law", littlesLaw},
+	{"bundled-itl", bundledITL}, {"selective-claim", selectiveClaim}, {"unequal-tuning", unequalTuning},
+	{"unequal-lengths", unequalLengths}, {"best-of", bestOf}, {"mock-upstream", mockUpstream},
 }
 
-func review(m *model) []hit {
+// edition is the audit of one release, as the number of rules that it had. New rules go last.
+type edition int
+
+const firstEdition edition = 26
+
+var today = edition(len(rules))
+
+func review(m *model, e edition) []hit {
 	var h hits
-	for _, r := range rules {
+	for _, r := range rules[:e] {
 		h.rule = r.name
 		r.check(m, &h)
 	}

@@ -42,7 +42,7 @@ func (r Result) Style() doc.Style {
 // Blocks sets out the whole result, to go under a heading of level 2.
 func (r Result) Blocks() []doc.Block {
 	blocks := []doc.Block{doc.Paragraph{Text: doc.Line(
-		fmt.Sprintf("%d rules of method were checked: ", len(rules)), doc.Styled(r.Style(), r.Summary()), ". ",
+		fmt.Sprintf("%d rules of method were checked: ", r.edition), doc.Styled(r.Style(), r.Summary()), ". ",
 		"They see only what is recorded or stated.",
 	)}}
 	if r.Unmeasured > 0 {

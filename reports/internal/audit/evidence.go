@@ -279,6 +279,6 @@ func thinTail(m *model, h *hits) {
 
 // pooled reports whether a metric has a value for every token, and so many more than there are requests.
 func pooled(name string) bool {
-	prefixes := []string{metric.ChunkGap, "vllm_" + metric.ITL, "sglang_" + metric.ITL}
+	prefixes := []string{metric.ChunkGap, metric.ITL + "_", "vllm_" + metric.ITL, "sglang_" + metric.ITL}
 	return slices.ContainsFunc(prefixes, func(prefix string) bool { return strings.HasPrefix(name, prefix) })
 }

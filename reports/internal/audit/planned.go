@@ -51,6 +51,9 @@ func (a *arm) addServer(target *plan.Provision) {
 	}
 	a.alreadyUp = target.AlreadyUp()
 	process := target.Program()
+	if len(process.Command) > 0 {
+		a.facts["server_command"] = strings.Join(method.Words(process.Command), " ")
+	}
 	switch {
 	case target.BuiltIn():
 		pin("version", "built in")

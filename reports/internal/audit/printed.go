@@ -3,8 +3,10 @@ package audit
 import (
 	"fmt"
 	"maps"
+	"math"
 	"slices"
 	"strings"
+	"unicode"
 
 	"assay/internal/metric"
 	"assay/internal/plan"
@@ -12,17 +14,54 @@ import (
 	"assay/reports/internal/method"
 )
 
-func printedModel(p *plan.Plan) *model {
+func printedModel(p *plan.Plan, e edition) *model {
 	m := &model{}
 	for i := range p.Published {
 		table := &p.Published[i]
 		arms := format.Map(table.Rows, func(row plan.PublishedRow) *arm { return printedArm(table, row) })
 		labelRows(arms, table.Keys)
 		claims := claimsOf(table, arms)
+		if e > firstEdition {
+			arms = withoutTotals(table, arms)
+			for _, c := range claims {
+				c.allowRoundRatio()
+			}
+		}
 		m.arms = append(m.arms, arms...)
 		m.comparisons = slices.Concat(m.comparisons, claims, rowsSideBySide(table, arms, claims))
 	}
 	return m
+}
+
+// withoutTotals leaves out the rows that sum up the others, which are no arms.
+func withoutTotals(table *plan.Published, rows []*arm) (arms []*arm) {
+	for i, a := range rows {
+		if !table.Rows[i].IsTotal() {
+			arms = append(arms, a)
+		}
+	}
+	if arms == nil {
+		return rows
+	}
+	timed := len((&model{arms: arms}).timed())
+	for _, a := range arms {
+		a.siblings = len(arms)
+		if len(a.speeds()) > 0 {
+			a.siblings = timed
+		}
+	}
+	return arms
+}
+
+// allowRoundRatio reads a whole ratio as people say it: "3 times" may be 3.6 cut short, and "10 times" has one digit.
+// Little is allowed below it, where the claim would be overstated.
+func (c *comparison) allowRoundRatio() {
+	r := c.ratio
+	if r == nil || r.value < 2 || strings.ContainsFunc(r.text, func(r rune) bool { return !unicode.IsDigit(r) }) {
+		return
+	}
+	step := math.Pow10(len(r.text) - len(strings.TrimRight(r.text, "0")))
+	r.low, r.high = min(r.low, max(r.value-step/2, 0.9*r.value)), r.value+max(1, step/2)
 }
 
 func printedArm(table *plan.Published, row plan.PublishedRow) *arm {
@@ -110,11 +149,10 @@ func labelRows(arms []*arm, keys []string) {
 
 func claimsOf(table *plan.Published, arms []*arm) (comparisons []*comparison) {
 	for _, claim := range table.Claims {
-		column := slices.IndexFunc(table.Metrics, func(c plan.Column) bool { return c.Name == claim.Metric })
-		if column < 0 || min(claim.OfRow, claim.OverRow) < 0 || max(claim.OfRow, claim.OverRow) >= len(arms) {
-			continue // only a forged lock has such a claim
+		if !table.Fits(claim) {
+			continue
 		}
-		c := rowComparison(arms[claim.OfRow], arms[claim.OverRow], table.Metrics[column:column+1])
+		c := rowComparison(arms[claim.OfRow], arms[claim.OverRow], named(table.Metrics, []string{claim.Metric}))
 		c.standing = claimed
 		if claim.Ratio != nil {
 			c.ratio = new(printedFigure(*claim.Ratio))

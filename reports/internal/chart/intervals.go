@@ -3,6 +3,7 @@ package chart
 import (
 	"image/color"
 	"math"
+	"slices"
 
 	"gonum.org/v1/plot"
 	"gonum.org/v1/plot/text"
@@ -53,6 +54,9 @@ func Intervals(heading Heading, wide string, rows []Interval) doc.Picture {
 		{"tolerance band", patch(faint{blue, bandOpacity})},
 		{"90% interval: reproduced if inside the band", dash(stroke(muted, 4))},
 		{wide + " interval: differs if outside it", dash(stroke(muted, 1.2))},
+	}
+	if !slices.ContainsFunc(rows, func(row Interval) bool { return row.Floor < row.Roof }) {
+		legend = []key{{"90% interval", dash(stroke(muted, 4))}, {wide + " interval", dash(stroke(muted, 1.2))}}
 	}
 	return sheet(heading, legend, fullWidth, height, func(c draw.Canvas) {
 		p.Draw(draw.Crop(c, 0, -verdictRoom, 0, 0))

@@ -18,12 +18,15 @@ func (r Run) cached(share float64) Run {
 
 func TestUnequalCacheHitsGiveNoVerdict(t *testing.T) {
 	for _, noWorse := range []bool{false, true} {
-		expect(t, Runs(runOf(around(10)).cached(0.1), runOf(around(10)).cached(0.9), noWorse), NotComparable,
+		expect(t, Runs(runOf(around(10)).cached(0.1), runOf(around(10)).cached(0.9), Options{NoWorse: noWorse}),
+			NotComparable,
 			"cache hits", "90%")
-		expect(t, Runs(runOf(around(10)).cached(0.9), runOf(around(20)).cached(0.1), noWorse), NotComparable,
+		expect(t, Runs(runOf(around(10)).cached(0.9), runOf(around(20)).cached(0.1), Options{NoWorse: noWorse}),
+			NotComparable,
 			"cache hits")
-		expect(t, Runs(runOf(around(10)).cached(0.5), runOf(around(10)).cached(0.52), noWorse), Reproduced)
-		expect(t, Runs(runOf(around(10)), runOf(around(10)).cached(0.5), noWorse), Reproduced)
+		expect(t, Runs(runOf(around(10)).cached(0.5), runOf(around(10)).cached(0.52), Options{NoWorse: noWorse}),
+			Reproduced)
+		expect(t, Runs(runOf(around(10)), runOf(around(10)).cached(0.5), Options{NoWorse: noWorse}), Reproduced)
 	}
 }
 

@@ -125,14 +125,35 @@ func (c *cell) cards(machines []record.Machine) (cards []record.Card) {
 	})
 }
 
+// The changes that come with another machine.
+const (
+	whatDevice  = "device"
+	whatBackend = "back end"
+	whatClock   = "configured SM clock"
+)
+
+func isOfMachine(c Change) bool {
+	return c.What == whatDevice || c.What == whatBackend || c.What == whatClock
+}
+
+// bars gives those of the changes that rule a ratio out. Another clock on the same card is another method.
+func (j *judge) bars(found changes) changes {
+	if !j.AcrossDevices || !slices.ContainsFunc(found, func(c Change) bool { return c.What == whatDevice }) {
+		return found
+	}
+	return slices.DeleteFunc(slices.Clone(found), isOfMachine)
+}
+
 // hardwareChanges gives those that bar a verdict, and notes when a side does not tell.
 func (j *judge) hardwareChanges(before, after device) (found changes) {
-	switch {
-	case !before.known() || !after.known():
+	switch unknown := !before.known() || !after.known(); {
+	case unknown && j.AcrossDevices:
+		found.add(Change{whatDevice, cmp.Or(before.String(), "unknown"), cmp.Or(after.String(), "unknown")})
+	case unknown:
 		j.Notes = plan.Merge(j.Notes,
 			"A server’s hardware is neither recorded nor stated, so it could not be compared.")
 	case !sameDevice(before, after):
-		found.note("device", before.String(), after.String())
+		found.note(whatDevice, before.String(), after.String())
 	}
 	return found
 }

@@ -24,19 +24,19 @@ func publishedOn(key, value string) *plan.Plan { return table(row(100, nil, plan
 
 func TestAStatedDeviceCountsWhereNoCardWasSeenAtWork(t *testing.T) {
 	on := func(device string) Run { return tunnelled("device", device) }
-	expect(t, Runs(on("H100"), on("L4"), false), NotComparable, "H100", "L4")
-	expect(t, Runs(on("H100"), on("NVIDIA H100"), false), Reproduced)
-	expect(t, Runs(on("Xeon 8481C"), on("Graviton3"), false), NotComparable)
-	expect(t, Published(publishedOn("device", "H100"), on("H100"), false), Reproduced)
+	expect(t, Runs(on("H100"), on("L4"), Options{}), NotComparable, "H100", "L4")
+	expect(t, Runs(on("H100"), on("NVIDIA H100"), Options{}), Reproduced)
+	expect(t, Runs(on("Xeon 8481C"), on("Graviton3"), Options{}), NotComparable)
+	expect(t, Published(publishedOn("device", "H100"), on("H100"), Options{}), Reproduced)
 
 	onCPU := on("H100")
 	onCPU.Results.Cells[0].Backend = engine.BackendCPU
-	expect(t, Published(publishedOn("device", "H100"), onCPU, false), NotComparable, "EPYC")
+	expect(t, Published(publishedOn("device", "H100"), onCPU, Options{}), NotComparable, "EPYC")
 
 	for use, verdict := range map[float64]string{0: Reproduced, 90: NotComparable} {
 		beside := on("H100").onCards("NVIDIA L4")
 		beside.Results.Cells[0].Metrics[metric.GPUUtil] = record.Figure{Median: &use}
-		expect(t, Published(publishedOn("device", "H100"), beside, false), verdict)
+		expect(t, Published(publishedOn("device", "H100"), beside, Options{}), verdict)
 	}
 }
 
@@ -46,15 +46,15 @@ func TestAPublishedProcessorMatchesARunOnIt(t *testing.T) {
 		"AMD EPYC": Reproduced, "cpu": Reproduced, "EPYC 9654": NotComparable, "Xeon": NotComparable,
 		"GPU": NotComparable,
 	} {
-		expect(t, Published(publishedOn("device", device), run, false), verdict)
+		expect(t, Published(publishedOn("device", device), run, Options{}), verdict)
 	}
 	run.Lock.Machines[0].CPU = "Kunpeng 920"
-	expect(t, Published(publishedOn("device", "Kunpeng 920"), run, false), Reproduced)
+	expect(t, Published(publishedOn("device", "Kunpeng 920"), run, Options{}), Reproduced)
 }
 
 func TestTheSpellingOfAPrecisionBarsNoVerdict(t *testing.T) {
 	for precision, verdict := range map[string]string{"fp16": Reproduced, "bf16": NotComparable} {
-		expect(t, Published(publishedOn("precision", precision), tunnelled("precision", "f16"), false), verdict)
-		expect(t, Runs(tunnelled("precision", precision), tunnelled("precision", "f16"), false), verdict)
+		expect(t, Published(publishedOn("precision", precision), tunnelled("precision", "f16"), Options{}), verdict)
+		expect(t, Runs(tunnelled("precision", precision), tunnelled("precision", "f16"), Options{}), verdict)
 	}
 }

@@ -1,6 +1,7 @@
 package compare
 
 import (
+	"cmp"
 	"fmt"
 	"math"
 	"slices"
@@ -45,9 +46,14 @@ func (j *judge) add(s subject, m metric.Metric, before, after evidence, barred c
 		}
 		f.Notes = append(f.Notes, "In "+where+", "+note+".")
 	}
+	j.method.add(barred...)
+	f.betweenMachines = len(barred) > 0 && len(j.bars(barred)) == 0
+	if f.betweenMachines && before.whyNot == oneTrial {
+		before.whyNot = ""
+		f.Notes = append(f.Notes, "The old figure is of one trial, so it borrows the new run’s spread.")
+	}
 	switch {
-	case len(barred) > 0:
-		j.method.add(barred...)
+	case len(barred) > 0 && !f.betweenMachines:
 		f.Verdict, f.Reason = NotComparable, "The method differs: "+
 			format.List("and", format.Map(barred, func(c Change) string { return c.What }))+"."
 	case before.whyNot != "" && before.whyNot == after.whyNot:
@@ -58,6 +64,9 @@ func (j *judge) add(s subject, m metric.Metric, before, after evidence, barred c
 		f.Reason = "In the old run, " + before.whyNot + "."
 	case before.zero() && after.zero():
 		f.Verdict, f.Reason = Reproduced, "Both sides are zero."
+		if f.betweenMachines {
+			f.Verdict = BetweenMachines
+		}
 	case !f.Absolute && (!before.positive() || !after.positive()):
 		f.Reason = "A value at or below zero has no ratio. " +
 			"To judge it, give the old pipeline an absolute_tolerance for " + m.Name + "."
@@ -86,15 +95,13 @@ func (e evidence) zero() bool {
 
 func (j *judge) setTolerance(f *Figure) {
 	f.Tolerance, f.Absolute = j.pinned.AbsoluteTolerance[f.Metric]
-	if f.Absolute {
-		return
+	if !f.Absolute {
+		f.Tolerance = j.tolerance(f.Metric)
 	}
-	f.Tolerance = defaultTolerance
-	for _, key := range []string{"default", f.Metric} {
-		if share := j.pinned.Tolerance[key]; share > 0 {
-			f.Tolerance = share
-		}
-	}
+}
+
+func (j *judge) tolerance(name string) float64 {
+	return cmp.Or(j.pinned.Tolerance[name], j.pinned.Tolerance["default"], defaultTolerance)
 }
 
 func identity(value float64) float64 { return value }
@@ -155,6 +162,9 @@ func (j *judge) finish(after Run) *Result {
 		j.Reasons = append(j.Reasons, "There is no figure to judge. "+
 			"Only metrics with a direction are judged, and the old side’s tables have none.")
 	}
+	if !j.AcrossDevices && slices.ContainsFunc(j.method, func(c Change) bool { return c.What == whatDevice }) {
+		j.Notes = append(j.Notes, "For the ratios between the two machines, compare with --across device.")
+	}
 	j.holdToGates(after)
 	j.Verdict = Inconclusive
 	if i := slices.IndexFunc(gravest, func(verdict string) bool { return j.count(verdict) > 0 }); i >= 0 &&
@@ -165,6 +175,7 @@ func (j *judge) finish(after Run) *Result {
 	j.Drift = append([]Change{}, slices.DeleteFunc(j.drift, func(c Change) bool {
 		return slices.Contains(j.method, c)
 	})...)
+	j.Claims = append([]Claim{}, j.Claims...)
 	j.Reasons, j.Notes = append([]string{}, j.Reasons...), append([]string{}, j.Notes...)
 	return &j.Result
 }
@@ -182,15 +193,24 @@ func (f *Figure) decide(figures int) {
 	}
 	*into = &Estimate{unscale(t.change()), unscale(low), unscale(high), unscale(wideLow), unscale(wideHigh)}
 	f.Verdict = t.verdict(figures)
-	switch f.Verdict {
-	case Differs:
-		f.Direction = "worse"
-		if (t.change() > 0) == (f.Better == metric.Higher) {
-			f.Direction = "better"
+	switch {
+	case f.betweenMachines:
+		f.Verdict = BetweenMachines
+		if wideLow > 0 || wideHigh < 0 {
+			f.Direction = f.direction()
 		}
-	case Inconclusive:
+	case f.Verdict == Differs:
+		f.Direction = f.direction()
+	case f.Verdict == Inconclusive:
 		f.advise(figures)
 	}
+}
+
+func (f *Figure) direction() string {
+	if (f.test.change() > 0) == (f.Better == metric.Higher) {
+		return "better"
+	}
+	return "worse"
 }
 
 const oldTooUncertain = "More repeats of the new run alone would not settle it, since the old run is too uncertain"

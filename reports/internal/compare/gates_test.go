@@ -25,14 +25,19 @@ func failing(failures ...failure) Run {
 func TestARunThatFailsInANewWayIsAtBestInconclusive(t *testing.T) {
 	errors := failure{"errors", 1}
 	for _, noWorse := range []bool{false, true} {
-		expect(t, Runs(failing(), failing(errors), noWorse), Inconclusive, "failed the gate errors", "users=2")
-		expect(t, Runs(failing(failure{"errors", 0}), failing(errors), noWorse), Inconclusive, "failed the gate errors")
-		expect(t, Runs(failing(failure{"steady", 1}), failing(errors), noWorse), Inconclusive, "failed the gate errors")
-		expect(t, Runs(failing(), failing(failure{cell: 0}), noWorse), Inconclusive, "lost trials")
-		expect(t, Runs(failing(errors), failing(errors), noWorse), Reproduced, "where the old one did")
-		expect(t, Runs(failing(errors), failing(), noWorse), Reproduced)
-		expect(t, Runs(runOf(around(50), around(50)), failing(errors), noWorse), Differs, "failed the gate errors")
+		expect(t, Runs(failing(), failing(errors), Options{NoWorse: noWorse}), Inconclusive,
+			"failed the gate errors", "users=2")
+		expect(t, Runs(failing(failure{"errors", 0}), failing(errors), Options{NoWorse: noWorse}), Inconclusive,
+			"failed the gate errors")
+		expect(t, Runs(failing(failure{"steady", 1}), failing(errors), Options{NoWorse: noWorse}), Inconclusive,
+			"failed the gate errors")
+		expect(t, Runs(failing(), failing(failure{cell: 0}), Options{NoWorse: noWorse}), Inconclusive, "lost trials")
+		expect(t, Runs(failing(errors), failing(errors), Options{NoWorse: noWorse}), Reproduced,
+			"where the old one did")
+		expect(t, Runs(failing(errors), failing(), Options{NoWorse: noWorse}), Reproduced)
+		expect(t, Runs(runOf(around(50), around(50)), failing(errors), Options{NoWorse: noWorse}), Differs,
+			"failed the gate errors")
 	}
-	expect(t, Published(table(row(100, map[string]any{"users": 2.0}, nil)), failing(errors), false), Inconclusive,
+	expect(t, Published(table(row(100, map[string]any{"users": 2.0}, nil)), failing(errors), Options{}), Inconclusive,
 		"failed the gate errors")
 }

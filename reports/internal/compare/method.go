@@ -37,7 +37,7 @@ func methodChanges(before, after *cell, r renames) changes {
 	if !samePoint(before, after, r) {
 		found.note("sweep point", plan.FormatValue(before.Params), plan.FormatValue(after.Params))
 	}
-	found.note("configured SM clock", before.configuredClock(), after.configuredClock())
+	found.note(whatClock, before.configuredClock(), after.configuredClock())
 	was, is := before.facts(), after.facts()
 	// A pinned model is known by its content, wherever it lies.
 	if wasModel, isModel := before.modelContent(), after.modelContent(); wasModel != "" && isModel != "" {

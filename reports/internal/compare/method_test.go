@@ -18,7 +18,7 @@ func changed(apply change) *Result {
 	before, after := runOf(around(100)), runOf(around(100))
 	apply(before, 0)
 	apply(after, 1)
-	return Runs(before, after, false)
+	return Runs(before, after, Options{})
 }
 
 func pick[T any](side int, values ...T) T { return values[side] }
@@ -224,7 +224,7 @@ func TestCellsAreMatchedByTheirKeysAndNotTheirOrder(t *testing.T) {
 	cells := after.Lock.Plan.Cells
 	cells[0].Params, cells[0].Load, cells[1].Params, cells[1].Load = cells[1].Params, cells[1].Load, cells[0].Params,
 		cells[0].Load
-	expect(t, Runs(runOf(around(10), around(20)), after, false), Reproduced, "2 reproduced")
+	expect(t, Runs(runOf(around(10), around(20)), after, Options{}), Reproduced, "2 reproduced")
 }
 
 func TestAReviewTellsSiteValuesFromDeparturesAndMisstatements(t *testing.T) {

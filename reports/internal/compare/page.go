@@ -17,14 +17,16 @@ const FileName = "comparison"
 
 var styles = map[string]doc.Style{
 	Reproduced: doc.Good, Differs: doc.Bad, Inconclusive: doc.Warn, NotComparable: doc.Warn,
+	BetweenMachines: doc.Warn, Holds: doc.Good, Weaker: doc.Warn, Reversed: doc.Bad,
 }
 
 // Summary lays the result out for a terminal, where the verdict comes last so that it stays in sight.
 func (r *Result) Summary() *doc.Page {
-	page := &doc.Page{Title: r.title()}
+	page, notes := &doc.Page{Title: r.title()}, &footnotes{}
 	page.Add(r.sides())
-	r.addFigures(page)
+	r.addFigures(page, notes)
 	r.addChanges(page)
+	r.addClaims(page, notes)
 	banner := r.banner()
 	banner.Verdict = "Verdict: " + r.Verdict + "."
 	page.Add(banner)
@@ -33,12 +35,14 @@ func (r *Result) Summary() *doc.Page {
 
 // Page lays the result out with its plots and its rule.
 func (r *Result) Page() *doc.Page {
-	page := &doc.Page{Title: r.title()}
-	page.Add(r.banner(), r.sides())
+	page, notes := &doc.Page{Title: r.title()}, &footnotes{}
+	page.Add(r.banner())
+	r.addClaims(page, notes)
+	page.Add(r.sides())
 	for _, plot := range r.plots() {
 		page.Add(doc.Figures{plot})
 	}
-	r.addFigures(page)
+	r.addFigures(page, notes)
 	r.addChanges(page)
 	page.Add(doc.Heading{Level: 2, Text: "The rule"}, r.rule())
 	return page
@@ -80,6 +84,13 @@ func (r *Result) banner() doc.Banner {
 		Style: styles[r.Verdict], Verdict: strings.ToUpper(verdict[:1]) + verdict[1:] + ".",
 		Summary: doc.Line(r.Tally(), "."),
 	}
+	if r.Verdict == BetweenMachines {
+		b.Verdict = "A difference between machines."
+		b.Summary = doc.Line(b.Summary, " These ratios compare two machines, and are no reproduction.")
+	}
+	if len(r.Claims) > 0 {
+		b.Summary = doc.Line(b.Summary, " ", r.claimTally(), ".")
+	}
 	if r.NoWorse {
 		b.Summary = doc.Line(b.Summary, " Only a change for the worse counts.")
 	}
@@ -117,7 +128,34 @@ func (r *Result) Tally() string {
 
 func plain(parts ...any) doc.Cell { return doc.Cell{Main: doc.Line(parts...)} }
 
-func (r *Result) addFigures(page *doc.Page) {
+// footnotes numbers the remarks of a page, each of which stands under the first table that has it.
+type footnotes struct {
+	numbers map[string]int
+	pending doc.Notes
+}
+
+func (f *footnotes) marks(remarks ...string) (marks doc.Text) {
+	if f.numbers == nil {
+		f.numbers = map[string]int{}
+	}
+	for _, remark := range format.Distinct(remarks) {
+		if f.numbers[remark] == 0 {
+			f.numbers[remark] = len(f.numbers) + 1
+			f.pending = append(f.pending, doc.Note{Number: f.numbers[remark], Text: remark})
+		}
+		marks = append(marks, doc.Span{Note: f.numbers[remark]})
+	}
+	return marks
+}
+
+func (f *footnotes) addTo(page *doc.Page) {
+	if len(f.pending) > 0 {
+		page.Add(f.pending)
+	}
+	f.pending = nil
+}
+
+func (r *Result) addFigures(page *doc.Page, notes *footnotes) {
 	if len(r.Figures) == 0 {
 		return
 	}
@@ -127,8 +165,6 @@ func (r *Result) addFigures(page *doc.Page) {
 		{Cell: doc.Cell{Main: doc.Line("New over old"), Detail: doc.Line("90% interval")}, Numeric: true},
 		{Cell: plain("Band"), Numeric: true, Follows: true}, {Cell: plain("Verdict")},
 	}}
-	var notes doc.Notes
-	numbers := map[string]int{}
 	for _, f := range r.Figures {
 		verdict := doc.Cell{Main: doc.Line(Word(f.Verdict)), Detail: doc.Line(f.Direction)}
 		remarks := append([]string{f.Reason}, f.Notes...)
@@ -137,13 +173,7 @@ func (r *Result) addFigures(page *doc.Page) {
 		} else if f.RepeatsOfBoth > 0 {
 			verdict.Detail, remarks[0] = doc.Line("needs ", f.RepeatsOfBoth, " of both"), oldTooUncertain+"."
 		}
-		for _, remark := range format.Distinct(remarks) {
-			if numbers[remark] == 0 {
-				notes = append(notes, doc.Note{Number: len(notes) + 1, Text: remark})
-				numbers[remark] = len(notes)
-			}
-			verdict.Main = append(verdict.Main, doc.Span{Note: numbers[remark]})
-		}
+		verdict.Main = append(verdict.Main, notes.marks(remarks...)...)
 		name := doc.Cell{Main: doc.Line(f.Metric), Detail: doc.Line(f.Label)}
 		if f.Unit != "" {
 			name.Main = doc.Line(f.Metric, " (", f.Unit, ")")
@@ -156,9 +186,7 @@ func (r *Result) addFigures(page *doc.Page) {
 			Text: doc.Line(
 				"Old and new are medians. The ratio is of geometric means, so it need not be their quotient."),
 		})
-	if len(notes) > 0 {
-		page.Add(notes)
-	}
+	notes.addTo(page)
 }
 
 func (v Value) cell() doc.Cell {
@@ -179,10 +207,14 @@ func (v Value) cell() doc.Cell {
 	return c
 }
 
+func ratioCell(value, low, high float64) doc.Cell {
+	middle, from, to := format.Ratio(value, low, high)
+	return doc.Cell{Main: doc.Line(middle, "×"), Detail: doc.Line(format.Interval(from, to))}
+}
+
 func (f *Figure) changeCell() doc.Cell {
 	if e := f.Ratio; e != nil {
-		value, low, high := format.Ratio(e.Value, e.Low, e.High)
-		return doc.Cell{Main: doc.Line(value, "×"), Detail: doc.Line(format.Interval(low, high))}
+		return ratioCell(e.Value, e.Low, e.High)
 	}
 	if e := f.Difference; e != nil {
 		spelled := format.Together(e.Value, e.Low, e.High)
@@ -204,6 +236,8 @@ func (f *Figure) edges() (low, high float64) {
 func (f *Figure) band(noWorse bool) string {
 	ends := format.Together(f.edges())
 	switch {
+	case f.betweenMachines:
+		return "—"
 	case !noWorse:
 		return format.Interval(ends[0], ends[1])
 	case f.Better == metric.Higher:
@@ -269,7 +303,7 @@ func (r *Result) rule() doc.Facts {
 	if r.Confidence != nil {
 		wide = "The " + format.Percent(*r.Confidence) + " interval, which allows for the number of figures tested,"
 	}
-	return doc.Facts{
+	rule := doc.Facts{
 		describe.Fact("Old, new", "The medians of the valid trials, or a figure as it was printed."),
 		describe.Fact("New over old", "The ratio of geometric means, "+
 			"with Welch’s interval on the logarithms of the trials. Under an absolute tolerance, "+
@@ -280,4 +314,9 @@ func (r *Result) rule() doc.Facts {
 			"The repeats that it needs assume that the spread and the change stay as they are."),
 		describe.Fact("Not comparable", "The hardware or the method differs, so the figures only stand side by side."),
 	}
+	if r.AcrossDevices {
+		rule = append(rule, describe.Fact("Between machines", "Only the hardware differs. The ratio is held against ",
+			"no band, and is called better or worse if the wider interval leaves out 1."))
+	}
+	return rule
 }

@@ -23,6 +23,9 @@ func (r *Result) plots() (plots doc.Figures) {
 				OpenBelow: r.NoWorse && f.Better == metric.Lower, OpenAbove: r.NoWorse && f.Better == metric.Higher,
 			}
 			row.Floor, row.Roof = f.edges()
+			if f.betweenMachines {
+				row.Floor, row.Roof, row.OpenBelow, row.OpenAbove = 1, 1, false, false
+			}
 			rows = append(rows, row)
 		}
 	}
@@ -30,6 +33,9 @@ func (r *Result) plots() (plots doc.Figures) {
 		heading := chart.Heading{
 			Title:    "New over old, against the tolerance",
 			Subtitle: format.Distinct([]string{r.Old.Hardware, r.New.Hardware}),
+		}
+		if r.count(BetweenMachines) > 0 {
+			heading.Title = "New over old, between machines"
 		}
 		plots = append(plots, doc.Figure{
 			File: fmt.Sprintf("%s-%d.svg", FileName, len(plots)+1), Alt: heading.Title, Wide: true,

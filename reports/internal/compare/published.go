@@ -12,21 +12,23 @@ import (
 )
 
 // Published judges a run against the published tables of a plan.
-func Published(p *plan.Plan, after Run, noWorse bool) *Result {
+func Published(p *plan.Plan, after Run, options Options) *Result {
 	cells := after.cells()
 	j := &judge{
 		Result: Result{
-			NoWorse: noWorse, Old: Origin{Kind: "published", Name: p.Name}, New: after.origin(cells),
+			Options: options, Old: Origin{Kind: "published", Name: p.Name}, New: after.origin(cells),
 		}, pinned: p,
 	}
 	// Where some tables name the measure that reruns them, the others are there only to be audited.
 	tied := slices.ContainsFunc(p.Published, func(table plan.Published) bool { return table.Measure != "" })
 	var skipped, devices []string
+	var judged []plan.Published
 	for _, table := range p.Published {
 		if tied && table.Measure == "" {
 			skipped = append(skipped, table.Name)
 			continue
 		}
+		judged = append(judged, table)
 		j.Old.Sources = plan.Merge(j.Old.Sources, table.Source)
 		rows := statementsOf(table)
 		for i, partner := range j.pairByStatement(rows, candidates(table, cells)) {
@@ -36,6 +38,9 @@ func Published(p *plan.Plan, after Run, noWorse bool) *Result {
 					" that its source cites from others, and that the run has no cell for, are not judged.")
 				continue
 			}
+			if partner.cell == nil && table.Rows[i].IsTotal() {
+				continue
+			}
 			j.addRow(table, table.Rows[i], partner)
 		}
 	}
@@ -43,6 +48,7 @@ func Published(p *plan.Plan, after Run, noWorse bool) *Result {
 	if len(skipped) > 0 {
 		j.Notes = append(j.Notes, "Tables that name no measure are not judged: "+format.List("and", skipped)+".")
 	}
+	j.judgeClaims(judged, cells)
 	return j.finish(after)
 }
 

@@ -25,37 +25,37 @@ func table(rows ...plan.PublishedRow) *plan.Plan {
 
 func TestAPublishedFigureBorrowsTheSpreadAndIsWidenedForItsRounding(t *testing.T) {
 	step := math.Exp(0.02)
-	r := Published(table(row(100, nil, nil)), runOf([]float64{100 / step, 100, 100 * step}), false)
+	r := Published(table(row(100, nil, nil)), runOf([]float64{100 / step, 100, 100 * step}), Options{})
 	expect(t, r, Reproduced, "borrows", "rounding", "1 figure:")
 	reach := 2.919985580355516 * 0.02 * math.Sqrt(1+1.0/3) // Student's t at 0.95, with two degrees of freedom
 	if got := r.Figures[0].Ratio; math.Abs(got.Low-math.Exp(-reach)*100/100.5) > 1e-9 ||
 		math.Abs(got.High-math.Exp(reach)*100/99.5) > 1e-9 {
 		t.Errorf("the interval is %+v", *got)
 	}
-	expect(t, Published(table(row(100, nil, nil)), runOf(around(130)), false), Differs)
-	expect(t, Published(table(row(2, nil, nil)), runOf(around(2)), false), Inconclusive, "too coarsely")
-	expect(t, Published(table(row(0, nil, nil)), runOf([]float64{0, 0}), false), Reproduced)
-	expect(t, Published(table(row(100, nil, nil)), runOf([]float64{100}), false), Inconclusive, "one trial")
-	expect(t, Published(table(row(100, nil, plan.Method{"n": 3.0, "spread": 0.4})), runOf(around(100)), false),
+	expect(t, Published(table(row(100, nil, nil)), runOf(around(130)), Options{}), Differs)
+	expect(t, Published(table(row(2, nil, nil)), runOf(around(2)), Options{}), Inconclusive, "too coarsely")
+	expect(t, Published(table(row(0, nil, nil)), runOf([]float64{0, 0}), Options{}), Reproduced)
+	expect(t, Published(table(row(100, nil, nil)), runOf([]float64{100}), Options{}), Inconclusive, "one trial")
+	expect(t, Published(table(row(100, nil, plan.Method{"n": 3.0, "spread": 0.4})), runOf(around(100)), Options{}),
 		Inconclusive, "stated spread", "too few trials")
 }
 
 func TestPublishedRowsFindTheirCellsByKeysAndMethod(t *testing.T) {
 	run := runOf(around(100), around(200))
-	expect(t, Published(table(row(200, plan.Selector{"users": 2.0, "target": "it"}, nil)), run, false), Reproduced)
+	expect(t, Published(table(row(200, plan.Selector{"users": 2.0, "target": "it"}, nil)), run, Options{}), Reproduced)
 	expect(t, Published(table(row(200, nil, plan.Method{"clients": 2.0}), row(100, nil, plan.Method{"clients": 1.0})),
-		run, false), Reproduced, "t1: clients=2")
-	expect(t, Published(table(row(100, nil, nil)), run, false), Inconclusive, "2 cells fit")
-	expect(t, Published(table(row(100, nil, plan.Method{"clients": 9.0})), run, false), Inconclusive,
+		run, Options{}), Reproduced, "t1: clients=2")
+	expect(t, Published(table(row(100, nil, nil)), run, Options{}), Inconclusive, "2 cells fit")
+	expect(t, Published(table(row(100, nil, plan.Method{"clients": 9.0})), run, Options{}), Inconclusive,
 		"no cell has this method")
 	theirs := plan.Selector{"target": "theirs"}
-	expect(t, Published(table(row(100, theirs, nil)), run, false), Inconclusive, "no cell has these keys")
-	expect(t, Published(table(row(100, theirs, plan.Method{"device": "H100"})), run, false), NotComparable)
-	expect(t, Published(table(row(100, theirs, plan.Method{"origin": "external"})), run, false), Inconclusive,
+	expect(t, Published(table(row(100, theirs, nil)), run, Options{}), Inconclusive, "no cell has these keys")
+	expect(t, Published(table(row(100, theirs, plan.Method{"device": "H100"})), run, Options{}), NotComparable)
+	expect(t, Published(table(row(100, theirs, plan.Method{"origin": "external"})), run, Options{}), Inconclusive,
 		"no figure to judge")
 	twins := table(row(100, plan.Selector{"version": "a"}, plan.Method{"version": "a"}),
 		row(100, plan.Selector{"version": "b"}, plan.Method{"version": "b"}))
-	expect(t, Published(twins, runOf(around(100)), false), Inconclusive, "tells them apart")
+	expect(t, Published(twins, runOf(around(100)), Options{}), Inconclusive, "tells them apart")
 }
 
 func TestAStatedMethodThatTheRunDoesNotFollowIsNotComparable(t *testing.T) {
@@ -65,7 +65,8 @@ func TestAStatedMethodThatTheRunDoesNotFollowIsNotComparable(t *testing.T) {
 		"warmup":   "10 requests", "timed_at": "server", "inputs": "same",
 	} {
 		t.Run(key, func(t *testing.T) {
-			expect(t, Published(table(row(77, nil, plan.Method{key: value})), runOf(around(100)), false), NotComparable,
+			expect(t, Published(table(row(77, nil, plan.Method{key: value})), runOf(around(100)), Options{}),
+				NotComparable,
 				`"printed":"77"`, `"new":{"median":100`)
 		})
 	}
@@ -73,7 +74,7 @@ func TestAStatedMethodThatTheRunDoesNotFollowIsNotComparable(t *testing.T) {
 		"device": "H100", "gpus": 1.0, "load": "closed", "clients": 1.0, "requests": 100.0, "warmup": "none",
 		"tool": "wrk", "precision": "f16",
 	}
-	expect(t, Published(table(row(100, nil, followed)), runOf(around(100)).onCards("NVIDIA H100 80GB HBM3"), false),
+	expect(t, Published(table(row(100, nil, followed)), runOf(around(100)).onCards("NVIDIA H100 80GB HBM3"), Options{}),
 		Reproduced, `"what":"tool"`, "states its precision")
 }
 
@@ -102,7 +103,7 @@ func TestAStatedWarmUpBarsAVerdictOnlyIfItSurelyDiffers(t *testing.T) {
 	} {
 		run := runOf(around(100))
 		run.first().Warmup = &plan.Warmup{Duration: plan.Duration(time.Minute)}
-		expect(t, Published(table(row(100, nil, plan.Method{"warmup": stated})), run, false), verdict)
+		expect(t, Published(table(row(100, nil, plan.Method{"warmup": stated})), run, Options{}), verdict)
 	}
 }
 
@@ -130,24 +131,24 @@ func TestAnImportIsJudgedOnWhatItStatesAndGives(t *testing.T) {
 		return imported(runOf(around(100)),
 			map[string]string{"load": "closed", "clients": "1", "random_input_len": length, "version": version})
 	}
-	expect(t, Runs(file("1024", "1.0"), file("1024", "2.0"), false), Reproduced, "1 figure:", `"what":"version"`)
-	expect(t, Runs(file("1024", "1.0"), file("4096", "1.0"), false), NotComparable, "random_input_len")
-	expect(t, Runs(file("1024", "1.0"), imported(runOf(around(130), around(100)), nil), false), Differs,
+	expect(t, Runs(file("1024", "1.0"), file("1024", "2.0"), Options{}), Reproduced, "1 figure:", `"what":"version"`)
+	expect(t, Runs(file("1024", "1.0"), file("4096", "1.0"), Options{}), NotComparable, "random_input_len")
+	expect(t, Runs(file("1024", "1.0"), imported(runOf(around(130), around(100)), nil), Options{}), Differs,
 		"states its random_input_len")
 }
 
 func TestARowIsNotHeldAgainstACellThatLacksItsKeys(t *testing.T) {
 	keyed := table(row(100, plan.Selector{"users": 1.0, "batch": 64.0, "mix": "chat"}, nil))
-	expect(t, Published(keyed, runOf(around(100)), false), Inconclusive, "batch=64 and mix=chat")
-	expect(t, Published(table(row(100, plan.Selector{"batch": 64.0}, nil)), runOf(around(100), around(100)), false),
+	expect(t, Published(keyed, runOf(around(100)), Options{}), Inconclusive, "batch=64 and mix=chat")
+	expect(t, Published(table(row(100, plan.Selector{"batch": 64.0}, nil)), runOf(around(100), around(100)), Options{}),
 		Inconclusive, "to match batch=64")
 	expect(t, Published(table(row(100, plan.Selector{"batch": 64.0}, plan.Method{"device": "H100"})),
-		runOf(around(100)), false), NotComparable)
+		runOf(around(100)), Options{}), NotComparable)
 	expect(t, Published(table(row(100, plan.Selector{"precision": "f16"}, plan.Method{"precision": "f16"})),
-		runOf(around(100)), false), Inconclusive, "precision=f16")
+		runOf(around(100)), Options{}), Inconclusive, "precision=f16")
 	expect(t, Published(table(row(100, plan.Selector{"clients": 1.0}, plan.Method{"clients": 1.0})), runOf(around(100)),
-		false), Reproduced)
+		Options{}), Reproduced)
 	run := runOf(around(100))
 	run.first().TargetVars = map[string]any{"batch": 64.0, "mix": "chat"}
-	expect(t, Published(keyed, run, false), Reproduced)
+	expect(t, Published(keyed, run, Options{}), Reproduced)
 }

@@ -17,15 +17,27 @@ const (
 	Differs       = "differs"
 	Inconclusive  = "inconclusive"
 	NotComparable = "not_comparable"
+	// BetweenMachines is a ratio across devices, which neither reproduces a figure nor fails to.
+	BetweenMachines = "between_machines"
 )
 
+// Options choose the rule of a comparison.
+type Options struct {
+	// NoWorse counts only a change for the worse.
+	NoWorse bool `json:"no_worse"`
+	// AcrossDevices gives the ratio of figures whose hardware differs.
+	AcrossDevices bool `json:"across_devices"`
+}
+
 // gravest orders the verdicts: the whole takes the first that any figure has.
-var gravest = []string{Differs, NotComparable, Inconclusive, Reproduced}
+var gravest = []string{Differs, NotComparable, BetweenMachines, Inconclusive, Reproduced}
 
 // Result is a comparison, in its JSON form. Its lists are never nil.
 type Result struct {
 	Verdict string `json:"verdict"`
-	NoWorse bool   `json:"no_worse"`
+	Options
+	// Claims are those of published tables whose arms were both rerun. They change no verdict.
+	Claims []Claim `json:"claims"`
 	// Reasons are those for the verdict that no figure gives. Notes change no verdict.
 	Reasons []string  `json:"reasons"`
 	Notes   []string  `json:"notes"`
@@ -73,13 +85,14 @@ type Figure struct {
 	// Ratio is of geometric means, new over old. If Absolute, there is the Difference of means instead.
 	Ratio      *Estimate `json:"ratio"`
 	Difference *Estimate `json:"difference"`
-	// Direction is "better" or "worse", for a figure that differs.
+	// Direction is "better" or "worse", for a figure that differs, or surely does between machines.
 	Direction string `json:"direction,omitempty"`
 	// Repeats of the new run would settle an inconclusive figure; or else RepeatsOfBoth would.
 	Repeats       int `json:"repeats_to_settle,omitempty"`
 	RepeatsOfBoth int `json:"repeats_of_both_to_settle,omitempty"`
 
-	test *test
+	test            *test
+	betweenMachines bool
 }
 
 // Value is one side of a figure.

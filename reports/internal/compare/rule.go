@@ -21,6 +21,9 @@ type sample struct {
 }
 
 func sampleOf(values []float64, scale func(float64) float64) sample {
+	if len(values) == 1 {
+		return sample{mean: scale(values[0]), n: 1, borrows: true}
+	}
 	// Taking the first from all keeps equal values from differing by rounding.
 	first, offsets := scale(values[0]), make([]float64, len(values))
 	for i, value := range values {

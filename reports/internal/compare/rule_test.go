@@ -65,7 +65,7 @@ func TestErrorRatesOfTenFiguresWithSixTrials(t *testing.T) {
 
 func TestTheIntervalsAreWelchsAndWidenWithTheNumberOfFigures(t *testing.T) {
 	before, after := []float64{10, 11, 12.5, 9}, []float64{14, 12, 19, 13, 15.5, 16}
-	r := Runs(runOf(before, before, before, before), runOf(after, after, after, after), false)
+	r := Runs(runOf(before, before, before, before), runOf(after, after, after, after), Options{})
 	var want Estimate
 	want.Value, want.Low, want.High = stats.WelchRatio(after, before).Interval(0.90)
 	_, want.WideLow, want.WideHigh = stats.WelchRatio(after, before).Interval(0.975)
@@ -85,8 +85,8 @@ func TestSwappingTheSidesKeepsTheVerdictAndTheAdvisedRepeatsAreTheFewest(t *test
 	for range 300 {
 		before := noisy(random, 5, 0.1*random.Float64(), 2+random.IntN(8))
 		after := noisy(random, 4+2*random.Float64(), 0.1*random.Float64(), 2+random.IntN(8))
-		f := Runs(runOf(before), runOf(after), false).Figures[0]
-		if swapped := Runs(runOf(after), runOf(before), false).Verdict; swapped != f.Verdict {
+		f := Runs(runOf(before), runOf(after), Options{}).Figures[0]
+		if swapped := Runs(runOf(after), runOf(before), Options{}).Verdict; swapped != f.Verdict {
 			t.Fatalf("%v to %v is %s, and the other way %s", before, after, f.Verdict, swapped)
 		}
 		if f.Repeats == 0 {
@@ -108,7 +108,7 @@ func TestAnyFiniteTrialsGiveAResultThatCanBeShown(t *testing.T) {
 		if rapid.Bool().Draw(draw, "absolute") {
 			before.Lock.Plan.AbsoluteTolerance = map[string]float64{latency: 1}
 		}
-		r := Runs(before, runOf(values.Draw(draw, "new")), rapid.Bool().Draw(draw, "no worse"))
+		r := Runs(before, runOf(values.Draw(draw, "new")), Options{NoWorse: rapid.Bool().Draw(draw, "no worse")})
 		expect(t, r, r.Figures[0].Verdict)
 	})
 }
@@ -133,31 +133,34 @@ func TestVerdictsOfOneFigure(t *testing.T) {
 		"one old trial, even of 0": {[]float64{0}, []float64{0, 0}, Inconclusive, "In the old run, one trial"},
 		"no value":                 {around(100), nil, Inconclusive, "it was not measured"},
 	} {
-		t.Run(name, func(t *testing.T) { expect(t, Runs(runOf(c.before), runOf(c.after), false), c.verdict, c.says) })
+		t.Run(name, func(t *testing.T) {
+			expect(t, Runs(runOf(c.before), runOf(c.after), Options{}), c.verdict, c.says)
+		})
 	}
 }
 
 func TestNoWorseKeepsTheBadSideOfTheBand(t *testing.T) {
-	expect(t, Runs(runOf(around(100)), runOf(around(50)), true), Reproduced, "≤ 1.10")
-	expect(t, Runs(runOf(around(100)), runOf(around(125)), true), Differs)
-	expect(t, Runs(runOf(around(100)).higherIsBetter(), runOf(around(200)).higherIsBetter(), true),
+	expect(t, Runs(runOf(around(100)), runOf(around(50)), Options{NoWorse: true}), Reproduced, "≤ 1.10")
+	expect(t, Runs(runOf(around(100)), runOf(around(125)), Options{NoWorse: true}), Differs)
+	expect(t, Runs(runOf(around(100)).higherIsBetter(), runOf(around(200)).higherIsBetter(), Options{NoWorse: true}),
 		Reproduced, "≥ 0.909")
-	expect(t, Runs(runOf(around(100)).higherIsBetter(), runOf(around(80)).higherIsBetter(), true), Differs, "worse")
+	expect(t, Runs(runOf(around(100)).higherIsBetter(), runOf(around(80)).higherIsBetter(), Options{NoWorse: true}),
+		Differs, "worse")
 }
 
 func TestOnlyTheOldRunsTolerancesAndJudgedFiguresCount(t *testing.T) {
 	strict, lax := runOf(around(100)), runOf(around(120))
 	lax.Lock.Plan.Tolerance[latency] = 0.5
-	expect(t, Runs(strict, lax, false), Differs)
-	expect(t, Runs(lax, strict, false), Reproduced)
+	expect(t, Runs(strict, lax, Options{}), Differs)
+	expect(t, Runs(lax, strict, Options{}), Reproduced)
 	strict.Lock.Judged = map[string][]string{}
-	expect(t, Runs(strict, strict, false), Inconclusive, "no figure to judge")
-	expect(t, Runs(lax, strict, false), Reproduced)
+	expect(t, Runs(strict, strict, Options{}), Inconclusive, "no figure to judge")
+	expect(t, Runs(lax, strict, Options{}), Reproduced)
 
 	signed := runOf(around(-5))
 	signed.Lock.Plan.AbsoluteTolerance = map[string]float64{latency: 1}
-	expect(t, Runs(signed, runOf(around(-5.5)), false), Reproduced, "difference -0.500")
-	expect(t, Runs(signed, runOf(around(2)), false), Differs, "worse")
+	expect(t, Runs(signed, runOf(around(-5.5)), Options{}), Reproduced, "difference -0.500")
+	expect(t, Runs(signed, runOf(around(2)), Options{}), Differs, "worse")
 }
 
 func TestWhatIsHiddenOrUnfinishedNeverReproduces(t *testing.T) {
@@ -173,7 +176,7 @@ func TestWhatIsHiddenOrUnfinishedNeverReproduces(t *testing.T) {
 	} {
 		after := runOf(around(100))
 		spoil(after)
-		expect(t, Runs(runOf(around(100)), after, false), Inconclusive, says)
+		expect(t, Runs(runOf(around(100)), after, Options{}), Inconclusive, says)
 	}
 }
 
@@ -181,9 +184,9 @@ func TestTheWholeTakesTheGravestVerdictAndIgnoresAttemptsSetAside(t *testing.T) 
 	before, after := runOf(around(1), around(1), around(1)), runOf(around(1), nil, around(1))
 	after.Results.Attempts = append(after.Results.Attempts,
 		record.Attempt{Metrics: map[string]record.Value{latency: {Number: new(50.0)}}})
-	expect(t, Runs(before, after, false), Inconclusive, "1 inconclusive, 2 reproduced")
+	expect(t, Runs(before, after, Options{}), Inconclusive, "1 inconclusive, 2 reproduced")
 	after.first().Load.Requests++
-	expect(t, Runs(before, after, false), NotComparable)
-	expect(t, Runs(runOf(around(1), around(1), around(2)), after, false), Differs,
+	expect(t, Runs(before, after, Options{}), NotComparable)
+	expect(t, Runs(runOf(around(1), around(1), around(2)), after, Options{}), Differs,
 		"1 differs, 1 not comparable, 1 inconclusive")
 }

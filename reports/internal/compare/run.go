@@ -116,6 +116,8 @@ type evidence struct {
 	notes   []string
 }
 
+const oneTrial = "one trial gives no spread"
+
 func absent(why string) evidence { return evidence{Value: Value{Missing: why}, whyNot: why} }
 
 func (c *cell) evidence(name string) evidence {
@@ -139,7 +141,7 @@ func (c *cell) evidence(name string) evidence {
 	case 0:
 		e.whyNot = cmp.Or(e.whyNot, "there is no value ("+cmp.Or(figure.Missing, "it was not measured")+")")
 	case 1:
-		e.whyNot = cmp.Or(e.whyNot, "one trial gives no spread")
+		e.whyNot = cmp.Or(e.whyNot, oneTrial)
 	}
 	if len(e.trials) > 0 && len(e.trials) < len(c.Trials) {
 		e.notes = append(e.notes, "some trials have no value and are left out")

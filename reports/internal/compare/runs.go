@@ -11,11 +11,11 @@ import (
 	"assay/reports/internal/format"
 )
 
-// Runs judges a run against an older one. With noWorse, only a change for the worse counts.
-func Runs(before, after Run, noWorse bool) *Result {
+// Runs judges a run against an older one.
+func Runs(before, after Run, options Options) *Result {
 	olds, news := before.cells(), after.cells()
 	j := &judge{
-		Result: Result{NoWorse: noWorse, Old: before.origin(olds), New: after.origin(news)}, pinned: before.Lock.Plan,
+		Result: Result{Options: options, Old: before.origin(olds), New: after.origin(news)}, pinned: before.Lock.Plan,
 	}
 	j.noteDrift(before.Lock, after.Lock)
 	if before.ID != "" && before.ID == after.ID {
@@ -45,6 +45,7 @@ func Runs(before, after Run, noWorse bool) *Result {
 		}
 		j.addCell(old, partners[i], judged[old.Measure])
 	}
+	j.judgeClaims(before.Lock.Plan.Published, news)
 	return j.finish(after)
 }
 
@@ -71,7 +72,7 @@ func (j *judge) pairRuns(olds, news []*cell, r renames) []partner {
 			continue
 		}
 		barred := append(j.hardwareChanges(old.device(), match.device()), methodChanges(old, match, r)...)
-		barred.noteKnown("back end", old.Result.Backend, match.Result.Backend)
+		barred.noteKnown(whatBackend, old.Result.Backend, match.Result.Backend)
 		barred.noteKnown("format of the inputs", old.inputFormat(), match.inputFormat())
 		barred.note("metrics version", fmt.Sprint(old.lock.MetricsVersion), fmt.Sprint(match.lock.MetricsVersion))
 		barred.add(cacheChanges(old, match)...)

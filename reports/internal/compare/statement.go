@@ -106,7 +106,7 @@ func (s statement) against(c *cell) (barred, drift changes, unchecked []string) 
 	if mhz, ok := s.method["sm_mhz"].(float64); ok {
 		if slices.ContainsFunc(c.lockedMHz(),
 			func(locked int) bool { return math.Abs(float64(locked)-mhz) > lockedClockGap*mhz }) {
-			barred.note("configured SM clock", spelled(mhz)+" MHz", c.configuredClock())
+			barred.note(whatClock, spelled(mhz)+" MHz", c.configuredClock())
 		} else if seen := c.Result.Builtin(metric.GPUClock).Median; seen != nil &&
 			math.Abs(*seen-mhz) > clockDrift*mhz {
 			drift.note("observed SM clock of "+c.Label(), spelled(mhz)+" MHz", spelled(*seen)+" MHz")
@@ -189,7 +189,7 @@ func (s statement) fits(c *cell) bool {
 
 // pairByStatement finds for each statement the one cell that has its keys and is nearest in method.
 func (j *judge) pairByStatement(statements []statement, cells []*cell) []partner {
-	partners, claims := make([]partner, len(statements)), map[*cell]int{}
+	partners, rows := make([]partner, len(statements)), map[*cell]int{}
 	for i, s := range statements {
 		nearest, gap := s.nearest(cells)
 		p := &partners[i]
@@ -199,7 +199,7 @@ func (j *judge) pairByStatement(statements []statement, cells []*cell) []partner
 		case 1:
 			barred, drift, unchecked := s.against(nearest[0])
 			p.cell, p.barred = nearest[0], append(j.hardwareChanges(s.device, nearest[0].device()), barred...)
-			if keys := s.unmatched(p.cell); len(keys) > 0 && len(p.barred) == 0 {
+			if keys := s.unmatched(p.cell); len(keys) > 0 && len(j.bars(p.barred)) == 0 {
 				*p = partner{whyNone: lacks(keys)}
 				continue
 			}
@@ -208,8 +208,8 @@ func (j *judge) pairByStatement(statements []statement, cells []*cell) []partner
 				j.Notes = plan.Merge(j.Notes,
 					"The old side states its "+key+" and the new run does not, so that could not be compared.")
 			}
-			if len(p.barred) == 0 {
-				claims[p.cell]++
+			if len(j.bars(p.barred)) == 0 {
+				rows[p.cell]++
 			}
 			continue
 		default:
@@ -221,14 +221,14 @@ func (j *judge) pairByStatement(statements []statement, cells []*cell) []partner
 			}
 		}
 		// Hardware that no cell has rules a verdict out, whichever was meant.
-		if len(cells) > 0 &&
+		if len(cells) > 0 && !j.AcrossDevices &&
 			!slices.ContainsFunc(cells,
 				func(c *cell) bool { return len(j.hardwareChanges(s.device, c.device())) == 0 }) {
 			p.barred = j.hardwareChanges(s.device, cells[0].device())
 		}
 	}
 	for i, p := range partners {
-		if claims[p.cell] > 1 && len(p.barred) == 0 {
+		if rows[p.cell] > 1 && len(j.bars(p.barred)) == 0 {
 			partners[i] = partner{whyNone: "one cell fits several old rows, and has no key that tells them apart"}
 		}
 	}

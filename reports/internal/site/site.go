@@ -26,9 +26,9 @@ type Run struct {
 	// Archive is the path in the site of its download, if it has one.
 	Archive      string
 	ArchiveBytes int64
-	// RerunOf is the id of the run that its stored comparison names, and NoWorse that comparison's rule.
+	// RerunOf is the id of the run that its stored comparison names, and Rule that comparison's rule.
 	RerunOf string
-	NoWorse bool
+	Rule    compare.Options
 
 	Campaign *Campaign
 	number   int // in its campaign, from 1
@@ -97,7 +97,7 @@ func New(title string, runs []*Run) *Site {
 			c.join(r)
 			// The verdict is worked out here, since a stored one lies outside the seal.
 			if old := byID[r.RerunOf]; old != nil && old != r {
-				r.against, r.verdict = old, compare.Runs(old.Run, r.Run, r.NoWorse)
+				r.against, r.verdict = old, compare.Runs(old.Run, r.Run, r.Rule)
 			}
 		}
 	}
@@ -111,7 +111,7 @@ func (c *Campaign) join(r *Run) {
 		if last.Hardware != r.Hardware || last.Lock.Imported != r.Lock.Imported {
 			continue
 		}
-		result := compare.Runs(last.Run, r.Run, false)
+		result := compare.Runs(last.Run, r.Run, compare.Options{})
 		shared := slices.ContainsFunc(result.Figures, func(f *compare.Figure) bool {
 			return f.Old.N > 0 && f.New.N > 0
 		})
@@ -136,7 +136,7 @@ func (l *line) fitsEarlier(r *Run) bool {
 	for _, f := range r.Figures {
 		if earlier := l.lastWith[[2]string{f.Measure, f.Cell}]; !checked[earlier] {
 			checked[earlier] = true
-			if !sameMethod(compare.Runs(earlier.Run, r.Run, false)) {
+			if !sameMethod(compare.Runs(earlier.Run, r.Run, compare.Options{})) {
 				return false
 			}
 		}

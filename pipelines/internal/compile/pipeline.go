@@ -23,7 +23,7 @@ var pipelineSpec = &schema.Spec{Type: "pipeline", Name: schema.Titled, Single: t
 	{Name: "question", Type: str, Doc: "what the campaign asks; it heads the report"},
 	{Name: "adopted_from", Type: str, Doc: "someone else's source that it was [made from](adopt.md)"},
 	{
-		Name: "left_out", Type: listOf(mapOf(str)),
+		Name: "left_out", Type: custom("list of maps"),
 		Doc: "where it departs from that source, each with `where`, `text` and `why`; the page lists them",
 	},
 	{Name: "requires", Type: str, Doc: "the versions of assay that may run it, such as `\">= 0.1, < 1.0\"`"},
@@ -64,16 +64,21 @@ func (c *compiler) compilePipeline() {
 	}
 }
 
+var leftOutFields = map[string]schema.Type{"where": str, "text": str, "why": str}
+
 func compileLeftOut(s settings) (items []plan.LeftOut) {
-	for _, element := range get[[]any](s, "left_out") {
-		item := orZero[map[string]any](element)
-		if !slices.Equal(slices.Sorted(maps.Keys(item)), []string{"text", "where", "why"}) {
-			s.fail("left_out", "must have where, text and why in each of its maps, and nothing else")
-			return nil
-		}
-		items = append(items, plan.LeftOut{
-			Where: orZero[string](item["where"]), Text: orZero[string](item["text"]), Why: orZero[string](item["why"]),
-		})
+	if !s.has("left_out") {
+		return nil
+	}
+	list := get[cty.Value](s, "left_out")
+	if !expr.IsList(list) {
+		s.fail("left_out", `must be a list of maps, such as [{ where = "line 3", text = "...", why = "..." }]`)
+		return nil
+	}
+	for i, element := range list.AsValueSlice() {
+		fields := s.fields("left_out", s.outline("left_out").item(i), element, leftOutFields)
+		text := func(name string) string { return orZero[string](fields[name]) }
+		items = append(items, plan.LeftOut{Where: text("where"), Text: text("text"), Why: text("why")})
 	}
 	return items
 }

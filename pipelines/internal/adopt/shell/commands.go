@@ -17,8 +17,8 @@ import (
 
 // housekeeping has the programs that wait, tidy up, or show and keep results. A run does those things itself.
 var housekeeping = strings.Fields(`: [ awk basename break cat cd chmod clear continue cut date dirname disown echo exit
-	false grep head hostname jq kill killall ls lsof mkdir pgrep pkill popd printf ps pushd pwd return rm set shift shopt
-	sleep sort tail tee test touch tr trap true wait wc which xargs`)
+	false grep head hostname jq kill killall ls lsof mkdir pgrep pkill popd printf ps pushd pwd return rm set shift
+	shopt sleep sort tail tee test touch tr trap true wait wc which xargs`)
 
 var (
 	// lookup matches a command that only asks how a server or a card is, or stops a container.

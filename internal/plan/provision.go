@@ -8,15 +8,16 @@ import (
 
 // The kinds of provision.
 const (
-	KindEngine   = "engine" // only a Class: each built-in engine has a Kind of its own
-	KindProcess  = "process"
-	KindEndpoint = "endpoint"
-	KindGPU      = "gpu"
-	KindImported = "imported" // stands for the server of another tool's result file; it has only a name and Facts
+	KindEngine    = "engine" // only a Class: each built-in engine has a Kind of its own
+	KindProcess   = "process"
+	KindContainer = "container"
+	KindEndpoint  = "endpoint"
+	KindGPU       = "gpu"
+	KindImported  = "imported" // stands for the server of another tool's result file; it has only a name and Facts
 )
 
 // Provision is one evaluation of a provision block.
-// Unless it is imported, exactly one of Engine, Process, Endpoint and GPU is set.
+// Unless it is imported, exactly one of Engine, Process, Endpoint and GPU is set; a Container goes with a Process.
 type Provision struct {
 	Kind string `json:"kind"`
 	Name string `json:"name"`
@@ -25,15 +26,16 @@ type Provision struct {
 	Host string `json:"host,omitempty"`
 
 	// Engine has every setting of a built-in engine but its Secrets. A file's path is relative to Plan.Dir.
-	Engine   map[string]string `json:"engine,omitempty"`
-	Secrets  map[string]Text   `json:"secrets,omitempty"`
-	Process  *Process          `json:"process,omitempty"`
-	Endpoint *Endpoint         `json:"endpoint,omitempty"`
-	GPU      *GPU              `json:"gpu,omitempty"`
+	Engine    map[string]string `json:"engine,omitempty"`
+	Secrets   map[string]Text   `json:"secrets,omitempty"`
+	Process   *Process          `json:"process,omitempty"`
+	Container *Container        `json:"container,omitempty"`
+	Endpoint  *Endpoint         `json:"endpoint,omitempty"`
+	GPU       *GPU              `json:"gpu,omitempty"`
 
 	// Needs indexes Plan.Provisions: this server's gpu, what it uses, and each server whose url it reads.
 	Needs    []int             `json:"needs,omitempty"`
-	Replicas int               `json:"replicas,omitempty"` // at least 1 for an engine or a process
+	Replicas int               `json:"replicas,omitempty"` // at least 1 for a server that is Started
 	Ready    Ready             `json:"ready,omitzero"`
 	Facts    map[string]string `json:"facts,omitempty"`
 }
@@ -43,6 +45,8 @@ func (p *Provision) Class() string {
 	switch {
 	case p.Engine != nil:
 		return KindEngine
+	case p.Container != nil:
+		return KindContainer
 	case p.Process != nil:
 		return KindProcess
 	case p.Endpoint != nil:
@@ -54,10 +58,11 @@ func (p *Provision) Class() string {
 }
 
 var provisionTraits = map[string]struct{ started, builtIn, alreadyUp, hardware bool }{
-	KindEngine:   {started: true, builtIn: true},
-	KindProcess:  {started: true},
-	KindEndpoint: {alreadyUp: true},
-	KindGPU:      {hardware: true},
+	KindEngine:    {started: true, builtIn: true},
+	KindProcess:   {started: true},
+	KindContainer: {started: true},
+	KindEndpoint:  {alreadyUp: true},
+	KindGPU:       {hardware: true},
 }
 
 // Serves reports whether the provision takes requests, as all but hardware does.

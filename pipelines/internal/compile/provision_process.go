@@ -55,10 +55,16 @@ func compileProcess(s settings, provision *plan.Provision) {
 		}
 	}
 	provision.Process = p
-	texts := textsOf(provision)
-	if p.Port == 0 && !mentions(slices.Concat(texts[:]...), plan.SelfPort) &&
-		s.sure("command", "env", "files", "port") {
-		s.c.problems.Add(s.block.At, "Unknown port", "Nothing says where this process listens. "+
-			"Give it self.port in command, env or files, or set port to the one that it uses.")
+	requirePort(s, provision, "process", "command", "env", "files")
+}
+
+// requirePort refuses a server that has no port, and is not given self.port in one of the settings.
+func requirePort(s settings, provision *plan.Provision, noun string, names ...string) {
+	texts, last := textsOf(provision), len(names)-1
+	if provision.Process.Port == 0 && !mentions(slices.Concat(texts[:]...), plan.SelfPort) &&
+		s.sure(names...) && s.sure("port") {
+		s.c.problems.Add(s.block.At, "Unknown port", "Nothing says where this %s listens. "+
+			"Give it self.port in %s or %s, or set port to the one that it uses.",
+			noun, strings.Join(names[:last], ", "), names[last])
 	}
 }

@@ -22,7 +22,7 @@ type provisionKind struct {
 	compile func(settings, *plan.Provision)
 }
 
-var provisionKinds = append(engineKinds(), processKind, endpointKind, gpuKind)
+var provisionKinds = append(engineKinds(), processKind, containerKind, endpointKind, gpuKind)
 
 func provisionSpecs() (specs []*schema.Spec) {
 	for _, kind := range provisionKinds {

@@ -98,7 +98,9 @@ func (w Want) For(request *plan.OpenAI) Want {
 	if request == nil {
 		return w
 	}
-	w.API, w.Turns, w.Length = request.API, request.Prompt.IsZero(), request.OutputTokens.Max == 0
+	if request.Batch == 0 { // the rows of a batch share one body, so only their text counts
+		w.API, w.Turns, w.Length = request.API, request.Prompt.IsZero(), request.OutputTokens.Max == 0
+	}
 	w.Given = namesOf(fieldsOf(gjson.Parse(request.ExtraBody.Reveal())))
 	if request.Model != "" {
 		w.Given = append(w.Given, "model")
@@ -109,6 +111,11 @@ func (w Want) For(request *plan.OpenAI) Want {
 		}
 	}
 	return w
+}
+
+// PromptColumns picks the columns whose names say that they hold prompts.
+func PromptColumns(columns []string) []string {
+	return slices.DeleteFunc(slices.Clone(columns), func(name string) bool { return Find(promptColumns, name) < 0 })
 }
 
 // Set is what was kept of a data set.

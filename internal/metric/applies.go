@@ -16,6 +16,7 @@ const (
 	closedLoop
 	streamed
 	prompted
+	batched
 	priced
 	countsTokens
 	countsInput // as countsTokens, or as knowsInput
@@ -51,6 +52,8 @@ func (m Metric) appliesTo(measure *plan.Measure, cell *plan.Cell) bool {
 		return hasInputTokens
 	case prompted:
 		return traits.Prompts
+	case batched:
+		return traits.Batches
 	case scrapesTriton:
 		return cell.TritonScrape() != nil
 	case countsTokens, countsInput:

@@ -21,6 +21,7 @@ const (
 	OutputTokensTotal = "output_tokens_total"
 	InputTokensMean   = "input_tokens_mean"
 	OutputTokensMean  = "output_tokens_mean"
+	InputsPerS        = "inputs_per_s"
 	InputTokensPerS   = "input_tokens_per_s"
 	OutputTokensPerS  = "output_tokens_per_s"
 	UserTokensPerS    = "output_tokens_per_user_per_s"
@@ -39,6 +40,9 @@ const (
 func Headline(traits plan.Traits) []string {
 	if traits.Streams {
 		return []string{OutputTokensPerS, "ttft_p50_ms", "ttft_p99_ms", "tpot_p50_ms"}
+	}
+	if traits.Batches {
+		return []string{InputsPerS, InputTokensPerS, "latency_p50_ms", "latency_p99_ms"}
 	}
 	return []string{RequestsPerS, "latency_p50_ms", "latency_p99_ms"}
 }
@@ -68,8 +72,12 @@ var tokenMetrics = where(streamed, slices.Concat(
 		},
 		{Name: OutputTokensMean, Unit: "tokens", Definition: "mean reply length of the successful requests"},
 		{
+			Name: InputsPerS, Unit: "inputs/s", Better: Higher, Since: 2, applies: batched,
+			Definition: "inputs of the successful requests that ended in the window, over the window",
+		},
+		{
 			Name: InputTokensPerS, Unit: "tok/s", Better: Higher, applies: knowsInput,
-			Definition: "prompt tokens of the successful requests whose first token (or, with a corpus, " +
+			Definition: "prompt tokens of the successful requests whose first token (or, with no stream, " +
 				"whose end) came in the window, over the window",
 		},
 		{
@@ -85,12 +93,12 @@ var tokenMetrics = where(streamed, slices.Concat(
 				"prompt tokens over the time from its sending to its first token, any wait in the server included",
 		},
 		{
-			Name: CachedTokenShare, Definition: "share of the prompt tokens that the server says it took from its " +
-				"cache, in its replies or else in its counters",
+			Name: CachedTokenShare, applies: prompted, Definition: "share of the prompt tokens that the server " +
+				"says it took from its cache, in its replies or else in its counters",
 		},
 		{
-			Name: CacheExcessShare, Since: 2, Definition: "of the prompt tokens that the workload does not share, " +
-				"the least share that the server took from its cache",
+			Name: CacheExcessShare, Since: 2, applies: prompted, Definition: "of the prompt tokens that the " +
+				"workload does not share, the least share that the server took from its cache",
 		},
 		{
 			Name: InputLengthGap, applies: prompted, Definition: "how far prompts were from the lengths asked for: " +
@@ -101,7 +109,7 @@ var tokenMetrics = where(streamed, slices.Concat(
 				"the sum of the differences, either way, over the sum asked for",
 		},
 		{
-			Name: TruncatedShare, Since: 2,
+			Name: TruncatedShare, Since: 2, applies: prompted,
 			Definition: "share of the successful requests whose prompt the server cut short",
 		},
 		{

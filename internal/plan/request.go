@@ -23,6 +23,8 @@ type Traits struct {
 	Prompts bool
 	// Streams is set if its reply is generated tokens, each of which is timed.
 	Streams bool
+	// Batches is set if it takes several prompts at once, each a plain text, and gets one whole reply for them.
+	Batches bool
 	// Tensors is set if it takes tensors to an inference server, which may batch them. Request.KServe describes them.
 	Tensors bool
 	// RunsTool is set if another tool sends the requests.
@@ -67,6 +69,14 @@ type Request struct {
 	Command *Command `json:"command,omitempty"`
 	// Tool is the tool whose results a command or an import gives: one of Tools. For a command it may be unknown.
 	Tool string `json:"tool,omitempty"`
+}
+
+// PromptsEach gives how many prompts, or rows of a data set, one request takes.
+func (r Request) PromptsEach() int64 {
+	if r.OpenAI == nil {
+		return 1
+	}
+	return max(r.OpenAI.Batch, 1)
 }
 
 // Texts lists the parts of the request that may hold placeholders.
@@ -128,6 +138,9 @@ type OpenAI struct {
 	API    string `json:"api"`
 	Model  string `json:"model,omitempty"` // empty means the first that the server lists
 	Prompt Text   `json:"prompt,omitzero"`
+
+	// Batch is how many prompts one request carries. It is 0 unless the kind Batches.
+	Batch int64 `json:"batch,omitempty"`
 
 	// InputTokens is the whole prompt as the server counts it, with the shared prefix and any chat template.
 	InputTokens        Length `json:"input_tokens,omitzero"`

@@ -7,6 +7,8 @@ const Unknown = -1
 type Exchange struct {
 	Row  int64 // of its data set or trace, from 0; or Unknown
 	Turn int32 // in its conversation, from 0
+	// OtherRows are those of a batch of prompts, after the first. They are not stored.
+	OtherRows []int64
 
 	// Each count may be Unknown.
 	AskedInput, AskedOutput                 int64

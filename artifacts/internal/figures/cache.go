@@ -14,8 +14,8 @@ const counterSlack = 0.1
 // addCache says how much of the prompts came from the server's cache, and how much of that the workload does
 // not explain. The replies' own usage comes first. The server's counters stand in where that says nothing.
 func addCache(all values, attempt *record.Attempt, counters table.Batches[record.Counter]) error {
-	cached, streamed := all[metric.CachedTokenShare]
-	if !streamed {
+	cached, prompted := all[metric.CachedTokenShare]
+	if !prompted {
 		return nil
 	}
 	grown, err := cacheGrowth(counters)

@@ -29,11 +29,14 @@ func (t *Trial) addRequests(attempt *record.Attempt, rows Rows, own *ownTraffic)
 	if cell.TritonScrape() != nil {
 		readers = append(readers, own)
 	}
-	if cell.Request.Corpus != nil {
-		readers = append(readers, &corpusTokens{window: window})
+	traits := cell.Request.Traits()
+	if traits.Streams {
+		readers = append(readers, newStreams(t.version, cell, attempt))
+	} else if traits.Prompts || cell.Request.Corpus != nil {
+		readers = append(readers, &inputs{request: &cell.Request, window: window})
 	}
-	if cell.Request.Traits().Streams {
-		readers = append(readers, newStreams(t.version, cell, attempt), newTruncation(attempt.Workload))
+	if traits.Prompts {
+		readers = append(readers, newTruncation(attempt.Workload))
 	}
 	if cell.SLO != nil {
 		readers = append(readers, newGoodput(t.version, cell, attempt))

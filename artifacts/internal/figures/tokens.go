@@ -9,6 +9,11 @@ import (
 	"assay/internal/record"
 )
 
+const (
+	noneAsked      = "no length was both asked for and counted by the server"
+	noCachedTokens = "the server does not report cached tokens"
+)
+
 // tokenTally counts the tokens of the successful requests.
 type tokenTally struct {
 	window record.Window
@@ -127,12 +132,12 @@ func (t *tokenTally) report(all values) {
 	all[metric.InputTokensPerS] = quotient(t.input.value(t.input.inWindow, t.inputCaveat()), windowS, noLength)
 	all[metric.OutputTokensPerS] = quotient(t.outputInWindow(), windowS, noLength)
 
-	noneAsked := t.orNoSuccess("no length was both asked for and counted by the server")
-	all[metric.InputLengthGap] = share(float64(t.input.gap), float64(t.input.asked), noneAsked)
-	all[metric.OutputLengthGap] = share(float64(t.output.gap), float64(t.output.asked), noneAsked)
+	whyNoGap := t.orNoSuccess(noneAsked)
+	all[metric.InputLengthGap] = share(float64(t.input.gap), float64(t.input.asked), whyNoGap)
+	all[metric.OutputLengthGap] = share(float64(t.output.gap), float64(t.output.asked), whyNoGap)
 
 	// SGLang leaves the count out where it is zero, so one reply that has it speaks for all.
-	whyNot := cmp.Or(when(t.repliesWithCached == 0, t.orNoSuccess("the server does not report cached tokens")),
+	whyNot := cmp.Or(when(t.repliesWithCached == 0, t.orNoSuccess(noCachedTokens)),
 		input.Missing)
 	all[metric.CachedTokenShare] = missing(whyNot)
 	if whyNot == "" {

@@ -21,9 +21,13 @@ func requests(cells []*plan.Cell) []doc.Text {
 		calls := []doc.Text{
 			format.TextList("or", format.Map(cells, func(c *plan.Cell) doc.Text { return call(c.Request.HTTPCall) })),
 		}
-		if cells[0].Request.OpenAI != nil {
-			calls[0] = doc.Line(calls[0], ", streamed, of ", format.TextList("or", format.Map(cells, model)), ".")
-			return slices.Concat(calls, byKind(cells, promptSource, prompts), replies(cells), Each(cells, extraBody),
+		if traits := cells[0].Request.Traits(); traits.Prompts {
+			manner, sizes := ", of ", batchSizes
+			if traits.Streams {
+				manner, sizes = ", streamed, of ", replies
+			}
+			calls[0] = doc.Line(calls[0], manner, format.TextList("or", format.Map(cells, model)), ".")
+			return slices.Concat(calls, byKind(cells, promptSource, prompts), sizes(cells), Each(cells, extraBody),
 				Each(cells, success))
 		}
 		return slices.Concat(calls, Each(cells, poll), Each(cells, dataset), Each(cells, corpus), Each(cells, success),
@@ -87,8 +91,10 @@ func success(cell *plan.Cell) doc.Text {
 	text := doc.Line("any 2xx status")
 	if cell.Request.OK != nil {
 		text = Expr(*cell.Request.OK)
-	} else if cell.Request.OpenAI != nil {
+	} else if cell.Request.Traits().Streams {
 		text = doc.Line("a stream that finishes with no error or abort")
+	} else if cell.Request.Traits().Batches {
+		text = doc.Line("a reply with one result for each prompt")
 	}
 	if cell.Load.TimesStartup() {
 		return doc.Line("Success is ", text, " within ", duration(cell.Request.Timeout), ".")
@@ -99,6 +105,9 @@ func success(cell *plan.Cell) doc.Text {
 func dataset(cell *plan.Cell) doc.Text {
 	if cell.Request.Dataset == "" {
 		return nil
+	}
+	if cell.Request.Traits().Batches {
+		return doc.Line("Each prompt takes a row of ", doc.Code(cell.Request.Dataset), ".")
 	}
 	return doc.Line("Each takes a row of ", doc.Code(cell.Request.Dataset), ".")
 }
@@ -176,6 +185,8 @@ func prompts(cells []*plan.Cell) []doc.Text {
 	template := " tokens with any chat template"
 	if cells[0].Request.OpenAI.InputCounts != "" {
 		template = " tokens before any chat template"
+	} else if cells[0].Request.Traits().Batches {
+		template = " tokens with any special tokens"
 	}
 	text := doc.Line("Synthetic prompts are drawn from the seed, of ", either(cells, AskedInput), template)
 	if shared := either(cells,
@@ -183,6 +194,11 @@ func prompts(cells []*plan.Cell) []doc.Text {
 		text = doc.Line(text, ", and share a prefix of ", shared)
 	}
 	return []doc.Text{doc.Line(text, ".")}
+}
+
+func batchSizes(cells []*plan.Cell) []doc.Text {
+	size := func(c *plan.Cell) string { return format.Whole(c.Request.PromptsEach()) }
+	return []doc.Text{doc.Line("Each request carries a batch of ", either(cells, size), ".")}
 }
 
 func replies(cells []*plan.Cell) []doc.Text {

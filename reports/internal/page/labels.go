@@ -43,6 +43,7 @@ var labels = map[string]string{
 	metric.OutputTokensTotal: "Total reply tokens",
 	metric.InputTokensMean:   "Prompt length",
 	metric.OutputTokensMean:  "Reply length",
+	metric.InputsPerS:        "Input rate",
 	metric.InputTokensPerS:   "Input throughput",
 	metric.OutputTokensPerS:  "Output throughput",
 	metric.UserTokensPerS:    "Speed for one user",

@@ -140,7 +140,7 @@ func (c *cell) errorRate() float64 { return c.failed / (c.failed + c.succeeded) 
 func (c *cell) hasBackend() bool   { return c.backend != "" }
 func (c *cell) onCPU() bool        { return c.backend == engine.BackendCPU }
 func (c *cell) isExternal() bool   { return c.Load.External() }
-func (c *cell) isStreamed() bool   { return c.Request.Traits().Streams && c.Request.OpenAI != nil }
+func (c *cell) isStreamed() bool   { return c.Request.Traits().Streams }
 
 // isEmpty reports whether the cell has trials, and no request was due in any.
 func (c *cell) isEmpty() bool {

@@ -26,16 +26,16 @@ func (w *writer) addWorkload() {
 			facts = append(facts, doc.Fact{Label: measure.Name, Lines: lines})
 		}
 	}
-	streamed := only(w.cells, func(c *cell) bool { return c.isStreamed() && c.succeeded > 0 })
-	if len(facts)+len(streamed) == 0 {
+	prompted := only(w.cells, func(c *cell) bool { return c.Request.Traits().Prompts && c.succeeded > 0 })
+	if len(facts)+len(prompted) == 0 {
 		return
 	}
 	w.Add(doc.Heading{Level: 2, Text: "Workload"})
 	if len(facts) > 0 {
 		w.Add(facts)
 	}
-	if len(streamed) > 0 {
-		w.addLengths(streamed)
+	if len(prompted) > 0 {
+		w.addLengths(prompted)
 	}
 }
 
@@ -96,13 +96,17 @@ func (w *writer) addLengths(cells []*cell) {
 	columns := append(keyColumns(w.runKeys(cells), cells),
 		w.lengthColumn(cells, metric.InputTokensMean, metric.InputLengthGap, func(c *cell) (string, string) {
 			return "asked", describe.AskedInput(c.Cell)
-		}),
-		w.lengthColumn(cells, metric.OutputTokensMean, metric.OutputLengthGap, func(c *cell) (string, string) {
-			if !c.Request.OpenAI.IgnoreEOS {
-				return "limit", describe.AskedOutput(c.Cell)
-			}
-			return "asked", describe.AskedOutput(c.Cell)
-		}),
+		}))
+	askedOutput := func(c *cell) (string, string) {
+		if !c.Request.OpenAI.IgnoreEOS {
+			return "limit", describe.AskedOutput(c.Cell)
+		}
+		return "asked", describe.AskedOutput(c.Cell)
+	}
+	if slices.ContainsFunc(cells, (*cell).isStreamed) {
+		columns = append(columns, w.lengthColumn(cells, metric.OutputTokensMean, metric.OutputLengthGap, askedOutput))
+	}
+	columns = append(columns,
 		metricColumn(w, showBuiltin(cells, metric.CachedTokenShare), "median trial", cells, func(c *cell) entry {
 			return c.medianOf(c.builtin(metric.CachedTokenShare))
 		}),

@@ -41,6 +41,7 @@ func (t Turn) open() (workload.Input, *record.Exchange) {
 	}
 	exchange := record.NewExchange()
 	exchange.Row, exchange.Turn, exchange.Expected = input.Row, t.Number(), input.Expected
+	exchange.OtherRows = input.OtherRows
 	if text := input.Text; text != nil {
 		exchange.InputTokens, exchange.InputEstimated = text.Tokens, text.Synthetic
 	}

@@ -6,6 +6,7 @@ import (
 	"context"
 	"fmt"
 	"net/http"
+	"strings"
 	"time"
 
 	"assay/internal/record"
@@ -57,6 +58,10 @@ func (a *attempt) setMembers(members openai.Members) {
 func (s *Agent) chooseMembers(ctx context.Context, target *provision.Instance) error {
 	a := s.attempt
 	if !a.cell.Request.Traits().Streams {
+		// The probes are streams. Without them, a salt goes only to a server known to take one on all its routes.
+		if s.cacheSalt() != "" && strings.EqualFold(s.pool.Known[a.target()].About["software"], "vllm") {
+			a.setMembers(openai.Members{openai.CacheSalt})
+		}
 		return nil
 	}
 	if !a.cell.Request.Body.IsZero() {

@@ -25,6 +25,8 @@ type Trace interface {
 // Input is what one request says.
 type Input struct {
 	Row int64 // of its data set or trace, from 0; or record.Unknown
+	// OtherRows are those of a batch of prompts, after the first.
+	OtherRows []int64
 	// Columns holds the row's values by the names that the plan's placeholders use.
 	Columns map[string]string
 
@@ -35,6 +37,7 @@ type Input struct {
 	Unfit   error
 
 	// Messages is the prompt. For the completions API, their contents are joined by blank lines.
+	// In a batch, each is a prompt of its own.
 	Messages []Message
 	// Members are the row's own members of the body, such as its tools. They are shared, so only read them.
 	Members map[string]json.RawMessage

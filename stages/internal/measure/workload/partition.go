@@ -114,15 +114,16 @@ func (l *Library) demand(d *partition, rowsFor func(plan.Load, int64) int64) (or
 		if cell.Load.Search != nil && key != (hand{}) {
 			s.tries = searchProbes
 		}
+		each := cell.Request.PromptsEach()
 		ask := func(phase int, requests int64, duration plan.Duration) {
-			count := rowsFor(cell.Load, expectedCount(cell.Load, requests, duration))
+			count := rowsFor(cell.Load, expectedCount(cell.Load, requests, duration)*each)
 			s.phases[phase].size, s.timed[phase] = max(s.phases[phase].size, count), s.timed[phase] || count == 0
 		}
 		ask(forWindow, cell.Load.Requests, cell.Load.Duration)
 		if warmsUp(cell) {
 			ask(forWarmup, cell.Warmup.Requests, cell.Warmup.Duration)
 		}
-		largest = max(largest, rowsFor(cell.Load, cell.Load.Requests))
+		largest = max(largest, rowsFor(cell.Load, cell.Load.Requests*each))
 		if l.matchesExpected(cell) {
 			largest = max(largest, d.set.Used)
 		}

@@ -112,6 +112,7 @@ func (w *Workload) tooShortToDiffer() bool {
 		if count == 0 {
 			count = unbounded
 		}
+		count *= cell.Request.PromptsEach()
 		requests += float64(count) * float64(w.plan.Measure(cell.Measure).StoppingRule().MostTrials())
 	}
 	lengths := float64(openai.InputTokens.Max - openai.InputTokens.Min + 1)

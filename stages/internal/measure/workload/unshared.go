@@ -24,6 +24,17 @@ type sharing struct {
 	sharedBytes, bytes int64
 }
 
+func (s *sharing) of(row int64, turn int32) int64 {
+	turns := s.unshared[row]
+	if s.ofRow != nil {
+		turns = s.ofRow(row)
+	}
+	if int(turn) >= len(turns) {
+		return 0
+	}
+	return int64(turns[turn])
+}
+
 // Unshared gives the fewest tokens of a request's prompt that a server must compute, whatever else of this workload
 // its cache holds: all but the template, a shared prefix, the history, and what starts another row too.
 func (w *Workload) Unshared(x *record.Exchange) int64 {
@@ -32,16 +43,14 @@ func (w *Workload) Unshared(x *record.Exchange) int64 {
 		return 0
 	}
 	var tokens int64
+	prompts := w.cell.Request.PromptsEach()
 	if w.sharing != nil {
-		turns := w.sharing.unshared[x.Row]
-		if w.sharing.ofRow != nil {
-			turns = w.sharing.ofRow(x.Row)
-		}
-		if int(x.Turn) < len(turns) {
-			tokens = int64(turns[x.Turn])
+		tokens = w.sharing.of(x.Row, x.Turn)
+		for _, row := range x.OtherRows {
+			tokens += w.sharing.of(row, x.Turn)
 		}
 	} else if w.alphabet != nil {
-		tokens = x.AskedInput - int64(w.alphabet.overhead+openai.SharedPrefixTokens)
+		tokens = x.AskedInput - prompts*int64(w.alphabet.overhead+openai.SharedPrefixTokens)
 	} else {
 		tokens = int64(w.fixedTokens)
 	}
@@ -49,7 +58,7 @@ func (w *Workload) Unshared(x *record.Exchange) int64 {
 	if tokens > x.InputTokens {
 		return 0
 	}
-	return max(tokens-byChance, 0)
+	return max(tokens-prompts*byChance, 0)
 }
 
 // SharesLittle reports whether there is one fixed prompt, or rows of a file that have under a tenth in common.

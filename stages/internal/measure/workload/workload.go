@@ -109,6 +109,10 @@ func (w *Workload) For(attempt *record.Attempt) (warmup, measure Source, describ
 			w.tensors, measure, measureSeed ^ key,
 		}
 	}
+	if w.cell.Request.Traits().Batches {
+		size := w.cell.Request.PromptsEach()
+		warmup, measure = batches{warmup, size}, batches{measure, size}
+	}
 	if w.trace != nil {
 		warmup, measure = &replay{w, warmup, warmupSeed, forWarmup}, &replay{w, measure, measureSeed, forWindow}
 		repeated := described.Repeated || w.repeatsOwnPrompts(attempt)
@@ -170,6 +174,8 @@ func Overran(measure Source) bool {
 		return Overran(source.rows)
 	case *inferences:
 		return Overran(source.rows)
+	case batches:
+		return Overran(source.prompts)
 	case *rows:
 		return source.overran.Load()
 	case *repetitions:

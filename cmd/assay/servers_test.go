@@ -233,3 +233,30 @@ batch    = 2
 	b.passes(run, "errors", "lengths", "cache")
 	b.hasLengths(run, 16, 32)
 }
+
+func TestServersVLLMEmbeddings(t *testing.T) {
+	b := bed{lab: newLab(t, embeddingsPipeline("input_tokens = 48"))}
+	port := fmt.Sprint(b.freePort())
+	url := b.launch(port, "/health", "vllm", "serve", "sentence-transformers/all-MiniLM-L6-v2", "--runner", "pooling",
+		"--host", "127.0.0.1", "--port", port, "--enforce-eager", "--dtype", "float32")
+	// counted runs the pipeline, and holds its tokens to the server's own counter.
+	counted := func(out string) shown {
+		before := b.counter(url, "vllm:prompt_tokens_total")
+		run := b.run("main.hcl", out, "--var", "url="+url)
+		b.passes(run, "errors", "cache", "truncation")
+		total := b.figure(run.Attempts[0], "input_tokens_total") + b.figure(run.Attempts[1], "input_tokens_total")
+		b.equal(out+": tokens by the server's counter", b.counter(url, "vllm:prompt_tokens_total")-before, total)
+		return run
+	}
+	run := counted("synthetic")
+	b.passes(run, "lengths")
+	b.equal("an input's tokens", run.values("input_tokens_mean"), "[48 48]")
+
+	b.write("main.hcl", embeddingsPipeline("dataset = \"texts.jsonl\"\nextra_body = { encoding_format = \"base64\" }"))
+	b.write("texts.jsonl", `{"text": "Name a river."}`+"\n"+`{"text": "Tell me more."}`)
+	b.equal("a row's tokens, with [CLS] and [SEP]", counted("dataset").values("input_tokens_mean"), "[6 6]")
+	b.equal("members", b.open("dataset").Results.Attempts[0].Workload.Members, []string{"cache_salt"})
+
+	b.write("main.hcl", embeddingsPipeline("input_tokens = 600"))
+	b.contains(b.startRun("long", "--var", "url="+url).exits(1), "maximum context length")
+}

@@ -8,12 +8,13 @@ import (
 
 // The kinds of request.
 const (
-	RequestHTTP     = "http"
-	RequestOpenAI   = "openai"
-	RequestKServe   = "kserve"
-	RequestJob      = "job"
-	RequestCommand  = "command"
-	RequestImported = "imported"
+	RequestHTTP       = "http"
+	RequestOpenAI     = "openai"
+	RequestEmbeddings = "embeddings"
+	RequestKServe     = "kserve"
+	RequestJob        = "job"
+	RequestCommand    = "command"
+	RequestImported   = "imported"
 )
 
 // Traits say what a kind of request can do. Code asks these, and never which kind a request is.
@@ -34,12 +35,13 @@ type Traits struct {
 }
 
 var requestTraits = map[string]Traits{
-	RequestHTTP:     {},
-	RequestJob:      {},
-	RequestKServe:   {Tensors: true},
-	RequestOpenAI:   {Prompts: true, Streams: true},
-	RequestCommand:  {RunsTool: true},
-	RequestImported: {Imported: true},
+	RequestHTTP:       {},
+	RequestJob:        {},
+	RequestKServe:     {Tensors: true},
+	RequestOpenAI:     {Prompts: true, Streams: true},
+	RequestEmbeddings: {Prompts: true, Batches: true},
+	RequestCommand:    {RunsTool: true},
+	RequestImported:   {Imported: true},
 }
 
 // TraitsOf gives the traits of a kind of request. An unknown kind has none.
@@ -102,10 +104,11 @@ type Extract struct {
 	Path string `json:"path"`
 }
 
-// The APIs of an openai request.
+// The APIs of an OpenAI-style server.
 const (
 	APIChat        = "chat"
 	APICompletions = "completions"
+	APIEmbeddings  = "embeddings"
 	APIGenerate    = "generate" // SGLang's own
 )
 
@@ -127,6 +130,7 @@ var APIPaths = map[string]string{
 	APIChat:        "/v1/chat/completions",
 	APICompletions: "/v1/completions",
 	APIGenerate:    "/generate",
+	APIEmbeddings:  "/v1/embeddings",
 }
 
 // HasChatTemplate reports whether a server puts the prompts of that API in its model's chat template.

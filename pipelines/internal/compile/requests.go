@@ -18,7 +18,9 @@ type requestKind struct {
 	compile func(s settings, in scope, m *measure, cl *cell)
 }
 
-var requestKinds = []requestKind{httpRequest, jobRequest, kserveRequest, openAIRequest, commandRequest}
+var requestKinds = []requestKind{
+	httpRequest, jobRequest, kserveRequest, openAIRequest, embeddingsRequest, commandRequest,
+}
 
 func requestSpecs() (specs []*schema.Spec) {
 	for _, kind := range requestKinds {

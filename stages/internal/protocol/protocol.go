@@ -17,10 +17,11 @@ import (
 
 // protocols holds each kind of request that assay sends itself.
 var protocols = map[string]func(Config) (Protocol, error){
-	plan.RequestHTTP:   newHTTP,
-	plan.RequestJob:    newJob,
-	plan.RequestKServe: newKServe,
-	plan.RequestOpenAI: newOpenAI,
+	plan.RequestHTTP:       newHTTP,
+	plan.RequestJob:        newJob,
+	plan.RequestKServe:     newKServe,
+	plan.RequestOpenAI:     newOpenAI,
+	plan.RequestEmbeddings: newEmbeddings,
 }
 
 // Protocol is a kind of request, made ready for one cell. It holds what the cell's callers share.

@@ -38,6 +38,10 @@ var samples = map[string]sample{
 		reply:   `{"model_name": "m", "outputs": [{"name": "y", "datatype": "FP32", "shape": [1], "data": [1]}]}`,
 		other:   `{"model_name": "m", "outputs": [{"name": "y", "datatype": "FP32", "shape": [1], "data": [2]}]}`,
 	},
+	plan.RequestEmbeddings: {
+		request: embeddings(), input: greeting,
+		reply: `{"data": [{"embedding": [1]}]}`, other: `{"data": [{"embedding": [2]}]}`,
+	},
 	plan.RequestOpenAI: {request: chat(), input: greeting, reply: tokenEvent + finishEvent, other: finishEvent},
 }
 

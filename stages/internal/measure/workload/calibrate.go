@@ -60,7 +60,11 @@ func (l *Library) calibrate(openai *plan.OpenAI, target *routes) (*alphabet, err
 		}
 	}
 	if plain == nil {
-		return estimate(openai.API), nil
+		a := estimate(openai.API)
+		if target.cell.Request.Traits().Batches { // its texts are short, so that two special tokens matter
+			a.measureTemplate(target)
+		}
+		return a, nil
 	}
 	a, err := findAlphabet(plain, whole)
 	switch {
@@ -83,16 +87,16 @@ func (l *Library) calibrate(openai *plan.OpenAI, target *routes) (*alphabet, err
 	return a, nil
 }
 
-// measureTemplate is the last resort for the length of a chat template.
+// measureTemplate is the last resort for the length of a chat template, or the number of special tokens.
 func (a *alphabet) measureTemplate(target *routes) {
 	const tokens = 4
 	if target.server != nil {
-		if count, err := target.byCompletion(a.prefix(0, tokens)); err == nil && count >= tokens {
+		if count, err := target.byUsage(a.prefix(0, tokens)); err == nil && count >= tokens {
 			a.overhead = count - tokens
 			return
 		}
 	}
-	a.overhead, a.countedBy = usualTemplate, record.LengthsEstimated
+	a.overhead, a.countedBy = estimate(target.cell.Request.OpenAI.API).overhead, record.LengthsEstimated
 }
 
 // findAlphabet tries words and then, for a vocabulary too small to have any, letters. whole may be nil.

@@ -1,6 +1,7 @@
 package workload
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"fmt"
@@ -120,13 +121,14 @@ func (r *routes) templated(plain counter) counter {
 	return func(text string) (int, error) { return plain(before + text + after) }
 }
 
-// byCompletion counts a chat's prompt by asking for one token of it, which shows in the server's counters.
-func (r *routes) byCompletion(text string) (int, error) {
-	path := r.cell.Request.Path.Reveal()
-	if path == "" {
-		path = "/v1/chat/completions"
-	}
+// byUsage counts a prompt by sending it as the cell would, which shows in the server's counters.
+func (r *routes) byUsage(text string) (int, error) {
+	request := r.cell.Request
+	path := cmp.Or(request.Path.Reveal(), plan.APIPaths[request.OpenAI.API])
 	return r.counter(path, "usage.prompt_tokens", func(text string) object {
+		if request.Traits().Batches {
+			return object{"input": []string{text}}
+		}
 		return object{"messages": userSays(text), "max_tokens": 1, "temperature": 0}
 	})(text)
 }

@@ -3,10 +3,7 @@ package protocol
 import (
 	"cmp"
 	"encoding/json"
-	"errors"
-	"maps"
 	"slices"
-	"strconv"
 	"strings"
 
 	"github.com/tidwall/gjson"
@@ -26,17 +23,12 @@ const (
 // embeddingsProtocol asks OpenAI's embeddings API for the vectors of a batch of texts.
 type embeddingsProtocol struct {
 	*judgedRoutes
-	model     string
-	salt      string // empty if the server takes none
-	saltsLaps bool
-	extra     openai.Extra
+	config Config
+	extra  openai.Extra
 }
 
 func newEmbeddings(config Config) (Protocol, error) {
 	settings := config.Cell.Request.OpenAI
-	if settings == nil {
-		return nil, errors.New("an embeddings request has no settings")
-	}
 	extra, err := openai.ParseExtra(expander(config)(settings.ExtraBody.Reveal()))
 	if err != nil {
 		return nil, err
@@ -48,13 +40,8 @@ func newEmbeddings(config Config) (Protocol, error) {
 		return nil, err
 	}
 	routes.rules.needs.body = true
-	p := &embeddingsProtocol{
-		judgedRoutes: routes, model: cmp.Or(config.Model, settings.Model), saltsLaps: config.SaltsLaps, extra: extra,
-	}
-	if slices.Contains(config.Members, openai.CacheSalt) {
-		p.salt = config.CacheSalt
-	}
-	return p, nil
+	config.Model = cmp.Or(config.Model, settings.Model)
+	return &embeddingsProtocol{routes, config, extra}, nil
 }
 
 func (p *embeddingsProtocol) NewCaller(replica int) Caller {
@@ -67,17 +54,11 @@ func (p *embeddingsProtocol) body(input workload.Input) []byte {
 	for i, message := range input.Messages {
 		texts[i] = message.Content
 	}
-	body := map[string]any{"model": p.model, "input": texts}
-	if p.salt != "" {
-		body[openai.CacheSalt] = p.salt
-		if p.saltsLaps && input.Lap != 0 {
-			body[openai.CacheSalt] = p.salt + strconv.FormatUint(input.Lap, 16)
-		}
+	body := map[string]any{"model": p.config.Model, "input": texts}
+	if slices.Contains(p.config.Members, openai.CacheSalt) {
+		body[openai.CacheSalt] = p.config.saltOf(input.Lap)
 	}
-	for name, member := range p.extra {
-		body[name] = member
-	}
-	maps.DeleteFunc(body, func(name string, _ any) bool { return string(p.extra[name]) == "null" })
+	p.extra.Apply(body)
 	encoded, _ := json.Marshal(body) // it holds only strings, and JSON that has been parsed
 	return encoded
 }

@@ -2,7 +2,6 @@ package protocol
 
 import (
 	"context"
-	"errors"
 	"maps"
 	"regexp"
 	"strings"
@@ -32,9 +31,6 @@ type jobProtocol struct {
 
 func newJob(config Config) (Protocol, error) {
 	settings, spec := config.Cell.Request.Poll, httpSpec(config)
-	if settings == nil {
-		return nil, errors.New("a job has no poll block")
-	}
 	routes, err := newJudgedRoutes(config, spec)
 	if err != nil {
 		return nil, err

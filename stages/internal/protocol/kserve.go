@@ -35,9 +35,6 @@ type kserveProtocol struct {
 
 func newKServe(config Config) (Protocol, error) {
 	settings := config.Cell.Request.KServe
-	if settings == nil {
-		return nil, errors.New("a kserve request has no settings")
-	}
 	routes, err := newJudgedRoutes(config, httpSpec(config))
 	if err != nil {
 		return nil, err

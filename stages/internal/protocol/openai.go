@@ -7,7 +7,6 @@ import (
 	"errors"
 	"net/http"
 	"slices"
-	"strconv"
 	"strings"
 	"sync/atomic"
 
@@ -33,8 +32,7 @@ type openAIProtocol struct {
 	ask    openai.Ask // without an input
 	// extra is the text of extra_body, if it differs from one input to the next.
 	extra     string
-	compare   bool
-	saltsLaps bool
+	config    Config
 	heldBytes atomic.Int64
 	maxHeld   int64
 }
@@ -51,15 +49,12 @@ type openAICaller struct {
 
 func newOpenAI(config Config) (Protocol, error) {
 	settings := config.Cell.Request.OpenAI
-	if settings == nil {
-		return nil, errors.New("an openai request has no settings")
-	}
 	p := &openAIProtocol{
 		ask: openai.Ask{
 			API: settings.API, Model: cmp.Or(config.Model, settings.Model), Members: config.Members,
-			Salt: config.CacheSalt, Verbatim: openai.ParseVerbatim(config.Cell.Request.Body.Reveal()),
+			Verbatim: openai.ParseVerbatim(config.Cell.Request.Body.Reveal()),
 		},
-		compare: config.Compare, saltsLaps: config.SaltsLaps, maxHeld: maxStreamBytes,
+		config: config, maxHeld: maxStreamBytes,
 	}
 	if config.Members == nil {
 		p.ask.Members = openai.Wanted(settings.IgnoreEOS, false)
@@ -90,8 +85,8 @@ func (o *openAICaller) Prepare(t Turn) {
 	o.turn = t
 	o.input, o.exchange = t.open()
 	// A data set gives the right answer, not the reasoning that leads to it.
-	expects := o.input.Expected != ""
-	o.reply.Reset(openai.Keep{Answer: o.input.Next != nil || (o.compare && expects), Generated: o.compare && !expects})
+	compare, expects := o.config.Compare, o.input.Expected != ""
+	o.reply.Reset(openai.Keep{Answer: o.input.Next != nil || (compare && expects), Generated: compare && !expects})
 	o.next, o.unfit = o.compose()
 }
 
@@ -108,9 +103,7 @@ func (o *openAICaller) compose() (*http1.Request, error) {
 			return nil, errBreaksBody
 		}
 	}
-	if o.saltsLaps && ask.Salt != "" && o.input.Lap != 0 {
-		ask.Salt += strconv.FormatUint(o.input.Lap, 16)
-	}
+	ask.Salt = o.config.saltOf(o.input.Lap)
 	ask.Extra = ask.Extra.Over(saltedBy(ask.Salt, o.input.Members))
 	o.exchange.AskedInput, o.exchange.AskedOutput = o.input.InputTokens, ask.Length()
 	o.body.Reset()
@@ -155,7 +148,7 @@ func (o *openAICaller) Settle(row *record.Request) (next *Continuation, err erro
 	o.reply.Fill(row.Exchange)
 	row.Exchange.InputSHA256 = digest(o.body.Bytes())
 	if row.Outcome == record.OK {
-		if o.compare {
+		if o.config.Compare {
 			o.fillOutput(row.Exchange)
 		}
 		next = o.turn.follow(o.input, &o.reply)

@@ -6,6 +6,7 @@ package protocol
 import (
 	"context"
 	"crypto/tls"
+	"strconv"
 	"sync/atomic"
 
 	"assay/internal/fault"
@@ -72,6 +73,14 @@ type Config struct {
 	Compare bool
 	// Heard is set by any sign of life from the target. It may be nil.
 	Heard *atomic.Bool
+}
+
+// saltOf gives the cache salt of a prompt on one of its laps.
+func (c *Config) saltOf(lap uint64) string {
+	if c.SaltsLaps && c.CacheSalt != "" && lap != 0 {
+		return c.CacheSalt + strconv.FormatUint(lap, 16)
+	}
+	return c.CacheSalt
 }
 
 // ClassCancelled is the error class of a request that was stopped.

@@ -40,6 +40,16 @@ func (e Extra) Over(row map[string]json.RawMessage) Extra {
 	return both
 }
 
+// Apply puts its members in a body.
+func (e Extra) Apply(body map[string]any) {
+	for name, member := range e {
+		body[name] = member
+		if !e.Sets(name) {
+			delete(body, name)
+		}
+	}
+}
+
 // Sets reports whether it gives a member a value.
 func (e Extra) Sets(name string) bool {
 	member, named := e[name]
@@ -125,15 +135,12 @@ func (a Ask) Write(to *bytes.Buffer) error {
 	} else {
 		body["messages"] = workload.Chat(a.Messages)
 	}
-	for name, member := range a.Extra {
-		body[name] = member
-	}
+	a.Extra.Apply(body)
 	if a.limit() == MaxTokens {
 		delete(body, MaxCompletionTokens)
 	} else {
 		delete(body, MaxTokens)
 	}
-	maps.DeleteFunc(body, func(name string, _ any) bool { return string(a.Extra[name]) == "null" })
 
 	encoder := json.NewEncoder(to)
 	encoder.SetEscapeHTML(false)

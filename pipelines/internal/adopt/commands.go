@@ -16,7 +16,7 @@ import (
 // Campaigns pairs each load of a script with the server that it is aimed at. It gives a campaign for each model,
 // and none if the script sends no load.
 func Campaigns(name string, script campaign.Script) []*campaign.Campaign {
-	a := assembly{common: campaign.Campaign{Name: name}, version: script.Versions["vllm"]}
+	a := assembly{common: campaign.Campaign{Name: name}, version: script.Versions["vllm"], keysIn: credential.Once()}
 	a.common.Omit(script.LeftOut...)
 	for _, command := range script.Commands {
 		a.read(command)
@@ -43,6 +43,9 @@ type assembly struct {
 	clients []*tools.Options
 	started []int // for each client, how many servers came before it
 	all     []*campaign.Campaign
+
+	afterBackground bool // the last client
+	keysIn          func(string) []credential.Found
 }
 
 type started struct {
@@ -65,6 +68,10 @@ func (a *assembly) read(command campaign.Command) {
 			&started{Server: invocation.Server, command: command, leftOut: invocation.LeftOut})
 	case invocation.Client != nil:
 		a.common.Omit(invocation.LeftOut...)
+		if a.afterBackground {
+			a.common.Omit(command.Omit("it may run at the same time as the client before it, and is measured alone"))
+		}
+		a.afterBackground = command.Background
 		for _, client := range invocation.Client.Split() {
 			a.clients, a.started = append(a.clients, client), append(a.started, len(a.servers))
 		}
@@ -82,7 +89,10 @@ func (a *assembly) noteKeys(command campaign.Command) {
 	for _, name := range command.Env.Keys() {
 		words = append(words, map[string]any{name: command.Env.Member(name).Text})
 	}
-	for _, key := range keysOf(credential.InValue("", words, func(string) []credential.Found { return nil })) {
+	for _, content := range command.Files {
+		words = append(words, map[string]any{"": content.Text})
+	}
+	for _, key := range keysOf(credential.InValue("", words, a.keysIn)) {
 		if !slices.Contains(a.common.Keys, key) {
 			a.common.Keys = append(a.common.Keys, key)
 		}

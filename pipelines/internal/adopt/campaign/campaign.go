@@ -30,6 +30,8 @@ type Command struct {
 	Env   value.Value // a map
 	// Files has the content of the files that the source has written by then, by path.
 	Files map[string]value.Value
+	// Background is set if the source goes on while it runs.
+	Background bool
 }
 
 // Omit says why the whole command is left out.

@@ -18,17 +18,21 @@ import (
 // housekeeping has the programs that wait, tidy up, or show and keep results. A run does those things itself.
 var housekeeping = strings.Fields(`: [ awk basename break cat cd chmod clear continue cut date dirname disown echo exit
 	false grep head hostname jq kill killall ls lsof mkdir pgrep pkill popd printf ps pushd pwd return rm set shift
-	shopt sleep sort tail tee test touch tr trap true wait wc which xargs`)
+	shopt sleep sort tail tee test touch tr trap true wait wc which`)
 
 var (
 	// lookup matches a command that only asks how a server or a card is, or stops a container.
 	lookup = regexp.MustCompile(`^(curl|wget) .*/(health\w*|v1/models|metrics|ready|get_model_info)\b|^nc -z|` +
-		`^command -v|^nvidia-smi($| -L| -q| --query| topo)|^(docker|podman) (stop|rm|kill|logs|ps|pull|wait)\b`)
-	pinned = regexp.MustCompile(`^([a-z][\w-]*)(?:\[.*\])?==v?(\d[\w.]*)$`)
+		`^command -v|^xargs (-r )?kill|^nvidia-smi($| -L| -q| --query| topo)|^(docker|podman) (stop|rm|kill|logs|ps|pull|wait)\b`)
+	systemSetting = regexp.MustCompile(`^/(proc|sys)/`)
+	pinned        = regexp.MustCompile(`^([a-z][\w-]*)(?:\[.*\])?==v?(\d[\w.]*)$`)
 )
 
 func (s *Shell) isHousekeeping(words []string) bool {
 	name := path.Base(words[0])
+	if name == "tee" && slices.ContainsFunc(words, systemSetting.MatchString) {
+		return false
+	}
 	return slices.Contains(housekeeping, name) || slices.Contains(s.Housekeeping, name) ||
 		lookup.MatchString(strings.Join(words, " "))
 }
@@ -49,21 +53,31 @@ func (s *Shell) call(call *syntax.CallExpr, statement *syntax.Stmt) outcome {
 		env = env.With(assignment.Name.Value, s.word(assignment.Value))
 	}
 	if f, defined := s.functions[args[0].Text]; defined {
-		return s.callFunction(f, args[1:])
+		return s.callFunction(f, args[1:], call.Assigns)
 	}
 	if result, builtIn := s.builtIn(args, statement); builtIn {
 		return result
 	}
 	s.run(campaign.Command{
-		Where: s.Place(s.line(call)), Text: s.quote(call), Args: args, Env: env, Files: s.files,
+		Where: s.Place(s.line(call)), Text: s.quote(call), Args: args, Env: env, Files: s.files, Background: s.background,
 	}, call)
 	return presumed
 }
 
-func (s *Shell) callFunction(f function, arguments []value.Value) outcome {
-	outerArguments, outerLocals, outerOrigin := s.arguments, s.locals, s.origin
-	s.arguments, s.locals, s.origin = arguments, map[string]*binding{}, f.origin
-	s.statement(f.body)
+func (s *Shell) callFunction(f function, arguments []value.Value, env []*syntax.Assign) outcome {
+	outerArguments, outerLocals, outerOrigin, outerExported := s.arguments, s.locals, s.origin, s.exported
+	s.locals = map[string]*binding{}
+	for _, assignment := range env {
+		s.makeLocal(assignment.Name.Value)
+		s.assign(assignment)
+		s.export(assignment.Name.Value)
+	}
+	s.arguments, s.origin = arguments, f.origin
+	result := s.statement(f.body)
+	s.exported = slices.DeleteFunc(slices.Clone(s.exported), func(name string) bool {
+		_, local := s.locals[name]
+		return local && !slices.Contains(outerExported, name)
+	})
 	for name, hidden := range s.locals {
 		delete(s.variables, name)
 		if hidden != nil {
@@ -72,9 +86,9 @@ func (s *Shell) callFunction(f function, arguments []value.Value) outcome {
 	}
 	s.arguments, s.locals, s.origin = outerArguments, outerLocals, outerOrigin
 	if s.flow == returning {
-		s.flow = onward
+		s.flow, result = onward, s.returned
 	}
-	return presumed
+	return result
 }
 
 var flows = map[string]flow{"break": breaking, "continue": continuing, "return": returning, "exit": exiting}
@@ -89,6 +103,7 @@ func (s *Shell) builtIn(args []value.Value, statement *syntax.Stmt) (outcome, bo
 		return outcome{ok: name != "false", sure: true}, true
 	case "break", "continue", "return", "exit":
 		s.flow, s.loops = flows[name], count
+		s.returned = outcome{ok: len(args) == 1 || count == 0, sure: len(args) == 2 && args[1].Known()}
 	case "shift":
 		s.arguments = s.arguments[min(max(count, 0), len(s.arguments)):]
 	case "set":
@@ -194,6 +209,9 @@ func (s *Shell) write(args []value.Value, statement *syntax.Stmt) {
 		return
 	}
 	name := s.word(to.Word).Text
+	if systemSetting.MatchString(name) {
+		s.omit(statement, "it changes a setting of the machine, and is not run")
+	}
 	s.spend(64 * len(s.files))
 	s.files = maps.Clone(s.files) // earlier commands keep what they saw
 	switch {
@@ -228,6 +246,9 @@ func (s *Shell) read(args []value.Value, call *syntax.CallExpr, statement *synta
 	if slices.ContainsFunc(args, func(arg value.Value) bool { return arg.Text == "-a" || arg.Text == "-ra" }) {
 		s.variables[names[0]] = binding{values: value.Literals(fields...)}
 		return succeeds
+	}
+	if last := len(names) - 1; len(fields) > len(names) {
+		fields[last] = strings.Join(fields[last:], separators[:1])
 	}
 	fields = append(fields, make([]string, len(names))...)
 	for i, name := range names {

@@ -58,7 +58,7 @@ func (s *Shell) binary(e *syntax.BinaryArithm) value.Value {
 		condition := s.holds(e.X)
 		switch {
 		case !ok || !condition.sure:
-			return s.unknown(printed)
+			return s.output()
 		case condition.ok:
 			return s.arithmetic(branches.X)
 		}
@@ -77,7 +77,7 @@ func (s *Shell) compute(x value.Value, operator string, y value.Value) value.Val
 	}
 	const exact = 1 << 53
 	if result.Known() && !(math.Abs(result.Float()) < exact) {
-		return s.unknown(printed)
+		return s.output()
 	}
 	return result
 }
@@ -88,11 +88,11 @@ func numeral(v value.Value) *syntax.Word {
 
 func (s *Shell) evaluate(expression syntax.ArithmExpr, operands ...value.Value) value.Value {
 	if slices.ContainsFunc(operands, func(v value.Value) bool { return math.IsNaN(v.Float()) }) {
-		return s.unknown(printed)
+		return s.output()
 	}
 	number, err := expand.Arithm(&expand.Config{}, expression)
 	if err != nil {
-		return s.unknown(printed)
+		return s.output()
 	}
 	return value.Number(float64(number))
 }

@@ -42,6 +42,9 @@ type Shell struct {
 	noted     map[campaign.LeftOut]bool
 
 	origin             origin
+	current            int // the line
+	background         bool
+	returned           outcome
 	steps, depth, work int
 	flow               flow
 	loops              int // how many a break or a continue has yet to leave

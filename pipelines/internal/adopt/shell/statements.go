@@ -44,6 +44,11 @@ func (s *Shell) statement(statement *syntax.Stmt) outcome {
 		return succeeds
 	}
 	defer s.descend()()
+	s.current = s.line(statement)
+	if statement.Background && !s.background {
+		s.background = true
+		defer func() { s.background = false }()
+	}
 	result := succeeds
 	switch command := statement.Cmd.(type) {
 	case nil, *syntax.TestDecl:
@@ -92,13 +97,14 @@ func (s *Shell) define(declaration *syntax.FuncDecl) {
 
 // chain follows a pipe, && or ||.
 func (s *Shell) chain(command *syntax.BinaryCmd) outcome {
+	if command.Op != syntax.AndStmt && command.Op != syntax.OrStmt {
+		s.subshell(func() { s.statement(command.X) })
+		s.subshell(func() { s.statement(command.Y) })
+		return presumed
+	}
 	first := s.statement(command.X)
 	if s.flow != onward {
 		return first
-	}
-	if command.Op != syntax.AndStmt && command.Op != syntax.OrStmt {
-		s.statement(command.Y)
-		return presumed
 	}
 	second := []*syntax.Stmt{command.Y}
 	if !s.takes(outcome{first.ok == (command.Op == syntax.AndStmt), first.sure}, command.X, second, nil) {
@@ -212,6 +218,9 @@ func (s *Shell) loop(clause *syntax.ForClause) {
 			items = s.fields(loop.Items)
 		}
 		for _, item := range items {
+			if !item.Known() && slices.ContainsFunc(clause.Do, s.matters) {
+				s.omit(loop, "the source does not give this list, which is taken for one value")
+			}
 			s.sweep(loop.Name.Value, item)
 			if !s.turn(clause.Do) {
 				return

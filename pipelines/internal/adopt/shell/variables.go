@@ -94,7 +94,7 @@ func (s *Shell) withElement(b binding, index syntax.ArithmExpr, v value.Value) b
 		return b
 	}
 	b.values = slices.Clone(b.values)
-	if i := s.index(index); 0 <= i && i < len(b.values) {
+	if i := s.index(index, b); 0 <= i && i < len(b.values) {
 		b.values[i] = v
 	} else {
 		b.values = append(b.values, v)
@@ -107,11 +107,14 @@ func (s *Shell) key(index syntax.ArithmExpr) string {
 	return s.word(word).Pin()
 }
 
-// index gives -1 for one that is not known.
-func (s *Shell) index(expression syntax.ArithmExpr) int {
+// index counts a negative one from the end. It gives -1 for one that is not known.
+func (s *Shell) index(expression syntax.ArithmExpr, into binding) int {
 	i, err := strconv.Atoi(s.arithmetic(expression).Pin())
 	if err != nil {
 		return -1
+	}
+	if i < 0 {
+		return i + len(into.values)
 	}
 	return i
 }
@@ -120,7 +123,7 @@ func (s *Shell) index(expression syntax.ArithmExpr) int {
 func (s *Shell) bind(name string, v value.Value) {
 	old, reads := s.variables[name].variable, v.Variables()
 	switch {
-	case len(reads) == 1 && reads[0].Name == printed && reads[0].Unknown:
+	case len(reads) == 1 && strings.HasPrefix(reads[0].Name, printed) && reads[0].Unknown:
 		s.Set(name, s.unknown(name))
 	case len(reads) > 0 || v.Text == "" || strings.HasPrefix(v.Text, "-") || strings.ContainsAny(v.Text, " \t\n"):
 		s.Set(name, v)
@@ -142,11 +145,8 @@ func (s *Shell) declare(clause *syntax.DeclClause) {
 			continue
 		}
 		name := a.Name.Value
-		if _, hidden := s.locals[name]; variant == "local" && s.locals != nil && !hidden {
-			s.locals[name] = nil
-			if outer, set := s.variables[name]; set {
-				s.locals[name] = &outer
-			}
+		if variant == "local" {
+			s.makeLocal(name)
 		}
 		if strings.Contains(flags, "A") {
 			s.variables[name] = binding{byKey: map[string]value.Value{}}
@@ -154,9 +154,27 @@ func (s *Shell) declare(clause *syntax.DeclClause) {
 		if !a.Naked {
 			s.assign(a)
 		}
-		if (variant == "export" || strings.Contains(flags, "x")) && !slices.Contains(s.exported, name) {
-			s.exported = append(slices.Clip(s.exported), name)
+		if variant == "export" || strings.Contains(flags, "x") {
+			s.export(name)
 		}
+	}
+}
+
+// makeLocal notes what a variable is to be again once the running function returns.
+func (s *Shell) makeLocal(name string) {
+	if _, noted := s.locals[name]; noted || s.locals == nil {
+		return
+	}
+	s.locals[name] = nil
+	if outer, set := s.variables[name]; set {
+		s.locals[name] = &outer
+	}
+}
+
+func (s *Shell) export(name string) {
+	s.spend(len(s.exported))
+	if !slices.Contains(s.exported, name) {
+		s.exported = append(slices.Clip(s.exported), name)
 	}
 }
 

@@ -13,8 +13,10 @@ import (
 	"assay/pipelines/internal/adopt/value"
 )
 
-// printed names the unknown output of a command, until it is assigned to a variable.
-const printed = "output"
+// printed starts the name of what only running a command would tell, until that is assigned to a variable.
+const printed = "output_at_"
+
+func (s *Shell) output() value.Value { return s.unknown(printed + strconv.Itoa(s.current)) }
 
 // piece is a stretch of a word.
 type piece struct {
@@ -132,7 +134,7 @@ func (s *Shell) pieces(parts []syntax.WordPart, escape *regexp.Regexp) (pieces [
 		case *syntax.CmdSubst:
 			add(true, s.substitute(part))
 		default:
-			add(false, s.unknown(printed))
+			add(false, s.output())
 		}
 	}
 	return pieces
@@ -144,14 +146,14 @@ func (s *Shell) asText(part syntax.WordPart) value.Value {
 	word := &syntax.Word{Parts: []syntax.WordPart{part}}
 	text, err := expand.Literal(&expand.Config{Env: texts{s, &unknown}}, word)
 	if err != nil || unknown {
-		return s.unknown(printed)
+		return s.output()
 	}
 	return value.Literal(text)
 }
 
 func (s *Shell) parameter(p *syntax.ParamExp) []value.Value {
 	if p.Param == nil {
-		return []value.Value{s.unknown(printed)}
+		return []value.Value{s.output()}
 	}
 	name := p.Param.Value
 	b, set := s.lookUp(name)
@@ -167,6 +169,8 @@ func (s *Shell) parameter(p *syntax.ParamExp) []value.Value {
 		return value.Literals(s.sequence(0, 1, len(b.values)-1)...)
 	case whole && p.Length:
 		return []value.Value{value.Number(float64(len(b.values)))}
+	case plain && p.Exp == nil && (name == "*" || index != nil && index.Lit() == "*"):
+		return []value.Value{joinWith(b.values, " ")}
 	case whole && plain && (p.Exp == nil || len(b.values) > 0):
 		return b.values
 	case plain && p.Index != nil && !whole:
@@ -185,7 +189,7 @@ func (s *Shell) element(b binding, index syntax.ArithmExpr) value.Value {
 	if b.byKey != nil {
 		return b.byKey[s.key(index)]
 	}
-	if i := s.index(index); 0 <= i && i < len(b.values) {
+	if i := s.index(index, b); 0 <= i && i < len(b.values) {
 		return b.values[i]
 	}
 	return value.Value{}
@@ -230,7 +234,7 @@ func (s *Shell) substitute(c *syntax.CmdSubst) value.Value {
 	}
 	if args == nil {
 		s.subshell(func() { s.statements(c.Stmts) })
-		return s.unknown(printed)
+		return s.output()
 	}
 	if args[0].Text == "echo" {
 		return joinWith(args[1:], " ")
@@ -239,12 +243,12 @@ func (s *Shell) substitute(c *syntax.CmdSubst) value.Value {
 	for _, arg := range args[1:] {
 		n, err := strconv.Atoi(arg.Pin())
 		if err != nil {
-			return s.unknown(printed)
+			return s.output()
 		}
 		numbers = append(numbers, n)
 	}
 	if len(numbers) == 0 || len(numbers) > 3 {
-		return s.unknown(printed)
+		return s.output()
 	}
 	first, step, last := 1, 1, numbers[len(numbers)-1]
 	if len(numbers) > 1 {

@@ -4,6 +4,7 @@ import (
 	"slices"
 	"strings"
 
+	"assay/internal/credential"
 	"assay/internal/plan"
 	"assay/pipelines/internal/adopt/campaign"
 	"assay/pipelines/internal/adopt/value"
@@ -52,6 +53,10 @@ func (s *settings) sized(name string, of size) value.Value {
 func (s *settings) close() value.Value {
 	var parts []value.Value
 	for _, name := range s.members.Keys() {
+		if credential.Named(name) {
+			s.o.keyed = true
+			continue
+		}
 		if !slices.Contains(s.taken, name) {
 			s.o.cannot(s.flag, "follow its "+name)
 		}

@@ -18,6 +18,7 @@ func Sweep(runs []*Options) {
 	for _, group := range alike {
 		numbers := make([][]*option, len(group))
 		for i, o := range group {
+			o.spellAs(group[0])
 			numbers[i] = slices.DeleteFunc(o.kept(), func(given *option) bool { return !given.isNumber() })
 		}
 		for j, first := range numbers[0] {
@@ -30,6 +31,20 @@ func Sweep(runs []*Options) {
 				swept := &value.Variable{Name: name, Default: own[j].values[0].Text, Swept: true}
 				own[j].values = []value.Value{value.Of(swept)}
 			}
+		}
+	}
+}
+
+// spellAs gives the flags the order and the spelling that they have in a command of the same shape.
+func (o *Options) spellAs(model *Options) {
+	order := slices.Clone(model.list)
+	place := func(given *option) int {
+		return slices.IndexFunc(order, func(other *option) bool { return other.name == given.name })
+	}
+	slices.SortStableFunc(o.list, func(a, b *option) int { return place(a) - place(b) })
+	for _, given := range o.list {
+		if i := place(given); i >= 0 {
+			given.spelt = order[i].spelt
 		}
 	}
 }

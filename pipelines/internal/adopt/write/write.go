@@ -38,7 +38,7 @@ type writer struct {
 
 func newWriter(c *campaign.Campaign) *writer {
 	w := &writer{Campaign: c, variableNames: Names{}, blockNames: Names{runningServer: true}}
-	w.scope = value.Scope{Refer: w.refer, Mask: c.Mask}
+	w.scope = value.Scope{Refer: w.refer, Mask: w.mask}
 	for _, name := range []string{"url", "model", "repeats", "client", "key"} {
 		w.variableNames.New(name)
 	}
@@ -63,6 +63,15 @@ func Files(c *campaign.Campaign, origin string) map[string][]byte {
 	variables := w.declarations()
 	main := join("\n\n", slices.Concat([]string{w.head(origin)}, variables, blocks)...)
 	return map[string][]byte{Main: hclwrite.Format([]byte(main + "\n")), Small: hclwrite.Format([]byte(w.small()))}
+}
+
+// mask notes that a key was taken out of a setting.
+func (w *writer) mask(text string) string {
+	masked := w.Mask(text)
+	if masked != text {
+		w.Omit(campaign.LeftOut{Where: Main, Text: masked, Why: "a key is never copied, so <key> stands in its place"})
+	}
+	return masked
 }
 
 // join leaves out what is empty.

@@ -51,7 +51,8 @@ func spellCell(c plan.Cell) string {
 	add(!l.External(), "%s", c.Request.Path.Reveal())
 	if o := c.Request.OpenAI; o != nil {
 		add(o.ShareGPT != nil, "%v", o.ShareGPT)
-		add(o.ShareGPT == nil, "in=%d..%d out=%d..%d", o.InputTokens.Min, o.InputTokens.Max, o.OutputTokens.Min, o.OutputTokens.Max)
+		add(o.ShareGPT == nil, "in=%d..%d out=%d..%d", o.InputTokens.Min, o.InputTokens.Max, o.OutputTokens.Min,
+			o.OutputTokens.Max)
 		add(o.IgnoreEOS, "ignore_eos")
 		temperature := gjson.Get(c.Request.Body.Reveal(), "temperature")
 		add(temperature.Exists(), "t=%s", temperature.Raw)
@@ -60,35 +61,44 @@ func spellCell(c plan.Cell) string {
 }
 
 func TestEachClientsFlagsMeanWhatTheyMeanToIt(t *testing.T) {
-	const ratio = " --model m --dataset-name random --random-input-len 1000 --random-output-len 100 --random-range-ratio 0.8"
+	const ratio = " --model m --dataset-name random --random-input-len 1000 --random-output-len 100 " +
+		"--random-range-ratio 0.8"
 	for script, want := range map[string]string{
 		"vllm bench serve":         "closed 1000 n=1000 /v1/completions in=1024..1024 out=128..128 ignore_eos",
 		"vllm bench serve" + ratio: "closed 1000 n=1000 /v1/completions in=200..1800 out=20..180 ignore_eos",
 		"vllm bench serve --request_rate=4 --max-conc 9 --input-len 10 --random-prefix-len 5 --num-warmups 3": "open 9 " +
 			"poisson 4/s exact n=1000 warm=3 /v1/completions in=15..15 out=128..128 ignore_eos",
-		"pip install vllm==0.11.0; vllm bench serve": "closed 1000 n=1000 warm=1 /v1/completions in=1024..1024 out=128..128 t=0",
+		"pip install vllm==0.11.0; vllm bench serve": "closed 1000 n=1000 warm=1 /v1/completions " +
+			"in=1024..1024 out=128..128 t=0",
 		"pip install vllm==0.6.0; python benchmark_serving.py" + ratio: "closed 1000 n=1000 warm=1 /v1/completions " +
 			"in=800..1000 out=80..100 t=0",
 		"python3 benchmarks/benchmark_serving.py --model m --dataset s.json --request-rate 2": "open 1000 poisson 2/s " +
 			"n=1000 warm=1 /v1/completions &{s.json 4 1024 2048} t=0",
-		"python utils/bench_serving/benchmark_serving.py" + ratio: "closed 1000 n=1000 /v1/completions in=800..1000 out=80..100 t=0",
+		"python utils/bench_serving/benchmark_serving.py" +
+			ratio: "closed 1000 n=1000 /v1/completions in=800..1000 out=80..100 t=0",
 		"run_benchmark_serving --model m --port 1 --input-len 1000 --output-len 100 --random-range-ratio 0.8 " +
-			"--num-prompts 40 --max-concurrency 4": "closed 4 n=40 warm=8 /v1/completions in=800..1000 out=80..100 ignore_eos t=0",
-		"python -m sglang.bench_serving" + ratio: "closed 1000 n=1000 warm=1 /generate in=800..1000 out=80..100 ignore_eos",
-		"python -m sglang.benchmark.serving --backend vllm --dataset-name random-ids --random-input 9 --disable-ignore-eos": "" +
+			"--num-prompts 40 --max-concurrency 4": "closed 4 n=40 warm=8 /v1/completions in=800..1000 " +
+			"out=80..100 ignore_eos t=0",
+		"python -m sglang.bench_serving" +
+			ratio: "closed 1000 n=1000 warm=1 /generate in=800..1000 out=80..100 ignore_eos",
+		"python -m sglang.benchmark.serving --backend vllm --dataset-name random-ids --random-input 9 " +
+			"--disable-ignore-eos": "" +
 			"closed 1000 n=1000 warm=1 /v1/completions in=1..9 out=1..1024 t=0",
-		"aiperf profile -m m --streaming --osl 9 --request-rate 3 --request-rate-mode constant": "open 10 constant 3/s n=10 " +
+		"aiperf profile -m m --streaming --osl 9 --request-rate 3 --request-rate-mode constant": "open 10 " +
+			"constant 3/s n=10 " +
 			"/v1/chat/completions in=550..550 out=9..9",
 		"aiperf profile -m m --input-file f.jsonl": "external 0",
 		"guidellm benchmark --target http://localhost:1 --rate-type concurrent --rate 4 --max-seconds 9 " +
-			"--data prompt_tokens=20,output_tokens=5": "closed 4 for 9s /v1/chat/completions in=20..20 out=5..5 ignore_eos",
+			"--data prompt_tokens=20,output_tokens=5": "closed 4 for 9s /v1/chat/completions in=20..20 " +
+			"out=5..5 ignore_eos",
 		"wrk -t4 -c10 -d2m --latency http://127.0.0.1:80/a?b=c": "closed 8 for 2m0s /a?b=c",
 		"D=5; wrk -c 8 -d ${D}s -R2k http://localhost":          "open 8 constant 2000/s for 5s /",
 	} {
 		if got := spellCell(adoptedPlan(t, script).Cells[0]); got != want {
 			t.Errorf("%s\n got %s\nwant %s", script, got, want)
 		}
-		if original := adoptedPlan(t, script, "client=original").Cells[0]; !original.Load.External() || original.Warmup != nil {
+		if original := adoptedPlan(t, script, "client=original").Cells[0]; !original.Load.External() ||
+			original.Warmup != nil {
 			t.Errorf("%s: the original is sent as %s", script, spellCell(original))
 		}
 	}
@@ -111,7 +121,8 @@ func TestVariablesAndLoopsStayVariablesAndSweeps(t *testing.T) {
 	var got []string
 	for _, c := range p.Cells {
 		server := p.Target(&c).Process
-		got = append(got, fmt.Sprint(spellCell(c), " ", c.Request.OpenAI.Model), fmt.Sprint(server.Command, server.Files))
+		got = append(got, fmt.Sprint(spellCell(c), " ", c.Request.OpenAI.Model),
+			fmt.Sprint(server.Command, server.Files))
 	}
 	const load = "closed 3 n=30 /v1/completions in=50..50 out=128..128 ignore_eos other"
 	const rest = " --max_seq_len 100 --config ${self.dir}/extra.yml --host ${self.address} --port ${self.port}] "
@@ -125,7 +136,8 @@ func TestVariablesAndLoopsStayVariablesAndSweeps(t *testing.T) {
 }
 
 func TestARunningServerIsNotLabelledWithSettingsThatItMayLack(t *testing.T) {
-	listed := `for p in 1,4 2,4 2,8; do IFS=, read tp c <<< $p; vllm serve m -tp $tp & vllm bench serve --max-concurrency $c; done`
+	listed := `for p in 1,4 2,4 2,8; do IFS=, read tp c <<< $p; ` +
+		`vllm serve m -tp $tp & vllm bench serve --max-concurrency $c; done`
 	for _, script := range []string{loopedScript, listed} {
 		p := adoptedPlan(t, script, "url=http://127.0.0.1:1")
 		if len(p.Cells) != 2 || p.Cells[0].Params["tp"] != "as served" || p.ServerStarts() != 0 {
@@ -145,23 +157,25 @@ func TestCommandsThatDifferInNumbersAreOneMeasureOfEachServer(t *testing.T) {
 		got = append(got, fmt.Sprint(c.Measure, " ", c.Target, " ", c.Load.Rate, " ", c.Load.Requests))
 	}
 	want := "serving sglang 4 40, serving sglang 8 80, serving vllm 4 40, serving vllm 8 80"
-	if slices.Sort(got); strings.Join(got, ", ") != want {
+	slices.Sort(got)
+	if strings.Join(got, ", ") != want {
 		t.Error(got)
 	}
 }
 
 func TestNothingIsDroppedInSilence(t *testing.T) {
 	for script, want := range map[string]string{
-		"nvidia-smi -lgc 900\nvllm bench serve":                                     "line 1: nvidia-smi -lgc 900",
-		"vllm bench serve --lora-modules a b":                                       "line 1: --lora-modules a b",
-		"vllm bench serve --dataset-name hf":                                        "line 1: --dataset-name hf",
-		"vllm bench serve --num-prompts $N":                                         "var.n: ${N}",
-		"vllm serve a --port 1 &\nvllm serve b &\nvllm bench serve":                 "line 1: vllm serve a --port 1",
-		"vllm serve a &\nvllm bench serve --host 192.0.2.1":                         "line 2: http://192.0.2.1:8000",
-		"vllm serve a --nnodes 2 &\nvllm bench serve":                               "line 1: vllm serve a --nnodes 2",
-		"wrk http://localhost &\nwrk -c 8 http://localhost":                         "line 2: wrk -c 8 http://localhost",
-		"kubectl apply -f s.yaml":                                                   "line 1: kubectl apply -f s.yaml",
-		"vllm bench serve --num-prompts -5":                                         "standard input: adopted",
+		"nvidia-smi -lgc 900\nvllm bench serve":                     "line 1: nvidia-smi -lgc 900",
+		"vllm bench serve --lora-modules a b":                       "line 1: --lora-modules a b",
+		"vllm bench serve --dataset-name hf":                        "line 1: --dataset-name hf",
+		"vllm bench serve --num-prompts $N":                         "var.n: ${N}",
+		"vllm serve a --port 1 &\nvllm serve b &\nvllm bench serve": "line 1: vllm serve a --port 1",
+		"vllm serve a &\nvllm bench serve --host 192.0.2.1":         "line 2: http://192.0.2.1:8000",
+		"vllm serve a --nnodes 2 &\nvllm bench serve":               "line 1: vllm serve a --nnodes 2",
+		"wrk http://localhost &\nwrk -c 8 http://localhost": "line 2: wrk -c " +
+			"8 http://localhost",
+		"kubectl apply -f s.yaml":           "line 1: kubectl apply -f s.yaml",
+		"vllm bench serve --num-prompts -5": "standard input: adopted",
 		"python benchmark_serving.py --dataset-name random --random-range-ratio .5": "line 1: --random-range-ratio .5",
 	} {
 		a := adoptScript(t, script)[0]
@@ -186,7 +200,7 @@ func TestNoKeyAndNoStrangersAddressReachesThePipeline(t *testing.T) {
 	} {
 		a := adoptScript(t, strings.ReplaceAll(script, "SECRET", key))[0]
 		all := fmt.Sprintf("%s %v", a.files, a.LeftOut)
-		if a.Refused() || a.Exact && !strings.Contains(all, `"key"`) || strings.Contains(all, key) ||
+		if a.Refused() || a.Exact && !strings.Contains(all, "sensitive = true") || strings.Contains(all, key) ||
 			strings.Contains(all, `"http://192.0.2.1`) {
 			t.Errorf("%s\n%v", script, a.LeftOut)
 		}
@@ -196,7 +210,8 @@ func TestNoKeyAndNoStrangersAddressReachesThePipeline(t *testing.T) {
 func TestASourcesTextIsNeverCode(t *testing.T) {
 	const word = `"}${file("x")}%{if} $(id)` + "\nvariable"
 	p := adoptedPlan(t, "vllm serve m --chat-template '"+word+"' & other '"+word+"'; vllm bench serve")
-	if got := p.Provisions[0].Process.Command[4].Reveal(); got != word || !strings.Contains(p.LeftOut[0].Text, `${file("x")}`) {
+	if got := p.Provisions[0].Process.Command[4].Reveal(); got != word ||
+		!strings.Contains(p.LeftOut[0].Text, `${file("x")}`) {
 		t.Errorf("%q, %v", got, p.LeftOut)
 	}
 }
@@ -220,5 +235,27 @@ func TestEachModelHasAFolderAndNothingIsOverwritten(t *testing.T) {
 	err := WriteAdopted(adoptScript(t, script), dir)
 	if left, _ := filepath.Glob(filepath.Join(dir, "*", "*")); err == nil || len(left) != 2 {
 		t.Error(err, left)
+	}
+}
+
+func TestAServerUnderDockerIsAContainer(t *testing.T) {
+	const load = "\nvllm bench serve --port 81"
+	for script, want := range map[string]string{
+		`docker run --rm -it --gpus all -v $HOME/.cache:/c -e HF_TOKEN -e A=b -p 81:8000 --ipc=host --ulimit memlock=-1 \
+			vllm/vllm-openai:v0.11.0 --model m`: `image = "vllm/vllm-openai:v0.11.0" command = ["--model", ` +
+			`var.model, ADDRESS] ` +
+			`env = { A = "b", HF_TOKEN = var.hf_token } mounts = ["~/.cache:/c"] ipc = "host" options = ` +
+			`["--ulimit=memlock=-1"]`,
+		`podman run --entrypoint bash img -c "echo a: 1 > c.yaml; sglang serve --port 81 --config c.yaml"`: `image = "img" ` +
+			`entrypoint = "" command = [ "sh", "-c", ` +
+			`"printf %s \"$ASSAY_FILE_0\" >'/tmp/c_yaml.yaml' && exec \"$@\"", "sh", ` +
+			`"sglang", "serve", "--config", "/tmp/c_yaml.yaml", ADDRESS, ] env = { ASSAY_FILE_0 = "a: 1\n" }`,
+	} {
+		a := adoptScript(t, script+load)[0]
+		got := strings.Join(strings.Fields(string(a.files["main.hcl"])), " ")
+		want = strings.ReplaceAll(want, "ADDRESS", `"--host", self.address, "--port", self.port`)
+		if !a.Exact || !strings.Contains(got, want) {
+			t.Errorf("%v\n%s", a.LeftOut, a.files["main.hcl"])
+		}
 	}
 }

@@ -45,7 +45,8 @@ func (r *recorder) take() []recorded {
 
 func firstOf(body gjson.Result, paths ...string) (found gjson.Result) {
 	for _, path := range paths {
-		if found = body.Get(path); found.Exists() {
+		found = body.Get(path)
+		if found.Exists() {
 			break
 		}
 	}
@@ -103,7 +104,8 @@ func formOf(v gjson.Result) string {
 	}
 	members := v.Map()
 	for _, name := range slices.Sorted(maps.Keys(members)) {
-		member, varies := members[name], "prompt text content max_tokens max_completion_tokens max_new_tokens cache_salt"
+		member, varies := members[name],
+			"prompt text content max_tokens max_completion_tokens max_new_tokens cache_salt"
 		if slices.Contains(strings.Fields(varies), name) && !member.IsArray() {
 			parts = append(parts, name+":"+member.Type.String())
 		} else {

@@ -69,8 +69,9 @@ func TestServersAdoptedInferenceX(t *testing.T) {
 
 func TestServersAdoptedAIPerf(t *testing.T) {
 	sendsAlike(t,
-		adoption{name: "chat", warmups: 5, command: aiperfBench + "--isl 200 --isl-stddev 40 --osl 60 --osl-stddev 15 " +
-			"--concurrency 7 --warmup-request-count 5 --extra-inputs ignore_eos:true"},
+		adoption{name: "chat", warmups: 5,
+			command: aiperfBench + "--isl 200 --isl-stddev 40 --osl 60 --osl-stddev 15 " +
+				"--concurrency 7 --warmup-request-count 5 --extra-inputs ignore_eos:true"},
 		adoption{name: "completions", paced: true, command: aiperfBench +
 			"--endpoint-type completions --synthetic-input-tokens-mean 200 --osl 60 --request-rate 20"},
 	)

@@ -114,8 +114,12 @@ type Server struct {
 
 // Container is how a server runs under docker or podman.
 type Container struct {
-	Image, ShmSize value.Value
-	Mounts         []value.Value
+	Image, ShmSize  value.Value
+	IPC, Network    value.Value
+	Mounts, Options []value.Value
+	// KeepsEntrypoint is set if the image's own starts the server. It then stands for the first Implied words of Args.
+	KeepsEntrypoint bool
+	Implied         int
 }
 
 // Load is what a client sends.

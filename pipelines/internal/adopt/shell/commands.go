@@ -23,7 +23,8 @@ var housekeeping = strings.Fields(`: [ awk basename break cat cd chmod clear con
 var (
 	// lookup matches a command that only asks how a server or a card is, or stops a container.
 	lookup = regexp.MustCompile(`^(curl|wget) .*/(health\w*|v1/models|metrics|ready|get_model_info)\b|^nc -z|` +
-		`^command -v|^xargs (-r )?kill|^nvidia-smi($| -L| -q| --query| topo)|^(docker|podman) (stop|rm|kill|logs|ps|pull|wait)\b`)
+		`^command -v|^xargs (-r )?kill|^nvidia-smi($| -L| -q| --query| topo)|^(docker|podman) ` +
+		`(stop|rm|kill|logs|ps|pull|wait)\b`)
 	systemSetting = regexp.MustCompile(`^/(proc|sys)/`)
 	pinned        = regexp.MustCompile(`^([a-z][\w-]*)(?:\[.*\])?==v?(\d[\w.]*)$`)
 )
@@ -59,7 +60,8 @@ func (s *Shell) call(call *syntax.CallExpr, statement *syntax.Stmt) outcome {
 		return result
 	}
 	s.run(campaign.Command{
-		Where: s.Place(s.line(call)), Text: s.quote(call), Args: args, Env: env, Files: s.files, Background: s.background,
+		Where: s.Place(s.line(call)), Text: s.quote(call), Args: args, Env: env, Files: s.files,
+		Background: s.background,
 	}, call)
 	return presumed
 }

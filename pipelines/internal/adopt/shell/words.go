@@ -232,6 +232,9 @@ func (s *Shell) substitute(c *syntax.CmdSubst) value.Value {
 	if len(c.Stmts) == 1 && slices.Contains([]string{"seq", "echo"}, nameOf(c.Stmts[0].Cmd)) {
 		args = s.fields(c.Stmts[0].Cmd.(*syntax.CallExpr).Args)
 	}
+	if len(c.Stmts) == 1 && nameOf(c.Stmts[0].Cmd) == "pwd" {
+		return s.unknown("PWD")
+	}
 	if args == nil {
 		s.subshell(func() { s.statements(c.Stmts) })
 		return s.output()

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"assay/internal/credential"
 	"assay/pipelines/internal/adopt/campaign"
 	"assay/pipelines/internal/adopt/value"
 )
@@ -31,7 +32,12 @@ var (
 	dockerSwitch = regexp.MustCompile(`^-[dit]+$|^--(rm|detach|interactive|tty|privileged|init|read-only)$`)
 	// dockerDecided are the options that a pipeline decides itself.
 	dockerDecided = regexp.MustCompile(`^-[dit]+$|` +
-		`^--(rm|detach|interactive|tty|init|name|gpus|runtime|network|net|restart|pull|label)$`)
+		`^--(rm|detach|interactive|tty|init|name|gpus|runtime|restart|pull|label)$`)
+	// dockerPassed are those that are passed on.
+	// One that gives a stranger's image more power, as --privileged does, is not.
+	dockerPassed = regexp.MustCompile(`^--(ulimit|cpus|cpuset-\w+|memory|workdir|user|group-add|platform)$`)
+	// mountable matches the source of a mount that is a path, and not the name of a volume.
+	mountable = regexp.MustCompile(`^[/~.$]`)
 	vllmImage = regexp.MustCompile(`vllm-openai[\w-]*:v(\d+\.\d+\.\d+)`)
 )
 
@@ -80,9 +86,10 @@ func (r *reading) enterContainer() bool {
 	if match := vllmImage.FindStringSubmatch(c.Image.Text); match != nil {
 		r.Version = match[1]
 	}
+	c.KeepsEntrypoint = entrypoint == nil
 	for _, known := range entrypoints {
 		if entrypoint == nil && known.image.MatchString(c.Image.Text) && (len(r.args) == 0 || !isKnown(r.args)) {
-			entrypoint = value.Literals(known.program...)
+			entrypoint, c.Implied = value.Literals(known.program...), len(known.program)
 		}
 	}
 	// The shell's script has been read already.
@@ -95,19 +102,44 @@ func (r *reading) enterContainer() bool {
 
 func (r *reading) dockerOption(flag string, given, outerEnv value.Value) {
 	c := r.container
-	switch flag {
-	case "-e", "--env":
+	switch {
+	case flag == "-e" || flag == "--env":
 		name, setting, _ := given.Cut("=")
-		r.env = r.env.With(name.Pin(), setting.Or(outerEnv.Member(name.Text)))
-	case "-v", "--volume":
-		c.Mounts = append(c.Mounts, given)
-	case "-p", "--publish":
+		inherited := outerEnv.Member(name.Pin()).Or(value.Of(&value.Variable{Name: name.Text, Unknown: true}))
+		r.env = r.env.With(name.Text, setting.Or(inherited))
+	case (flag == "-v" || flag == "--volume") && mountable.MatchString(given.Text):
+		c.Mounts = append(c.Mounts, portableMount(given))
+	case flag == "-p" || flag == "--publish":
 		c.ports = append(c.ports, given.Text)
-	case "--shm-size":
+	case flag == "--shm-size":
 		c.ShmSize = given
-	default:
-		if !dockerDecided.MatchString(flag) {
-			c.unfollowed = append(c.unfollowed, strings.TrimSpace(flag+" "+given.Text))
+	case flag == "--ipc" && given.Pin() == "host":
+		c.IPC = given
+	case (flag == "--network" || flag == "--net") && given.Pin() == "host":
+		c.Network = given
+	case dockerPassed.MatchString(flag):
+		c.Options = append(c.Options, value.Join(value.Literal(flag+"="), given))
+	case !dockerDecided.MatchString(flag):
+		c.unfollowed = append(c.unfollowed, strings.TrimSpace(flag+" "+given.Text))
+	}
+}
+
+// portableMount spells the user's home and the working folder as a pipeline does.
+func portableMount(mount value.Value) value.Value {
+	parts := mount.Parts()
+	if folder, known := map[string]string{"${HOME}": "~", "${PWD}": "."}[parts[0].Text]; known {
+		return value.Join(value.Literal(folder), value.Join(parts[1:]...))
+	}
+	return mount
+}
+
+// keyVariables gives a variable for each key in a container's environment, which inherits nothing from the run's.
+func (r *reading) keyVariables() value.Value {
+	env := value.Object()
+	for _, name := range r.env.Keys() {
+		if credential.Named(name) {
+			env = env.With(name, value.Of(&value.Variable{Name: name, Secret: true}))
 		}
 	}
+	return env
 }

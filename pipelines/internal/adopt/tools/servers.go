@@ -2,6 +2,7 @@ package tools
 
 import (
 	"path"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -66,12 +67,15 @@ func (r *reading) readServer(s *server, program, rest []value.Value) {
 		})
 	if r.container != nil {
 		server.Container, server.Port = &r.container.Container, r.container.published(server.Port)
+		server.Env = server.Env.Merge(r.keyVariables())
 		for _, option := range r.container.unfollowed {
-			r.omit(option, "a container in a pipeline has no such setting")
+			r.omit(option, "it is not passed on to the container; its provision's options can do that")
 		}
 	}
 	r.Server = server
 }
+
+var notInFileName = regexp.MustCompile(`[^\w.-]|^[.-]`)
 
 // serverArguments keeps the source's words, but for the address, keys, and the paths of files that the source wrote.
 func (r *reading) serverArguments(s *server, args []value.Value, server *campaign.Server) (kept []value.Value) {
@@ -88,7 +92,7 @@ func (r *reading) serverArguments(s *server, args []value.Value, server *campaig
 			dropping = isKey || name == "--host" || name == "--port"
 		}
 		if content, written := r.command.Files[given.Text]; written && !dropping {
-			name := path.Base(given.Text)
+			name := notInFileName.ReplaceAllString(path.Base(given.Text), "_")
 			server.Files = server.Files.With(name, content)
 			given = value.Join(value.Raw("self.dir"), value.Literal("/"+name))
 		}
@@ -134,7 +138,7 @@ func (r *reading) portableEnv() value.Value {
 		switch setting := r.env.Member(name); {
 		case credential.Named(name), name == "CUDA_VISIBLE_DEVICES" && setting.Text != "":
 		case !setting.Known():
-			r.omit(name, "the source does not give all of its value, so it is taken from the run's own environment")
+			r.omit(name, "the source does not give all of its value, so the pipeline does not set it")
 		default:
 			env = env.With(name, setting)
 		}

@@ -47,6 +47,8 @@ type Variable struct {
 	Swept bool
 	// Pinned is set once its value has decided something that a pipeline cannot decide again. It is then written out.
 	Pinned bool
+	// Secret is set if it is a key. It has no default, and is null unless the user gives it.
+	Secret bool
 	// Site is set if it is a path on the author's machine.
 	Site bool
 	// Small, if not zero, is the most that it should be in a quick check.

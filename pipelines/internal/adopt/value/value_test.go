@@ -10,7 +10,9 @@ import (
 	"pgregory.net/rapid"
 )
 
-var plainScope = Scope{Refer: func(v *Variable) string { return v.Name }, Mask: func(text string) string { return text }}
+var plainScope = Scope{Refer: func(v *Variable) string {
+	return v.Name
+}, Mask: func(text string) string { return text }}
 
 func evaluate(t *rapid.T, expression string, variables map[string]cty.Value) cty.Value {
 	parsed, diags := hclsyntax.ParseExpression([]byte(expression), "", hcl.InitialPos)
@@ -25,8 +27,12 @@ func evaluate(t *rapid.T, expression string, variables map[string]cty.Value) cty
 }
 
 func TestASourcesTextStaysText(t *testing.T) {
-	pieces := []string{"$", "%", "{", "}", `"`, `\`, "\n", "\r", "~", "x", "é", "\x1b", "${x}", "%{if", "for", " ", "\u2028"}
-	text := rapid.Map(rapid.SliceOfN(rapid.SampledFrom(pieces), 0, 6), func(p []string) string { return strings.Join(p, "") })
+	pieces := []string{
+		"$", "%", "{", "}", `"`, `\`, "\n", "\r", "~", "x", "é", "\x1b", "${x}", "%{if", "for", " ", "\u2028",
+	}
+	text := rapid.Map(rapid.SliceOfN(rapid.SampledFrom(pieces), 0, 6), func(p []string) string {
+		return strings.Join(p, "")
+	})
 	rapid.Check(t, func(t *rapid.T) {
 		before, after, key := text.Draw(t, "before"), text.Draw(t, "after"), text.Draw(t, "key")
 		v := Object().With(key, Join(Literal(before), Of(&Variable{Name: "x", Default: "X"}), Literal(after)))
@@ -57,7 +63,8 @@ func TestArithmeticFollowsItsVariable(t *testing.T) {
 		}
 		changed := numbers.Draw(t, "new value")
 		written := plainScope.Number(build(Of(&Variable{Name: "x", Default: "7"})))
-		got, _ := evaluate(t, written, map[string]cty.Value{"x": cty.NumberIntVal(int64(changed))}).AsBigFloat().Float64()
+		got, _ := evaluate(t, written,
+			map[string]cty.Value{"x": cty.NumberIntVal(int64(changed))}).AsBigFloat().Float64()
 		if want := build(Number(float64(changed))).Float(); got != want {
 			t.Fatalf("%s is %v, want %v", written, got, want)
 		}

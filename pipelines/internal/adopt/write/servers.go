@@ -1,6 +1,8 @@
 package write
 
 import (
+	"fmt"
+	"path/filepath"
 	"slices"
 	"strings"
 
@@ -23,14 +25,14 @@ func (w *writer) provisionOf(s *campaign.Server) *provision {
 			p.devices = cards + " < 2 ? null : " + p.devices
 		}
 	}
+	var launch string
 	if s.Container != nil {
-		w.Omit(campaign.LeftOut{
-			Where: s.Where, Text: s.Container.Image.Text,
-			Why: "the server is run on this machine, and not in this image",
-		})
+		p.kind, launch = "container", w.container(*s)
+	} else {
+		launch = lines("command = "+w.command(s.Args), set("env", s.Env, w.scope.Text),
+			set("files", s.Files, w.scope.Text))
 	}
-	p.settings = join("\n\n",
-		lines("command = "+w.command(s.Args), set("env", s.Env, w.scope.Text), set("files", s.Files, w.scope.Text)),
+	p.settings = join("\n\n", launch,
 		set("facts", s.Facts, w.scope.Text),
 		block("ready", lines("path = "+w.quote(s.Ready), `timeout = "1h"`)))
 
@@ -43,6 +45,37 @@ func (w *writer) provisionOf(s *campaign.Server) *provision {
 	p.name = w.blockNames.New(strings.ReplaceAll(identifier(w.Mask(s.Name)), "llama_server", "llama-server"))
 	w.servers = append(w.servers, p)
 	return p
+}
+
+func (w *writer) container(s campaign.Server) string {
+	c, text := *s.Container, w.scope.Text
+	args := slices.Clone(s.Args)
+	// A container has no files of its own, so a shell in it writes them from its environment.
+	// It reads no source's text.
+	script := ""
+	for i, name := range s.Files.Keys() {
+		content, path := fmt.Sprint("ASSAY_FILE_", i), fmt.Sprint("/tmp/", identifier(name), filepath.Ext(name))
+		script += fmt.Sprintf(`printf %%s "$%s" >'%s' && `, content, path)
+		s.Env = s.Env.With(content, s.Files.Member(name))
+		for j := range args {
+			args[j] = args[j].Replace("self.dir/"+name, value.Literal(path))
+		}
+	}
+	entrypoint := `entrypoint = ""`
+	if script != "" {
+		args = append(value.Literals("sh", "-c", script+`exec "$@"`, "sh"), args...)
+	} else if c.KeepsEntrypoint {
+		args, entrypoint = args[c.Implied:], ""
+	}
+	list := func(name string, words []value.Value) string {
+		if len(words) == 0 {
+			return ""
+		}
+		return name + " = " + w.command(words)
+	}
+	return lines(set("image", c.Image, text), entrypoint, list("command", args), set("env", s.Env, text),
+		list("mounts", c.Mounts), set("shm_size", c.ShmSize, text), set("ipc", c.IPC, text),
+		set("network", c.Network, text), list("options", c.Options))
 }
 
 func (p *provision) blocks() []string {

@@ -97,6 +97,8 @@ func (w *writer) declarations() []string {
 		case v.source.Unknown:
 			w.Omit(unknown("${"+v.source.Name+"}", v.name))
 			blocks = append(blocks, block(heading, "type = string"))
+		case v.source.Secret:
+			blocks = append(blocks, block(heading, lines("type = string", "default = null", "sensitive = true")))
 		case v.source.Site:
 			blocks = append(blocks, block(heading, lines("default = "+v.value, "site = true")))
 		case slices.Contains([]byte(v.value), '\n'):

@@ -4,7 +4,6 @@ import (
 	"fmt"
 	"io"
 	"path/filepath"
-	"regexp"
 	"strings"
 
 	"assay/artifacts"
@@ -14,19 +13,22 @@ import (
 )
 
 // Comparison is the verdict on a new run against older figures. docs/compare.md gives the rule.
-type Comparison struct{ result *compare.Result }
+type Comparison struct {
+	result *compare.Result
+	run    *artifacts.Run // the new side
+}
 
 // CompareOptions choose the rule of a comparison.
 type CompareOptions = compare.Options
 
 // Compare judges a run against an older run or an import.
 func Compare(old, run *artifacts.Run, options CompareOptions) Comparison {
-	return Comparison{compare.Runs(compared(old), compared(run), options)}
+	return Comparison{compare.Runs(compared(old), compared(run), options), run}
 }
 
 // ComparePublished judges a run against a plan's published tables.
 func ComparePublished(p *plan.Plan, run *artifacts.Run, options CompareOptions) Comparison {
-	return Comparison{compare.Published(p, compared(run), options)}
+	return Comparison{compare.Published(p, compared(run), options), run}
 }
 
 // compared gives a run by today's definitions. One whose rows cannot give them keeps its own, which bars a verdict.
@@ -57,10 +59,21 @@ func (c Comparison) String() string { return c.result.Verdict + " (" + c.result.
 func (c Comparison) Show(w io.Writer) error { return writeText(w, c.result.Summary()) }
 
 // ShowJSON is Show for programs.
-func (c Comparison) ShowJSON(w io.Writer) error { return writeJSON(w, c.result) }
+func (c Comparison) ShowJSON(w io.Writer) error {
+	return writeJSON(w, struct {
+		Headline string `json:"headline"`
+		*compare.Result
+	}{c.result.Headline().String(), c.result})
+}
+
+// ShowMarkdown is Show as a comment on a pull request.
+func (c Comparison) ShowMarkdown(w io.Writer) error {
+	_, err := io.WriteString(w, c.result.Comment())
+	return err
+}
 
 // Render writes the comparison's page, plots and JSON into dir, beside whatever else is there,
-// and gives the Markdown's path.
+// and gives the Markdown's path. If dir is the new run's report, its pages then open with the verdict.
 func (c Comparison) Render(dir string) (path string, err error) {
 	var data strings.Builder
 	if err := c.ShowJSON(&data); err != nil {
@@ -68,33 +81,20 @@ func (c Comparison) Render(dir string) (path string, err error) {
 	}
 	page, name := c.result.Page(), compare.FileName
 	files := map[string]string{
-		name + ".md": page.Markdown(), name + ".html": page.HTML(), name + ".json": data.String(),
+		name + ".md": c.result.Comment(), name + ".html": page.HTML(), name + ".json": data.String(),
 	}
 	addPictures(files, page)
 	if err := addFiles(dir, files); err != nil {
 		return "", fmt.Errorf("write the comparison to %s: %w", dir, err)
 	}
-	return filepath.Join(dir, name+".md"), nil
-}
-
-// comparisonFile matches what Render writes to a report's folder, or to one of its own in there.
-var comparisonFile = regexp.MustCompile(fmt.Sprintf(`^%s/((?:%s/)?%[2]s(?:\.md|\.html|\.json|-\d+\.svg))$`,
-	reportFolder, compare.FileName))
-
-const mostComparisonBytes = 256 << 20
-
-// storedComparison gives the files of a rerun's comparison, which the run alone cannot give again.
-func storedComparison(run *artifacts.Run) (map[string]string, error) {
-	stored, _ := run.ReportFiles() // a folder that cannot be listed, such as a link, holds nothing of the run's
-	files, room := map[string]string{}, int64(mostComparisonBytes)
-	for _, file := range stored {
-		if match := comparisonFile.FindStringSubmatch(file); match != nil {
-			content, err := run.ReadReportFile(file, room)
-			if err != nil {
-				return nil, fmt.Errorf("read the run's comparison: %w", err)
-			}
-			files[match[1]], room = string(content), room-int64(len(content))
+	if c.run.ID != "" && liesInReport(dir, c.run) {
+		revision, err := storedRevision(c.run)
+		if err == nil {
+			_, err = renderOwn(c.run, revision)
+		}
+		if err != nil {
+			return "", err
 		}
 	}
-	return files, nil
+	return filepath.Join(dir, name+".md"), nil
 }

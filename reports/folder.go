@@ -106,7 +106,9 @@ func addFiles(dir string, files map[string]string) error {
 		return err
 	}
 	for name := range files {
-		if err := os.Rename(filepath.Join(staging, name), filepath.Join(dir, name)); err != nil {
+		path := filepath.Join(dir, name)
+		if err := errors.Join(os.MkdirAll(filepath.Dir(path), 0o777),
+			os.Rename(filepath.Join(staging, name), path)); err != nil {
 			return err
 		}
 	}

@@ -8,6 +8,8 @@ import (
 	"path/filepath"
 	"strings"
 
+	"github.com/samber/lo"
+
 	"assay/artifacts"
 	"assay/internal/fault"
 	"assay/reports/internal/audit"
@@ -38,7 +40,14 @@ func renderElsewhere(folder string, run *artifacts.Run, revision *page.Revision)
 	if err := prepareFolder(folder); err != nil {
 		return "", err
 	}
-	return renderIn(filepath.Clean(folder), run, revision, addFiles)
+	// The pages link to the run's comparison, so it goes along.
+	comparison, err := storedComparison(run)
+	if err != nil {
+		return "", err
+	}
+	return renderIn(filepath.Clean(folder), run, revision, func(folder string, files map[string]string) error {
+		return addFiles(folder, lo.Assign(comparison, files))
+	})
 }
 
 func renderIn(
@@ -59,6 +68,10 @@ func render(run *artifacts.Run, revision *page.Revision) (map[string]string, err
 	pages, err := page.Build(revisedSource(run, revision))
 	if err != nil {
 		return nil, err
+	}
+	verdict := verdictOf(run)
+	for _, p := range pages {
+		verdict.open(p.Page)
 	}
 	return filesOf(run, pages, revision)
 }
@@ -97,6 +110,7 @@ func Show(w io.Writer, run *artifacts.Run) error {
 	if err != nil {
 		return err
 	}
+	verdictOf(run).open(summary)
 	return writeText(w, summary)
 }
 

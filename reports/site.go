@@ -2,7 +2,6 @@ package reports
 
 import (
 	"cmp"
-	"encoding/json"
 	"errors"
 	"io"
 	"os"
@@ -12,7 +11,6 @@ import (
 	"strings"
 
 	"assay/artifacts"
-	"assay/reports/internal/compare"
 	"assay/reports/internal/doc"
 	"assay/reports/internal/format"
 	"assay/reports/internal/page"
@@ -110,23 +108,9 @@ func admit(dir string) (*member, error) {
 	m.Run.Run = compared(m.stored)
 	m.Name = cmp.Or(format.ID(m.ID), m.unsealedName())
 	m.revision, _ = storedRevision(m.stored) // likewise
-	m.RerunOf, m.Rule = repeats(m.stored)
+	verdict := verdictOf(m.stored)
+	m.RerunOf, m.Rule = verdict.Old.ID, verdict.Options
 	return m, nil
-}
-
-// repeats reads which run a rerun was compared with.
-func repeats(run *artifacts.Run) (id string, rule compare.Options) {
-	files, _ := storedComparison(run) // without it, the run is listed as any other
-	name := compare.FileName + ".json"
-	var stored struct {
-		Old, New compare.Origin
-		compare.Options
-	}
-	if json.Unmarshal([]byte(cmp.Or(files[name], files[compare.FileName+"/"+name])), &stored) != nil ||
-		stored.New.ID != run.ID {
-		return "", rule
-	}
-	return stored.Old.ID, stored.Options
 }
 
 // prepare makes the run's pages and its download, each if it can.
@@ -172,6 +156,7 @@ func (m *member) publish(out *siteFolder, s *site.Site) error {
 	}
 	for _, p := range m.pages {
 		p.Trail = s.Trail(&m.Run, "")
+		m.Announce(p.Page)
 		if m.Unverified != "" {
 			p.Blocks = slices.Insert(p.Blocks, 0, m.Warning())
 		}

@@ -47,6 +47,10 @@ func VerifyPages(v *artifacts.Verification) {
 		}
 		return
 	}
+	if verdictOf(v.Run).Headline != "" {
+		v.Note("The verdict that the pages open with is that of the stored comparison, which no hash or signature " +
+			"covers. To check it, run assay compare on both runs.")
+	}
 	before := len(v.Mismatches)
 	for _, name := range slices.Sorted(maps.Keys(fresh)) {
 		file := path.Join(reportFolder, name)

@@ -3,6 +3,7 @@ package main
 import (
 	"errors"
 	"fmt"
+	"io"
 
 	"github.com/spf13/cobra"
 
@@ -10,6 +11,12 @@ import (
 	"assay/internal/fault"
 	"assay/reports"
 )
+
+type comparisonFormat func(reports.Comparison, io.Writer) error
+
+var comparisonFormats = map[string]comparisonFormat{
+	"text": reports.Comparison.Show, "json": reports.Comparison.ShowJSON, "markdown": reports.Comparison.ShowMarkdown,
+}
 
 func compareCommand() *cobra.Command {
 	command := &cobra.Command{
@@ -26,12 +33,23 @@ func compareCommand() *cobra.Command {
 	}
 	pipeline, asJSON, rule := addPipelineFlags(command), addJSONFlag(command), addRuleFlags(command)
 	out := command.Flags().String("out", "", "also write the comparison as a page, into this `folder`")
+	format := command.Flags().String("format", "text", "text, json, or markdown for a comment on a pull request")
+	offer(command, "format", "text", "json", "markdown")
 	command.RunE = func(command *cobra.Command, args []string) error {
+		if *asJSON && command.Flags().Changed("format") && *format != "json" {
+			return fault.BadInputf("give either --json or --format")
+		} else if *asJSON {
+			*format = "json"
+		}
+		show := comparisonFormats[*format]
+		if show == nil {
+			return fault.BadInputf("there is no format %q; choose from: text, json, markdown", *format)
+		}
 		comparison, err := comparisonOf(args[0], args[1], pipeline, *rule)
 		if err != nil {
 			return err
 		}
-		return conclude(command, comparison, *out, *asJSON)
+		return conclude(command, comparison, *out, show)
 	}
 	return command
 }
@@ -75,7 +93,7 @@ func comparisonOf(
 }
 
 // conclude writes the page to dir if there is one, prints the comparison, and fails unless it is reproduced.
-func conclude(command *cobra.Command, comparison reports.Comparison, dir string, asJSON bool) error {
+func conclude(command *cobra.Command, comparison reports.Comparison, dir string, show comparisonFormat) error {
 	if dir != "" {
 		page, err := comparison.Render(dir)
 		if err != nil {
@@ -83,11 +101,7 @@ func conclude(command *cobra.Command, comparison reports.Comparison, dir string,
 		}
 		defer fmt.Fprintf(command.ErrOrStderr(), "Comparison: %s\n", page)
 	}
-	show := comparison.Show
-	if asJSON {
-		show = comparison.ShowJSON
-	}
-	if err := show(command.OutOrStdout()); err != nil || comparison.Reproduced() {
+	if err := show(comparison, command.OutOrStdout()); err != nil || comparison.Reproduced() {
 		return err
 	}
 	return failure{fmt.Errorf("the verdict is %s", comparison)}

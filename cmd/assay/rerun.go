@@ -81,7 +81,7 @@ func rerunCommand() *cobra.Command {
 			dir = filepath.Join(dir, "comparison")
 		}
 		fmt.Fprintln(r.OutOrStdout())
-		return conclude(r.Command, reports.Compare(r.old, run, *rule), dir, false)
+		return conclude(r.Command, reports.Compare(r.old, run, *rule), dir, reports.Comparison.Show)
 	}
 	return r.Command
 }

@@ -123,6 +123,16 @@ func TestACopiedRunRerunsWithTheSameRequestsAndDiffersOnASlowerServer(t *testing
 	slower := l.stating(125)
 	output := l.rerun(1, "theirs", slower.flag, "--var=key=my-secret", "--out=slow", "--yes")
 	l.contains(output, "Verdict: differs", "1.25×", "worse")
+	l.start("assay", "report", "slow", "--out=copy").exits(0)
+	for _, folder := range []string{"slow/report/", "copy/"} {
+		page := l.read(folder + "index.html")
+		l.contains(page, "</h1>\n<div class=\"banner bad\">\n<p><strong>Differs.", "% higher", `href="comparison.html"`)
+		l.equal("the page says that it passed", strings.Contains(page, "Passed"), false)
+		l.contains(l.read(folder+"comparison.html"), "Differs.")
+	}
+	l.contains(l.start("assay", "verify", "slow").exits(0), "that of the stored comparison")
+	l.write("slow/report/report.md", strings.Replace(l.read("slow/report/report.md"), "Differs.", "Reproduced.", 1))
+	l.start("assay", "verify", "slow").exits(1)
 	_, keys = slower.requests()
 	l.equal("the key", keys[0], "my-secret")
 	l.equal("the key is shown", strings.Contains(output+l.read("slow/report/comparison.json"), "my-secret"), false)
@@ -139,7 +149,10 @@ func TestACopiedRunRerunsWithTheSameRequestsAndDiffersOnASlowerServer(t *testing
 	l.equal("the verdict", fmt.Sprint(verdict.Verdict, verdict.Figures),
 		"reproduced[{stated_ms reproduced} {stated_ms reproduced}]")
 	l.contains(fmt.Sprint(verdict.Drift), "it.urls[0]")
-	l.contains(l.read("page/comparison.md"), "comparison-1.svg")
+	l.contains(l.read("page/comparison-1.svg"), "<svg")
+	comment := l.start("assay", "compare", "slow", "theirs", "--no-worse", "--format=markdown").exits(0)
+	l.equal("the comment", comment, l.read("page/comparison.md"))
+	l.contains(l.start("assay", "compare", "slow", "theirs", "--format=html").exits(2), "choose from")
 
 	l.contains(l.rerun(1, "theirs", same.flag, "--var=size=2", "--out=other", "--yes"), "It was 4, and is 2",
 		"will not be comparable", "Verdict: not_comparable")

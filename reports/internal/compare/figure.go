@@ -227,7 +227,8 @@ func (f *Figure) advise(figures int) {
 	if !t.before.borrows {
 		f.RepeatsOfBoth = t.settling(figures, true)
 		if f.RepeatsOfBoth > 0 {
-			f.Reason = fmt.Sprintf("%s; %d of both would.", oldTooUncertain, f.RepeatsOfBoth)
+			f.Reason = fmt.Sprintf("%s. Measure both sides again, with %d repeats each.", oldTooUncertain,
+				f.RepeatsOfBoth)
 			return
 		}
 	}

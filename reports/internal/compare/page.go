@@ -23,7 +23,7 @@ var styles = map[string]doc.Style{
 // Summary lays the result out for a terminal, where the verdict comes last so that it stays in sight.
 func (r *Result) Summary() *doc.Page {
 	page, notes := &doc.Page{Title: r.title()}, &footnotes{}
-	page.Add(r.sides())
+	page.Add(doc.Lead{Text: r.Headline()}, r.sides())
 	r.addFigures(page, notes)
 	r.addChanges(page)
 	r.addClaims(page, notes)
@@ -36,7 +36,7 @@ func (r *Result) Summary() *doc.Page {
 // Page lays the result out with its plots and its rule.
 func (r *Result) Page() *doc.Page {
 	page, notes := &doc.Page{Title: r.title()}, &footnotes{}
-	page.Add(r.banner())
+	page.Add(doc.Lead{Text: r.Headline()}, r.banner())
 	r.addClaims(page, notes)
 	page.Add(r.sides())
 	for _, plot := range r.plots() {
@@ -46,6 +46,16 @@ func (r *Result) Page() *doc.Page {
 	r.addChanges(page)
 	page.Add(doc.Heading{Level: 2, Text: "The rule"}, r.rule())
 	return page
+}
+
+// commentBytes stays under GitHub's 65,536 characters, with room for a few lines of a workflow's own.
+const commentBytes = 64000
+
+// Comment is the page as a comment on a pull request. The gravest figures come first, so that they are never cut.
+func (r *Result) Comment() string {
+	sorted := *r
+	sorted.Figures = slices.SortedStableFunc(slices.Values(r.Figures), byGravity)
+	return sorted.Page().Comment(commentBytes)
 }
 
 func (r *Result) title() string {
@@ -162,16 +172,17 @@ func (r *Result) addFigures(page *doc.Page, notes *footnotes) {
 	table := doc.Table{Columns: []doc.Column{
 		{Cell: plain("Figure"), Pinned: true},
 		{Cell: plain("Old"), Numeric: true}, {Cell: plain("New"), Numeric: true, Follows: true},
-		{Cell: doc.Cell{Main: doc.Line("New over old"), Detail: doc.Line("90% interval")}, Numeric: true},
+		{Cell: doc.Cell{Main: doc.Line("New over old"), Detail: doc.Line("the interval that decided")}, Numeric: true},
 		{Cell: plain("Band"), Numeric: true, Follows: true}, {Cell: plain("Verdict")},
 	}}
 	for _, f := range r.Figures {
 		verdict := doc.Cell{Main: doc.Line(Word(f.Verdict)), Detail: doc.Line(f.Direction)}
 		remarks := append([]string{f.Reason}, f.Notes...)
 		if f.Repeats > 0 {
-			verdict.Detail, remarks = doc.Line("needs ", f.Repeats, " repeats"), f.Notes
+			verdict.Detail, remarks = doc.Line("measure the new side again with ", f.Repeats, " repeats"), f.Notes
 		} else if f.RepeatsOfBoth > 0 {
-			verdict.Detail, remarks[0] = doc.Line("needs ", f.RepeatsOfBoth, " of both"), oldTooUncertain+"."
+			verdict.Detail = doc.Line("measure both sides again with ", f.RepeatsOfBoth, " repeats each")
+			remarks[0] = oldTooUncertain + "."
 		}
 		verdict.Main = append(verdict.Main, notes.marks(remarks...)...)
 		name := doc.Cell{Main: doc.Line(f.Metric), Detail: doc.Line(f.Label)}
@@ -179,7 +190,7 @@ func (r *Result) addFigures(page *doc.Page, notes *footnotes) {
 			name.Main = doc.Line(f.Metric, " (", f.Unit, ")")
 		}
 		table.Rows = append(table.Rows,
-			[]doc.Cell{name, f.Old.cell(), f.New.cell(), f.changeCell(), plain(f.band(r.NoWorse)), verdict})
+			[]doc.Cell{name, f.Old.cell(), f.New.cell(), r.changeCell(f), plain(f.band(r.NoWorse)), verdict})
 	}
 	page.Add(doc.Heading{Level: 2, Text: "Figures"}, table,
 		doc.Caption{
@@ -212,17 +223,20 @@ func ratioCell(value, low, high float64) doc.Cell {
 	return doc.Cell{Main: doc.Line(middle, "×"), Detail: doc.Line(format.Interval(from, to))}
 }
 
-func (f *Figure) changeCell() doc.Cell {
-	if e := f.Ratio; e != nil {
-		return ratioCell(e.Value, e.Low, e.High)
+func (r *Result) changeCell(f *Figure) doc.Cell {
+	if f.estimate() == nil {
+		return plain("—")
 	}
-	if e := f.Difference; e != nil {
-		spelled := format.Together(e.Value, e.Low, e.High)
-		return doc.Cell{
+	low, high, confidence := r.decisive(f)
+	cell := ratioCell(f.estimate().Value, low, high)
+	if f.Absolute {
+		spelled := format.Together(f.Difference.Value, low, high)
+		cell = doc.Cell{
 			Main: doc.Line("difference ", spelled[0]), Detail: doc.Line(format.Interval(spelled[1], spelled[2])),
 		}
 	}
-	return plain("—")
+	cell.Detail = doc.Line(cell.Detail, " (", format.Percent(confidence), ")")
+	return cell
 }
 
 // edges gives the ends of the band, as ratios or differences.

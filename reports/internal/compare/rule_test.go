@@ -124,7 +124,7 @@ func TestVerdictsOfOneFigure(t *testing.T) {
 		"faster":                   {around(100), around(80), Differs, `"direction":"better"`},
 		"exactly the tolerance":    {[]float64{100, 100}, []float64{110, 110}, Reproduced, "1.10×"},
 		"a noisy new run":          {around(100), wide, Inconclusive, "repeats of the new run would settle it"},
-		"a noisy old run":          {wide, around(100), Inconclusive, "of both would"},
+		"a noisy old run":          {wide, around(100), Inconclusive, "measure both sides again"},
 		"on the edge":              {around(100), around(110), Inconclusive, "too close to the tolerance"},
 		"zeros":                    {[]float64{0, 0}, []float64{0, 0, 0}, Reproduced, "Both sides are zero"},
 		"zero no longer":           {[]float64{0, 0}, []float64{0, 1}, Inconclusive, "absolute_tolerance"},

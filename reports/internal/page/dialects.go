@@ -47,21 +47,22 @@ func (w *writer) addDialects() {
 		return plain(cmp.Or(toolName(d.Tool), "assay"))
 	}))
 	for _, pair := range dialectColumns {
-		columns = append(columns, numberColumn(labels[pair.theirs]+" ("+c.show(c.builtin(pair.ours)).Unit+")", "",
-			tools, func(d metric.Dialect) entry {
-				name := d.Name(pair.theirs)
-				if d.Tool == "" {
-					name = pair.ours
-				}
-				if !c.has(name) {
-					return missing("the tool has no figure of this name")
-				}
-				e := c.medianOf(c.builtin(name))
-				if d.Tool == "" && name != pair.theirs {
-					e.detail = doc.Line(labels[name])
-				}
-				return e
-			}))
+		columns = append(columns,
+			numberColumn(describe.Labels[pair.theirs]+" ("+c.show(c.builtin(pair.ours)).Unit+")", "",
+				tools, func(d metric.Dialect) entry {
+					name := d.Name(pair.theirs)
+					if d.Tool == "" {
+						name = pair.ours
+					}
+					if !c.has(name) {
+						return missing("the tool has no figure of this name")
+					}
+					e := c.medianOf(c.builtin(name))
+					if d.Tool == "" && name != pair.theirs {
+						e.detail = doc.Line(describe.Labels[name])
+					}
+					return e
+				}))
 	}
 	caption := doc.Line("The same requests, by each tool’s definitions; none of these tools was run. " +
 		"They start the clock at the send, and assay when a request is due.")
@@ -78,7 +79,7 @@ func dialectDefinition(d metric.Dialect) doc.Fact {
 	parts := []string{"Output throughput is tokens over " + d.Tokens}
 	for _, timing := range []string{metric.TTFT, metric.TPOT, metric.ITL, metric.E2E} {
 		if definition, ok := d.Timings[timing]; ok {
-			parts = append(parts, strings.TrimSuffix(labels[timing+"_p50_ms"], " p50")+" is "+definition)
+			parts = append(parts, strings.TrimSuffix(describe.Labels[timing+"_p50_ms"], " p50")+" is "+definition)
 		}
 	}
 	return describe.Fact(strings.TrimSpace("As "+toolName(d.Tool)+" "+d.Release), strings.Join(parts, ". "), ".")

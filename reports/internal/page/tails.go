@@ -8,6 +8,7 @@ import (
 	"assay/internal/record"
 	"assay/internal/stats"
 	"assay/reports/internal/chart"
+	"assay/reports/internal/describe"
 	"assay/reports/internal/doc"
 	"assay/reports/internal/format"
 )
@@ -29,7 +30,7 @@ type curve struct {
 // distribution draws each cell's percentiles. Like any figure, each is the median of the trials' own.
 func (p *plotter) distribution() (doc.Figures, error) {
 	name := p.block.Of + "_p50_ms"
-	label := strings.TrimSuffix(cmp.Or(labels[name], p.block.Of), " p50")
+	label := strings.TrimSuffix(cmp.Or(describe.Labels[name], p.block.Of), " p50")
 	var curves []curve
 	var absent []string
 	nameOf, among := namer(p.cells, namingKeys(p.cells)), p.shownSoFar()

@@ -190,6 +190,13 @@ func (r *Run) download(root string) doc.Text {
 	return doc.Line(link("download", root+r.Archive), " (", format.Number(float64(r.ArchiveBytes)/1e6), " MB)")
 }
 
+// Announce opens a page of a rerun with its verdict.
+func (r *Run) Announce(p *doc.Page) {
+	if r.isRerun() {
+		compare.Announce(p, r.verdict.Verdict, r.verdict.Headline().String(), doc.Span{URL: "verdict/index.html"})
+	}
+}
+
 // Warning is what the pages of a run that does not verify open with.
 func (r *Run) Warning() doc.Block {
 	return doc.Banner{

@@ -1,0 +1,93 @@
+package describe
+
+import (
+	"cmp"
+
+	"assay/internal/metric"
+)
+
+// Metric gives a built-in metric's name in words, and any other's as it is.
+func Metric(name string) string { return cmp.Or(Labels[name], name) }
+
+// Labels has the built-in metrics' names in words.
+var Labels = map[string]string{
+	metric.RequestsOK:       "Successes",
+	metric.RequestsFailed:   "Failures",
+	metric.RequestsTimedOut: "Time-outs",
+	metric.RequestsQueued:   "Queued requests",
+	metric.ErrorRate:        "Error rate",
+	metric.WindowS:          "Window",
+	metric.RequestsPerS:     "Throughput",
+	metric.SentPerS:         "Sent",
+	metric.ConcurrencyMean:  "Concurrency mean",
+	metric.ConcurrencyMax:   "Concurrency max",
+	metric.ClientTurnaround: "Client turnaround",
+	metric.GPUClock:         "SM clock",
+	metric.GPUTemp:          "Top temp.",
+	metric.GPUThermalShare:  "Thermal share",
+	metric.GPUPower:         "GPU power",
+	metric.GPUEnergy:        "GPU energy",
+	metric.GPUUtil:          "GPU busy",
+	metric.GPUMemory:        "GPU memory",
+	metric.GPUForeign:       "Other GPU processes",
+	metric.GPUSamples:       "GPU samples",
+	metric.HostCPUMean:      "Host CPU",
+	metric.HostCPUHottest:   "Busiest core",
+	metric.ServerCPU:        "Server CPU",
+	metric.ClientCPU:        "Load generator CPU",
+	metric.ClientsReached:   "Clients reached",
+
+	metric.InputTokensTotal:  "Total prompt tokens",
+	metric.OutputTokensTotal: "Total reply tokens",
+	metric.InputTokensMean:   "Prompt length",
+	metric.OutputTokensMean:  "Reply length",
+	metric.InputsPerS:        "Input rate",
+	metric.InputTokensPerS:   "Input throughput",
+	metric.OutputTokensPerS:  "Output throughput",
+	metric.UserTokensPerS:    "Speed for one user",
+	metric.PrefillTokensPerS: "Prefill speed",
+	metric.CachedTokenShare:  "Prompt tokens cached",
+	metric.InputLengthGap:    "Prompt length gap",
+	metric.OutputLengthGap:   "Reply length gap",
+	metric.JoulesPerToken:    "Energy",
+	metric.USDPerMTok:        "Cost",
+
+	metric.GoodputPerS:      "Goodput",
+	metric.SLOShare:         "Within the SLO",
+	metric.OutputMatchShare: "Replies that match",
+	metric.ColdStartMs:      "Cold start",
+	metric.SearchRate:       "Highest rate",
+	metric.SearchClients:    "Most clients",
+
+	metric.BatchMean:            "Mean batch",
+	metric.TritonRequests:       "Inference requests",
+	metric.TritonFailures:       "Inference failures",
+	metric.TritonForeign:        "Others’ inference requests",
+	metric.TritonInferences:     "Inferences",
+	metric.TritonInferencesPerS: "Inference rate",
+	metric.TritonExecutions:     "Executions",
+	metric.TritonRequestMean:    "Time in the server",
+	metric.TritonQueueMean:      "Time queued",
+	metric.TritonComputeMean:    "Time computing",
+	metric.TritonExecutionMean:  "Execution time",
+	metric.TritonBusy:           "Busy time",
+	metric.TritonBusyShare:      "Busy share",
+	metric.TritonConcurrency:    "Requests in the server, inferred",
+
+	metric.LlamaPrompt:     "Prompt processing",
+	metric.LlamaGeneration: "Generation",
+	metric.LlamaBoth:       "Prompt and generation",
+}
+
+func init() {
+	for timing, label := range map[string]string{
+		metric.Latency: "Latency", metric.Service: "Service time", metric.SendLag: "Send lag",
+		metric.FirstByte: "First byte", metric.TTFT: "TTFT",
+		metric.FirstAnswer: "First answer", metric.TPOT: "TPOT", metric.ChunkGap: "Chunk gap", metric.E2E: "End to end",
+		metric.ITL: "ITL",
+	} {
+		for _, stat := range metric.Stats {
+			Labels[metric.Timing(timing, stat)] = label + " " + stat.Name
+		}
+	}
+}

@@ -21,12 +21,6 @@ linters:
     - usestdlibvars
     - wastedassign
   settings:
-    gocritic:
-      enabled-checks: [ruleguard]
-      settings:
-        ruleguard:
-          rules: ${base-path}/internal/lint/rules.go
-          failOn: all
     lll:
       line-length: 120
       tab-width: 4

@@ -46,6 +46,8 @@ bench:
 # golangci-lint caches findings with absolute paths, so a shared cache would replay those of another checkout.
 lint:
 	go vet -tags peers,bench,servers ./...
+	@! grep -rnE --include='*.go' '^\s*(\} else )?(if|switch) [][[:alnum:]_.*, ]+( [-+*/|&]?= |\+\+;|--;)' . || \
+		{ echo "one effect a line: assign, then test" >&2; exit 1; }
 	GOLANGCI_LINT_CACHE='$(CURDIR)/.cache/lint' golangci-lint run ./...
 	for dir in $(sort $(dir $(shell find . -name '*.py'))); do $(or $(PYTHON),python3) -m mypy --strict --ignore-missing-imports $$dir || exit 1; done
 

@@ -34,7 +34,6 @@ require (
 	github.com/pelletier/go-toml/v2 v2.2.3
 	github.com/prometheus/client_golang v1.25.0
 	github.com/prometheus/common v0.74.0
-	github.com/quasilyte/go-ruleguard/dsl v0.3.23
 	github.com/zricethezav/gitleaks/v8 v8.30.1
 	mvdan.cc/sh/v3 v3.15.0
 )

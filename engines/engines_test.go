@@ -287,7 +287,7 @@ func TestBadInputIsMarkedAsSuch(t *testing.T) {
 		"neither a built-in":          try(settings{"program": "rule111"}),
 		"not a regular file":          try(settings{"program": t.TempDir()}),
 		"ma télé.tm: line 2: a rule":  try(settings{"program": writeTable(t, "\nA 0\n")}),
-		"at most 1048576 bytes":       try(settings{"program": writeTable(t, strings.Repeat("#", 2<<20))}),
+		"limit of 1 MiB":              try(settings{"program": writeTable(t, strings.Repeat("#", 2<<20))}),
 		"line 1: the move must be L,": CheckFile("persistent", "program", []byte("A 0 0 X A")),
 	} {
 		wantError(t, err, want)

@@ -56,7 +56,7 @@ func ReserveCard(ctx context.Context, uuid string, hasDisplay bool) (release fun
 	unknown := func() error { return nil }
 	driver, err := gpu.Open()
 	if err != nil {
-		return unknown, nil
+		return unknown, nil //nolint:nilerr // without NVML, no use of the card can be seen
 	}
 	cards, _ := driver.All() // Doctor has named those that cannot be read
 	i := slices.IndexFunc(cards, func(card *gpu.Card) bool { return card.UUID() == uuid })

@@ -219,7 +219,8 @@ func (l *lab) sharesExactly(args ...string) {
 			slices.Sorted(slices.Values(senders)))
 	}
 	wantRequests, wantArrivals, _ := observe("one")
-	requests, arrivals, senders := observe("two", args...)
+	seed := fmt.Sprint(l.open("one").Lock.TextSeed)
+	requests, arrivals, senders := observe("two", append(args, "--seed", seed)...)
 	l.equal("total requests", len(requests), 47+len(arrivals))
 	l.equal("what the server received", requests, wantRequests)
 	l.equal("arrivals", arrivals, wantArrivals)

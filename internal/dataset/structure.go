@@ -62,10 +62,10 @@ func fromPython(text string) string {
 			arrays--
 			continue
 		}
-		if afterValue && !strings.Contains(",:]}", token) {
+		if afterValue && !isOneOf(token, ",:]}") {
 			out.WriteByte(',') // NumPy leaves it out
 		}
-		afterValue = !strings.Contains(",:[{", token)
+		afterValue = !isOneOf(token, ",:[{")
 		if word, ok := pythonWords[token]; ok {
 			token = word
 		} else if len(token) > 1 && (token[0] == '\'' || token[0] == '"') {
@@ -94,3 +94,6 @@ func encode(value any) json.RawMessage {
 	encoded, _ := json.Marshal(value)
 	return encoded
 }
+
+// isOneOf reports whether a token is one of some punctuation marks.
+func isOneOf(token, marks string) bool { return len(token) == 1 && strings.Contains(marks, token) }

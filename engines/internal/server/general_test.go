@@ -31,8 +31,8 @@ func TestAGeneralHandlerTakesAllButThePlainRoutesOnceReady(t *testing.T) {
 	}()
 	client := &http.Client{Transport: &http.Transport{}}
 	want := func(method, path, body, want string) {
-		reply := must(client.Do(must(http.NewRequest(method, "http://"+listener.Addr().String()+path,
-			strings.NewReader(body))))) //nolint:bodyclose // it cannot see through must
+		request := must(http.NewRequest(method, "http://"+listener.Addr().String()+path, strings.NewReader(body)))
+		reply := must(client.Do(request)) //nolint:bodyclose // it cannot see through must
 		defer reply.Body.Close()
 		if got := fmt.Sprint(reply.StatusCode, " ",
 			string(must(io.ReadAll(reply.Body)))); !strings.HasPrefix(got, want) {

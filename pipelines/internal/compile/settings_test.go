@@ -27,9 +27,10 @@ func readers(spec *schema.Spec, found map[string][]string) map[string][]string {
 	}
 	for _, setting := range spec.Settings {
 		reader := "get[" + goType(&setting.Type) + "]"
-		if setting.Type.Form == schema.List {
+		switch setting.Type.Form {
+		case schema.List:
 			reader = "getList[" + goType(setting.Type.Element) + "]"
-		} else if setting.Type.Form == schema.Map {
+		case schema.Map:
 			reader = "getMap[" + goType(setting.Type.Element) + "]"
 		}
 		found[setting.Name] = append(found[setting.Name], reader)

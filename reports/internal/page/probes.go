@@ -159,11 +159,12 @@ func (w *writer) probeColumn(steps []step, s shown, of func(*record.Attempt) rec
 		var numbers, bounds []float64
 		for _, value := range format.Map(at.probes, of) {
 			e.notes = append(e.notes, value.Caveats...)
-			if value.AtLeast != nil {
+			switch {
+			case value.AtLeast != nil:
 				bounds = append(bounds, *value.AtLeast)
-			} else if value.Number != nil {
+			case value.Number != nil:
 				numbers = append(numbers, *value.Number)
-			} else {
+			default:
 				e.notes = append(e.notes, missing(value.Missing).notes...)
 			}
 		}

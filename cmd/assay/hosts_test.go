@@ -102,7 +102,7 @@ measure "m" {
 gate "probed" { condition = probe.refused.status == 503 }
 `
 
-func TestServersCardsAndLoadWorkOnHostsAsTheyDoHere(t *testing.T) {
+func TestCardsAndLoadWorkOnHostsAsTheyDoHere(t *testing.T) {
 	t.Parallel()
 	driver := nvmltest.New(t, nvmltest.Options{})
 	l := newLab(t, spreadPipeline, append(driver.Env(), "ASSAY_VAR_token=hunter2-on-a-host")...).withStandInSSH()

@@ -1,6 +1,7 @@
 package artifacts
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"io"
@@ -20,12 +21,14 @@ import (
 	"assay/internal/version"
 )
 
-// ImportOptions tell what an nvidia-smi log may not, and who is to hear of crashed runs.
+// ImportOptions tell what an nvidia-smi log or a table may not, and who is to hear of crashed runs.
 type ImportOptions struct {
 	// Columns are those of a log with no header, as --query-gpu spells them.
 	Columns []string
 	// GPUs is how many cards take turns in a log that does not name them.
 	GPUs int
+	// Tool is the client whose figures a table holds, if that is known.
+	Tool string
 	// LeftOut, if set, is told of each log of a run that did not finish.
 	LeftOut func(error)
 	Labels  record.Labels
@@ -83,14 +86,15 @@ func readResults(files []string, options ImportOptions) (results []*importers.Re
 	readings := 0
 	for _, argument := range files {
 		target, path := splitTarget(argument)
-		file, found, err := readResultsOf(path, importers.Options{Columns: options.Columns, GPUs: options.GPUs})
+		file, found, err := readResultsOf(path,
+			importers.Options{Columns: options.Columns, GPUs: options.GPUs, Tool: options.Tool})
 		if crash, is := errors.AsType[*importers.Crash](err); is {
 			crashes = append(crashes, fault.BadInputf("%s: %w", path, err))
 			crashed = append(crashed, file.Path)
 			found, err = crash.Finished, nil
 		}
 		for _, result := range found {
-			result.Target, result.File = target, file.Path
+			result.Target, result.File = cmp.Or(target, result.Target), file.Path
 			readings += len(result.Samples)
 		}
 		if err == nil && len(found) > 0 {

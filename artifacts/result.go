@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"assay/artifacts/internal/importers"
+	"assay/internal/plan"
 	"assay/internal/record"
 )
 
@@ -23,6 +24,9 @@ func ReadResult(content []byte) ([]record.Reported, error) {
 	for _, result := range results {
 		if result.Tool == importers.NvidiaSMI {
 			return nil, errors.New("it is a log of nvidia-smi, not the result of a load")
+		}
+		if result.Tool == plan.ToolTable {
+			return nil, errors.New("it is a table, and not the result of a tool that assay knows")
 		}
 		if len(figures) > 0 && (result.Tool != importers.LlamaBench || result.Tool != figures[0].Tool ||
 			slices.ContainsFunc(figures,

@@ -1,6 +1,9 @@
 package pipelines_test
 
 import (
+	"os"
+	"path/filepath"
+	"strings"
 	"testing"
 
 	"assay/internal/plan"
@@ -40,4 +43,37 @@ func TestProseKeepsItsPlaceAndNamesWholeCells(t *testing.T) {
 		return p.Name
 	}), []string{"frontier", "said", "unsaid", "all"})
 	equal(t, "axes", []string{report.Plots[0].X, report.Plots[0].Y}, []string{"requests_per_s", "latency_p99_ms"})
+}
+
+func TestAPublishedTableMayKeepItsOwnHeadings(t *testing.T) {
+	table := func(columns string) string {
+		path := filepath.Join(t.TempDir(), "main.hcl")
+		text := `published "t" {
+  source  = "a page"
+  columns = [` + columns + `]
+  rows    = [["a", 8, "1.25", "30"]]
+}`
+		if err := os.WriteFile(path, []byte(text), 0o666); err != nil {
+			t.Fatal(err)
+		}
+		return path
+	}
+	p, err := pipelines.Load(table(`"Engine", "Max concurrency", "Median TTFT (s)", "P99 ITL (ms)"`),
+		pipelines.Options{})
+	if err != nil {
+		t.Fatal(err)
+	}
+	row := p.Published[0].Rows[0]
+	equal(t, "row", []any{row.Keys["target"], row.Method["clients"], row.Figures["itl_p99_ms"].Value},
+		[]any{"a", 8.0, 30.0})
+	equal(t, "time", row.Figures["ttft_p50_ms"], plan.Printed{Text: "1.25e3", Value: 1250, Low: 1245, High: 1255})
+	for columns, want := range map[string]string{
+		`"Engine", "clients", "Median TTFT", "P99 ITL (ms)"`:  "no unit",
+		`"Engine", "RPS", "Median TTFT (ms)", "P99 ITL (ms)"`: "offered or achieved",
+	} {
+		if _, err := pipelines.Load(table(columns), pipelines.Options{}); err == nil ||
+			!strings.Contains(err.Error(), want) {
+			t.Errorf("%s gives %v", columns, err)
+		}
+	}
 }

@@ -1,6 +1,7 @@
 package metric
 
 import (
+	"regexp"
 	"slices"
 
 	"assay/internal/plan"
@@ -37,6 +38,9 @@ func (m Metric) appliesTo(measure *plan.Measure, cell *plan.Cell) bool {
 	stream, external, search := traits.Streams, cell.Load.External(), cell.Load.Search
 	from := func(tool string) bool { return external && (cell.Request.Tool == "" || cell.Request.Tool == tool) }
 	hasInputTokens := traits.Prompts || cell.Request.Corpus != nil
+	if cell.Request.Tool == plan.ToolTable && InTables(m.Name) {
+		return true
+	}
 	switch m.applies {
 	case ownLoad:
 		return !external
@@ -78,6 +82,12 @@ func (m Metric) appliesTo(measure *plan.Measure, cell *plan.Cell) bool {
 	}
 	return true
 }
+
+var tabulated = regexp.MustCompile(
+	`^((ttft|tpot|latency)_(mean|p\d\d|max)_ms|requests_per_s|(in|out)put_tokens_(per_s|total))$`)
+
+// InTables reports whether an import of a table may give a metric that is otherwise computed from rows.
+func InTables(name string) bool { return tabulated.MatchString(name) }
 
 // where limits to some cells those metrics that have no limit of their own.
 func where(applies cells, metrics ...Metric) []Metric {

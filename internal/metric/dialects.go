@@ -1,5 +1,7 @@
 package metric
 
+import "slices"
+
 // Dialect is how another tool defines the figures of a stream. assay computes each from its own
 // rows, and an import of that tool's results fills in the same names. All start the clock at the send.
 type Dialect struct {
@@ -53,6 +55,11 @@ var Dialects = []Dialect{
 		TPOT: "the time from the send to the last token, over all the tokens, weighted by them",
 		ITL:  perRequest + ", weighted by that number",
 	}, "the window, without what came after it", "the window, without those that ended after it"},
+}
+
+// HasDialect reports whether a tool is one of theirs.
+func HasDialect(tool string) bool {
+	return slices.ContainsFunc(Dialects, func(d Dialect) bool { return d.Tool == tool })
 }
 
 var dialectMetrics = metricsOf(Dialects)

@@ -44,6 +44,10 @@ func headline(measure *plan.Measure, cell *plan.Cell) []string {
 		names = []string{ColdStartMs}
 	case cell.Load.Search != nil:
 		names = []string{SearchRate, SearchClients}
+	case cell.Request.Tool == plan.ToolTable:
+		names = []string{
+			OutputTokensPerS, RequestsPerS, "ttft_p50_ms", "tpot_p50_ms", "latency_p50_ms", "latency_p99_ms",
+		}
 	case cell.Load.External():
 		for _, tool := range []string{"vllm", "sglang", "aiperf", "guidellm"} {
 			names = append(names, tool+"_output_tokens_per_s", tool+"_ttft_p50_ms")

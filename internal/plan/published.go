@@ -1,8 +1,10 @@
 package plan
 
 import (
+	"math"
 	"regexp"
 	"slices"
+	"strings"
 )
 
 // Published is someone's printed table, with the method that they state.
@@ -78,6 +80,17 @@ type Printed struct {
 	Range bool    `json:"range,omitempty"`
 }
 
+// AsRatio reads a whole ratio as people say it: "3 times" may be 3.6 cut short, and "10 times" has one digit.
+// Little is allowed below it, where the claim would be overstated.
+func (p Printed) AsRatio() Printed {
+	if p.Value < 2 || strings.Trim(p.Text, "0123456789") != "" {
+		return p
+	}
+	step := math.Pow10(len(p.Text) - len(strings.TrimRight(p.Text, "0")))
+	p.Low, p.High = min(p.Low, max(p.Value-step/2, 0.9*p.Value)), p.Value+max(1, step/2)
+	return p
+}
+
 // MethodKey is a fact of method that a source may state.
 type MethodKey struct {
 	Name string
@@ -130,6 +143,15 @@ var MethodKeys = []MethodKey{
 	{"errors", "number", nil, "requests that failed"},
 	{"origin", "string", []string{"own", "external"},
 		"whether the source measured the figure, or cites it from others"},
+}
+
+// MethodKeyNamed finds one of MethodKeys.
+func MethodKeyNamed(name string) (MethodKey, bool) {
+	i := slices.IndexFunc(MethodKeys, func(key MethodKey) bool { return key.Name == name })
+	if i < 0 {
+		return MethodKey{}, false
+	}
+	return MethodKeys[i], true
 }
 
 // Waiver accepts an audit rule's findings, for a reason that the page prints.

@@ -95,6 +95,9 @@ func (r Request) Texts() []Text {
 	return texts
 }
 
+// ToolTable is the Tool of an import from a table that does not say what measured it.
+const ToolTable = "table"
+
 // Tools are those whose result files can be read.
 var Tools = []string{"vllm", "sglang", "aiperf", "guidellm", "llama-bench", "wrk", "wrk2", "nvidia-smi"}
 

@@ -29,12 +29,14 @@ const (
 	NvidiaSMI  = "nvidia-smi"
 )
 
-// Options tell what an nvidia-smi log may not.
+// Options tell what a log of nvidia-smi or a table may not.
 type Options struct {
 	// Columns are those of a log with no header, as --query-gpu spells them.
 	Columns []string
 	// GPUs is how many cards take turns in a log that does not name them.
 	GPUs int
+	// Tool is the client whose figures a table holds, if that is known.
+	Tool string
 }
 
 // ErrTooLarge is the error for content beyond MaxBytes.
@@ -55,7 +57,8 @@ func Read(content []byte, options Options) ([]*Result, error) {
 	for _, read := range []func(string) ([]*Result, error){
 		readWrk, readLlamaTables, readLlamaCSV,
 		func(text string) ([]*Result, error) { return readSMI(text, options) },
-		readJSON,
+		readJSONOrSummaries,
+		func(text string) ([]*Result, error) { return readTables(text, options) },
 	} {
 		results, err := read(text)
 		if crash, is := errors.AsType[*Crash](err); is {

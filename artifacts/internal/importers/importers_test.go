@@ -276,7 +276,7 @@ func TestBadFilesGetTheirCauseAndLine(t *testing.T) {
 		{"# HELP up Whether it is up\nup 1\n", "Prometheus"},
 		{`{"metadata": {"x_request_id": "a"}, "metrics": {}}`, "profile_export_aiperf.json"},
 		{`{"request_count": {"avg": 1}, "input_config": {"subcommand": "profile"}}`, "GenAI-Perf"},
-		{"===== Serving Benchmark Result =====\nSuccessful requests: 8\n", "--save-result"},
+		{"===== Serving Benchmark Result =====\nSuccessful requests: 8\n", "cut short"},
 	} {
 		_, err := Read([]byte(c[0]), Options{})
 		if err == nil || !strings.Contains(err.Error(), c[1]) || strings.Contains(err.Error(), "PLANTED") {

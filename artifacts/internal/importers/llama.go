@@ -11,6 +11,7 @@ import (
 	"strings"
 
 	"assay/internal/metric"
+	"assay/internal/printout"
 )
 
 // llamaSettings are those that are stored. The first name is the JSON's, and the second the Markdown table's.
@@ -102,7 +103,7 @@ func namedCells(header, cells []string) map[string]string {
 func readLlamaCSV(text string) (results []*Result, err error) {
 	var header []string
 	var comma byte
-	for number, line := range lines(text) {
+	for number, line := range printout.Lines(text) {
 		if titles := strings.ToLower(line); strings.Contains(titles, "avg_ts") {
 			if cells := splitRow(titles, separator(line)); slices.Contains(cells, "avg_ts") &&
 				slices.Contains(cells, "n_gen") {
@@ -179,7 +180,7 @@ func readLlamaTables(text string) (results []*Result, err error) {
 	var header []string
 	var devices llamaDevices
 	unversioned := 0
-	for number, line := range lines(text) {
+	for number, line := range printout.Lines(text) {
 		if build := llamaBuild.FindStringSubmatch(line); build != nil {
 			for _, result := range results[unversioned:] {
 				result.stateText("version", build[1])

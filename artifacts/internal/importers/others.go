@@ -11,7 +11,9 @@ func (o otherKind) Error() string { return string(o) }
 
 const (
 	errUnknown otherKind = "it is not a result that assay knows; " +
-		"it reads the JSON of vllm bench serve, SGLang's bench_serving, AIPerf and GuideLLM, " +
+		"it reads the JSON and the printed summaries of vllm bench serve, SGLang's bench_serving, " +
+		"AIPerf and GuideLLM, " +
+		"tables with headings such as Median TTFT (ms), " +
 		"the output of llama-bench, wrk and wrk2, and CSV logs of nvidia-smi --query-gpu"
 	errTrace otherKind = `it is a trace of requests, not a result; ` +
 		`to replay it, give it to a pipeline as the file of load "trace"`
@@ -59,8 +61,6 @@ var otherTexts = []struct {
 			`to read them across a window, use scrape "prometheus" in a pipeline`,
 	},
 	{regexp.MustCompile(`(?i)ContextTokens.*GeneratedTokens|Request tokens.*Response tokens`), errTrace},
-	{regexp.MustCompile(`=+ Serving Benchmark Result =+`), "it is the summary that vLLM or SGLang prints; " +
-		"assay reads the JSON that --save-result (vLLM) or --output-file (SGLang) writes"},
 	{
 		regexp.MustCompile(`NVIDIA-SMI \d|NVSMI LOG|(?m)^# +gpu +(pwr|sm|pid)`),
 		"it is a display of nvidia-smi; assay reads the logs of nvidia-smi " +

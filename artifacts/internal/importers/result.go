@@ -178,6 +178,10 @@ func (r *Result) value(name string) float64 {
 	return 0
 }
 
+func (r *Result) gives(name string) bool {
+	return slices.ContainsFunc(r.Figures, func(f record.Reported) bool { return f.Metric == name })
+}
+
 // caveat weakens the figures whose names hold one of the parts.
 func (r *Result) caveat(text string, parts ...string) {
 	for i := range r.Figures {

@@ -34,17 +34,35 @@ func readServing(o object, endToEnd string) {
 	o.stateText("client_backend", o.text("backend", "endpoint_type"))
 	o.stateText("label", o.text("label", "tag"))
 	o.stateLoad(o.setting("request_rate"), o.setting("max_concurrency"), o.setting("num_prompts"))
-	if o.Setup["rate"] != nil && o.Setup["clients"] != nil {
-		o.caveat("The clock starts after any wait for a free place under the cap on requests in flight.",
+	o.warnOfCap()
+}
+
+func (r *Result) warnOfCap() {
+	if r.Setup["rate"] != nil && r.Setup["clients"] != nil {
+		r.caveat("The clock starts after any wait for a free place under the cap on requests in flight.",
 			"_ttft_", "_e2e_")
 	}
 }
+
+// warnOfRecount takes SGLang's own count of the tokens in the replies' text.
+func (r *Result) warnOfRecount(recounted float64) {
+	if math.Abs(recounted-r.value(metric.OutputTokensTotal)) > 0.05*recounted {
+		r.caveat("SGLang's count of output tokens, which may be the length asked for, "+
+			"is more than 5% from its own count of the text.", "output_tokens", "_tpot_")
+	}
+}
+
+const (
+	tpotBelowZero = " gave a time below zero, as it does when replies come in one piece"
+	bundledGaps   = "With speculative decoding an event carries several tokens, " +
+		"so the gap between events is not a time per token."
+)
 
 // takeTiming takes a time of the two clients. Their TPOT is a difference of two readings of a clock, which SGLang takes
 // in the wrong order: if a reply comes in one event, it is just below zero.
 func takeTiming(o object, name, field string) {
 	if strings.Contains(field, "_tpot_") && o.setting(field) < 0 {
-		o.lack(name, field, o.Tool+" gave a time below zero, as it does when replies come in one piece")
+		o.lack(name, field, o.Tool+tpotBelowZero)
 		return
 	}
 	o.takeTime(name, field, 1)
@@ -57,7 +75,7 @@ func readVLLM(o object) {
 	case o.has("num_prompts"):
 		o.addOutcomes("completed", completed, "num_prompts - completed", max(0, o.count("num_prompts")-completed))
 	default:
-		o.addUncounted(completed)
+		o.addUncounted("completed", completed)
 	}
 	readServing(o, "e2el")
 	o.stateText("model", o.text("model_id"))
@@ -73,15 +91,14 @@ func readVLLM(o object) {
 	}
 	if o.has("spec_decode_num_drafts") {
 		o.Setup["speculation"] = "on"
-		o.caveat("With speculative decoding an event carries several tokens, "+
-			"so the gap between events is not a time per token.", "_itl_")
+		o.caveat(bundledGaps, "_itl_")
 	}
 	o.finishServing()
 	readMetadata(o)
 }
 
-func (r *Result) addUncounted(completed float64) {
-	r.add(metric.RequestsOK, "completed", completed)
+func (r *Result) addUncounted(field string, completed float64) {
+	r.add(metric.RequestsOK, field, completed)
 	for _, name := range []string{metric.RequestsFailed, metric.ErrorRate} {
 		r.lack(name, "", "the file of "+r.Tool+" does not say how many requests failed")
 	}
@@ -93,16 +110,14 @@ func readSGLang(o object) {
 	if o.get("errors").IsArray() {
 		o.addOutcomes("completed", completed, "errors", max(0, o.count("errors.#")-completed))
 	} else {
-		o.addUncounted(completed)
+		o.addUncounted("completed", completed)
 	}
 	readServing(o, "e2e_latency")
 	if o.text("request_rate") == "trace" {
 		o.Setup["load"] = plan.LoadTrace
 	}
-	if recounted, found := o.figure("total_output_tokens_retokenized"); found &&
-		math.Abs(recounted-o.value(metric.OutputTokensTotal)) > 0.05*recounted {
-		o.caveat("SGLang's count of output tokens, which may be the length asked for, "+
-			"is more than 5% from its own count of the text.", "output_tokens", "_tpot_")
+	if recounted, found := o.figure("total_output_tokens_retokenized"); found {
+		o.warnOfRecount(recounted)
 	}
 
 	dataset := o.text("dataset_name")

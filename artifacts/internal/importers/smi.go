@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"assay/internal/metric"
+	"assay/internal/printout"
 	"assay/internal/record"
 )
 
@@ -40,7 +41,7 @@ func readSMI(text string, options Options) ([]*Result, error) {
 	log := &smiLog{gpus: options.GPUs, latest: map[string]int64{}, models: map[string]bool{}}
 	lastLine := strings.Count(text, "\n") + 1 // it has no end, so the log may have been cut in it
 	var unended string
-	for number, line := range lines(text) {
+	for number, line := range printout.Lines(text) {
 		if isBlankRow(line) || strings.HasPrefix(line, "#") || strings.HasPrefix(line, "```") {
 			continue
 		}

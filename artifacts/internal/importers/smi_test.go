@@ -64,7 +64,7 @@ func TestLogsOfNvidiaSMI(t *testing.T) {
 			"GPU 0@0=500 GPU 0@0=2"},
 		"named columns": {at + "0.000, 50\n" + at + "2.000, 52\n", temperature, record.FieldTempC,
 			"GPU 0@0=50 GPU 0@2000=52"},
-		"cards in turn": {bursts, Options{temperature.Columns, 2}, record.FieldTempC,
+		"cards in turn": {bursts, Options{Columns: temperature.Columns, GPUs: 2}, record.FieldTempC,
 			"GPU 0@0=60 GPU 1@3=70 GPU 0@1000=61 GPU 1@1004=71"},
 
 		"no header": {at + "0.000, 50, 7 W\n", Options{}, "", "line 1: this looks like a log of nvidia-smi " +

@@ -3,7 +3,6 @@ package importers
 import (
 	"bytes"
 	"fmt"
-	"iter"
 	"regexp"
 	"strings"
 	"unicode"
@@ -38,23 +37,6 @@ func decode(content []byte) (string, error) {
 		return "", errEmpty
 	}
 	return text, nil
-}
-
-// longestLine is far above any line of a table, and spares the patterns a megabyte of JSON.
-const longestLine = 64 << 10
-
-// lines gives the lines that are not blank or overlong, trimmed, with their numbers.
-func lines(text string) iter.Seq2[int, string] {
-	return func(yield func(int, string) bool) {
-		number := 0
-		for line := range strings.Lines(text) {
-			number++
-			line = strings.TrimSpace(line)
-			if line != "" && len(line) <= longestLine && !yield(number, line) {
-				return
-			}
-		}
-	}
 }
 
 // A password may hold any character, so all up to the last @ counts as the user.

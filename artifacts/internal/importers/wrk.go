@@ -2,7 +2,6 @@ package importers
 
 import (
 	"cmp"
-	"errors"
 	"math"
 	"regexp"
 	"strconv"
@@ -10,118 +9,33 @@ import (
 
 	"assay/internal/metric"
 	"assay/internal/plan"
+	"assay/internal/printout"
 )
 
-var (
-	wrkCommand  = regexp.MustCompile(`(?:^|[\s/$#>%])wrk2?\s+((?:-|["\x27]?http)[^|>]+)`)
-	wrkRate     = regexp.MustCompile(`(?:^|\s)(?:-R\s*|--rate[=\s]+)(\d+)([kKM]?)(?:\s|$)`)
-	wrkBanner   = regexp.MustCompile(`^Running (\S+) test @ (.+)$`)
-	wrkThreads  = regexp.MustCompile(`^(\d+) threads and (\d+) connections$`)
-	wrkLatency  = regexp.MustCompile(`^Latency (\S+) \S+ (\S+) \S+$`)
-	wrkPoint    = regexp.MustCompile(`^(50|90|99)(?:\.000)?% (\S+)$`)
-	wrkSpectrum = regexp.MustCompile(`^([0-9.]+) 0\.950000 \d+ \S+$`)
-	wrkTotals   = regexp.MustCompile(`^(\d+) requests in (\S+), \S+ read$`)
-	wrkSockets  = regexp.MustCompile(`^Socket errors: connect (\d+), read (\d+), write (\d+), timeout (\d+)$`)
-	wrkStatuses = regexp.MustCompile(`^Non-2xx or 3xx responses: (\d+)$`)
-	wrkEnd      = regexp.MustCompile(`^Requests/sec: ?(\d+(?:\.\d+)?)$`)
-	wrkWholeEnd = regexp.MustCompile(`\.\d\d$`)
-	wrkTime     = regexp.MustCompile(`^(\d+(?:\.\d+)?|-?nan)(us|ms|s|m|h)$`)
-)
+var wrkTime = regexp.MustCompile(`^(\d+(?:\.\d+)?|-?nan)(us|ms|s|m|h)$`)
 
-// wrkRun holds the lines of one run, each as the groups of its pattern.
-type wrkRun struct {
-	line int
-	// command is the last command line before the run, and ownCommand is the same if no other run came between.
-	command, ownCommand string
-	found               map[*regexp.Regexp][]string
-	points              map[string]string // by the name of the Stat
-	paced               bool              // it is wrk2's
-	// uncorrected is set in the second histogram of wrk2, which times from the send.
-	uncorrected bool
-}
+type wrkRun struct{ *printout.Wrk }
 
-// readWrk finds runs of wrk and wrk2 among other lines, as in a terminal's scrollback or a README.
 func readWrk(text string) (results []*Result, err error) {
-	if !strings.Contains(text, " test @ ") {
-		return nil, nil
+	runs, fault := printout.WrkRuns(text)
+	if len(runs) > MaxResults {
+		return nil, errTooMany
 	}
-	var run *wrkRun
-	var unfinished *wrkRun                    // the first
-	lastLine := strings.Count(text, "\n") + 1 // it has no end
-	command, ownCommand := "", ""
-	for number, line := range lines(text) {
-		line = strings.Join(strings.Fields(strings.TrimLeft(line, "> \t")), " ")
-		banner := wrkBanner.FindStringSubmatch(line)
-		switch {
-		case banner != nil:
-			unfinished = cmp.Or(unfinished, run)
-			run = &wrkRun{
-				line: number, command: command, ownCommand: ownCommand,
-				found: map[*regexp.Regexp][]string{wrkBanner: banner}, points: map[string]string{},
-			}
-			ownCommand = ""
-		case run != nil && number == lastLine && !wrkWholeEnd.MatchString(line):
-			// The rate may have lost digits.
-		case run != nil && !wrkCommand.MatchString(line):
-			if err := run.take(line); err != nil {
-				return nil, atLine(number, err)
-			}
-			if run.found[wrkEnd] != nil {
-				results = append(results, run.result())
-				if len(results) > MaxResults {
-					return nil, errTooMany
-				}
-				run = nil
-			}
-		case wrkTotals.MatchString(line):
-			return nil, errorAt(number, `these totals of wrk have no "Running ... test @" line before them`)
-		default:
-			if match := wrkCommand.FindStringSubmatch(line); match != nil {
-				command = strings.TrimSpace(match[1])
-				ownCommand = command
-			}
-		}
+	for _, run := range runs {
+		results = append(results, wrkRun{run}.result())
 	}
-	unfinished = cmp.Or(unfinished, run)
-	if unfinished != nil {
-		const message = `the run of wrk that starts here is cut short: it has no whole "Requests/sec:" line`
-		return nil, cutShortAt(unfinished.line, message, results)
+	switch {
+	case fault == nil:
+		return results, nil
+	case fault.CutShort:
+		return nil, cutShortAt(fault.Line, fault.Message, results)
 	}
-	return results, nil
+	return nil, atLine(fault.Line, fault)
 }
 
-func (w *wrkRun) take(line string) error {
-	// Only wrk2 calibrates. In a run too short for that, it has no samples of a thread's rate.
-	for _, sign := range []string{
-		"Thread calibration:", "Latency Distribution (HdrHistogram", "Req/Sec -nan", "Req/Sec nan",
-	} {
-		w.paced = w.paced || strings.HasPrefix(line, sign)
-	}
-	w.uncorrected = w.uncorrected || strings.Contains(line, "Uncorrected Latency")
-	if match := wrkPoint.FindStringSubmatch(line); match != nil && !w.uncorrected {
-		w.points["p"+match[1]] = match[2]
-	}
-	if match := wrkSpectrum.FindStringSubmatch(line); match != nil && !w.uncorrected {
-		w.points["p95"] = match[1] + "ms"
-	}
-	for _, pattern := range []*regexp.Regexp{wrkThreads, wrkLatency, wrkTotals, wrkSockets, wrkStatuses, wrkEnd} {
-		if match := pattern.FindStringSubmatch(line); match != nil && !strings.HasPrefix(line, "Latency Distribution") {
-			w.found[pattern] = match
-			return nil
-		}
-	}
-	if strings.HasPrefix(line, "Socket errors") || strings.HasPrefix(line, "Non-2xx") {
-		return errors.New("this line of errors is not as wrk prints it")
-	}
-	return nil
-}
-
-// number gives a group of a line, or 0 if the line was not printed.
-func (w *wrkRun) number(r *Result, pattern *regexp.Regexp, group int) float64 {
-	if w.found[pattern] == nil {
-		return 0
-	}
-	number, err := strconv.ParseFloat(w.found[pattern][group], 64)
+// wrkNumber gives 0 for what was not printed.
+func wrkNumber(r *Result, text string) float64 {
+	number, err := strconv.ParseFloat(cmp.Or(text, "0"), 64)
 	if err != nil {
 		r.fail("the run that starts here has a count or a rate that is not a number")
 	}
@@ -143,25 +57,17 @@ func wrkMilliseconds(r *Result, what, text string) float64 {
 	return number * unit.times
 }
 
-func (w *wrkRun) result() *Result {
-	rate := wrkRate.FindStringSubmatch(w.ownCommand)
-	if w.paced {
-		rate = wrkRate.FindStringSubmatch(w.command)
-	}
-	r := newResult(Wrk, w.line)
-	if w.paced || rate != nil {
-		r = newResult(Wrk2, w.line)
-	}
-	if w.found[wrkThreads] == nil || w.found[wrkLatency] == nil || w.found[wrkTotals] == nil {
+func (w wrkRun) result() *Result {
+	r := newResult(w.Tool, w.Line)
+	if w.Threads == "" || w.Latency["mean"] == "" || w.Requests == "" {
 		r.fail("the run of wrk that starts here lacks its line of threads, of latency or of totals")
 		return r
 	}
-	perSecond := w.number(r, wrkEnd, 1)
+	perSecond := wrkNumber(r, w.PerSecond)
 	r.add(r.own(metric.RequestsPerS), "Requests/sec", perSecond)
-	w.points["mean"], w.points["max"] = w.found[wrkLatency][1], w.found[wrkLatency][2]
 	for _, stat := range metric.Stats {
 		name, field := metric.Timing(r.own(metric.Latency), stat), "Latency "+stat.Name
-		if text, printed := w.points[stat.Name]; printed {
+		if text, printed := w.Latency[stat.Name]; printed {
 			r.addTime(name, field, wrkMilliseconds(r, field, text))
 		} else if stat.Name != "p95" || r.Tool == Wrk2 {
 			r.lack(name, field, r.Tool+" prints percentiles only with --latency")
@@ -171,29 +77,28 @@ func (w *wrkRun) result() *Result {
 	w.addCounts(r)
 
 	r.Setup["load"], r.Setup["timed_at"] = plan.LoadClosed, "client"
-	r.stateText("url", w.found[wrkBanner][2])
-	r.stateNumber("threads", w.number(r, wrkThreads, 1))
-	r.stateNumber("clients", w.number(r, wrkThreads, 2))
-	r.keepPrivate(w.command)
+	r.stateText("url", w.URL)
+	r.stateNumber("threads", wrkNumber(r, w.Threads))
+	r.stateNumber("clients", wrkNumber(r, w.Connections))
+	r.keepPrivate(w.Command)
 	if r.Tool == Wrk2 {
 		r.Setup["load"] = plan.LoadOpen
-		if rate == nil {
+		if w.Rate == "" {
 			r.clues = append(r.clues, clue{perSecond, 0.03})
 			return r
 		}
-		offered, _ := strconv.ParseFloat(rate[1]+map[string]string{"k": "e3", "K": "e3", "M": "e6"}[rate[2]], 64)
-		r.stateNumber("rate", offered)
+		r.stateNumber("rate", wrkNumber(r, w.Rate))
 	}
 	return r
 }
 
 // addTimes mends what wrk rounds when it prints minutes: a test of 90 s is announced as 2m.
-func (w *wrkRun) addTimes(r *Result, perSecond float64) {
+func (w wrkRun) addTimes(r *Result, perSecond float64) {
 	inSeconds := func(text string) bool { return strings.HasSuffix(text, "s") }
-	asked, took := w.found[wrkBanner][1], w.found[wrkTotals][2]
+	asked, took := w.Length, w.Took
 	window, field := wrkMilliseconds(r, "the length", took)/1e3, "requests in"
 	if !inSeconds(took) && perSecond >= 10 {
-		window, field = w.number(r, wrkTotals, 1)/perSecond, "requests / Requests/sec"
+		window, field = wrkNumber(r, w.Requests)/perSecond, "requests / Requests/sec"
 	}
 	r.addWindow(field, window)
 	duration := wrkMilliseconds(r, "the duration", asked) / 1e3
@@ -203,9 +108,9 @@ func (w *wrkRun) addTimes(r *Result, perSecond float64) {
 	r.stateDuration(duration)
 }
 
-func (w *wrkRun) addCounts(r *Result) {
-	replies, refused, late := w.number(r, wrkTotals, 1), w.number(r, wrkStatuses, 1), w.number(r, wrkSockets, 4)
-	broken := w.number(r, wrkSockets, 1) + w.number(r, wrkSockets, 2) + w.number(r, wrkSockets, 3)
+func (w wrkRun) addCounts(r *Result) {
+	replies, refused, late := wrkNumber(r, w.Requests), wrkNumber(r, w.Refused), wrkNumber(r, w.Timeouts)
+	broken := wrkNumber(r, w.Connect) + wrkNumber(r, w.Read) + wrkNumber(r, w.Write)
 	if refused > replies {
 		r.fail("the run that starts here has more error replies than replies")
 	}
@@ -235,7 +140,7 @@ func (w *wrkRun) addCounts(r *Result) {
 		r.caveat("It includes error replies, which a server may give faster than real ones.", "_ms",
 			metric.RequestsPerS)
 	}
-	if w.number(r, wrkSockets, 1) > 0 {
+	if wrkNumber(r, w.Connect) > 0 {
 		r.caveat("Some connections could not be opened, so the load was lighter than stated.", "_ms",
 			metric.RequestsPerS)
 	}

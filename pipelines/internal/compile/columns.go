@@ -12,6 +12,7 @@ import (
 	"assay/internal/expr"
 	"assay/internal/metric"
 	"assay/internal/plan"
+	"assay/internal/printout"
 	"assay/pipelines/internal/diag"
 	"assay/pipelines/internal/schema"
 )
@@ -20,6 +21,8 @@ import (
 type column struct {
 	name string
 	role role
+	// shift is how many places the point of its figures moves, to suit the unit of the metric.
+	shift int
 }
 
 type role int
@@ -38,8 +41,20 @@ func (t *published) classify(written grid) {
 	if !s.has("columns") {
 		t.respell(written.columns, slices.Sorted(maps.Keys(known)))
 	}
+	isNamed := func(name string) bool {
+		_, isMetric := known[name]
+		return isMetric || slices.Contains(methodKeys, name) ||
+			t.measure != nil && slices.Contains(t.measure.keys(), name)
+	}
+	inOwnWords := slices.ContainsFunc(written.columns, func(name string) bool {
+		return !isNamed(name) && !schema.ValidName(name) && printout.ReadHeading(name).Role != printout.IsUnknown
+	})
 	for i, name := range written.columns {
 		col, at := column{name: name}, written.header.item(i).at
+		if inOwnWords && !isNamed(name) {
+			col = t.readHeading(name, known, at)
+			name, written.columns[i] = col.name, col.name
+		}
 		_, isOwn := own[name]
 		_, isKnown := known[name]
 		switch {
@@ -74,6 +89,28 @@ func (t *published) classify(written grid) {
 	if t.Metrics == nil && s.sure("metrics") {
 		s.failAt("metrics", written.header.at, "No figures", "No column is a metric. %s", declareAdvice)
 	}
+}
+
+// readHeading gives a column that is headed as people write, such as "Median TTFT (ms)", the name that it means.
+// A metric that the catalogue lacks, such as an ITL, joins the known ones.
+func (t *published) readHeading(heading string, known map[string]plan.Column, at hcl.Range) column {
+	h := printout.ReadHeading(heading)
+	meant, shift, ok := h.In("")
+	switch {
+	case h.Role == printout.IsSetting:
+		return column{name: h.Name}
+	case h.Role == printout.IsUnknown || !ok:
+		return column{name: heading}
+	case h.Or != "" && t.Metrics == nil:
+		t.settings.c.problems.Add(at, "Ambiguous column",
+			`%.70q may be offered or achieved. Call it "Request rate" or "Request throughput".`, heading)
+	case h.NeedsUnit():
+		t.settings.c.problems.Add(at, "Missing unit", "%.70q is a time with no unit. Add (ms) or (s).", heading)
+	}
+	if _, isKnown := known[meant.Name]; !isKnown {
+		known[meant.Name] = meant
+	}
+	return column{name: meant.Name, shift: shift}
 }
 
 // respell gives a file's headings the known names that they spell, in whatever case and spacing.

@@ -1,6 +1,7 @@
 package compile
 
 import (
+	"errors"
 	"fmt"
 	"maps"
 	"slices"
@@ -11,6 +12,7 @@ import (
 	"github.com/zclconf/go-cty/cty"
 
 	"assay/internal/plan"
+	"assay/internal/printout"
 	"assay/pipelines/internal/printed"
 	"assay/pipelines/internal/schema"
 )
@@ -89,6 +91,9 @@ func (t *published) setValue(row *plan.PublishedRow, col column, value cty.Value
 	}
 	if col.role == isMetric {
 		figure, err := parseFigure(value)
+		if err == nil && col.shift != 0 {
+			figure, err = shifted(figure, col.shift)
+		}
 		row.Figures[col.name] = figure
 		return err
 	}
@@ -163,6 +168,14 @@ func parseFigure(value cty.Value) (plan.Printed, error) {
 		return figure, fmt.Errorf("has %s, which %w", schema.Describe(value), err)
 	}
 	return figure, nil
+}
+
+func shifted(figure plan.Printed, places int) (plan.Printed, error) {
+	text, ok := printout.Shift(figure.Text, places)
+	if !ok {
+		return figure, errors.New("has a figure that is no plain number, so its unit cannot be changed")
+	}
+	return printed.Parse(text)
 }
 
 // tellRowsApart keeps as keys only those method columns that the measure sweeps or that the rows need,

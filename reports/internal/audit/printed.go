@@ -3,15 +3,12 @@ package audit
 import (
 	"fmt"
 	"maps"
-	"math"
 	"slices"
 	"strings"
-	"unicode"
 
 	"assay/internal/metric"
 	"assay/internal/plan"
 	"assay/reports/internal/format"
-	"assay/reports/internal/method"
 )
 
 func printedModel(p *plan.Plan, e edition) *model {
@@ -20,12 +17,9 @@ func printedModel(p *plan.Plan, e edition) *model {
 		table := &p.Published[i]
 		arms := format.Map(table.Rows, func(row plan.PublishedRow) *arm { return printedArm(table, row) })
 		labelRows(arms, table.Keys)
-		claims := claimsOf(table, arms)
+		claims := claimsOf(table, arms, e)
 		if e > firstEdition {
 			arms = withoutTotals(table, arms)
-			for _, c := range claims {
-				c.allowRoundRatio()
-			}
 		}
 		m.arms = append(m.arms, arms...)
 		m.comparisons = slices.Concat(m.comparisons, claims, rowsSideBySide(table, arms, claims))
@@ -53,17 +47,6 @@ func withoutTotals(table *plan.Published, rows []*arm) (arms []*arm) {
 	return arms
 }
 
-// allowRoundRatio reads a whole ratio as people say it: "3 times" may be 3.6 cut short, and "10 times" has one digit.
-// Little is allowed below it, where the claim would be overstated.
-func (c *comparison) allowRoundRatio() {
-	r := c.ratio
-	if r == nil || r.value < 2 || strings.ContainsFunc(r.text, func(r rune) bool { return !unicode.IsDigit(r) }) {
-		return
-	}
-	step := math.Pow10(len(r.text) - len(strings.TrimRight(r.text, "0")))
-	r.low, r.high = min(r.low, max(r.value-step/2, 0.9*r.value)), r.value+max(1, step/2)
-}
-
 func printedArm(table *plan.Published, row plan.PublishedRow) *arm {
 	a := &arm{
 		subject: "published." + table.Name, source: table.Source, basis: printed,
@@ -71,7 +54,7 @@ func printedArm(table *plan.Published, row plan.PublishedRow) *arm {
 	}
 	maps.Copy(a.facts, row.Method)
 	for key, value := range row.Keys {
-		if _, isFact := method.Key(key); !isFact {
+		if _, isFact := plan.MethodKeyNamed(key); !isFact {
 			a.keys[key] = value
 		} else if !a.facts.has(key) {
 			a.facts[key] = value
@@ -130,7 +113,10 @@ func labelRows(arms []*arm, keys []string) {
 		}
 		return len(labels)
 	}
-	keys = slices.DeleteFunc(slices.Clone(keys), func(key string) bool { _, isFact := method.Key(key); return isFact })
+	keys = slices.DeleteFunc(slices.Clone(keys), func(key string) bool {
+		_, isFact := plan.MethodKeyNamed(key)
+		return isFact
+	})
 	candidates := slices.Clone(conditions)
 	for _, key := range plan.MethodKeys {
 		candidates = append(candidates, key.Name)
@@ -147,14 +133,16 @@ func labelRows(arms []*arm, keys []string) {
 	labelArms(arms, keys)
 }
 
-func claimsOf(table *plan.Published, arms []*arm) (comparisons []*comparison) {
+func claimsOf(table *plan.Published, arms []*arm, e edition) (comparisons []*comparison) {
 	for _, claim := range table.Claims {
 		if !table.Fits(claim) {
 			continue
 		}
 		c := rowComparison(arms[claim.OfRow], arms[claim.OverRow], named(table.Metrics, []string{claim.Metric}))
 		c.standing = claimed
-		if claim.Ratio != nil {
+		if claim.Ratio != nil && e > firstEdition {
+			c.ratio = new(printedFigure(claim.Ratio.AsRatio()))
+		} else if claim.Ratio != nil {
 			c.ratio = new(printedFigure(*claim.Ratio))
 		}
 		comparisons = append(comparisons, c)

@@ -126,7 +126,8 @@ func (j *judge) addCell(old *cell, p partner, names []string) {
 		}
 		before, after := old.evidence(name), p.evidence(name)
 		// Another tool gives only some of the metrics that it might.
-		if old.Load.External() && m.Tool != "" && len(old.Trials) > 0 && before.Median == nil {
+		if old.Load.External() && (m.Tool != "" || old.Request.Tool == plan.ToolTable) && len(old.Trials) > 0 &&
+			before.Median == nil {
 			continue
 		}
 		barred := p.barred

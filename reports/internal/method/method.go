@@ -7,7 +7,6 @@ import (
 	"slices"
 	"strconv"
 
-	"github.com/samber/lo"
 	"github.com/tidwall/gjson"
 
 	"assay/internal/plan"
@@ -54,14 +53,9 @@ func Facts(p *plan.Plan, cell *plan.Cell) map[string]string {
 	return facts
 }
 
-// Key finds one of plan.MethodKeys.
-func Key(name string) (plan.MethodKey, bool) {
-	return lo.Find(plan.MethodKeys, func(key plan.MethodKey) bool { return key.Name == name })
-}
-
 // typed gives a fact as a published table would hold it.
 func typed(name, text string) any {
-	key, _ := Key(name)
+	key, _ := plan.MethodKeyNamed(name)
 	if number, err := strconv.ParseFloat(text, 64); key.Type == "number" && err == nil {
 		return number
 	}

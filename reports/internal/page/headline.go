@@ -53,6 +53,10 @@ func (c *cell) reportedMetrics() []string {
 	// first takes the first of some measures of one thing that the tool gave.
 	first := func(alternatives ...string) {
 		for _, name := range alternatives {
+			if c.Request.Tool == plan.ToolTable && c.figures[name].N > 0 {
+				names = append(names, name)
+				return
+			}
 			for _, tool := range plan.Tools {
 				if own := (metric.Dialect{Tool: tool}).Name(name); c.figures[own].N > 0 {
 					names = append(names, own)

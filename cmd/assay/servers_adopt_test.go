@@ -40,6 +40,8 @@ func TestServersAdoptedVLLM(t *testing.T) {
 		adoption{name: "random", command: vllmBench + randomLengths + "--random-range-ratio 0.8 --max-concurrency 7"},
 		adoption{name: "chat", paced: true, command: vllmBench + randomLengths + "--backend openai-chat --endpoint " +
 			"/v1/chat/completions --random-prefix-len 20 --request-rate 20 --burstiness 2 --temperature 0.5"},
+		adoption{name: "rust", command: strings.Replace(vllmBench, "vllm", "vllm-rs", 1) + randomLengths +
+			"--max-concurrency 7"},
 		adoption{name: "sharegpt", paced: true, command: vllmBench +
 			"--dataset-name sharegpt --dataset-path sharegpt.json --request-rate 20"},
 	)

@@ -2,6 +2,8 @@ package adopt
 
 import (
 	"cmp"
+	"fmt"
+	"maps"
 	"net/url"
 	"path"
 	"slices"
@@ -13,10 +15,14 @@ import (
 	"assay/pipelines/internal/adopt/value"
 )
 
+// MaxModels bounds the campaigns of one script.
+const MaxModels = 100
+
 // Campaigns pairs each load of a script with the server that it is aimed at. It gives a campaign for each model,
 // and none if the script sends no load.
 func Campaigns(name string, script campaign.Script) []*campaign.Campaign {
-	a := assembly{common: campaign.Campaign{Name: name}, version: script.Versions["vllm"], keysIn: credential.Once()}
+	a := assembly{common: campaign.Campaign{Name: name}, versions: map[string]string{}, keysIn: credential.Once()}
+	maps.Copy(a.versions, script.Versions)
 	a.common.Omit(script.LeftOut...)
 	for _, command := range script.Commands {
 		a.read(command)
@@ -26,18 +32,23 @@ func Campaigns(name string, script campaign.Script) []*campaign.Campaign {
 	}
 	tools.Sweep(a.clients)
 	for i, client := range a.clients {
-		load, leftOut := client.Load(a.version)
+		load, leftOut := client.Load(a.versions)
 		server := a.serverOf(load, a.started[i])
 		c := a.campaignOf(server, load)
 		c.Omit(leftOut...)
 		c.Runs = append(c.Runs, withModel(c, server, load))
+		if len(a.all) > MaxModels {
+			why := fmt.Sprintf("the source is past the limit of %d models", MaxModels)
+			a.common.Refused = &campaign.LeftOut{Where: load.Where, Text: c.Model.Default, Why: why}
+			return []*campaign.Campaign{&a.common}
+		}
 	}
 	return a.finish()
 }
 
 type assembly struct {
-	common  campaign.Campaign // what bears on all of them
-	version string            // of vLLM
+	common   campaign.Campaign // what bears on all of them
+	versions map[string]string // by package
 
 	servers []*started
 	clients []*tools.Options
@@ -58,7 +69,9 @@ type started struct {
 func (a *assembly) read(command campaign.Command) {
 	a.noteKeys(command)
 	invocation := tools.Read(command)
-	a.version = cmp.Or(a.version, invocation.Version)
+	if name := invocation.Package; name != "" {
+		a.versions[name] = cmp.Or(a.versions[name], invocation.Version)
+	}
 	switch {
 	case invocation.Elsewhere != "":
 		cause := command.Omit(invocation.Elsewhere)

@@ -105,6 +105,9 @@ func (s *Shell) builtIn(args []value.Value, statement *syntax.Stmt) (outcome, bo
 		return outcome{ok: name != "false", sure: true}, true
 	case "break", "continue", "return", "exit":
 		s.flow, s.loops = flows[name], count
+		if name == "exit" && len(args) == 2 && count != 0 {
+			s.omit(statement.Cmd, "the script gives up here, so nothing after it is adopted")
+		}
 		s.returned = outcome{ok: len(args) == 1 || count == 0, sure: len(args) == 2 && args[1].Known()}
 	case "shift":
 		s.arguments = s.arguments[min(max(count, 0), len(s.arguments)):]

@@ -37,8 +37,8 @@ var (
 	// One that gives a stranger's image more power, as --privileged does, is not.
 	dockerPassed = regexp.MustCompile(`^--(ulimit|cpus|cpuset-\w+|memory|workdir|user|group-add|platform)$`)
 	// mountable matches the source of a mount that is a path, and not the name of a volume.
-	mountable = regexp.MustCompile(`^[/~.$]`)
-	vllmImage = regexp.MustCompile(`vllm-openai[\w-]*:v(\d+\.\d+\.\d+)`)
+	mountable    = regexp.MustCompile(`^[/~.$]`)
+	releaseImage = regexp.MustCompile(`(vllm|sglang)[\w-]*:v(\d+\.\d+\.\d+)`)
 )
 
 // entrypoints gives the program that an image runs unless it is told another.
@@ -83,8 +83,8 @@ func (r *reading) enterContainer() bool {
 		r.container = nil
 		return true
 	}
-	if match := vllmImage.FindStringSubmatch(c.Image.Text); match != nil {
-		r.Version = match[1]
+	if match := releaseImage.FindStringSubmatch(c.Image.Text); match != nil {
+		r.Package, r.Version = match[1], match[2]
 	}
 	c.KeepsEntrypoint = entrypoint == nil
 	for _, known := range entrypoints {

@@ -12,7 +12,7 @@ import (
 
 // inferenceX is InferenceX's copy of vLLM's old script. That of srt-slurm, sa-bench, is a copy of it.
 var inferenceX = &client{
-	name: "InferenceX's client", tool: "vllm", match: matchInferenceX, load: inferenceXLoad,
+	name: "InferenceX's client", tool: "vllm", keyFromEnv: true, match: matchInferenceX, load: inferenceXLoad,
 	flags: flags{
 		read: `--backend --endpoint --model --served-model-name --num-prompts --max-concurrency --request-rate
 			--burstiness --num-warmups --ignore-eos --logprobs --best-of --dataset-name --random-input-len

@@ -68,10 +68,10 @@ type Options struct {
 	env     value.Value
 	keyed   bool
 
-	version string        // of vLLM, if the source names it
-	added   []value.Value // to the original command
-	leftOut []campaign.LeftOut
-	foreign bool // only the original can send it
+	versions map[string]string // by package
+	added    []value.Value     // to the original command
+	leftOut  []campaign.LeftOut
+	foreign  bool // only the original can send it
 }
 
 var (
@@ -215,11 +215,11 @@ func (o *Options) add(arguments ...any) {
 
 // omit notes a flag that assay's own requests do not follow, or the whole command if it has no such flag.
 func (o *Options) omit(name, why string) {
-	item := o.command.Omit(why)
-	if given := o.find(name); given != nil {
-		item.Text = given.String()
+	if given := o.find(name); given != nil && name != "" {
+		o.omitText(given.String(), why)
+	} else {
+		o.omitText(o.command.Text, why)
 	}
-	o.leftOut = append(o.leftOut, item)
 }
 
 // cannot notes that a flag makes a load which assay cannot send itself.
@@ -236,22 +236,41 @@ var (
 	newSeed = value.Raw("self.seed")
 )
 
-// holdsKey reports whether a flag gives a credential, however harmless its value looks.
-func (given *option) holdsKey() bool {
-	header, _, isPair := strings.Cut(strings.ReplaceAll(strings.Join(value.Texts(given.values), " "), "=", ":"), ":")
-	return len(given.values) > 0 && credential.Named(given.name) || isPair && credential.Named(header)
+// dropKeys takes out the flags and headers that give a credential, however harmless its value looks.
+func (o *Options) dropKeys() {
+	isKey := func(header value.Value) bool {
+		name, _, _ := strings.Cut(strings.ReplaceAll(header.Text, "=", ":"), ":")
+		if credential.Named(name) && !strings.EqualFold(name, "Authorization") {
+			o.omitText(name, "a key is never copied, and var.key is sent as a bearer token in place of this header")
+		}
+		return credential.Named(name)
+	}
+	o.list = slices.DeleteFunc(o.list, func(given *option) bool {
+		before := len(given.values)
+		if credential.Named(given.name) {
+			given.values = nil
+		} else if given.name == "--header" {
+			given.values = slices.DeleteFunc(slices.Clone(given.values), isKey)
+		}
+		o.keyed = o.keyed || len(given.values) < before
+		return before > 0 && len(given.values) == 0
+	})
 }
 
-// Load gives what the client sends. version is that of vLLM, if the source names one.
-func (o *Options) Load(version string) (*campaign.Load, []campaign.LeftOut) {
-	o.version = version
-	o.list = slices.DeleteFunc(o.list, func(given *option) bool {
-		o.keyed = o.keyed || given.holdsKey()
-		return given.holdsKey()
-	})
+func (o *Options) omitText(text, why string) {
+	o.leftOut = append(o.leftOut, campaign.LeftOut{Where: o.command.Where, Text: text, Why: why})
+}
+
+// Load gives what the client sends. versions has the releases that the source names, by package.
+func (o *Options) Load(versions map[string]string) (*campaign.Load, []campaign.LeftOut) {
+	o.versions = versions
+	o.dropKeys()
 	load := &campaign.Load{Where: o.command.Where, Tool: o.client.tool, OriginalEnv: o.env}
 	o.client.load(o, load)
 	load.Keyed, load.Original = o.keyed, slices.Clone(o.program)
+	if o.keyed && !o.client.keyFromEnv {
+		o.omitText(o.client.name, "a key is never copied, and the original command is not given var.key")
+	}
 	if o.foreign {
 		load.Request = nil
 	}
@@ -261,8 +280,7 @@ func (o *Options) Load(version string) (*campaign.Load, []campaign.LeftOut) {
 			continue
 		}
 		if !given.read && !o.foreign && !f.has(f.ignored, given.name) {
-			why := `assay's own requests do not follow it; client = "original" does`
-			o.leftOut = append(o.leftOut, campaign.LeftOut{Where: load.Where, Text: given.String(), Why: why})
+			o.omitText(given.String(), `assay's own requests do not follow it; client = "original" does`)
 		}
 		if given.spelt != "" {
 			load.Original = append(load.Original, value.Literal(given.spelt))

@@ -10,7 +10,7 @@ import (
 
 // sglangClient is sglang.benchmark.serving, which was sglang.bench_serving before 1.0.
 var sglangClient = &client{
-	name: "SGLang's client", tool: "sglang", load: sglangLoad,
+	name: "SGLang's client", tool: "sglang", keyFromEnv: true, load: sglangLoad,
 	match: programs("python -m sglang.benchmark.serving", "python -m sglang.bench_serving", "python bench_serving.py"),
 	flags: flags{
 		read: `--backend --model --served-model-name --header --num-prompts --max-concurrency --request-rate
@@ -22,11 +22,27 @@ var sglangClient = &client{
 	},
 }
 
+// The releases of SGLang from which its client does as it does now.
+const (
+	sglangLongReplies = "0.3.3" // before, a random reply had up to 128 tokens by default
+	sglangOwnAPI      = "0.3.4" // before, the back end sglang called the completions API
+	sglangLoRA        = "0.4.0" // its own API's body has lora_path
+	sglangLogprobs    = "0.4.1" // that body has the members for logprobs, and the warm-up's reply is cut short
+	sglangAnyLength   = "0.4.2" // before, it filtered ShareGPT as vLLM does
+	sglangRecent      = "0.5.6" // a length takes in the start token, and that body has return_routed_experts
+	sglangLatest      = "1.0.1"
+)
+
 func sglangLoad(o *Options, load *campaign.Load) {
+	v := o.releaseOf("sglang", sglangLatest)
+	o.since(v, "0.3.0")
 	o.locateScript()
 	backend, port := o.choice("--backend", "sglang"), "30000"
 	if own, has := map[string]string{"vllm": "8000", "trt": "8000", "lmdeploy": "23333"}[backend]; has {
 		port = own
+	}
+	if backend == "sglang" && v.before(sglangOwnAPI) {
+		backend = "sglang-oai"
 	}
 	o.readAddress(load, port)
 	o.readPace(load)
@@ -35,8 +51,11 @@ func sglangLoad(o *Options, load *campaign.Load) {
 		timeout: sixHours, model: o.get("--served-model-name").Or(load.Model), headers: pairs(o.all("--header"), "="),
 		counts: plan.CountsPrompt,
 	}
-	sglangPrompts(o, &r)
-	sglangBody(o, backend, &r)
+	if v.before(sglangRecent) {
+		r.counts = plan.CountsText
+	}
+	sglangPrompts(o, v, &r)
+	sglangBody(o, v, backend, &r)
 	load.Request = r.request()
 
 	const longestWarmUp = 32
@@ -45,22 +64,31 @@ func sglangLoad(o *Options, load *campaign.Load) {
 	} else {
 		warmAtOnce(load, value.Number(1))
 	}
-	load.Warmup.OutputTokens = value.Number(longestWarmUp)
+	if !v.before(sglangLogprobs) {
+		load.Warmup.OutputTokens = value.Number(longestWarmUp)
+	}
 	if o.has("--flush-cache") {
 		load.Warmup.Reset = "/flush_cache"
 		if strings.HasPrefix(backend, "vllm") {
 			load.Warmup.Reset = "/reset_prefix_cache"
 		}
 	}
-	o.add("--seed", newSeed, "--output-details", "--output-file", outputFile)
+	o.add("--seed", newSeed, "--output-file", outputFile)
+	if !v.before("0.5.5") {
+		o.add("--output-details") // from which failures are counted
+	}
 }
 
-func sglangPrompts(o *Options, r *llmRequest) {
+func sglangPrompts(o *Options, v release, r *llmRequest) {
 	switch dataset := o.choice("--dataset-name", "sharegpt"); dataset {
 	case "random", "random-ids":
 		ratio := o.number("--random-range-ratio", 0)
 		r.input = upTo(o.sized("--random-input-len", inputTokens, 1024), ratio).setting()
-		r.output = upTo(o.sized("--random-output-len", outputTokens, 1024), ratio).setting()
+		longest := 1024.0
+		if v.before(sglangLongReplies) {
+			longest = 128
+		}
+		r.output = upTo(o.sized("--random-output-len", outputTokens, longest), ratio).setting()
 		o.has("--dataset-path") // the text from which it cuts its prompts
 		if dataset == "random" {
 			o.omit("--dataset-name", "its prompts are ShareGPT's text, cut or repeated to length, and assay's are "+
@@ -70,12 +98,18 @@ func sglangPrompts(o *Options, r *llmRequest) {
 		r.shareGPT = value.Object().With("file", o.dataFile("--dataset-path", shareGPTFile)).
 			With("min_tokens", value.Number(2)).With("max_total_tokens", o.get("--sharegpt-context-len").AsNumber())
 		r.output = o.sized("--sharegpt-output-len", outputTokens, 0)
+		if v.before(sglangAnyLength) {
+			r.shareGPT = r.shareGPT.With("min_tokens", value.Number(4)).With("max_prompt_tokens", value.Number(1024))
+		}
+		if v.before(sglangAnyLength) && !r.output.IsSet() {
+			r.shareGPT = r.shareGPT.With("max_total_tokens", value.Number(2048))
+		}
 	default:
 		o.cannot("--dataset-name", "draw requests from this data set as SGLang does")
 	}
 }
 
-func sglangBody(o *Options, backend string, r *llmRequest) {
+func sglangBody(o *Options, v release, backend string, r *llmRequest) {
 	ignoreEOS := value.True
 	if o.has("--disable-ignore-eos") {
 		ignoreEOS = value.False
@@ -88,9 +122,16 @@ func sglangBody(o *Options, backend string, r *llmRequest) {
 			sampling = sampling.With("top_p", topP)
 		}
 		r.api = plan.APIGenerate
-		r.body = value.Object().With("text", thePrompt).With("sampling_params", sampling).With("stream", value.True).
-			With("lora_path", value.Null).With("return_logprob", value.False).
-			With("return_routed_experts", value.False).With("logprob_start_len", value.Number(-1))
+		r.body = value.Object().With("text", thePrompt).With("sampling_params", sampling).With("stream", value.True)
+		if !v.before(sglangLoRA) {
+			r.body = r.body.With("lora_path", value.Null)
+		}
+		if !v.before(sglangLogprobs) {
+			r.body = r.body.With("return_logprob", value.False).With("logprob_start_len", value.Number(-1))
+		}
+		if !v.before(sglangRecent) {
+			r.body = r.body.With("return_routed_experts", value.False)
+		}
 	case "sglang-oai", "vllm", "lmdeploy":
 		r.api, r.body = plan.APICompletions, completionBody().With("best_of", value.Number(1)).Merge(greedy)
 	case "sglang-oai-chat", "vllm-chat", "lmdeploy-chat":

@@ -20,6 +20,8 @@ type client struct {
 	match func(args []value.Value) (program, rest []value.Value)
 	flags flags
 	lists []string // the flags that take several values, parted by commas, and then measure each
+	// keyFromEnv is set if it sends the key in OPENAI_API_KEY.
+	keyFromEnv bool
 	// load reads the options, and adds those by which the original is aimed and leaves its results.
 	load func(o *Options, load *campaign.Load)
 }
@@ -32,9 +34,9 @@ type Invocation struct {
 	Client *Options
 	// Elsewhere says why a campaign with this command cannot run on one machine.
 	Elsewhere string
-	// Version is the release of vLLM that a container's image names.
-	Version string
-	LeftOut []campaign.LeftOut
+	// Version is the release of a Package, such as vllm, that a container's image names.
+	Package, Version string
+	LeftOut          []campaign.LeftOut
 }
 
 // Read says what a command is. The pipeline can have no use for one of which nothing is said.
@@ -84,7 +86,7 @@ func (r *reading) readClient(c *client, program, rest []value.Value) {
 	}
 	r.Client = parseOptions(c, r.command, program, rest)
 	r.Client.env = r.portableEnv()
-	r.Client.keyed = r.env.Member("OPENAI_API_KEY").IsSet()
+	r.Client.keyed = c.keyFromEnv && r.env.Member("OPENAI_API_KEY").IsSet()
 }
 
 var (

@@ -4,8 +4,6 @@ import (
 	"path"
 	"strings"
 
-	goversion "github.com/hashicorp/go-version"
-
 	"assay/internal/plan"
 	"assay/pipelines/internal/adopt/campaign"
 	"assay/pipelines/internal/adopt/value"
@@ -13,7 +11,7 @@ import (
 
 // vllmClient is vllm bench serve, and the script that it replaced.
 var vllmClient = &client{
-	name: "vLLM's client", tool: "vllm", load: vllmLoad,
+	name: "vLLM's client", tool: "vllm", keyFromEnv: true, load: vllmLoad,
 	match: programs("vllm bench serve", "vllm-rs bench serve", "python benchmark_serving.py",
 		"python -m vllm.entrypoints.cli.main bench serve", "python -m benchmarks.benchmark_serving"),
 	flags: flags{
@@ -35,6 +33,7 @@ var vllmSampling = strings.Fields(`--temperature --top-p --top-k --min-p --frequ
 // The releases of vLLM from which its client does as it does now.
 const (
 	vllmRangesAround = "0.8.4"  // before, a range ratio was the least share of the length, and 1 meant none
+	vllmPenalty      = "0.9.0"  // it sends a repetition_penalty of 1
 	vllmLastScript   = "0.10.1" // the last with benchmark_serving.py
 	vllmIgnoresEOS   = "0.11.1" // for random prompts, without being told
 	vllmNoTestPrompt = "0.14.0" // before, one request went ahead of any warm-up
@@ -42,45 +41,41 @@ const (
 	vllmLatest       = "0.36.0"
 )
 
-// vllmRelease says which release of the client a command was written for.
+// vllmRelease is a release, and which of its two clients is meant.
 type vllmRelease struct {
-	*goversion.Version
-	script, named bool
+	release
+	script bool
 }
 
-func (r vllmRelease) before(release string) bool {
-	return r.Core().LessThan(goversion.Must(goversion.NewVersion(release)))
-}
-
-func releaseOf(o *Options) vllmRelease {
-	r := vllmRelease{script: strings.Contains(path.Base(o.program[len(o.program)-1].Text), "benchmark_serving")}
-	likely := vllmLatest
-	if backend := o.find("--backend"); r.script || backend != nil && backend.spelt == "--endpoint-type" {
-		likely = vllmLastScript
+func vllmReleaseOf(o *Options) vllmRelease {
+	script := strings.Contains(path.Base(o.program[len(o.program)-1].Text), "benchmark_serving")
+	latest, oldest := vllmLatest, vllmLastScript
+	if backend := o.find("--backend"); script || backend != nil && backend.spelt == "--endpoint-type" {
+		latest = vllmLastScript
 	}
-	if r.script && o.get("--random-range-ratio").Float() == 1 {
-		likely = "0.8.3"
+	if script {
+		oldest = "0.8.3"
 	}
-	r.Version = goversion.Must(goversion.NewVersion(likely))
-	// The script is from a checkout, which may be older than the server.
-	if named, err := goversion.NewVersion(o.version); err == nil && named.LessThanOrEqual(r.Version) {
-		r.Version, r.named = named, true
+	if script && o.get("--random-range-ratio").Float() == 1 {
+		latest = oldest
 	}
+	r := vllmRelease{o.releaseOf("vllm", latest), script}
+	o.since(r.release, oldest)
 	return r
 }
 
 func vllmLoad(o *Options, load *campaign.Load) {
-	release := releaseOf(o)
+	v := vllmReleaseOf(o)
 	o.locateScript()
 	o.readAddress(load, "8000")
 	o.readPace(load)
-	load.Pace.ExactRate = !release.script && load.Pace.Rate.IsSet() && load.Pace.Arrivals != plan.ArrivalsConstant
+	load.Pace.ExactRate = !v.script && load.Pace.Rate.IsSet() && load.Pace.Arrivals != plan.ArrivalsConstant
 	if o.has("--ramp-up-strategy") {
 		o.cannot("--ramp-up-strategy", "ramp a rate up")
 	}
 	warmUps := o.sized("--num-warmups", warmups, 0)
 	if wait := o.get("--ready-check-timeout-sec"); wait.Pin() != "0" &&
-		(wait.IsSet() || release.before(vllmNoTestPrompt)) {
+		(wait.IsSet() || v.before(vllmNoTestPrompt)) {
 		warmUps = value.Compute(warmUps.Or(value.Number(0)), "+", value.Number(1))
 	}
 	warmAtOnce(load, warmUps)
@@ -90,19 +85,19 @@ func vllmLoad(o *Options, load *campaign.Load) {
 		timeout: sixHours, model: o.get("--served-model-name").Or(load.Model), headers: pairs(o.all("--header"), "="),
 		path: o.get("--endpoint"), counts: plan.CountsPrompt,
 	}
-	random := vllmPrompts(o, release, &r)
-	vllmBody(o, release, &r, o.has("--ignore-eos") || random && !release.before(vllmIgnoresEOS))
+	random := vllmPrompts(o, v, &r)
+	vllmBody(o, v, &r, o.has("--ignore-eos") || random && !v.before(vllmIgnoresEOS))
 	load.Request = r.request()
 	o.add("--seed", newSeed, "--save-result", "--result-filename", outputFile)
-	if !release.before(vllmRangesAround) || !release.named {
+	if !v.before("0.8.3") {
 		o.add("--percentile-metrics", "ttft,tpot,itl,e2el", "--metric-percentiles", "90,95,99")
 	}
 }
 
 // vllmPrompts reads the data set, and reports whether it is the random one.
-func vllmPrompts(o *Options, release vllmRelease, r *llmRequest) (random bool) {
+func vllmPrompts(o *Options, v vllmRelease, r *llmRequest) (random bool) {
 	dataset, pathFlag := "random", "--dataset-path"
-	if release.script {
+	if v.script {
 		dataset = "sharegpt"
 	}
 	if o.has("--dataset") {
@@ -110,7 +105,7 @@ func vllmPrompts(o *Options, release vllmRelease, r *llmRequest) (random bool) {
 	}
 	switch o.choice("--dataset-name", dataset) {
 	case "random":
-		vllmRandom(o, release, r)
+		vllmRandom(o, v, r)
 		return true
 	case "sharegpt":
 		r.shareGPT = value.Object().With("file", o.dataFile(pathFlag, shareGPTFile)).With("min_tokens",
@@ -123,7 +118,7 @@ func vllmPrompts(o *Options, release vllmRelease, r *llmRequest) (random bool) {
 	return false
 }
 
-func vllmRandom(o *Options, release vllmRelease, r *llmRequest) {
+func vllmRandom(o *Options, v vllmRelease, r *llmRequest) {
 	length := func(short, long string, s size, otherwise float64) value.Value {
 		if o.has(short) {
 			o.has(long) // which the short one overrides
@@ -134,7 +129,7 @@ func vllmRandom(o *Options, release vllmRelease, r *llmRequest) {
 	input := length("--input-len", "--random-input-len", inputTokens, 1024)
 	output := length("--output-len", "--random-output-len", outputTokens, 128)
 	r.prefix = o.sized("--random-prefix-len", prefixTokens, 0)
-	if release.before(vllmRangesAround) {
+	if v.before(vllmRangesAround) {
 		ratio := o.number("--random-range-ratio", 1)
 		r.input, r.output, r.counts = upTo(input, ratio).after(r.prefix), upTo(output, ratio).setting(), plan.CountsText
 		return
@@ -145,21 +140,21 @@ func vllmRandom(o *Options, release vllmRelease, r *llmRequest) {
 		both := o.members("--random-range-ratio")
 		inputRatio, outputRatio = both.Member("input"), both.Member("output")
 	}
-	if release.script {
+	if v.script {
 		round = "floor"
 	}
-	if release.script && !release.named && ratio.Float() != 0 {
+	if v.script && !v.named && ratio.Float() != 0 {
 		o.omit("--random-range-ratio", "the source names no release of vLLM. It is read as since "+vllmRangesAround+
 			", as a share on each side of the length; before, it was the least share of the length")
 	}
 	r.input, r.output = around(input, inputRatio, round).after(r.prefix), around(output, outputRatio, round).setting()
 }
 
-func vllmBody(o *Options, release vllmRelease, r *llmRequest, ignoreEOS bool) {
+func vllmBody(o *Options, v vllmRelease, r *llmRequest, ignoreEOS bool) {
 	switch o.choice("--backend", "openai") {
 	case "vllm", "openai", "openai-comp", "sglang", "lmdeploy", "scalellm", "llama.cpp":
 		r.api, r.body = plan.APICompletions, completionBody()
-		if !release.before("0.9.0") {
+		if !v.before(vllmPenalty) {
 			r.body = r.body.With("repetition_penalty", value.Number(1))
 		}
 		r.body = r.body.With("logprobs", o.get("--logprobs").AsNumber().Or(value.Null))
@@ -169,7 +164,7 @@ func vllmBody(o *Options, release vllmRelease, r *llmRequest, ignoreEOS bool) {
 		o.cannot("--backend", "speak this back end's API")
 	}
 	r.body = r.body.With("stream_options", withUsage)
-	if release.before(vllmNotGreedy) {
+	if v.before(vllmNotGreedy) {
 		r.body = r.body.With("temperature", value.Number(0))
 	}
 	if ignoreEOS {

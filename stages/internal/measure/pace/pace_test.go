@@ -120,3 +120,21 @@ func TestTimersAreNeverEarlyAndCanBeStopped(t *testing.T) {
 		timer.Close()
 	}
 }
+
+func TestAFittedScheduleEndsAtItsRateAndKeepsItsShape(t *testing.T) {
+	const requests, rate = 50, 10
+	for seed := range uint64(20) {
+		plain, fitted := gamma(rate, 1, seed), gamma(rate, 1, seed).Fit(gamma(rate, 1, seed), requests, rate)
+		scale := float64(fitted()) / float64(plain())
+		var last int64
+		for range requests - 1 {
+			last = fitted()
+			if own := float64(last) / float64(plain()); math.Abs(own/scale-1) > 1e-4 {
+				t.Fatalf("seed %d: one time is scaled by %v, and another by %v", seed, scale, own)
+			}
+		}
+		if math.Abs(float64(last)-5e9) > 1 {
+			t.Errorf("seed %d: the last is due at %d ns", seed, last)
+		}
+	}
+}

@@ -22,6 +22,8 @@ type SiteOptions struct {
 	Title    string
 	Prune    bool      // remove the runs of an earlier site that are not given again
 	Warnings io.Writer // told of each run that does not verify, and of what is no run
+	// Baselines are runs, at most one of a campaign, against which its later ones are held.
+	Baselines []string
 	// The downloads are without their runs' logs and data sets, unless these ask for them.
 	WithLogs, WithInputs bool
 }
@@ -43,6 +45,9 @@ func Site(folder string, runs []string, options SiteOptions) (index string, err 
 		earlier = out.earlierRuns(given, options)
 	}
 	members := distinctRuns(earlier, given)
+	if err := markBaselines(members, options.Baselines); err != nil {
+		return "", err
+	}
 	for _, m := range members {
 		if m.stored != nil {
 			if err := m.stored.CheckPlanShareable(); err != nil {

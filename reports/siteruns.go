@@ -10,6 +10,7 @@ import (
 	"slices"
 	"strings"
 
+	"assay/artifacts"
 	"assay/internal/fault"
 	"assay/reports/internal/doc"
 	"assay/reports/internal/site"
@@ -36,6 +37,24 @@ func admitAll(paths []string, options SiteOptions) (members []*member, runs []st
 		return nil, nil, fault.BadInputf("a site needs a run, and none was given")
 	}
 	return members, runs, nil
+}
+
+func markBaselines(members []*member, paths []string) error {
+	taken := map[string]bool{}
+	for _, path := range paths {
+		run, err := artifacts.Open(path)
+		if err != nil {
+			return err
+		}
+		i := slices.IndexFunc(members, func(m *member) bool { return m.ID == run.ID && m.Unverified == "" })
+		if i < 0 {
+			return fault.BadInputf("the baseline %s is not among the site's verified runs", path)
+		} else if taken[run.Lock.Plan.Name] {
+			return fault.BadInputf("the campaign %q can have only one baseline", run.Lock.Plan.Name)
+		}
+		members[i].Baseline, taken[run.Lock.Plan.Name] = true, true
+	}
+	return nil
 }
 
 func (o SiteOptions) warn(text string) {

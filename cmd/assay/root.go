@@ -29,7 +29,7 @@ func rootCommand() *cobra.Command {
 	}
 	group("Write a pipeline", initCommand(), adoptCommand(), validateCommand(), fmtCommand(), planCommand())
 	group("Measure", demoCommand(), runCommand(), rerunCommand(), serveCommand(), doctorCommand())
-	group("Judge", verifyCommand(), auditCommand(), compareCommand(), importCommand())
+	group("Judge", verifyCommand(), auditCommand(), compareCommand(), historyCommand(), importCommand())
 	group("Publish", showCommand(), reportCommand(), siteCommand(), exportCommand(), signCommand(), packCommand())
 	root.AddCommand(versionCommand())
 	return root

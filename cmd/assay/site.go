@@ -23,9 +23,12 @@ func siteCommand() *cobra.Command {
 	withLogs := command.Flags().Bool("with-logs", false, "keep the runs' logs in their downloads")
 	withInputs := command.Flags().Bool("with-inputs", false,
 		"keep the data sets that the runs carry in their downloads")
+	baselines := command.Flags().StringArray("baseline", nil,
+		"hold its campaign's latest run against this `run`, as history does; may be repeated")
 	command.RunE = func(command *cobra.Command, args []string) error {
 		index, err := reports.Site(*out, args, reports.SiteOptions{
 			Title: *title, Prune: *prune, Warnings: command.ErrOrStderr(), WithLogs: *withLogs, WithInputs: *withInputs,
+			Baselines: *baselines,
 		})
 		if err == nil {
 			_, err = fmt.Fprintln(command.OutOrStdout(), index)

@@ -29,12 +29,16 @@ func Line(data Data) doc.Picture {
 		if point.Evidence == Bounded {
 			values = append(values, point.Y*1.06) // room for its arrow
 		}
+		if point.Change != "" {
+			values = append(values, slices.Max(data.extent())*1.2) // room for its name
+		}
 	}
 	measured(values).apply(&p.Y, data.YLabel, lineChartHeight-30)
 	p.Add(grid, layer(func(c draw.Canvas, at func(x, y float64) vg.Point) {
 		for i, series := range data.Series {
 			drawSeries(c, i, series.Points, at)
 		}
+		drawTrends(c, data.Series, at)
 		drawTags(c, data.points(), at)
 	}))
 	return sheet(data.Heading, data.lineLegend(), halfWidth, lineChartHeight, withLabels(p))
@@ -84,6 +88,9 @@ func (d Data) lineLegend() []key {
 	})
 	if d.any(func(p Point) bool { return p.Evidence == Single }) {
 		legend = append(legend, key{"hollow: n = 1", func(c draw.Canvas, at vg.Point) { marker(c, 0, at, paper) }})
+	}
+	if d.any(func(p Point) bool { return p.Level != nil }) {
+		legend = append(legend, key{"fitted level", dash(levelStroke())})
 	}
 	if d.any(func(p Point) bool { return p.Evidence == Bounded }) {
 		legend = append(legend, boundKey)

@@ -35,6 +35,10 @@ type Point struct {
 	// XLow and XHigh are the interval of a measured X, and Tag names the point beside its marker.
 	XLow, XHigh float64
 	Tag         string
+
+	// Level is that of a trend through the series, if it has one. Change names one that starts at this point.
+	Level  *float64
+	Change string
 }
 
 // Series is a named set of points, in the order in which a line joins them.

@@ -5,7 +5,6 @@ import (
 	"maps"
 	"slices"
 
-	"assay/internal/metric"
 	"assay/internal/plan"
 	"assay/internal/record"
 	"assay/reports/internal/format"
@@ -25,10 +24,7 @@ func Runs(before, after Run, options Options) *Result {
 	if before.Results.Status != record.StatusPassed {
 		j.Notes = append(j.Notes, "The old run’s status is "+before.Results.Status+".")
 	}
-	judged := before.Lock.Judged
-	if judged == nil {
-		judged = metric.Judged(before.Lock.Plan)
-	}
+	judged := before.judged()
 	r := renamesOf(before.Lock.Plan, after.Lock.Plan)
 	var partners []partner
 	if before.Lock.Imported || after.Lock.Imported {
@@ -119,20 +115,11 @@ func pair(olds, news []*cell, r renames) []*cell {
 func (j *judge) addCell(old *cell, p partner, names []string) {
 	s := subject{old.Label(), old.Measure, old.Target, map[string]any{}}
 	maps.Copy(s.params, old.Params)
-	for _, name := range names {
-		m, has := old.metric(name)
-		if !has || m.Better == "" {
-			continue
-		}
-		before, after := old.evidence(name), p.evidence(name)
-		// Another tool gives only some of the metrics that it might.
-		if old.Load.External() && (m.Tool != "" || old.Request.Tool == plan.ToolTable) && len(old.Trials) > 0 &&
-			before.Median == nil {
-			continue
-		}
+	for _, m := range old.judged(names) {
+		before, after := old.evidence(m.Name), p.evidence(m.Name)
 		barred := p.barred
 		if p.cell != nil {
-			barred = slices.Concat(barred, definitionChanges(old, p.cell, name))
+			barred = slices.Concat(barred, definitionChanges(old, p.cell, m.Name))
 		}
 		j.add(s, m, before, after, barred)
 	}

@@ -24,8 +24,11 @@ type Digest struct {
 // Judged is a figure that a rerun is judged on.
 type Judged struct {
 	Measure, Metric, Cell string
-	Label, Axis           string // of its metric
-	Reported              string // names the tool that gave it, if assay did not compute it
+	CellID                int
+	// Scale is what its value was multiplied by, as a share is to be a percentage.
+	Scale       float64
+	Label, Axis string // of its metric
+	Reported    string // names the tool that gave it, if assay did not compute it
 	chart.Point
 }
 
@@ -56,7 +59,8 @@ func NewDigest(source Source, folder string) Digest {
 			for _, c := range cells {
 				p := plotter{writer: w, block: plan.Plot{Y: name}, cells: cells, y: c.show(name)}
 				d.Figures = append(d.Figures, Judged{
-					measure.Name, name, c.name(keys), p.y.label, p.y.axis(), reportedBy([]*cell{c}, name), p.point(c),
+					measure.Name, name, c.name(keys), c.ID, p.y.scaled(1), p.y.label, p.y.axis(),
+					reportedBy([]*cell{c}, name), p.point(c),
 				})
 			}
 		}

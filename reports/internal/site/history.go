@@ -11,6 +11,7 @@ import (
 	"assay/reports/internal/compare"
 	"assay/reports/internal/doc"
 	"assay/reports/internal/format"
+	"assay/reports/internal/history"
 	"assay/reports/internal/page"
 )
 
@@ -20,12 +21,36 @@ const (
 	mostPlots   = 12 // of one line
 )
 
+// traceHistory finds the changes in the campaign's verified runs.
+func (c *Campaign) traceHistory() {
+	var runs []*history.Run
+	for _, r := range c.runs {
+		if r.Unverified == "" {
+			runs = append(runs, &history.Run{Run: r.Run, Name: r.title(), Baseline: r.Baseline})
+		}
+	}
+	if len(runs) > 1 {
+		c.history = history.Of(runs)
+	}
+}
+
+func (c *Campaign) standsWorse() bool { return c.history != nil && c.history.Verdict == history.Worse }
+
+func (r *Run) title() string { return fmt.Sprint("run ", r.number) }
+
 func (s *Site) history(c *Campaign) *doc.Page {
 	p := &doc.Page{Title: c.Name, Trail: doc.Line(link(s.title, "index.html"), " › ", c.Name)}
 	p.Add(c.latest()...)
-	p.Add(doc.Heading{Level: 2, Text: "Runs"}, c.table(), doc.Caption{Text: doc.Line(
-		"A rerun is held against the run that it repeats, " +
-			"and any other run against the one before it on its line below.")})
+	var marks map[history.Place]history.Mark
+	if c.history != nil {
+		marks = c.history.Marks()
+		banner := c.history.Banner()
+		if !c.standsWorse() { // or it is there already
+			p.Add(banner)
+		} else if len(banner.Items) > 0 {
+			p.Add(doc.Caption{Text: doc.Join(" ", banner.Items...)})
+		}
+	}
 	p.Add(doc.Heading{Level: 2, Text: "Over time"}, doc.Caption{Text: doc.Line(
 		"A line joins only verified runs of one method on the same hardware and back end. " +
 			"Its intervals cover variation within each run, not between runs.")})
@@ -38,7 +63,7 @@ func (s *Site) history(c *Campaign) *doc.Page {
 			continue
 		}
 		p.Add(doc.Heading{Level: 3, Text: "Runs " + numbers + ": " + line[0].Hardware})
-		plots := plotsOf(line)
+		plots := plotsOf(line, marks)
 		figures := format.Map(plots[:min(len(plots), mostPlots)], func(data chart.Data) doc.Figure {
 			file := PlotsFolder + "/" + strings.TrimSuffix(c.File, ".html") + "/" + files.Claim(data.Title) + ".svg"
 			return doc.Figure{File: file, Alt: data.Title, Picture: chart.Line(data)}
@@ -47,9 +72,15 @@ func (s *Site) history(c *Campaign) *doc.Page {
 		if len(plots) > mostPlots {
 			p.Add(doc.Caption{
 				Text: doc.Line(format.Count(len(plots)-mostPlots, "more plot"),
-					" would follow. Each verdict above lists every figure."),
+					" would follow. Each verdict below lists every figure."),
 			})
 		}
+	}
+	p.Add(doc.Heading{Level: 2, Text: "Runs"}, c.table(), doc.Caption{Text: doc.Line(
+		"A rerun is held against the run that it repeats, " +
+			"and any other run against the one before it on its line above.")})
+	if c.history != nil {
+		p.Add(c.history.Sections()...)
 	}
 	return p
 }
@@ -108,7 +139,7 @@ func (r *Run) verdictCell() doc.Cell {
 }
 
 // plotsOf gives a plot of each judged metric, with a series for each cell.
-func plotsOf(line []*Run) (plots []chart.Data) {
+func plotsOf(line []*Run, marks map[history.Place]history.Mark) (plots []chart.Data) {
 	type metricID struct{ measure, metric string }
 	var metrics []metricID
 	var measures []string
@@ -126,6 +157,9 @@ func plotsOf(line []*Run) (plots []chart.Data) {
 			if f.Axis == first[id].Axis {
 				f.X, f.Category, f.Trials, f.Failures = ticks[i].X, ticks[i].Category, nil, f.Failures ||
 					r.Results.Status != record.StatusPassed
+				if mark, has := marks[history.Place{Run: r.title(), Metric: f.Metric, Cell: f.CellID}]; has {
+					f.Level, f.Change = new(mark.Level*f.Scale), mark.Change
+				}
 				points[series][i] = f.Point
 			}
 		}

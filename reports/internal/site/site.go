@@ -12,6 +12,7 @@ import (
 	"assay/reports/internal/compare"
 	"assay/reports/internal/doc"
 	"assay/reports/internal/format"
+	"assay/reports/internal/history"
 	"assay/reports/internal/page"
 )
 
@@ -30,6 +31,9 @@ type Run struct {
 	RerunOf string
 	Rule    compare.Options
 
+	// Baseline is set if the history of its campaign starts from it.
+	Baseline bool
+
 	Campaign *Campaign
 	number   int // in its campaign, from 1
 	against  *Run
@@ -41,6 +45,7 @@ type Campaign struct {
 	Name, File string
 	runs       []*Run
 	lines      []*line
+	history    *history.Result // nil with fewer than two verified runs
 }
 
 // line is runs of one method, oldest first.
@@ -100,6 +105,7 @@ func New(title string, runs []*Run) *Site {
 				r.against, r.verdict = old, compare.Runs(old.Run, r.Run, r.Rule)
 			}
 		}
+		c.traceHistory()
 	}
 	return s
 }
@@ -175,7 +181,7 @@ func link(text, url string) doc.Span { return doc.Span{Text: text, URL: url} }
 // Trail leads up from a page that lies so far below the run's folder.
 func (s *Site) Trail(r *Run, up string) doc.Text {
 	root := up + "../../"
-	own := doc.Line("run ", r.number)
+	own := doc.Line(r.title())
 	if r.HasPages {
 		own = doc.Line(link(own.String(), up+"index.html"))
 	}
@@ -269,6 +275,18 @@ func (c *Campaign) latest() (blocks []doc.Block) {
 		blocks = append(blocks, doc.Paragraph{Text: r.Finding})
 	}
 	status, marks := r.labels()
+	if r.Unverified == "" && r.Results.Status == record.StatusPassed && r.isRerun() &&
+		r.verdict.Verdict != compare.Reproduced {
+		status = doc.Line("Rerun: ", compare.Word(r.verdict.Verdict))
+	}
+	if c.standsWorse() {
+		banner := c.history.Banner()
+		banner.Items = nil
+		blocks = append(blocks, banner)
+		if r.Unverified == "" && r.Results.Status == record.StatusPassed {
+			status = doc.Line(doc.Styled(doc.Bad, "Regressed"))
+		}
+	}
 	return append(blocks, doc.Caption{
 		Text: doc.Join(" · ", status, marks, doc.Line(r.Hardware), doc.Line(r.date(), " UTC"),
 			format.Labels(r.Lock.Labels), doc.Line("audit: ", r.Audit)),

@@ -66,14 +66,14 @@ func TestEachClientsFlagsMeanWhatTheyMeanToIt(t *testing.T) {
 	for script, want := range map[string]string{
 		"vllm bench serve":         "closed 1000 n=1000 /v1/completions in=1024..1024 out=128..128 ignore_eos",
 		"vllm bench serve" + ratio: "closed 1000 n=1000 /v1/completions in=200..1800 out=20..180 ignore_eos",
-		"vllm bench serve --request_rate=4 --max-conc 9 --input-len 10 --random-prefix-len 5 --num-warmups 3": "open 9 " +
-			"poisson 4/s exact n=1000 warm=3 /v1/completions in=15..15 out=128..128 ignore_eos",
+		"vllm bench serve --request_rate=4 --max-conc 9 --input-len 10 --random-prefix-len 5 --num-warmups 3": "" +
+			"open 9 poisson 4/s exact n=1000 warm=3 /v1/completions in=15..15 out=128..128 ignore_eos",
 		"pip install vllm==0.11.0; vllm bench serve": "closed 1000 n=1000 warm=1 /v1/completions " +
 			"in=1024..1024 out=128..128 t=0",
 		"pip install vllm==0.6.0; python benchmark_serving.py" + ratio: "closed 1000 n=1000 warm=1 /v1/completions " +
 			"in=800..1000 out=80..100 t=0",
-		"python3 benchmarks/benchmark_serving.py --model m --dataset s.json --request-rate 2": "open 1000 poisson 2/s " +
-			"n=1000 warm=1 /v1/completions &{s.json 4 1024 2048} t=0",
+		"python3 benchmarks/benchmark_serving.py --model m --dataset s.json --request-rate 2": "" +
+			"open 1000 poisson 2/s n=1000 warm=1 /v1/completions &{s.json 4 1024 2048} t=0",
 		"python utils/bench_serving/benchmark_serving.py" +
 			ratio: "closed 1000 n=1000 /v1/completions in=800..1000 out=80..100 t=0",
 		"run_benchmark_serving --model m --port 1 --input-len 1000 --output-len 100 --random-range-ratio 0.8 " +
@@ -87,8 +87,8 @@ func TestEachClientsFlagsMeanWhatTheyMeanToIt(t *testing.T) {
 		"aiperf profile -m m --streaming --osl 9 --request-rate 3 --request-rate-mode constant": "open 10 " +
 			"constant 3/s n=10 " +
 			"/v1/chat/completions in=550..550 out=9..9",
-		"pip install 'sglang[all]==0.3.0'; python -m sglang.bench_serving --dataset-path s.json": "closed 1000 n=1000 " +
-			"warm=1 /v1/completions &{s.json 4 1024 2048} ignore_eos t=0",
+		"pip install 'sglang[all]==0.3.0'; python -m sglang.bench_serving --dataset-path s.json": "" +
+			"closed 1000 n=1000 warm=1 /v1/completions &{s.json 4 1024 2048} ignore_eos t=0",
 		"aiperf profile -m m --input-file f.jsonl": "external 0",
 		"guidellm benchmark --target http://localhost:1 --rate-type concurrent --rate 4 --max-seconds 9 " +
 			"--data prompt_tokens=20,output_tokens=5": "closed 4 for 9s /v1/chat/completions in=20..20 " +
@@ -244,7 +244,8 @@ func TestEachModelHasAFolderAndNothingIsOverwritten(t *testing.T) {
 func TestAServerUnderDockerIsAContainer(t *testing.T) {
 	const load = "\nvllm bench serve --port 81"
 	for script, want := range map[string]string{
-		`docker run --rm -it --gpus all -v $HOME/.cache:/c -e HF_TOKEN -e A=b -p 81:8000 --ipc=host --ulimit memlock=-1 \
+		`docker run --rm -it --gpus all -v $HOME/.cache:/c -e HF_TOKEN -e A=b -p 81:8000 --ipc=host \
+			--ulimit memlock=-1 \
 			vllm/vllm-openai:v0.11.0 --model m`: `image = "vllm/vllm-openai:v0.11.0" command = ["--model", ` +
 			`var.model, ADDRESS] ` +
 			`env = { A = "b", HF_TOKEN = var.hf_token } mounts = ["~/.cache:/c"] ipc = "host" options = ` +

@@ -54,6 +54,13 @@ func TestAnAdoptedLoadIsSentVerbatim(t *testing.T) {
 				`sampling_params:{ignore_eos:true max_new_tokens:Number temperature:0} stream:true text:String}`,
 			40, []float64{32, 50, 50, 50, 50, 50, 50},
 		},
+		{
+			"no usage", "python -m sglang.bench_serving --backend vllm --warmup-requests 0" + lengths +
+				"--dataset-name random-ids --random-range-ratio 1",
+			`/v1/completions {best_of:1 ignore_eos:true max_tokens:Number model:"m" prompt:String stream:true ` +
+				`temperature:0}`,
+			40, slices.Repeat([]float64{50}, 6),
+		},
 	} {
 		t.Run(c.name, func(t *testing.T) {
 			t.Parallel()
@@ -64,7 +71,7 @@ func TestAnAdoptedLoadIsSentVerbatim(t *testing.T) {
 			l.equal("prompts", slices.Compact(column(seen, inputOf)), []float64{c.inputs})
 			l.equal("replies", column(seen, outputOf), c.outputs)
 			run := l.show("run")
-			l.contains(run.verdict("lengths"), "pass:")
+			l.equal("prompts counted", *run.Attempts[0].Metrics["input_tokens_total"], 6*c.inputs)
 			l.equal("tokens", *run.Attempts[0].Metrics["output_tokens_total"], 300.0)
 		})
 	}

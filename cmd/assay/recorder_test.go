@@ -75,7 +75,7 @@ func (r *recorder) ServeHTTP(w http.ResponseWriter, request *http.Request) {
 		r.mutex.Lock()
 		r.inFlight--
 		r.mutex.Unlock()
-		answer(w, path, one)
+		answer(w, path, one, body.Get("stream_options.include_usage").Bool())
 	default:
 		http.NotFound(w, request)
 	}
@@ -116,7 +116,7 @@ func formOf(v gjson.Result) string {
 }
 
 // answer sends two events, which it counts as all the tokens that were asked for.
-func answer(w http.ResponseWriter, path string, to recorded) {
+func answer(w http.ResponseWriter, path string, to recorded, withUsage bool) {
 	w.Header().Set("Content-Type", "text/event-stream")
 	output := max(to.output, 2)
 	usage := fmt.Sprintf(`"prompt_tokens": %d, "completion_tokens": %d`, to.input, output)
@@ -133,7 +133,9 @@ func answer(w http.ResponseWriter, path string, to recorded) {
 		events = []string{
 			start + `{"index": 0, ` + choice + `}]}`,
 			start + `{"index": 0, ` + choice + `, "finish_reason": "length"}]}`,
-			start + fmt.Sprintf(`], "usage": {%s, "total_tokens": %d}}`, usage, to.input+output),
+		}
+		if withUsage {
+			events = append(events, start+fmt.Sprintf(`], "usage": {%s, "total_tokens": %d}}`, usage, to.input+output))
 		}
 	}
 	for _, event := range append(events, "[DONE]") {

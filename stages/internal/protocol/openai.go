@@ -146,6 +146,11 @@ func (o *openAICaller) Settle(row *record.Request) (next *Continuation, err erro
 	}
 	o.decide(row)
 	o.reply.Fill(row.Exchange)
+	// A body that is sent verbatim may ask for no usage.
+	// Where a reply ran to its limit, that tells more than its events.
+	if x := row.Exchange; o.ask.Verbatim != nil && x.OutputEstimated && x.FinishReason == "length" {
+		x.OutputTokens = x.AskedOutput
+	}
 	row.Exchange.InputSHA256 = digest(o.body.Bytes())
 	if row.Outcome == record.OK {
 		if o.config.Compare {

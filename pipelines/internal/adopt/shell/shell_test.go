@@ -108,7 +108,8 @@ func TestAScriptPastALimitIsRefused(t *testing.T) {
 func TestNoScriptCrashes(t *testing.T) {
 	words := strings.Fields(
 		`p A=1 A+=x A=(1) A[2]=3 $A "$A" ${A[@]} ${A[9]} ${!A} ${A:1:-9} ${A@Q} ${#A} ${A/x} ${A:-} $1 $@
-		$((A/0)) $((A++)) $((A[1])) ((A)) ; && || | & ! for i in do done if then else fi [ ] [[ ]] -z -a = =~ ( ) { } f() f
+		$((A/0)) $((A++)) $((A[1])) ((A)) ; && || | & ! for i in do done if then else fi [ ] [[ ]] -z -a
+		= =~ ( ) { } f() f
 		case esac ;; break continue 9 -1 shift return local export declare -A read <<< eval
 		set -- $(seq) $(echo) $( <(p) '' "" time`)
 	rapid.Check(t, func(t *rapid.T) {

@@ -121,7 +121,7 @@ func guidellmLoad(o *Options, load *campaign.Load) {
 	r.body = r.body.With("stream", value.True).With("stream_options",
 		withUsage.With("continuous_usage_stats", value.True))
 	if r.output.IsSet() {
-		r.body = r.body.With(limit, theLength).With("stop", value.Null).With("ignore_eos", value.True)
+		r.body = r.body.With(limit, theLength).With("ignore_eos", value.True)
 	}
 	load.Request = r.request()
 }

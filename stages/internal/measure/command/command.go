@@ -3,6 +3,7 @@ package command
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -77,27 +78,31 @@ func Run(
 
 // readWritten finds the one result in the folder of the output file. Some tools make that path a folder of many files.
 func readWritten(scratch string) (figures []record.Reported, err error) {
-	var source string
+	// AIPerf repeats each phase's part of its result in a folder below it, so the result is the one nearest the top.
+	source, depth := "", 0
+	var rival error
 	whyNone := errors.New("it wrote nothing to self.output")
 	err = filepath.WalkDir(scratch, func(path string, entry fs.DirEntry, err error) error {
 		if err != nil || !entry.Type().IsRegular() || !strings.HasPrefix(filepath.Ext(path), ".json") {
 			return err
 		}
 		found, err := readFile(path)
+		level := strings.Count(path, string(filepath.Separator))
 		switch {
+		case figures != nil && level > depth:
 		case err != nil:
 			whyNone = fmt.Errorf("cannot read a result in the %s that it wrote: %w", entry.Name(), err)
-		case figures != nil:
-			return fmt.Errorf("it wrote results to both %s and %s, and a trial takes one", source, entry.Name())
+		case figures != nil && level == depth:
+			rival = fmt.Errorf("it wrote results to both %s and %s, and a trial takes one", source, entry.Name())
 		default:
-			figures, source = found, entry.Name()
+			figures, source, depth, rival = found, entry.Name(), level, nil
 		}
 		return nil
 	})
 	if err == nil && figures == nil {
 		err = whyNone
 	}
-	return figures, err
+	return figures, cmp.Or(err, rival)
 }
 
 func readFile(path string) ([]record.Reported, error) {

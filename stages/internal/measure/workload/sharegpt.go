@@ -100,6 +100,7 @@ func (o *openings) share(inputs []Input, requests int64, s seed) {
 	o.warmup = inputs[min(requests, int64(len(inputs))):]
 	if len(o.warmup) == 0 {
 		for n, input := range inputs {
+			input.InputTokens = record.Unknown
 			o.warmup = append(o.warmup, standInFor(input, s.serial(int64(n))))
 		}
 	}
@@ -126,9 +127,11 @@ func (o *openings) input(row dataset.Opening, openai *plan.OpenAI, s seed) (Inpu
 	if !within(prompt+reply, limits.MaxTotalTokens) {
 		return Input{}, nil
 	}
-	return Input{
-		Row: row.Row, Messages: userSays(row.Prompt), InputTokens: record.Unknown, OutputTokens: int64(reply),
-	}, nil
+	input := Input{Row: row.Row, Messages: userSays(row.Prompt), InputTokens: int64(prompt), OutputTokens: int64(reply)}
+	if plan.HasChatTemplate(openai.API) {
+		input.InputTokens = record.Unknown
+	}
+	return input, nil
 }
 
 func requestsOf(cell *plan.Cell) int64 {

@@ -134,8 +134,8 @@ func readLlamaCSV(text string) (results []*Result, err error) {
 
 var (
 	llamaTest = regexp.MustCompile(`^(?:pp ?(\d+))?\+?(?:tg ?(\d+))?(?: @ d(\d+))?$`)
-	// The second form of ± is what a Windows console makes of it. %B1 and %F1 are its byte in Windows-1252 and in DOS.
-	llamaSpeed = regexp.MustCompile(`^([0-9.,]+) *(?:±|┬▒|%B1|%F1|Â±|\+/?-|\?+|\x{FFFD}+) *([0-9.,]+)$`)
+	// The second form of ± is what a Windows console makes of it. %F1 is its byte in DOS.
+	llamaSpeed = regexp.MustCompile(`^([0-9.,]+) *(?:±|┬▒|%F1|Â±|\+/?-|\?+|\x{FFFD}+) *([0-9.,]+)$`)
 	llamaBuild = regexp.MustCompile(`^build: ([0-9a-f]+) \(\d+\)$`)
 	// Each back end announces its cards in its own way.
 	// The groups are a card's number and name, and perhaps its driver.

@@ -65,7 +65,10 @@ func harmless(value string) string {
 	return strings.Join(words, " ")
 }
 
-// showStrayBytes writes each byte that is not UTF-8 in hexadecimal, so that names which differ only there stay apart.
+// besideFigures are the signs that stand in and beside numbers. Windows' code pages give each its Unicode number.
+const besideFigures = "\u00a0°±"
+
+// showStrayBytes writes other bytes that are not UTF-8 in hexadecimal, so that names which differ there stay apart.
 func showStrayBytes(content []byte) string {
 	if utf8.Valid(content) {
 		return string(content)
@@ -73,10 +76,13 @@ func showStrayBytes(content []byte) string {
 	var text strings.Builder
 	for len(content) > 0 {
 		r, size := utf8.DecodeRune(content)
-		if r == utf8.RuneError && size == 1 {
+		switch {
+		case r != utf8.RuneError || size > 1:
+			text.WriteRune(r)
+		case strings.ContainsRune(besideFigures, rune(content[0])):
+			text.WriteRune(rune(content[0]))
+		default:
 			fmt.Fprintf(&text, "%%%02X", content[0])
-		} else {
-			text.Write(content[:size])
 		}
 		content = content[size:]
 	}

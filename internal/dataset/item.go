@@ -10,6 +10,7 @@ import (
 	"github.com/tidwall/gjson"
 
 	"assay/internal/plan"
+	"assay/internal/textfile"
 )
 
 // maxSetBytes bounds what is kept of the prompts of a trace.
@@ -79,6 +80,9 @@ func (r *itemReader) read(row Row) (item Item, err error) {
 			return item, fmt.Errorf("the row has no %q: %s", name, listColumns(row.table.Table))
 		}
 		item.Values = append(item.Values, r.keep(value))
+	}
+	if r.want.batched && len(item.Values) > 0 && textfile.Filled(item.Values) == 0 {
+		return item, unusable("no prompt")
 	}
 	return r.keepItem(item)
 }

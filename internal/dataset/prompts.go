@@ -90,7 +90,8 @@ type Want struct {
 	Given []string // the members that the pipeline sets itself
 	Text  string   // the column that is the whole prompt, if the pipeline names one
 
-	whole bool // each row is one request, with the file's own earlier replies
+	whole   bool // each row is one request, with the file's own earlier replies
+	batched bool // an empty text would fail its whole batch, or count as an input at no cost
 }
 
 // For adds what an openai request wants, if the request is one.
@@ -98,7 +99,8 @@ func (w Want) For(request *plan.OpenAI) Want {
 	if request == nil {
 		return w
 	}
-	if request.Batch == 0 { // the rows of a batch share one body, so only their text counts
+	w.batched = request.Batch > 0
+	if !w.batched { // the rows of a batch share one body, so only their text counts
 		w.API, w.Turns, w.Length = request.API, request.Prompt.IsZero(), request.OutputTokens.Max == 0
 	}
 	w.Given = namesOf(fieldsOf(gjson.Parse(request.ExtraBody.Reveal())))

@@ -6,6 +6,8 @@ import (
 	"testing"
 
 	"github.com/google/go-cmp/cmp"
+
+	"assay/internal/plan"
 	"pgregory.net/rapid"
 )
 
@@ -87,6 +89,17 @@ func TestSkippedRowsAreCountedByReason(t *testing.T) {
 	refused(t, err, "a.jsonl: none of its 9 rows can be used (content not in OpenAI's form: 1, ")
 	_, err = Prompts(save(t, "a.jsonl", unusable+strings.Repeat(`{"prompt":"Q"}`, 8)), want)
 	refused(t, err, "a.jsonl: only 8 of its 17 rows can be used (content not in OpenAI's form: 1, ")
+}
+
+func TestABatchTakesNoRowWithoutText(t *testing.T) {
+	request := &plan.OpenAI{Batch: 1, Prompt: plan.NewText("query: " + plan.RowColumn("text"))}
+	set, err := Prompts(save(t, "a.csv", "id,text\n1,one\n2, \n3,three\n"), Want{Columns: []string{"text"}}.For(request))
+	if err != nil {
+		t.Fatal(err)
+	}
+	if diff := cmp.Diff(Counts{"table", 3, 2, map[string]int64{"no prompt": 1}}, set.Counts); diff != "" {
+		t.Error(diff)
+	}
 }
 
 func TestAnExpectedReplyFollowsTheFilesOwnHistory(t *testing.T) {

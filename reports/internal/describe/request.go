@@ -186,7 +186,7 @@ func prompts(cells []*plan.Cell) []doc.Text {
 	if cells[0].Request.OpenAI.InputCounts != "" {
 		template = " tokens before any chat template"
 	} else if cells[0].Request.Traits().Batches {
-		template = " tokens with any special tokens"
+		template = " tokens, special tokens included"
 	}
 	text := doc.Line("Synthetic prompts are drawn from the seed, of ", either(cells, AskedInput), template)
 	if shared := either(cells,

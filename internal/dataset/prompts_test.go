@@ -93,7 +93,8 @@ func TestSkippedRowsAreCountedByReason(t *testing.T) {
 
 func TestABatchTakesNoRowWithoutText(t *testing.T) {
 	request := &plan.OpenAI{Batch: 1, Prompt: plan.NewText("query: " + plan.RowColumn("text"))}
-	set, err := Prompts(save(t, "a.csv", "id,text\n1,one\n2, \n3,three\n"), Want{Columns: []string{"text"}}.For(request))
+	set, err := Prompts(save(t, "a.csv", "id,text\n1,one\n2, \n3,three\n"),
+		Want{Columns: []string{"text"}}.For(request))
 	if err != nil {
 		t.Fatal(err)
 	}

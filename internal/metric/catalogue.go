@@ -136,7 +136,7 @@ var catalogue = catalogued(
 		},
 	},
 	tokenMetrics,
-	protocolMetrics,
+	measureMetrics,
 	tritonMetrics,
 	[]Metric{
 		{Name: GPUClock, Unit: "MHz", Definition: "median SM clock in the window, of the slowest card"},

@@ -174,3 +174,24 @@ func (t *Trial) derive(source plan.Expr) record.Value {
 	}
 	return value
 }
+
+// addSearch gives a probe's value as the search's result. Trial.Withdraw takes it back if the condition did not hold.
+func addSearch(all values, search *plan.Search, probe *record.Probe) {
+	if search != nil && probe != nil {
+		all[metric.SearchRate] = with(number(probe.Value), when(probe.Value >= search.Max,
+			"The condition held at the top of the search's range, so the true limit may be higher."))
+		all[metric.SearchClients] = all[metric.SearchRate]
+	}
+}
+
+// addReported adds the figures that another tool gave.
+func addReported(all values, rows []record.Reported) {
+	for _, row := range rows {
+		value := with(number(row.Value), row.Caveat)
+		if row.Missing != "" {
+			value = missing(row.Missing)
+		}
+		value.ReportedBy = row.Tool
+		all[row.Metric] = value
+	}
+}

@@ -17,6 +17,11 @@ type reader interface {
 	report(all values)
 }
 
+// onePass is embedded by the readers that need no second look at the rows.
+type onePass struct{}
+
+func (onePass) endPass() bool { return true }
+
 // addRequests adds the metrics of the window's requests, and counts their failures by cause.
 func (t *Trial) addRequests(attempt *record.Attempt, rows Rows, own *ownTraffic) (map[string]int64, error) {
 	measure, cell, window := t.measure, t.cell, *attempt.Window

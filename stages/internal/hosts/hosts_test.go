@@ -77,7 +77,7 @@ func greet(t *testing.T, b Binary) string {
 	if err != nil || strings.ContainsAny(script, "'!\n") {
 		t.Fatalf("the script %s cannot be quoted: %v", script, err)
 	}
-	c, err := startCarrier([]string{"sh", "-c", "umask 0; printf 'a banner with no newline'; " + script})
+	c, err := startTransport([]string{"sh", "-c", "umask 0; printf 'a banner with no newline'; " + script})
 	if err != nil {
 		t.Fatal(err)
 	}

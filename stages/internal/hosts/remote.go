@@ -16,13 +16,13 @@ import (
 	"assay/stages/internal/hosts/rpc"
 )
 
-// remote is an agent in another process, at the other end of a carrier.
+// remote is an agent in another process, at the other end of a transport.
 type remote struct {
-	name    string
-	carrier *carrier
-	link    *rpc.Link
-	lost    func() error // waits for the carrier's last words
-	leaving atomic.Bool
+	name      string
+	transport *transport
+	link      *rpc.Link
+	lost      func() error // waits for the transport's last words
+	leaving   atomic.Bool
 }
 
 func (*remote) Agent() *agent.Agent { return nil }
@@ -50,7 +50,7 @@ func dial(ctx context.Context, m *Machine, options Options, command func(script 
 	lostAfter := m.host.LostAfter.Std()
 	script, err := binary.script(lostAfter)
 	if err == nil {
-		r.carrier, err = startCarrier(command(script))
+		r.transport, err = startTransport(command(script))
 	}
 	if err != nil {
 		return nil, fmt.Errorf("host %s cannot be reached: %w", m.Name, err)
@@ -62,10 +62,10 @@ func dial(ctx context.Context, m *Machine, options Options, command func(script 
 		giveUp(fmt.Errorf("host %s cannot be reached: nothing happened for %s", m.Name, patience))
 	})
 	defer stalled.Stop()
-	spared := context.AfterFunc(ctx, r.carrier.kill)
+	spared := context.AfterFunc(ctx, r.transport.kill)
 
-	in, last := bufio.NewReader(r.carrier.output), ""
-	hello, err := binary.bootstrap(in, r.carrier.input, func(step string) {
+	in, last := bufio.NewReader(r.transport.output), ""
+	hello, err := binary.bootstrap(in, r.transport.input, func(step string) {
 		stalled.Reset(patience)
 		if step != last {
 			teller.Step("%s: %s", m.Name, step)
@@ -73,15 +73,15 @@ func dial(ctx context.Context, m *Machine, options Options, command func(script 
 		}
 	})
 	if !spared() {
-		r.carrier.close(lastWordsWait)
+		r.transport.close(lastWordsWait)
 		return nil, context.Cause(ctx)
 	}
 	if err != nil {
-		r.carrier.close(lastWordsWait)
-		return nil, fmt.Errorf("host %s cannot be reached: %w", m.Name, r.carrier.explain(err))
+		r.transport.close(lastWordsWait)
+		return nil, fmt.Errorf("host %s cannot be reached: %w", m.Name, r.transport.explain(err))
 	}
 	m.Address, m.peer = cmp.Or(m.Address, hello.own), hello.peer
-	r.link = rpc.Dial(in, r.carrier.input, lostAfter, func(topic, text string) {
+	r.link = rpc.Dial(in, r.transport.input, lostAfter, func(topic, text string) {
 		if topic == topicLine {
 			teller.Line("%s: %s", m.Name, text)
 		} else {
@@ -89,8 +89,8 @@ func dial(ctx context.Context, m *Machine, options Options, command func(script 
 		}
 	})
 	r.lost = sync.OnceValue(func() error {
-		r.carrier.close(lastWordsWait)
-		return fmt.Errorf("host %s was lost: %w", m.Name, r.carrier.explain(r.link.Err()))
+		r.transport.close(lastWordsWait)
+		return fmt.Errorf("host %s was lost: %w", m.Name, r.transport.explain(r.link.Err()))
 	})
 	go func() {
 		<-r.link.Done()
@@ -111,11 +111,11 @@ func (r *remote) Close() error {
 	switch {
 	case r.leaving.Swap(true):
 	case r.Lost():
-		r.carrier.close(lastWordsWait)
+		r.transport.close(lastWordsWait)
 	default:
 		r.link.Close()
-		if err := r.carrier.close(farewellWait); err != nil {
-			return fmt.Errorf("the agent on host %s did not end well: %w", r.name, r.carrier.explain(err))
+		if err := r.transport.close(farewellWait); err != nil {
+			return fmt.Errorf("the agent on host %s did not end well: %w", r.name, r.transport.explain(err))
 		}
 	}
 	return nil

@@ -41,7 +41,7 @@ type Agent struct {
 	part      provision.Part
 	pool      *provision.Pool
 	library   *workload.Library
-	habits    map[string]*habits // by membersKey
+	quirks    map[string]*quirks // by membersKey
 	uncounted map[int]bool       // the provisions that have no counters of a cache
 	// notBefore has, by provision, when the wait that a server last asked for is over, on the clock of config.
 	notBefore map[int]int64
@@ -53,7 +53,7 @@ type Agent struct {
 
 // New makes an agent that knows no plan yet.
 func New(config Config) *Agent {
-	return &Agent{config: config, habits: map[string]*habits{}, uncounted: map[int]bool{}, notBefore: map[int]int64{}}
+	return &Agent{config: config, quirks: map[string]*quirks{}, uncounted: map[int]bool{}, notBefore: map[int]int64{}}
 }
 
 // Adopt tells the agent the plan, and which of its machines it is.

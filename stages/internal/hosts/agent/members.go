@@ -68,7 +68,7 @@ func (s *Agent) chooseMembers(ctx context.Context, target *provision.Instance) e
 		a.setMembers(s.verbatimMembers())
 		return nil
 	}
-	if known := s.habits[s.membersKey()]; known != nil {
+	if known := s.quirks[s.membersKey()]; known != nil {
 		a.setMembers(known.members)
 		a.Workload.Replay = known.replay
 		return nil
@@ -90,7 +90,7 @@ func (s *Agent) chooseMembers(ctx context.Context, target *provision.Instance) e
 	}))
 	a.Workload.Replay = openai.Replays(answered, prober.With(limited, a.members))
 	if !unavailable(last) {
-		s.habits[s.membersKey()] = &habits{members: a.members, replay: a.Workload.Replay}
+		s.quirks[s.membersKey()] = &quirks{members: a.members, replay: a.Workload.Replay}
 	}
 	return context.Cause(ctx)
 }
@@ -110,7 +110,7 @@ func (s *Agent) coldBodies() []openai.Members {
 	if !a.cell.Request.Traits().Streams {
 		return []openai.Members{nil}
 	}
-	if known := s.habits[s.membersKey()]; known != nil {
+	if known := s.quirks[s.membersKey()]; known != nil {
 		return []openai.Members{known.members}
 	}
 	return s.wantedMembers().Fallbacks()

@@ -12,15 +12,15 @@ import (
 	"assay/internal/record"
 )
 
-// habits describes a server to negotiate with.
-type habits struct {
+// quirks describes a server to negotiate with.
+type quirks struct {
 	refuses, disregards Members
 	status              int  // of a refusal; by default 400
 	chatty              bool // it does not stop by itself
 	probes              int
 }
 
-func (h *habits) probe(members Members) *record.Request {
+func (h *quirks) probe(members Members) *record.Request {
 	h.probes++
 	x := record.NewExchange()
 	if i := slices.IndexFunc(members, h.refuses.Has); i >= 0 {
@@ -47,42 +47,42 @@ func named(names string) Members { return strings.Fields(names) }
 func TestEachServerGetsTheMembersThatItTakesAndNeeds(t *testing.T) {
 	const extensions = "ignore_eos min_tokens cache_salt timings_per_token "
 	for name, c := range map[string]struct {
-		habits
+		quirks
 		want   string
 		probes int
 	}{
-		"vLLM and SGLang": {habits{disregards: named("timings_per_token")},
+		"vLLM and SGLang": {quirks{disregards: named("timings_per_token")},
 			"max_tokens temperature include_usage continuous_usage_stats ignore_eos cache_salt", 1},
-		"llama-server": {habits{disregards: named("continuous_usage_stats min_tokens cache_salt")},
+		"llama-server": {quirks{disregards: named("continuous_usage_stats min_tokens cache_salt")},
 			"max_tokens temperature include_usage ignore_eos cache_salt timings_per_token", 2},
-		"Ollama": {habits{disregards: named(extensions + "continuous_usage_stats max_completion_tokens")},
+		"Ollama": {quirks{disregards: named(extensions + "continuous_usage_stats max_completion_tokens")},
 			"max_tokens temperature include_usage ignore_eos cache_salt", 3},
-		"transformers": {habits{refuses: named(extensions), disregards: named("continuous_usage_stats"), status: 422},
+		"transformers": {quirks{refuses: named(extensions), disregards: named("continuous_usage_stats"), status: 422},
 			"max_tokens temperature include_usage", 7},
-		"a hosted reasoning model": {habits{
+		"a hosted reasoning model": {quirks{
 			refuses: named(extensions + "continuous_usage_stats max_tokens temperature"),
 		},
 			"max_completion_tokens include_usage", 9},
-		"no stream_options": {habits{refuses: named(extensions + "continuous_usage_stats include_usage"), status: 500},
+		"no stream_options": {quirks{refuses: named(extensions + "continuous_usage_stats include_usage"), status: 500},
 			"max_tokens temperature", 10},
-		"deaf to ignore_eos": {habits{disregards: named("ignore_eos")},
+		"deaf to ignore_eos": {quirks{disregards: named("ignore_eos")},
 			"max_tokens temperature include_usage continuous_usage_stats ignore_eos cache_salt min_tokens", 2},
-		"deaf to max_tokens": {habits{disregards: named("max_tokens")},
+		"deaf to max_tokens": {quirks{disregards: named("max_tokens")},
 			"temperature include_usage continuous_usage_stats ignore_eos cache_salt max_completion_tokens", 2},
-		"a wrong key": {habits{refuses: named("max_tokens"), status: 401}, strings.Join(Wanted(true, true), " "), 1},
+		"a wrong key": {quirks{refuses: named("max_tokens"), status: 401}, strings.Join(Wanted(true, true), " "), 1},
 		"refuses all": {
-			habits{refuses: named("max_tokens max_completion_tokens")}, strings.Join(Wanted(true, true), " "), 4,
+			quirks{refuses: named("max_tokens max_completion_tokens")}, strings.Join(Wanted(true, true), " "), 4,
 		},
 	} {
 		got := strings.Join(Negotiate(Wanted(true, true), c.probe), " ")
-		if got != c.want || c.habits.probes != c.probes {
-			t.Errorf("%s: %q after %d probes, want %q after %d", name, got, c.habits.probes, c.want, c.probes)
+		if got != c.want || c.quirks.probes != c.probes {
+			t.Errorf("%s: %q after %d probes, want %q after %d", name, got, c.quirks.probes, c.want, c.probes)
 		}
 	}
 }
 
 func TestARefusalOfEveryBodyIsMetWithOneThatHidesNoCause(t *testing.T) {
-	strict := habits{refuses: named("ignore_eos")}
+	strict := quirks{refuses: named("ignore_eos")}
 	got := Negotiate(Wanted(true, false), func(members Members) *record.Request {
 		row := strict.probe(members)
 		if row.Outcome == record.OK {
@@ -104,7 +104,7 @@ func TestWhateverAServerRefusesTheBodyIsTakenAndLacksNothingElse(t *testing.T) {
 	const optional = "temperature include_usage continuous_usage_stats timings_per_token ignore_eos " +
 		"min_tokens cache_salt"
 	for range 2000 {
-		h := habits{refuses: some(optional), disregards: some(optional), chatty: random.IntN(2) == 0}
+		h := quirks{refuses: some(optional), disregards: some(optional), chatty: random.IntN(2) == 0}
 		wanted := Wanted(random.IntN(2) == 0, random.IntN(2) == 0)
 		got := Negotiate(wanted, h.probe)
 		lacks := func(name string) bool { return name != MaxTokens && !got.Has(name) && !h.refuses.Has(name) }

@@ -13,8 +13,8 @@ import (
 	"assay/stages/internal/provision"
 )
 
-// habits is what probes have found out about a server.
-type habits struct {
+// quirks is what probes have found out about a server.
+type quirks struct {
 	members openai.Members
 	replay  *record.Replay
 	// promptLimit is the length to which it cut a prompt, and longestTried the longest with which that was tried.
@@ -31,7 +31,7 @@ func (s *Agent) findPromptLimit(ctx context.Context, target *provision.Instance)
 	if !a.cell.Request.Traits().Streams {
 		return nil
 	}
-	known := s.habits[s.membersKey()]
+	known := s.quirks[s.membersKey()]
 	software := strings.ToLower(s.pool.Known[a.target()].About["software"])
 	if known == nil || slices.Contains(refusersOfLongPrompts, software) {
 		return nil

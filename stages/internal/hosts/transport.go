@@ -18,8 +18,8 @@ import (
 	"assay/stages/internal/provision"
 )
 
-// carrier is the ssh or srun whose standard input and output lead to an agent.
-type carrier struct {
+// transport is the ssh or srun whose standard input and output lead to an agent.
+type transport struct {
 	command       *exec.Cmd
 	input, output *os.File
 	printed       tail
@@ -27,8 +27,8 @@ type carrier struct {
 	err           error // set before exited is closed
 }
 
-func startCarrier(command []string) (*carrier, error) {
-	c := &carrier{command: exec.Command(command[0], command[1:]...), exited: make(chan struct{})}
+func startTransport(command []string) (*transport, error) {
+	c := &transport{command: exec.Command(command[0], command[1:]...), exited: make(chan struct{})}
 	stdin, input, err := os.Pipe()
 	if err != nil {
 		return nil, err
@@ -58,8 +58,8 @@ func startCarrier(command []string) (*carrier, error) {
 	return c, nil
 }
 
-// kill also ends a jump host's ssh, which is in the carrier's process group.
-func (c *carrier) kill() {
+// kill also ends a jump host's ssh, which is in the transport's process group.
+func (c *transport) kill() {
 	select {
 	case <-c.exited:
 	default:
@@ -67,8 +67,8 @@ func (c *carrier) kill() {
 	}
 }
 
-// close ends the agent's input, and after the wait the carrier itself. It may be called again.
-func (c *carrier) close(wait time.Duration) error {
+// close ends the agent's input, and after the wait the transport itself. It may be called again.
+func (c *transport) close(wait time.Duration) error {
 	c.input.Close()
 	go func() { _, _ = io.Copy(io.Discard, c.output) }()
 	defer c.output.Close()
@@ -77,7 +77,7 @@ func (c *carrier) close(wait time.Duration) error {
 	return c.err
 }
 
-func (c *carrier) explain(err error) error {
+func (c *transport) explain(err error) error {
 	printed := c.printed.String()
 	if printed == "" {
 		return err

@@ -10,7 +10,7 @@ const (
 	SearchClients    = "search_clients"
 )
 
-var protocolMetrics = []Metric{
+var measureMetrics = []Metric{
 	{
 		Name: GoodputPerS, Unit: "req/s", Better: Higher, applies: hasSLO, Definition: "successful requests that met " +
 			"the SLO and ended in the window, over the window; a stream with no token meets none",

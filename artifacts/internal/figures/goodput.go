@@ -1,0 +1,92 @@
+package figures
+
+import (
+	"cmp"
+	"fmt"
+
+	"assay/internal/expr"
+	"assay/internal/metric"
+	"assay/internal/plan"
+	"assay/internal/record"
+)
+
+// goodput counts the requests that met an SLO.
+type goodput struct {
+	onePass
+	version  int
+	streamed bool
+	replayed string // as in streams
+	slo      *expr.Program
+	scope    expr.Scope
+	window   record.Window
+
+	met, metInWindow int64
+	undecided        error
+}
+
+func newGoodput(version int, cell *plan.Cell, attempt *record.Attempt) *goodput {
+	g := &goodput{
+		version: version, streamed: cell.Request.Traits().Streams, scope: expr.CellScope(cell), window: *attempt.Window,
+	}
+	g.replayed = whyNoPace(attempt)
+	g.slo, g.undecided = expr.Compile(*cell.SLO)
+	return g
+}
+
+func (g *goodput) add(row *record.Request, _ bool) {
+	if row.Outcome != record.OK || g.slo == nil {
+		return
+	}
+	s := streamOf(row, g.version)
+	if g.streamed && g.version >= tokensWithoutText && s.isEmpty() {
+		return
+	}
+	fields := requestFields(row, s)
+	if g.replayed != "" {
+		fields["tpot_ms"], fields["chunk_gap_max_ms"] = expr.Null{Reason: g.replayed}, expr.Null{Reason: g.replayed}
+	}
+	g.scope["request"] = fields
+	met, err := g.slo.Bool(g.scope)
+	g.undecided = cmp.Or(g.undecided, err)
+	if met {
+		g.met++
+	}
+	if met && row.End <= g.window.End {
+		g.metInWindow++
+	}
+}
+
+// requestFields gives plan.RequestFields.
+func requestFields(row *record.Request, s *stream) map[string]any {
+	fields := map[string]any{
+		"latency_ms": milliseconds(row.End - row.Due), "service_ms": milliseconds(row.End - row.Sent),
+	}
+	set := func(name string, value float64, known bool) {
+		fields[name] = value
+		if !known {
+			fields[name] = expr.Null{Reason: "the reply held no text, or its tokens were not counted"}
+		}
+	}
+	if e := row.Exchange; e != nil {
+		set("ttft_ms", milliseconds(s.token.first-row.Due), s.token.events > 0)
+		// A reply that came in one piece kept nobody waiting after it, so it meets any limit on those waits.
+		fields["tpot_ms"], fields["chunk_gap_max_ms"] = 0.0, milliseconds(s.longestGap)
+		if pace := s.tpot(); pace.known {
+			fields["tpot_ms"] = pace.ms
+		}
+		set("input_tokens", float64(e.InputTokens), e.InputTokens >= 0)
+		set("output_tokens", float64(e.OutputTokens), e.OutputTokens >= 0)
+	}
+	return fields
+}
+
+func (g *goodput) report(all values) {
+	caveat := ""
+	if g.undecided != nil {
+		caveat = fmt.Sprintf("Requests for which the SLO has no answer count as missing it (%v).", g.undecided)
+	}
+	due := *all[metric.RequestsOK].Number + *all[metric.RequestsFailed].Number
+	all[metric.GoodputPerS] = with(share(float64(g.metInWindow), seconds(g.window), noLength,
+		all[metric.RequestsPerS].Caveats...), caveat)
+	all[metric.SLOShare] = with(share(float64(g.met), due, noRequests), caveat)
+}

@@ -155,18 +155,13 @@ func agentConfig() (agent.Config, error) {
 	}, nil
 }
 
-// keepCommits has a resumed run serve the models that it began with, though their branches have moved on.
+// keepCommits has a resumed run serve the models and images that it began with, though their names have moved on.
 func keepCommits(p *plan.Plan, dir string) {
 	run, err := artifacts.Open(dir)
 	if err != nil {
 		return // resuming will say why
 	}
-	p.Commits = map[string]string{}
-	for _, program := range run.Lock.Programs {
-		if program.Commit != "" {
-			p.Commits[program.Model] = program.Commit
-		}
-	}
+	p.Commits = run.Lock.Commits()
 }
 
 // pin reaches every machine, and records the method and all that it will run on.

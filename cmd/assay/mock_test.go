@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"fmt"
 	"log"
 	"net/http"
@@ -53,7 +54,12 @@ func mockMain() {
 			<-r.Context().Done()
 		}
 	})
+	http.HandleFunc("/wait-for", func(_ http.ResponseWriter, r *http.Request) {
+		for _, err := os.Stat(r.URL.RawQuery); err != nil; _, err = os.Stat(r.URL.RawQuery) {
+			time.Sleep(5 * time.Millisecond)
+		}
+	})
 	http.HandleFunc("/crash", func(http.ResponseWriter, *http.Request) { os.Exit(7) })
 	http.HandleFunc("/log", func(_ http.ResponseWriter, r *http.Request) { log.Print(r.URL, r.Header) })
-	log.Fatal(http.ListenAndServe("127.0.0.1:"+os.Args[1], nil))
+	log.Fatal(http.ListenAndServe(cmp.Or(os.Getenv("IP"), "127.0.0.1")+":"+os.Args[1], nil))
 }

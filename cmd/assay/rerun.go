@@ -171,12 +171,7 @@ func (r *rerun) load(ctx context.Context, dir string) (*plan.Plan, error) {
 		err = fault.BadInputf("%s", strings.ReplaceAll(err.Error(), dir, filepath.Join(r.old.Dir, "pipeline")))
 		return nil, errors.Join(err, notCarriedOver(anew), restored.Missing())
 	}
-	p.Commits = map[string]string{}
-	for _, program := range r.old.Lock.Programs {
-		if program.Commit != "" {
-			p.Commits[program.Model] = program.Commit
-		}
-	}
+	p.Commits = r.old.Lock.Commits()
 	return p, restored.Settle(ctx, p)
 }
 

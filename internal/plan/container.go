@@ -1,6 +1,11 @@
 package plan
 
-import "strings"
+import (
+	"cmp"
+	"os"
+	"path/filepath"
+	"strings"
+)
 
 // Container is where a provision's Process runs. That Process's Command is what follows the image in `docker run`,
 // and may be empty.
@@ -30,4 +35,38 @@ func ParseMount(spelled string) (m Mount, ok bool) {
 	target, mode, hasMode := strings.Cut(rest, ":")
 	ok = source != "" && strings.HasPrefix(target, "/") && (!hasMode || mode == "ro" || mode == "rw")
 	return Mount{Source: source, Target: target, ReadOnly: mode == "ro"}, ok
+}
+
+// PyxisHost gives the Slurm host whose pyxis runs a container, or nil if docker or podman does.
+func (p *Plan) PyxisHost(provision *Provision) *Slurm {
+	if host := p.Host(provision.Host); host != nil && provision.Container.Runtime == "" {
+		return host.Slurm
+	}
+	return nil
+}
+
+// ImageKey is that of Plan.Commits under which a container's digest is kept.
+func ImageKey(provision, image string) string { return "provision " + provision + " " + image }
+
+// ImageDigest gives the digest that a container's image is held to, as in a rerun, or "".
+func (p *Plan) ImageDigest(provision *Provision) string {
+	return p.Commits[ImageKey(provision.Name, provision.Container.Image)]
+}
+
+// LocateMount gives the path of a mount's source on this machine.
+func (p *Plan) LocateMount(source string) (string, error) {
+	if source != "~" && !strings.HasPrefix(source, "~/") {
+		return filepath.Abs(p.Locate(source))
+	}
+	home, err := os.UserHomeDir()
+	return filepath.Join(home, source[1:]), err
+}
+
+// MountSources lists what a container sees of its machine. Any other provision has none.
+func (p *Provision) MountSources() (sources []string) {
+	for _, spelled := range cmp.Or(p.Container, &Container{}).Mounts {
+		mount, _ := ParseMount(spelled)
+		sources = append(sources, mount.Source)
+	}
+	return sources
 }

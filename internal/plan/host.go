@@ -3,6 +3,7 @@ package plan
 import (
 	"slices"
 	"strconv"
+	"strings"
 )
 
 // Local names the runner's own machine.
@@ -26,13 +27,14 @@ type Host struct {
 
 // Slurm asks for an allocation.
 type Slurm struct {
-	Partition string   `json:"partition,omitempty"`
-	Account   string   `json:"account,omitempty"`
-	Nodes     int      `json:"nodes"`
-	GPUs      string   `json:"gpus,omitempty"` // on each node, as COUNT or TYPE:COUNT
-	Time      Duration `json:"time,omitempty"`
-	Exclusive bool     `json:"exclusive"`
-	Options   []string `json:"options,omitempty"`
+	Partition   string   `json:"partition,omitempty"`
+	Account     string   `json:"account,omitempty"`
+	Nodes       int      `json:"nodes"`
+	GPUs        string   `json:"gpus,omitempty"` // on each node, as COUNT or TYPE:COUNT
+	Time        Duration `json:"time,omitempty"`
+	Exclusive   bool     `json:"exclusive"`
+	Options     []string `json:"options,omitempty"`
+	SrunOptions []string `json:"srun_options,omitempty"`
 }
 
 // The ways to reach a host's machines. The runner's own needs none.
@@ -54,9 +56,7 @@ type Reach struct {
 // Reach is the one place that tells the kinds of host apart. A Host with no settings is the runner's machine.
 func (h *Host) Reach() Reach {
 	if h.Slurm != nil {
-		return Reach{ReachSlurm, min(h.Slurm.Nodes, MaxMachines), func() [][]string {
-			return [][]string{h.AllocateCommand()}
-		}}
+		return Reach{ReachSlurm, min(h.Slurm.Nodes, MaxMachines), h.slurmCommands}
 	}
 	if len(h.SSH) > 0 {
 		return Reach{ReachSSH, len(h.SSH), h.sshCommands}
@@ -93,6 +93,14 @@ func (h *Host) sshCommands() (commands [][]string) {
 	return commands
 }
 
+// slurmCommands has srun only where the pipeline adds to it.
+func (h *Host) slurmCommands() [][]string {
+	if len(h.Slurm.SrunOptions) == 0 {
+		return [][]string{h.AllocateCommand()}
+	}
+	return [][]string{h.AllocateCommand(), h.Slurm.StepCommand("JOB", "NODE")}
+}
+
 // AllocateCommand gives the command line that asks Slurm for the host's nodes, less the command that holds them.
 func (h *Host) AllocateCommand() []string {
 	s := h.Slurm
@@ -115,11 +123,33 @@ func (h *Host) AllocateCommand() []string {
 }
 
 // StepCommand gives the command line that reaches a node of a Slurm job, less the remote command.
-func StepCommand(job, node string) []string {
-	return []string{
+func (s *Slurm) StepCommand(job, node string) []string {
+	return append([]string{
 		"srun", "--jobid=" + job, "--nodelist=" + node, "--nodes=1", "--ntasks=1", "--overlap", "--whole",
 		"--cpu-bind=none", "--mpi=none", "--unbuffered",
+	}, s.SrunOptions...)
+}
+
+// PyxisOptions are those among Options that are meant for a container's step, with their values.
+func (s *Slurm) PyxisOptions() (options []string) {
+	taken := false
+	for _, word := range s.Options {
+		if strings.HasPrefix(word, "-") {
+			taken = strings.HasPrefix(word, "--container-") || strings.HasPrefix(word, "--no-container-")
+		}
+		if taken {
+			options = append(options, word)
+		}
 	}
+	return options
+}
+
+// StepEnv leaves out what srun would take for a request of cards. A job's SLURM_GPUS counts those of all its nodes,
+// which a step on one of them cannot have. A step that asks for none gets all that the job has on its node.
+func StepEnv(env []string) []string {
+	return slices.DeleteFunc(slices.Clone(env), func(entry string) bool {
+		return strings.HasPrefix(entry, "SLURM_GPUS=") || strings.HasPrefix(entry, "SLURM_GPUS_PER_TASK=")
+	})
 }
 
 // Host finds a host by name, or gives nil.

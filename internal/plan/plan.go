@@ -58,7 +58,7 @@ type Plan struct {
 	// Moved gives the absolute paths of files that are not where the pipeline spells them, as in a rerun.
 	Moved map[string]string `json:"-"`
 	// Commits gives, by the value of a model setting, the commit to serve in place of the one that it names today,
-	// as in a rerun.
+	// as in a rerun. By ImageKey, it gives an image's digest likewise.
 	Commits map[string]string `json:"-"`
 	// Secrets are the sensitive values, for removal from text that other programs produce.
 	Secrets []string `json:"-"`

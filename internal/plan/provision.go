@@ -86,6 +86,16 @@ func (p *Provision) RunsWherePlaced() bool { return p.Started() || p.AlreadyUp()
 // Program gives the user's program that the runner starts. It is zero if there is none.
 func (p *Provision) Program() Process { return *cmp.Or(p.Process, &Process{}) }
 
+// FixedPort is the machine's port that the server takes, or 0 for a free one.
+// A container's port below 1024, which only root could publish as it is, gets a free one.
+func (p *Provision) FixedPort() int {
+	port := p.Program().Port
+	if p.Container != nil && !p.Container.HostNetwork && port < 1024 {
+		return 0
+	}
+	return port
+}
+
 // Access gives how the pipeline says to call the server. It is zero if the runner chooses the address.
 func (p *Provision) Access() Endpoint { return *cmp.Or(p.Endpoint, &Endpoint{}) }
 

@@ -91,7 +91,8 @@ type Card struct {
 	PowerLimitW float64 `json:"power_limit_w,omitempty"`
 }
 
-// Program pins what a process provision executes, the tool of a command request, or the model of an engine.
+// Program pins what a process provision executes, the tool of a command request, a container's image,
+// or the model of an engine.
 type Program struct {
 	Provision string `json:"provision,omitempty"`
 	Measure   string `json:"measure,omitempty"` // of a command request
@@ -99,11 +100,29 @@ type Program struct {
 	Host string `json:"host,omitempty"`
 	// Model is an engine's model setting as the plan has it. Such a program has no Binary, and its Files are those that
 	// the engine reads, by their names in the model's folder. Commit is set if the model came from Hugging Face.
-	Model   string       `json:"model,omitempty"`
-	Commit  string       `json:"commit,omitempty"`
+	Model  string `json:"model,omitempty"`
+	Commit string `json:"commit,omitempty"`
+	// Image is a container's, as the plan has it. Digest is its manifest's or, if it came from no registry, its id.
+	// Such a program has no Binary, and its Version is the runtime's.
+	Image   string       `json:"image,omitempty"`
+	Digest  string       `json:"digest,omitempty"`
 	Binary  HashedFile   `json:"binary,omitzero"`
 	Version string       `json:"version,omitempty"` // what its version_command printed
 	Files   []HashedFile `json:"files,omitempty"`   // its hash_files
+}
+
+// Commits gives the Plan.Commits with which a plan serves the models and images that the lock pinned.
+func (l *Lock) Commits() map[string]string {
+	commits := map[string]string{}
+	for _, program := range l.Programs {
+		if program.Commit != "" {
+			commits[program.Model] = program.Commit
+		}
+		if program.Digest != "" {
+			commits[plan.ImageKey(program.Provision, program.Image)] = program.Digest
+		}
+	}
+	return commits
 }
 
 // ServerVersion is a server's own account of what it is.

@@ -41,6 +41,11 @@ func rewrite(p *plan.Plan, program, replace func(string) string) {
 				text), mapItems(process.HashFiles, replace)
 			provision.Process = &process
 		}
+		if provision.Container != nil {
+			container := *provision.Container
+			container.Image, container.Mounts = replace(container.Image), mapItems(container.Mounts, replace)
+			provision.Container = &container
+		}
 	}
 	action := func(a *plan.Action) *plan.Action {
 		if a == nil {

@@ -96,12 +96,12 @@ func (f *fleet) dependsOn(index, other int) bool {
 }
 
 func (f *fleet) checkPort(provision *plan.Provision, block *schema.Block) {
-	port := provision.Program().Port
+	port := provision.FixedPort()
 	if port == 0 {
 		return
 	}
 	for _, index := range f.order {
-		if other := f.c.plan.Provisions[index]; other.Host == provision.Host && other.Program().Port == port {
+		if other := f.c.plan.Provisions[index]; other.Host == provision.Host && other.FixedPort() == port {
 			f.c.noSettings(block).fail("port", "is also that of %q, which runs at the same time", other.Name)
 		}
 	}

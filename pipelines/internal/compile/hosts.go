@@ -34,6 +34,7 @@ var hostSpec = &schema.Spec{
 		{Name: "time", Type: duration(time.Minute), Unset: "the partition's default", Doc: "the job's time limit"},
 		{Name: "exclusive", Type: boolean, Default: true, Doc: "share the nodes with no other job"},
 		{Name: "options", Type: listOf(str), Doc: "more arguments for `salloc`, such as `[\"--mem=0\"]`"},
+		{Name: "srun_options", Type: listOf(str), Doc: "more arguments for each `srun`, inside an allocation too"},
 	}}},
 }
 
@@ -103,7 +104,7 @@ func (c *compiler) compileSlurm(block *schema.Block) *plan.Slurm {
 		Partition: get[string](s, "partition"), Account: get[string](s, "account"), Nodes: int(get[int64](s, "nodes")),
 		GPUs: get[string](s, "gpus"),
 		Time: get[plan.Duration](s, "time"), Exclusive: get[bool](s, "exclusive"),
-		Options: compileArguments(s, "options"),
+		Options: compileArguments(s, "options"), SrunOptions: compileArguments(s, "srun_options"),
 	}
 	// salloc takes any start of an option's name that fits no other.
 	if slices.ContainsFunc(slurm.Options, func(option string) bool { return strings.HasPrefix(option, "--no-s") }) {

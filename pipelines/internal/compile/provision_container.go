@@ -13,21 +13,19 @@ import (
 
 var containerKind = provisionKind{spec: containerSpec, hasSelf: true, compile: compileContainer}
 
-var containerText = text(plan.SelfPort, plan.SelfAddress, schema.AnyProvisionURL)
-
-var containerSpec = serverSpec(plan.KindContainer, nil, 60,
+var containerSpec = serverSpec(plan.KindContainer, nil, 600,
 	schema.Setting{
 		Name: "image", Type: str, Required: true, Doc: "its name as `docker run` takes it, with a tag or a digest",
 	},
 	schema.Setting{
-		Name: "command", Type: listOf(containerText), Unset: "the image's",
+		Name: "command", Type: listOf(ownText), Unset: "the image's",
 		Doc: "the words after the image in `docker run`, which go to the entrypoint; never sensitive",
 	},
 	schema.Setting{
 		Name: "entrypoint", Type: str, Unset: "the image's",
 		Doc: "the program that gets `command`; with `\"\"`, `command` starts with the program",
 	},
-	schema.Setting{Name: "env", Type: mapOf(containerText), Doc: "environment variables to add to the image's"},
+	schema.Setting{Name: "env", Type: mapOf(ownText), Doc: "environment variables to add to the image's"},
 	schema.Setting{
 		Name: "port", Type: whole(1, 65535), Unset: "a free one",
 		Doc: "the port that it listens on, read as `self.port`",
@@ -36,6 +34,10 @@ var containerSpec = serverSpec(plan.KindContainer, nil, 60,
 		Name: "mounts", Type: oneOrMore(str),
 		Doc: "files and folders that it sees, each `\"SOURCE:TARGET\"` or `\"SOURCE:TARGET:ro\"`; " +
 			"a source is absolute, starts with `~/`, or is in the pipeline's folder",
+	},
+	schema.Setting{
+		Name: "files", Type: mapOf(ownText),
+		Doc: "contents by file name, which it can read in `self.dir`; never sensitive",
 	},
 	schema.Setting{
 		Name: "shm_size", Type: str, Unset: "the runtime's", Doc: "the size of `/dev/shm`, such as `\"16g\"`",
@@ -54,7 +56,7 @@ var containerSpec = serverSpec(plan.KindContainer, nil, 60,
 	},
 	schema.Setting{
 		Name: "options", Type: listOf(str),
-		Doc: "more arguments for `docker run` or `podman run`, such as `[\"--ulimit=memlock=-1\"]`",
+		Doc: "more options for `docker run`, `podman run` or pyxis's `srun`, each one word, such as `[\"--ulimit=memlock=-1\"]`",
 	},
 	schema.Setting{
 		Name: "hash_files", Type: oneOrMore(str),
@@ -69,14 +71,14 @@ func compileContainer(s settings, provision *plan.Provision) {
 	c := &plan.Container{
 		Image: get[string](s, "image"), Mounts: getList[string](s, "mounts"), ShmSize: get[string](s, "shm_size"),
 		HostIPC: get[string](s, "ipc") == "host", HostNetwork: get[string](s, "network") == "host",
-		Runtime: get[string](s, "runtime"), Options: getList[string](s, "options"),
+		Runtime: get[string](s, "runtime"), Options: compileArguments(s, "options"),
 	}
 	if s.has("entrypoint") {
 		c.Entrypoint = new(get[string](s, "entrypoint"))
 	}
 	provision.Container = c
 	provision.Process = &plan.Process{
-		Command: getList[plan.Text](s, "command"), Env: compileEnv(s),
+		Command: getList[plan.Text](s, "command"), Env: compileEnv(s), Files: compileFiles(s),
 		Port: int(get[int64](s, "port")), HashFiles: getList[string](s, "hash_files"),
 	}
 	for _, name := range provision.Process.HashFiles {
@@ -96,7 +98,11 @@ func compileContainer(s settings, provision *plan.Provision) {
 	}
 	checkContainerOptions(s, c.Options)
 	checkContainerCommand(s, provision)
-	requirePort(s, provision, "container", "command", "env")
+	texts := textsOf(provision)
+	if !c.HostNetwork && s.sure("network") && s.c.serversIn(s, "command", slices.Concat(texts[:]...)) != nil {
+		s.fail("network", `must be "host" for the container to reach another server, which may be on loopback`)
+	}
+	requirePort(s, provision)
 }
 
 func checkContainerCommand(s settings, provision *plan.Provision) {
@@ -125,6 +131,10 @@ var ownOptions = map[string]string{
 
 func checkContainerOptions(s settings, options []string) {
 	for _, option := range options {
+		// A word that no option takes would be run as the image.
+		if !strings.HasPrefix(option, "-") {
+			s.fail("options", `has %.70q. Join a value to its option, as in "--ulimit=memlock=-1"`, option)
+		}
 		flag, _, _ := strings.Cut(option, "=")
 		if !strings.HasPrefix(flag, "--") && len(flag) > 2 {
 			flag = flag[:2] // as in -it or -p80:80

@@ -40,31 +40,34 @@ var processSpec = serverSpec(plan.KindProcess, nil, 60,
 func compileProcess(s settings, provision *plan.Provision) {
 	p := &plan.Process{
 		Command: compileCommand(s, "command"), VersionCommand: compileCommand(s, "version_command"),
-		Env: compileEnv(s), Files: getMap[plan.Text](s, "files"),
+		Env: compileEnv(s), Files: compileFiles(s),
 		Port: int(get[int64](s, "port")), HashFiles: getList[string](s, "hash_files"),
 	}
 	for _, name := range p.HashFiles {
 		s.c.carry(name)
 	}
-	for _, name := range slices.Sorted(maps.Keys(p.Files)) {
+	provision.Process = p
+	requirePort(s, provision)
+}
+
+func compileFiles(s settings) map[string]plan.Text {
+	files := getMap[plan.Text](s, "files")
+	for _, name := range slices.Sorted(maps.Keys(files)) {
 		if !filepath.IsLocal(name) || name == "." || strings.ContainsAny(name, "/\x00") {
 			s.fail("files", `has %.70q, which is not a plain file name such as "nginx.conf"`, name)
-		} else if secrets := p.Files[name].Sensitive(); secrets != nil && s.c.Pinned == nil {
+		} else if secrets := files[name].Sensitive(); secrets != nil && s.c.Pinned == nil {
 			// A rerun goes on writing a key that an earlier release let through.
 			s.fail("files", "would write the sensitive variable %q to a file. Pass it in env", secrets[0])
 		}
 	}
-	provision.Process = p
-	requirePort(s, provision, "process", "command", "env", "files")
+	return files
 }
 
-// requirePort refuses a server that has no port, and is not given self.port in one of the settings.
-func requirePort(s settings, provision *plan.Provision, noun string, names ...string) {
-	texts, last := textsOf(provision), len(names)-1
+func requirePort(s settings, provision *plan.Provision) {
+	texts := textsOf(provision)
 	if provision.Process.Port == 0 && !mentions(slices.Concat(texts[:]...), plan.SelfPort) &&
-		s.sure(names...) && s.sure("port") {
+		s.sure("command", "env", "files", "port") {
 		s.c.problems.Add(s.block.At, "Unknown port", "Nothing says where this %s listens. "+
-			"Give it self.port in %s or %s, or set port to the one that it uses.",
-			noun, strings.Join(names[:last], ", "), names[last])
+			"Give it self.port in command, env or files, or set port to the one that it uses.", provision.Kind)
 	}
 }

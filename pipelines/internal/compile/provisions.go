@@ -104,7 +104,7 @@ func (f *fleet) compileProvision(block *schema.Block) plan.Provision {
 	}
 	p.Needs = f.compileNeeds(s, &p)
 	p.Host = f.c.compileHost(s, p.Needs)
-	if p.Program().Port != 0 && p.Replicas > len(f.c.plan.MachinesOf(p.Host)) && s.sure("host") {
+	if p.FixedPort() != 0 && p.Replicas > len(f.c.plan.MachinesOf(p.Host)) && s.sure("host") {
 		s.fail("port", "cannot be shared by %d replicas. Leave it out, and give the program self.port", p.Replicas)
 	}
 	return p

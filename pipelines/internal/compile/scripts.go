@@ -47,6 +47,9 @@ func (c *compiler) carryScripts() {
 func commandsOf(p *plan.Plan) (commands [][]plan.Text) {
 	for _, provision := range p.Provisions {
 		commands = append(commands, provision.Program().Command, provision.Program().VersionCommand)
+		for _, source := range provision.MountSources() {
+			commands = append(commands, []plan.Text{plan.NewText("mount"), plan.NewText(source)})
+		}
 	}
 	for _, cl := range p.Cells {
 		if tool := cl.Request.Command; tool != nil {

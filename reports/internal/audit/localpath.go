@@ -45,7 +45,13 @@ func (a *arm) addLocal(p *plan.Plan, cell *plan.Cell) {
 	var paths, hosts []string
 	for _, i := range cell.Provisions {
 		provision := p.Provisions[i]
-		paths = append(paths, pathsIn(provision.Program().Command, provision.Program().Env)...)
+		if provision.Container == nil {
+			paths = append(paths, pathsIn(provision.Program().Command, provision.Program().Env)...)
+		}
+		// A container's other paths are its image's.
+		paths = append(paths, slices.DeleteFunc(provision.MountSources(), func(source string) bool {
+			return !ownFolder.MatchString(source) || !path.IsAbs(source)
+		})...)
 		hosts = append(hosts, slices.DeleteFunc(slices.Clone(provision.Access().URLs), isShared)...)
 	}
 	if tool := cell.Request.Command; tool != nil {

@@ -61,6 +61,8 @@ func (a *arm) addServer(target *plan.Provision) {
 	case len(process.HashFiles) > 0:
 		pin("version", "hashed")
 		pin("revision", "hashed")
+	case target.Container != nil:
+		pin("version", "by digest")
 	case len(process.VersionCommand) > 0:
 		pin("version", "asked")
 	case len(process.Command) > 0:

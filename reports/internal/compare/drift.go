@@ -84,6 +84,9 @@ func environment(lock *record.Lock) fields {
 			also("model commit of "+owner, program.Commit)
 			continue
 		}
+		if program.Image != "" {
+			also("image digest of "+owner, program.Digest)
+		}
 		also("binary of "+owner, program.Binary.SHA256)
 		also("path of "+owner, program.Binary.Path)
 		also("version of "+owner, strings.TrimSpace(program.Version))
@@ -149,7 +152,7 @@ func (c *cell) setUp() fields {
 		settings := fieldsOf("", shown)
 		delete(settings, "name") // or it would take the place of an engine's, by chance
 		for field, value := range settings {
-			for _, kind := range []string{"engine.", "process.", "endpoint.", "gpu."} {
+			for _, kind := range []string{"engine.", "process.", "container.", "endpoint.", "gpu."} {
 				field = strings.TrimPrefix(field, kind)
 			}
 			f[provision.Name+"."+field] = value

@@ -55,7 +55,7 @@ func settingsOf(p *plan.Plan) fields {
 // acts matches the settings that say what is executed, or what is sent where.
 var acts = regexp.MustCompile(
 	`^hosts\b|^(provisions|cells)\[.*\.(command|version_command|env|files|urls|method|path|headers|body|extra_body|` +
-		`prompt|data|host|generators|engine\.(model|encoder))\b`)
+		`container|prompt|data|host|generators|engine\.(model|encoder))\b`)
 
 // Misstated reports whether the sources, given the very same variables,
 // would execute or send something that the lock does not show.

@@ -59,6 +59,12 @@ func (v *Review) files() (inside, outside doc.Facts) {
 		for _, file := range provision.Program().HashFiles {
 			add(file, "provision."+provision.Name)
 		}
+		for _, source := range provision.MountSources() {
+			if path, err := v.plan.LocateMount(source); err == nil && !strings.HasPrefix(path, v.plan.Dir+"/") {
+				source = path
+			}
+			add(source, "mounted in provision."+provision.Name)
+		}
 	}
 	// The copy holds no link of its own, so each is a file that was found on this machine.
 	_ = fs.WalkDir(os.DirFS(v.plan.Dir), ".", func(name string, entry fs.DirEntry, err error) error {

@@ -1,6 +1,7 @@
 package describe
 
 import (
+	"cmp"
 	"fmt"
 	"maps"
 	"slices"
@@ -66,6 +67,9 @@ func provision(p *plan.Provision) doc.Text {
 	switch {
 	case p.Process != nil:
 		text := doc.Line("The process ", doc.Code(Command(p.Process.Command)))
+		if p.Container != nil {
+			text = doc.Line("The container ", doc.Code(format.Shell(ContainerCommand(p, "")...)))
+		}
 		if len(p.Process.Files) > 0 {
 			text = doc.Line(text, ", given ", Codes(slices.Sorted(maps.Keys(p.Process.Files))))
 		}
@@ -80,6 +84,34 @@ func provision(p *plan.Provision) doc.Text {
 		return doc.Line(gpu(p.GPU))
 	}
 	return doc.Line(p.Kind)
+}
+
+// ContainerCommand spells a container's settings as a `docker run`, which readers know. It has the digest, if one is
+// given, but not what only the run chooses: the name, the port and the cards.
+func ContainerCommand(p *plan.Provision, digest string) []string {
+	c := p.Container
+	words := append([]string{cmp.Or(c.Runtime, "docker"), "run"}, c.Options...)
+	if c.HostNetwork {
+		words = append(words, "--network=host")
+	}
+	if c.HostIPC {
+		words = append(words, "--ipc=host")
+	}
+	if c.ShmSize != "" {
+		words = append(words, "--shm-size="+c.ShmSize)
+	}
+	for _, mount := range c.Mounts {
+		words = append(words, "--volume="+mount)
+	}
+	if c.Entrypoint != nil {
+		words = append(words, "--entrypoint="+*c.Entrypoint)
+	}
+	image := c.Image
+	if digest != "" {
+		name, _, _ := strings.Cut(image, "@")
+		image = name + "@" + digest
+	}
+	return slices.Concat(words, []string{image}, format.Map(p.Process.Command, plan.Text.String))
 }
 
 func gpu(g *plan.GPU) string {
@@ -102,6 +134,13 @@ func deployment(p *plan.Plan, v *plan.Provision) doc.Text {
 	var parts []doc.Text
 	if v.Host != "" {
 		parts = append(parts, doc.Line("On the host ", doc.Code(v.Host), "."))
+	}
+	switch {
+	case v.Container == nil:
+	case p.PyxisHost(v) != nil:
+		parts = append(parts, doc.Line("It runs through pyxis, on the node’s own network."))
+	case !v.Container.HostNetwork:
+		parts = append(parts, doc.Line("Its port is published, so times include the runtime’s forwarding."))
 	}
 	if v.Replicas > 1 {
 		parts = append(parts, doc.Line(format.Count(v.Replicas, "replica"), "."))

@@ -87,7 +87,11 @@ func (r *run) observed(name string) []doc.Text {
 func (r *run) versions(of func(record.Program) bool) (lines []doc.Text) {
 	for _, program := range r.Lock.Programs {
 		if of(program) && program.Version != "" {
-			lines = append(lines, doc.Line("Version: ", format.Shorten(strings.TrimSpace(program.Version), 300)))
+			label := "Version: "
+			if program.Image != "" {
+				label = "Runtime: "
+			}
+			lines = append(lines, doc.Line(label, format.Shorten(strings.TrimSpace(program.Version), 300)))
 		}
 	}
 	return format.DistinctTexts(lines)

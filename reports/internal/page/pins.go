@@ -29,7 +29,10 @@ func (r *run) pins() doc.Facts {
 	}
 	var programs []doc.Text
 	for _, program := range r.Lock.Programs {
-		// An engine's model has no binary.
+		if program.Image != "" {
+			programs = append(programs, hashed(program.Image, program.Digest))
+		}
+		// An engine's model has no binary, nor has an image.
 		for _, file := range format.Distinct(append([]record.HashedFile{program.Binary}, program.Files...)) {
 			programs = append(programs, hashed(file.Path, file.SHA256))
 		}

@@ -202,7 +202,11 @@ func commands(p *plan.Plan) []command {
 			add(owner, append([]string{"assay", "serve", kind.Name}, kind.Flags(provision.Engine)...), nil)
 		}
 		program := provision.Program()
-		add(owner, format.Map(program.Command, plan.Text.String), program.Env)
+		words := format.Map(program.Command, plan.Text.String)
+		if provision.Container != nil {
+			words = describe.ContainerCommand(&provision, p.ImageDigest(&provision))
+		}
+		add(owner, words, program.Env)
 		add(owner+".version_command", format.Map(program.VersionCommand, plan.Text.String), program.Env)
 	}
 	for i := range p.Cells {

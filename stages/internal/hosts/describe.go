@@ -29,6 +29,10 @@ func (f *Fleet) Pin(lock *record.Lock) error {
 				return fmt.Errorf("the model %s is not the same on all machines of host %s", program.Model,
 					program.Host)
 			}
+			if other.Provision == program.Provision && other.Image == program.Image && other.Digest != program.Digest {
+				return fmt.Errorf("the image %s is both %s and %s on host %s; add one of those to its name, after an @",
+					program.Image, other.Digest, program.Digest, program.Host)
+			}
 		}
 	}
 	return nil

@@ -43,7 +43,7 @@ type slurmLauncher struct {
 
 func (l *slurmLauncher) Launch(ctx context.Context, m *Machine) (Connection, error) {
 	return dial(ctx, m, l.options, func(script string) []string {
-		return append(plan.StepCommand(m.job, m.node), "sh", "-c", script)
+		return append(m.host.Slurm.StepCommand(m.job, m.node), "sh", "-c", script)
 	})
 }
 

@@ -14,6 +14,7 @@ import (
 	"syscall"
 	"time"
 
+	"assay/internal/plan"
 	"assay/stages/internal/hosts/rpc"
 	"assay/stages/internal/provision"
 )
@@ -40,7 +41,8 @@ func startTransport(command []string) (*transport, error) {
 	}
 	defer stdout.Close()
 	c.input, c.output = input, output
-	c.command.Stdin, c.command.Stdout, c.command.Stderr, c.command.Env = stdin, stdout, &c.printed, provision.Environ()
+	c.command.Stdin, c.command.Stdout, c.command.Stderr = stdin, stdout, &c.printed
+	c.command.Env = plan.StepEnv(provision.Environ())
 	// In a session of its own, it is spared the terminal's Ctrl-C, which the runner must answer through it.
 	c.command.SysProcAttr = &syscall.SysProcAttr{Setsid: true}
 	// A control master that ssh leaves behind keeps its standard error.

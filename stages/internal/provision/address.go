@@ -65,7 +65,7 @@ func hostPort(host string, port int) string { return net.JoinHostPort(host, strc
 
 // choosePort refuses a fixed port that is taken, since the run would then measure some other server.
 func (p *Pool) choosePort(provision *plan.Provision, ip string) (int, error) {
-	port := provision.Program().Port
+	port := provision.FixedPort()
 	for range 100 {
 		listener, err := net.Listen("tcp", hostPort(ip, port))
 		if err != nil {

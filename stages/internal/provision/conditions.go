@@ -44,7 +44,7 @@ func (e *Executor) Conditions(part Part) record.Conditions {
 	cores := fmt.Sprint(runtime.NumCPU(), runtime.GOMAXPROCS(0))
 	v := &survey{
 		found:     record.Conditions{"assay": {"the number of usable cores": fingerprint(cores)}},
-		inherited: map[string]string{}, ports: map[int]bool{}, locate: e.Plan.Locate,
+		inherited: map[string]string{}, ports: map[int]bool{}, plan: e.Plan,
 	}
 	for _, entry := range Environ() {
 		name, value, _ := strings.Cut(entry, "=")
@@ -68,7 +68,7 @@ type survey struct {
 	found     record.Conditions
 	inherited map[string]string // the environment of what the run starts
 	ports     map[int]bool      // those whose servers have been looked for
-	locate    func(path string) string
+	plan      *plan.Plan
 }
 
 func (v *survey) of(subject string) observed {
@@ -81,7 +81,7 @@ func (v *survey) of(subject string) observed {
 // addStarted adds what can be told of a program that the run starts with its own env.
 func (v *survey) addStarted(subject string, command []plan.Text, own map[string]plan.Text) {
 	o := v.of(subject)
-	text := o.addScripts(RevealAll(command, func(text string) string { return text }), v.locate)
+	text := o.addScripts(RevealAll(command, func(text string) string { return text }), v.plan.Locate)
 	o.addVariables(v.inherited, own, text)
 }
 

@@ -20,7 +20,8 @@ type Executor struct {
 	Supervisor []string
 	Scrubber   *secret.Scrubber
 
-	served map[string]string // by a model setting's value, what Pin found it to mean
+	served map[string]string         // by a model setting's value, what Pin found it to mean
+	images map[[3]string]pinnedImage // by imageKey
 }
 
 func (e *Executor) spec() process.Spec {

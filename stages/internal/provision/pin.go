@@ -25,9 +25,9 @@ import (
 const versionLimit = 2 * time.Minute
 
 // Pin identifies what this machine will execute or serve: the program, version and hash_files of each process
-// provision and command request, and each engine's model.
+// provision and command request, each container's image, and each engine's model.
 func (e *Executor) Pin(ctx context.Context, part Part, teller progress.Teller) ([]record.Program, error) {
-	e.served = map[string]string{}
+	e.served, e.images = map[string]string{}, map[[3]string]pinnedImage{}
 	pins := pinner{
 		Executor: e, progress: teller, hashes: map[string]string{}, versions: map[string]string{},
 		models: map[string]record.Program{},
@@ -86,15 +86,9 @@ func (p pinner) pin(ctx context.Context, program *record.Program, settings *plan
 	if err != nil {
 		return err
 	}
-	for _, root := range settings.HashFiles {
-		files, err := p.hashTree(ctx, root)
-		if err != nil {
-			return badUnlessStopped(ctx, fmt.Errorf("hash_files: %w", err))
-		}
-		program.Files = append(program.Files, files...)
-	}
-	if len(settings.VersionCommand) == 0 {
-		return nil
+	program.Files, err = p.hashTrees(ctx, settings.HashFiles)
+	if err != nil || len(settings.VersionCommand) == 0 {
+		return err
 	}
 	command := RevealAll(settings.VersionCommand, unchanged)
 	key := fmt.Sprint(command, env)
@@ -136,6 +130,17 @@ func (p pinner) binary(ctx context.Context, name string, env map[string]string) 
 		}
 	}
 	return record.HashedFile{}, fmt.Errorf("there is no program %q in PATH", name)
+}
+
+func (p pinner) hashTrees(ctx context.Context, roots []string) (all []record.HashedFile, err error) {
+	for _, root := range roots {
+		files, err := p.hashTree(ctx, root)
+		if err != nil {
+			return nil, badUnlessStopped(ctx, fmt.Errorf("hash_files: %w", err))
+		}
+		all = append(all, files...)
+	}
+	return all, nil
 }
 
 // hashTree hashes a file, or every file under a folder.

@@ -49,7 +49,7 @@ func (s *Instance) probe(ctx context.Context, address string) (err error) {
 			return fmt.Errorf("GET %s: %w", path, err)
 		}
 	} else {
-		err = connects(limited, address)
+		err = s.kind.accepts(limited, address)
 	}
 	if err == nil && s.provision.Ready.Completion {
 		// A first token may wait for kernels to be compiled, so only the server's own timeout bounds it.
@@ -59,15 +59,20 @@ func (s *Instance) probe(ctx context.Context, address string) (err error) {
 }
 
 func connects(ctx context.Context, address string) error {
-	parsed, err := url.Parse(address)
+	connection, err := dial(ctx, address)
 	if err != nil {
 		return err
 	}
-	connection, err := new(net.Dialer).DialContext(ctx, "tcp", hostPort(parsed.Hostname(), portOf(address)))
-	if err != nil {
-		return withoutURL(err)
-	}
 	return connection.Close()
+}
+
+func dial(ctx context.Context, address string) (net.Conn, error) {
+	parsed, err := url.Parse(address)
+	if err != nil {
+		return nil, err
+	}
+	connection, err := new(net.Dialer).DialContext(ctx, "tcp", hostPort(parsed.Hostname(), portOf(address)))
+	return connection, withoutURL(err)
 }
 
 // explain adds the end of the log of the replica that failed to become ready.

@@ -26,6 +26,10 @@ type Server interface {
 	Start(Launch) (Process, error)
 	// attach fills in how a server is called, where no start says so.
 	attach(*Pool, *Instance) error
+	// opened says why a replica is not worth a call yet, where a connection does not tell.
+	opened(server *Instance, replica int) error
+	// accepts says why a server with no ready path is not ready.
+	accepts(ctx context.Context, address string) error
 	// diagnose adds the likely cause to the error of a replica that did not become ready.
 	diagnose(*Instance, error) error
 	// readAbout keeps what a server that is ready says of itself.
@@ -40,6 +44,8 @@ func ServerOf(provision *plan.Provision) Server {
 	switch provision.Class() {
 	case plan.KindProcess:
 		return processServer{plain}
+	case plan.KindContainer:
+		return containerServer{plain}
 	case plan.KindEngine:
 		return engineServer{plain}
 	case plan.KindEndpoint:
@@ -56,7 +62,8 @@ type Launch struct {
 	// Spec has all but the command: the folder, the log, and an environment that shows the server's cards.
 	Spec process.Spec
 
-	pool *Pool
+	pool  *Pool
+	cards []*gpu.Card
 }
 
 // Process is a replica that was started, as a *process.Tree is.
@@ -77,8 +84,11 @@ func (plainServer) observe(*survey)                                       {}
 func (plainServer) computes() bool                                        { return true }
 func (plainServer) defaultCards(c *Cards) []*gpu.Card                     { return c.byDefault }
 func (plainServer) attach(*Pool, *Instance) error                         { return nil }
+func (plainServer) opened(*Instance, int) error                           { return nil }
 func (plainServer) diagnose(_ *Instance, err error) error                 { return err }
 func (plainServer) readAbout(context.Context, *Instance) error            { return nil }
+
+func (plainServer) accepts(ctx context.Context, address string) error { return connects(ctx, address) }
 
 func (s plainServer) Start(Launch) (Process, error) {
 	return nil, fmt.Errorf("a run does not start a provision of kind %q", s.provision.Kind)

@@ -43,12 +43,22 @@ func (s processServer) Start(launch Launch) (_ Process, err error) {
 	for _, name := range slices.Sorted(maps.Keys(env)) {
 		spec.Env = setEnv(spec.Env, name, env[name])
 	}
-	for name, content := range Reveal(settings.Files, expand) {
-		if err := os.WriteFile(filepath.Join(spec.Scratch, name), []byte(content), 0o666); err != nil {
-			return nil, errors.Join(err, os.RemoveAll(spec.Scratch))
-		}
+	if err := writeFiles(spec.Scratch, Reveal(settings.Files, expand)); err != nil {
+		return nil, errors.Join(err, os.RemoveAll(spec.Scratch))
 	}
 	return process.Start(spec)
+}
+
+// writeFiles lets everyone read them, whatever the umask, since a container may run as another user.
+// Others on the machine are kept out by the scratch folder that they are in.
+func writeFiles(dir string, files map[string]string) error {
+	for name, content := range files {
+		path := filepath.Join(dir, name)
+		if err := errors.Join(os.WriteFile(path, []byte(content), 0o644), os.Chmod(path, 0o644)); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 func (processServer) diagnose(server *Instance, err error) error {

@@ -13,6 +13,7 @@ import (
 	"testing"
 	"time"
 
+	"assay/internal/containertest"
 	"assay/internal/plan"
 	"assay/internal/record"
 	"assay/stages/internal/measure/clock"
@@ -55,6 +56,9 @@ func poolOf(t *testing.T, provision plan.Provision) (*Pool, Part, Order) {
 			t.Error(err)
 		}
 	})
+	if _, err := pool.Executor.Pin(t.Context(), part, teller); err != nil {
+		t.Fatal(err)
+	}
 	if provision.Started() {
 		return pool, part, Order{Replicas: []int{0}}
 	}
@@ -70,7 +74,14 @@ func TestEveryServer(t *testing.T) {
 	for _, word := range []string{"env", self, "serve", "--listen", plan.SelfAddress + ":" + plan.SelfPort} {
 		command = append(command, plan.NewText(word))
 	}
+	daemon := containertest.New(t, "docker")
+	daemon.Push("registry.test/suite", "v1", containertest.Image{Entrypoint: []string{"env", self}})
+	t.Setenv("PATH", daemon.Bin+":"+os.Getenv("PATH"))
 	for _, provision := range []plan.Provision{
+		{
+			Kind: plan.KindContainer, Process: &plan.Process{Command: command[2:]},
+			Container: &plan.Container{Image: "registry.test/suite:v1"},
+		},
 		{Kind: plan.KindProcess, Process: &plan.Process{Command: command}},
 		{Kind: "persistent", Engine: map[string]string{"backend": "cpu"}},
 		{Kind: plan.KindEndpoint, Endpoint: &plan.Endpoint{URLs: []string{up.URL}}},

@@ -43,7 +43,12 @@ func (p *Pool) start(
 
 // awaitReplica waits until limited, which is ctx with the server's time-out, ends.
 func (s *Instance) awaitReplica(ctx, limited context.Context, i int, ready probe, longestPause time.Duration) error {
-	err := s.awaitReady(limited, s.URLs[i], ready, longestPause)
+	err := s.awaitReady(limited, s.URLs[i], func(ctx context.Context, address string) error {
+		if err := s.kind.opened(s, i); err != nil {
+			return err
+		}
+		return ready(ctx, address)
+	}, longestPause)
 	if ctx.Err() != nil {
 		return context.Cause(ctx)
 	}
@@ -78,7 +83,7 @@ func (p *Pool) launch(server *Instance, number, attempt int) (r *replica, err er
 	r.log = newLog(file, p.Executor.Scrubber)
 	spec := p.Executor.spec()
 	spec.Env, spec.Output = p.Cards.show(spec.Env, server.cards, server.provision.Program().Env), r.log
-	r.tree, err = server.kind.Start(Launch{IP: r.ip, Port: r.port, Spec: spec, pool: p})
+	r.tree, err = server.kind.Start(Launch{IP: r.ip, Port: r.port, Spec: spec, pool: p, cards: server.cards})
 	if err != nil {
 		return nil, errors.Join(err, r.log.Close())
 	}

@@ -41,11 +41,14 @@ func (t *Tree) Listens(port int) (bool, error) {
 }
 
 // listeningOn gives the sockets that listen on a port, as readListeners does.
-func listeningOn(port int) (map[string]bool, error) {
+func listeningOn(port int) (map[string]bool, error) { return listeningIn("/proc/net", port) }
+
+// listeningIn does so for the network namespace whose tables are in dir.
+func listeningIn(dir string, port int) (map[string]bool, error) {
 	sockets := map[string]bool{}
-	for _, table := range []string{"/proc/net/tcp", "/proc/net/tcp6"} {
-		err := readListeners(table, port, sockets)
-		if err != nil && (table == "/proc/net/tcp" || !errors.Is(err, fs.ErrNotExist)) {
+	for _, table := range []string{"/tcp", "/tcp6"} {
+		err := readListeners(dir+table, port, sockets)
+		if err != nil && (table == "/tcp" || !errors.Is(err, fs.ErrNotExist)) {
 			return nil, err
 		}
 	}

@@ -41,3 +41,12 @@ func Serving(int) (listeners, all []int) { return nil, nil }
 
 // Environment gives nothing.
 func Environment(int) map[string]string { return nil }
+
+// Outsider is a process that a daemon started. Only Linux can follow one.
+type Outsider struct{ Tree }
+
+// Follow finds nothing.
+func Follow(int) *Outsider { return nil }
+
+// SeesListener says that Linux is needed.
+func (*Outsider) SeesListener(int) (bool, error) { return false, errNeedsLinux }

@@ -99,7 +99,9 @@ func TestAContainerIsPinnedByItsDigestAndRerunByIt(t *testing.T) {
 
 func TestAContainerGetsItsCardAndIsNotForeignToIt(t *testing.T) {
 	t.Parallel()
-	for client, flag := range map[string]string{"docker": `--gpus "device=%s"`, "podman": "--device nvidia.com/gpu=%s"} {
+	for client, flag := range map[string]string{
+		"docker": `--gpus "device=%s"`, "podman": "--device nvidia.com/gpu=%s",
+	} {
 		driver := nvmltest.New(t, nvmltest.Options{Cards: 2})
 		l, daemon := newContainerLab(t, `
   entrypoint = ""

@@ -31,6 +31,11 @@ func rewrite(p *plan.Plan, program, replace func(string) string) {
 		}
 		return mapped
 	}
+	// A mount's target follows the command, which may name it.
+	mount := func(spelled string) string {
+		source, target, _ := strings.Cut(spelled, ":")
+		return program(source) + ":" + replace(target)
+	}
 	for i := range p.Provisions {
 		provision := &p.Provisions[i]
 		provision.Engine = mapValues(provision.Engine, replace)
@@ -43,7 +48,7 @@ func rewrite(p *plan.Plan, program, replace func(string) string) {
 		}
 		if provision.Container != nil {
 			container := *provision.Container
-			container.Image, container.Mounts = replace(container.Image), mapItems(container.Mounts, replace)
+			container.Image, container.Mounts = program(container.Image), mapItems(container.Mounts, mount)
 			provision.Container = &container
 		}
 	}

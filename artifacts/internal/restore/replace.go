@@ -77,7 +77,7 @@ func Replace(p *plan.Plan, earlier, anew []plan.Replacement) error {
 }
 
 // replace makes one replacement and records it, if the plan has the old text. A bare name is replaced
-// only as a program or a host.
+// only as a program, an image, a mount's source or a host.
 func replace(p *plan.Plan, r plan.Replacement) (changed bool) {
 	anywhere := func(text string) string {
 		replaced := replacePath(text, r.Old, r.New)

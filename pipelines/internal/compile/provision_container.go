@@ -56,7 +56,8 @@ var containerSpec = serverSpec(plan.KindContainer, nil, 600,
 	},
 	schema.Setting{
 		Name: "options", Type: listOf(str),
-		Doc: "more options for `docker run`, `podman run` or pyxis's `srun`, each one word, such as `[\"--ulimit=memlock=-1\"]`",
+		Doc: "more options for `docker run`, `podman run` or pyxis's `srun`, each one word, " +
+			"such as `[\"--ulimit=memlock=-1\"]`",
 	},
 	schema.Setting{
 		Name: "hash_files", Type: oneOrMore(str),

@@ -140,7 +140,8 @@ func (s containerServer) Start(launch Launch) (Process, error) {
 		address, request.Publish = "0.0.0.0", hostPort(launch.IP, launch.Port)
 		request.Port = cmp.Or(s.provision.Process.Port, launch.Port)
 	}
-	own := strings.NewReplacer(plan.SelfPort, strconv.Itoa(request.Port), plan.SelfAddress, address, plan.SelfDir, filesTarget)
+	own := strings.NewReplacer(plan.SelfPort, strconv.Itoa(request.Port), plan.SelfAddress, address,
+		plan.SelfDir, filesTarget)
 	expand := func(text string) string { return own.Replace(launch.pool.Expand(text)) }
 	request.Command = RevealAll(s.provision.Process.Command, expand)
 	for name, value := range s.provision.Process.Env {

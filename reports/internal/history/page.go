@@ -50,9 +50,10 @@ func (r *Result) Headline() doc.Text {
 	}
 	worse := lo.Filter(r.Figures, func(f Figure, _ int) bool { return f.Worse })
 	f := slices.MaxFunc(worse, func(a, b Figure) int { return cmp.Compare(a.size(), b.size()) })
-	text := doc.Line(compare.Subject(f.Metric, f.cell), " stands ", f.moved(), " than at ", f.Baseline.text())
+	text := doc.Line(compare.Subject(f.Metric, f.cell), " got worse, and stands ", f.moved(), " than at ",
+		f.Baseline.text())
 	if len(worse) > 1 {
-		text = doc.Line(text, ", and is the worst of ", format.Count(len(worse), "figure"), " that got worse")
+		text = doc.Line(text, ", like ", format.Count(len(worse)-1, "other figure"))
 	}
 	causes := lo.Filter(f.changes, func(c Change, _ int) bool { return c.Worse })
 	if len(causes) == 0 {

@@ -34,7 +34,7 @@ func (s signal) standing(t trend, baseline int) standing {
 	if was, is := t.pieceOf(from), t.pieceOf(last); was != is {
 		uncertainty = t.noise * math.Sqrt(was.variance()+is.variance())
 	}
-	// Held against the whole tolerance, a step of just that size would pass every other night.
+	// Held against the whole tolerance, a step of just that size would pass half the time.
 	fitted.moved = math.Abs(fitted.after-fitted.before) > max(s.tolerance/2, 2*uncertainty)
 	if fitted.moved || from == last {
 		return fitted

@@ -20,6 +20,9 @@ const shortestSlope = 5
 // slopePenalty is what a slope costs beside a step. Where both fit, the step names a run to look at.
 const slopePenalty = 1.25
 
+// onsetPenalty is what it costs to start a slope with no step.
+const onsetPenalty = 0.25
+
 // signal is one figure's values in order of time, as logarithms unless its tolerance is absolute.
 type signal struct {
 	values    []float64
@@ -110,8 +113,8 @@ func partition(values []float64, penalty float64) (pieces []piece) {
 	costs, lasts := make([]float64, len(values)+1), make([]piece, len(values)+1)
 	for to := 1; to <= len(values); to++ {
 		costs[to], lasts[to] = math.Inf(1), piece{to: to, mean: values[to-1]} // this stays if the squares overflow
-		consider := func(p piece) {
-			if cost := costs[p.from] + p.squares + penalty*(1+slopePenalty*float64(p.terms()-1)); cost < costs[to] {
+		consider := func(p piece, penalties float64) {
+			if cost := costs[p.from] + p.squares + penalty*penalties; cost < costs[to] {
 				costs[to], lasts[to] = cost, p
 			}
 		}
@@ -122,13 +125,19 @@ func partition(values []float64, penalty float64) (pieces []piece) {
 			sum, squares, moment = sum+y, squares+y*y, moment+y*(n-1)
 			p := piece{from: from, to: to, mean: values[to-1] + sum/n, squares: squares - sum*sum/n}
 			if n > 1 || from == 0 || to == len(values) {
-				consider(p)
+				consider(p, 1)
 			}
 			if n >= shortestSlope {
 				spread := n * (n*n - 1) / 12
 				p.slope = (sum*(n-1)/2 - moment) / spread
 				p.squares -= p.slope * p.slope * spread
-				consider(p)
+				// A slope that starts from the level before it pays for its distance from that, and not for a step.
+				step := 1.0
+				if from > 0 {
+					jump := p.at(from-1) - lasts[from].at(from-1)
+					step = min(step, onsetPenalty+jump*jump/(p.variance()+lasts[from].variance())/penalty)
+				}
+				consider(p, step+slopePenalty)
 			}
 		}
 	}

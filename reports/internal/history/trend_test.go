@@ -97,6 +97,10 @@ func TestErrorRatesOfHistories(t *testing.T) {
 			s := history(30, creepOf(1.01))
 			return isWorse(s) && slices.ContainsFunc(s.fit().moves(), func(m move) bool { return m.kind == Creep })
 		})
+		expect("a creep of 2% that starts halfway is called one", 0.85, 1, func() bool {
+			s := history(30, func(night int) float64 { return creepOf(1.02)(max(night-15, 0)) })
+			return slices.ContainsFunc(s.fit().moves(), func(m move) bool { return m.kind == Creep })
+		})
 		expect("eight nights that lose 27% stand worse", 0.95, 1, func() bool {
 			return isWorse(history(8, creepOf(math.Pow(0.73, -1.0/7))))
 		})

@@ -31,7 +31,7 @@ func checkPlan(p *plan.Plan) error {
 		return errors.New("its plan is larger than a pipeline's can be")
 	}
 	for _, check := range []func(*plan.Plan) error{
-		checkHosts, checkProvisions, checkMeasures, checkCells, checkGates, checkReports, checkPublished,
+		checkHosts, checkProvisions, checkMeasures, checkCells, checkArms, checkGates, checkReports, checkPublished,
 	} {
 		if err := check(p); err != nil {
 			return err
@@ -82,6 +82,9 @@ func checkMeasures(p *plan.Plan) error {
 		if most := measure.StoppingRule().MostTrials(); most < 0 || most > maxTrials {
 			return fmt.Errorf("measure %d has %d repeats", i, most)
 		}
+		if s := measure.Sequential; s != nil && (s.Min < 2 || s.Min > measure.Repeats) {
+			return fmt.Errorf("measure %d has from %d to %d repeats", i, s.Min, measure.Repeats)
+		}
 	}
 	return nil
 }
@@ -102,6 +105,17 @@ func checkCells(p *plan.Plan) error {
 		trials += measure.StoppingRule().MostTrials()
 		if trials > maxTrials {
 			return errors.New("its plan has more trials than a pipeline's can")
+		}
+	}
+	return nil
+}
+
+func checkArms(p *plan.Plan) error {
+	for id := 0; p.Arms != nil && id < len(p.Cells); id += 2 {
+		if id+1 == len(p.Cells) || p.Cells[id].Measure != p.Cells[id+1].Measure ||
+			p.Cells[id].Params[p.Arms.Key] != plan.ArmBaseline ||
+			p.Cells[id+1].Params[p.Arms.Key] != plan.ArmCandidate {
+			return fmt.Errorf("cell %d is not the baseline arm of the next", id)
 		}
 	}
 	return nil

@@ -37,6 +37,9 @@ func (r *Run) Current() (*Run, error) {
 	current := *r
 	current.Lock, current.Results, current.evidence = &lock, &results, judge.Gather(&lock, results.Attempts)
 	results.Cells = current.evidence.Results("").Cells
+	for i := range results.Cells {
+		results.Cells[i].Stop = r.Results.Cells[i].Stop
+	}
 	r.current = &current
 	return r.current, nil
 }

@@ -17,7 +17,7 @@ import (
 func (v *verifier) checkFigures() {
 	// A writer that has stored the attempts so far knows what it would store of the next.
 	replay := &Writer{lock: v.lock}
-	history, known := judge.NewHistory(v.lock.Plan), map[string]bool{}
+	history, known := judge.NewHistory(v.lock), map[string]bool{}
 	attempts := slices.Clone(v.results.Attempts)
 	interrupted := 0
 	for i := range attempts {

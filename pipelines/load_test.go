@@ -81,7 +81,8 @@ func TestTheSmallestPipelineGetsEveryDefault(t *testing.T) {
 	equal(t, "server", []any{server.Ready, server.Replicas, server.Engine["blocks"]}, []any{
 		plan.Ready{Path: "/health", Timeout: seconds(120)}, 1, "32",
 	})
-	equal(t, "gates", gateSummaries(p), []string{"errors trial [0] fail/fail 0", "client trial [0] warn/warn 0"})
+	equal(t, "gates", gateSummaries(p),
+		[]string{"errors trial [0] fail/fail 0", "client trial [0] warn/warn 0", "quiet cell [0] warn/warn 0"})
 	if !filepath.IsAbs(p.Dir) || filepath.Base(p.Dir) != "valid" {
 		t.Errorf("Dir is %s", p.Dir)
 	}
@@ -147,7 +148,7 @@ func TestAGateCoversWhatHasTheNamesThatItReads(t *testing.T) {
 		"scales ratio [1] fail/fail 0", // cell 0 is the baseline, and that of cell 2 is skipped
 		"errors trial [3] fail/fail 0",
 		"errors trial [0 1 2] fail/fail 0",
-		"client trial [0 1 2] warn/warn 0",
+		"client trial [0 1 2] warn/warn 0", "quiet cell [0 1 2 3] warn/warn 0",
 		"solo trial [0 1 2] fail/warn 0",
 		"clock_lock trial [0 1 2] retry/fail 3",
 		"client trial [3] warn/warn 0",
@@ -166,7 +167,7 @@ func TestStoredConditionsJudgeAsWritten(t *testing.T) {
 	if err := json.Unmarshal(encoded, &p); err != nil {
 		t.Fatal(err)
 	}
-	const fast, errors, closedClient, solo, clock, openClient = 0, 4, 5, 6, 7, 8
+	const fast, errors, closedClient, solo, clock, openClient = 0, 4, 5, 7, 8, 9
 	for _, c := range []struct {
 		gate   int
 		metric string
@@ -243,7 +244,10 @@ func TestOnlyLeavesAPlanOfItsMeasures(t *testing.T) {
 	equal(t, "plan", []any{p.Only, len(p.Measures), len(p.Provisions), p.Cells[0].ID, p.Target(&p.Cells[0]).Name},
 		[]any{[]string{"direct"}, 1, 1, 0, "remote"})
 	equal(t, "gates", gateSummaries(p),
-		[]string{"fast trial [0] retry/fail 3", "errors trial [0] fail/fail 0", "client trial [0] warn/warn 0"})
+		[]string{
+			"fast trial [0] retry/fail 3", "errors trial [0] fail/fail 0", "quiet cell [0] warn/warn 0",
+			"client trial [0] warn/warn 0",
+		})
 	equal(t, "report", []any{
 		p.Reports[0].Tables[0].Measures, p.Reports[0].Tables[0].Baseline == nil, len(p.Reports[0].Plots),
 	}, []any{[]string{"direct"}, true, 0})

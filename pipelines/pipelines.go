@@ -24,6 +24,10 @@ type Options struct {
 	VarFiles []string
 	Environ  []string // as os.Environ gives it; only ASSAY_VAR_name is read
 	Only     []string // the measures to keep; none means all
+	// Baseline, as name=value, has every cell measured with that value too. With NoWorse, only a change for the
+	// worse from there counts.
+	Baseline string
+	NoWorse  bool
 	// FlagsOnly keeps messages from suggesting the environment, for a caller that does not pass on the user's.
 	FlagsOnly bool
 	// Moved gives the absolute paths of files that are not where the pipeline spells them, by those spellings.
@@ -72,7 +76,11 @@ func Load(path string, options Options) (*plan.Plan, error) {
 		}
 		return files, nil
 	}
-	p, mended, err := compile.Plan(in, parse)
+	compilePlan := compile.Plan
+	if options.Baseline != "" {
+		compilePlan = compile.WithBaseline(options.Baseline, options.NoWorse)
+	}
+	p, mended, err := compilePlan(in, parse)
 	if mended == nil {
 		return p, err
 	}
@@ -80,7 +88,7 @@ func Load(path string, options Options) (*plan.Plan, error) {
 		return nil, err
 	}
 	in.Environ, in.Mend = append(mended.Environ, in.Environ...), false
-	p, _, err = compile.Plan(in, parse)
+	p, _, err = compilePlan(in, parse)
 	if err != nil {
 		// The caller may try again with other variables, and the keys must then be found again.
 		return nil, errors.Join(err, rewrite(mended.Originals))

@@ -66,6 +66,7 @@ func TestEachKindOfLoadHasItsOwnGates(t *testing.T) {
 	equal(t, "gates", gateSummaries(p), []string{
 		"errors trial [0 1 2 3 4] fail/fail 0", "client trial [0 1] warn/warn 0", "lengths trial [0 1 3] warn/warn 0",
 		"truncation trial [0 1 2 3] fail/warn 0", "cache trial [0 1 3] fail/warn 0",
+		"quiet cell [0 1 2 3 4 5] warn/warn 0",
 		"client trial [3 4] warn/warn 0", "search trial [4] fail/fail 0", "errors trial [5] fail/warn 0",
 	})
 }

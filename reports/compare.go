@@ -31,6 +31,9 @@ func ComparePublished(p *plan.Plan, run *artifacts.Run, options CompareOptions) 
 	return Comparison{compare.Published(p, compared(run), options), run}
 }
 
+// CompareArms judges a run that has a baseline against it.
+func CompareArms(run *artifacts.Run) Comparison { return Comparison{compare.Arms(compared(run)), run} }
+
 // compared gives a run by today's definitions. One whose rows cannot give them keeps its own, which bars a verdict.
 func compared(run *artifacts.Run) compare.Run {
 	current, err := run.Current()

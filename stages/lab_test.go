@@ -29,9 +29,10 @@ import (
 // lab runs a pipeline in the test's own process, with a fake clock, server and launcher.
 type lab struct {
 	*testing.T
-	dir   string
-	vars  []string
-	clock fakeClock
+	dir      string
+	vars     []string
+	baseline string
+	clock    fakeClock
 	// serve answers for every server, one request at a time. By default they answer 200.
 	serve http.HandlerFunc
 	// onStart may write a server's log, and gives the error with which it ends at once, if any.
@@ -82,7 +83,7 @@ func (l *lab) path(name string) string { return filepath.Join(l.dir, name) }
 
 func (l *lab) plan() *plan.Plan {
 	l.Helper()
-	p, err := pipelines.Load(l.path("main.hcl"), pipelines.Options{Vars: l.vars})
+	p, err := pipelines.Load(l.path("main.hcl"), pipelines.Options{Vars: l.vars, Baseline: l.baseline})
 	l.check(err)
 	return p
 }

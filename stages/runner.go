@@ -45,7 +45,7 @@ func newRunner(fleet *hosts.Fleet, own clock.Clock, writer *artifacts.Writer, re
 	r := &runner{
 		plan: fleet.Plan, reporter: reporter, scrubber: secret.For(fleet.Plan), writer: writer,
 		clockName: "monotonic-" + strings.ToLower(rand.Text()[:8]), textSeed: writer.TextSeed(),
-		ledger: gate.NewLedger(fleet.Plan, writer.Attempts()),
+		ledger: gate.NewLedger(fleet.Plan, writer.NewProgress(), writer.Attempts()),
 	}
 	r.Run = measure.Run{
 		Fleet: fleet, Clock: own, Progress: reporter, OpenLog: writer.Log,
@@ -78,9 +78,13 @@ func (r *runner) run(ctx context.Context, dir string) error {
 }
 
 func (r *runner) measureAll(ctx context.Context, dir string) error {
-	schedule := r.plan.Schedule()
+	schedule := r.plan.ScheduleFor(r.textSeed)
 	missing := slices.DeleteFunc(slices.Clone(schedule), r.ledger.Done)
-	r.reporter.Line("measuring %d of %d trials into %s", len(missing), len(schedule), dir)
+	count := fmt.Sprintf("%d of %d trials", len(missing), len(schedule))
+	if slices.ContainsFunc(r.plan.Measures, func(m plan.Measure) bool { return m.Sequential != nil }) {
+		count = "up to " + count
+	}
+	r.reporter.Line("measuring %s into %s", count, dir)
 	r.reporter.Task("reserving the GPU")
 	if err := r.Fleet.Hold(ctx); err != nil {
 		return err
@@ -106,7 +110,7 @@ func (r *runner) attempt(ctx context.Context, l *lane, trial plan.Trial, task st
 		Cell: trial.Cell, Repeat: trial.Repeat, Try: len(earlier) + 1,
 		Host: record.LocalHost, Clock: r.clockName, ClockOrigin: r.Clock.Time(0).UTC(), Started: r.Clock.Now(),
 	}
-	attempt.Seed, attempt.TextSeed = measure.Seed(r.plan, &attempt), r.textSeed
+	attempt.Seed, attempt.TextSeed = measure.Seed(r.plan, &attempt), measure.TextSeed(r.plan, cell, r.textSeed)
 	if cell.Load.Search != nil {
 		attempt.Probe = search.Next(cell.Load.Search, earlier)
 	}
@@ -148,8 +152,10 @@ func (r *runner) attempt(ctx context.Context, l *lane, trial plan.Trial, task st
 	r.ledger.Add(attempt)
 	if stopped == nil {
 		r.estimate.Observe(trial.Cell, time.Duration(r.Clock.Now()-began), attempt.Final)
-		if r.ledger.Ended(trial.Cell) {
-			r.estimate.Drop(trial.Cell)
+		for id := 0; r.ledger.Ended(trial.Cell) && id < len(r.plan.Cells); id++ {
+			if r.ledger.Ended(id) { // a look ends several cells at once
+				r.estimate.Drop(id)
+			}
 		}
 		r.reporter.Expect(r.estimate.Left())
 		r.reporter.Result(task, summary(cell, &attempt))

@@ -4,11 +4,15 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"path/filepath"
+	"slices"
 
+	"github.com/samber/lo"
 	"github.com/spf13/cobra"
 
 	"assay/artifacts"
 	"assay/internal/fault"
+	"assay/internal/plan"
 	"assay/reports"
 )
 
@@ -20,16 +24,17 @@ var comparisonFormats = map[string]comparisonFormat{
 
 func compareCommand() *cobra.Command {
 	command := &cobra.Command{
-		Use:   "compare OLD NEW",
+		Use:   "compare [OLD] NEW",
 		Short: "Judge whether a run reproduces an older run, an import or published figures",
 		Long: "compare judges the run NEW, figure by figure, against OLD: " +
 			"a run, an import, or a pipeline with published blocks.\n" +
+			"Without OLD, it judges a run that was made with --baseline against that baseline.\n" +
 			"The verdict is reproduced, differs, inconclusive or not_comparable. Only reproduced exits 0.\n" +
 			"With --across device, figures from other hardware get a ratio, and the verdict between_machines.",
 		Example: "  assay compare runs/first runs/second\n" +
 			"  assay compare runs/main runs/branch --no-worse --out comparison\n" +
 			"  assay compare campaign/ runs/mine --across device",
-		Args: cobra.ExactArgs(2),
+		Args: cobra.RangeArgs(1, 2),
 	}
 	pipeline, asJSON, rule := addPipelineFlags(command), addJSONFlag(command), addRuleFlags(command)
 	out := command.Flags().String("out", "", "also write the comparison as a page, into this `folder`")
@@ -45,7 +50,7 @@ func compareCommand() *cobra.Command {
 		if show == nil {
 			return fault.BadInputf("there is no format %q; choose from: text, json, markdown", *format)
 		}
-		comparison, err := comparisonOf(args[0], args[1], pipeline, *rule)
+		comparison, err := comparisonOf(args, pipeline, *rule)
 		if err != nil {
 			return err
 		}
@@ -68,11 +73,15 @@ func addRuleFlags(command *cobra.Command) *reports.CompareOptions {
 }
 
 func comparisonOf(
-	oldPath, newPath string, pipeline *pipelineFlags, rule reports.CompareOptions,
+	paths []string, pipeline *pipelineFlags, rule reports.CompareOptions,
 ) (none reports.Comparison, err error) {
-	run, err := artifacts.Open(newPath)
+	oldPath := paths[0]
+	run, err := artifacts.Open(paths[len(paths)-1])
 	if err != nil {
 		return none, err
+	}
+	if len(paths) == 1 {
+		return armsOf(run, pipeline, rule)
 	}
 	if artifacts.IsRun(oldPath) {
 		old, err := pipeline.openPinned(oldPath)
@@ -90,6 +99,31 @@ func comparisonOf(
 			"%s has no published block, so it holds no figures to compare with; give a run of it", oldPath)
 	}
 	return reports.ComparePublished(p, run, rule), nil
+}
+
+func armsOf(
+	run *artifacts.Run, pipeline *pipelineFlags, rule reports.CompareOptions,
+) (none reports.Comparison, err error) {
+	switch arms := run.Lock.Plan.Arms; {
+	case arms == nil:
+		return none, fault.BadInputf("%s was made without --baseline, so give two runs: assay compare OLD NEW", run.Dir)
+	case pipeline.given() || rule.AcrossDevices || rule.NoWorse && !arms.NoWorse:
+		return none, fault.BadInputf("the rule of %s is pinned, since it decided when the run stopped; "+
+			"give --no-worse to assay run", run.Dir)
+	}
+	return reports.CompareArms(run), nil
+}
+
+// concludeRun is conclude for a run that has just been measured, whose report takes the comparison.
+func concludeRun(command *cobra.Command, run *artifacts.Run, comparison reports.Comparison) error {
+	dir := filepath.Join(run.Dir, "report")
+	// The first page is always report.md, but another may have the comparison's name.
+	if slices.ContainsFunc(lo.Drop(run.Lock.Plan.Reports, 1),
+		func(r plan.Report) bool { return r.Name == "comparison" }) {
+		dir = filepath.Join(dir, "comparison")
+	}
+	fmt.Fprintln(command.OutOrStdout())
+	return conclude(command, comparison, dir, reports.Comparison.Show)
 }
 
 // conclude writes the page to dir if there is one, prints the comparison, and fails unless it is reproduced.

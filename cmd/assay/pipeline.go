@@ -1,7 +1,9 @@
 package main
 
 import (
+	"errors"
 	"os"
+	"strings"
 
 	"github.com/spf13/cobra"
 
@@ -24,8 +26,25 @@ func addPipelineFlags(command *cobra.Command) *pipelineFlags {
 	return f
 }
 
+func (f *pipelineFlags) addBaselineFlag(command *cobra.Command) {
+	addBaselineFlag(command, &f.options.Baseline, "also measure every cell with this `name=value`, and compare the two")
+}
+
+func addBaselineFlag(command *cobra.Command, baseline *string, usage string) {
+	command.Flags().Func("baseline", usage, func(argument string) error {
+		switch {
+		case *baseline != "":
+			return errors.New("a run has one baseline; to change several settings, derive them from one variable")
+		case !strings.Contains(argument, "="):
+			return errors.New("write it as NAME=VALUE; to judge against an earlier run, use assay compare")
+		}
+		*baseline = argument
+		return nil
+	})
+}
+
 func (f *pipelineFlags) given() bool {
-	return len(f.options.Vars)+len(f.options.VarFiles)+len(f.options.Only) > 0
+	return len(f.options.Vars)+len(f.options.VarFiles)+len(f.options.Only)+len(f.options.Baseline) > 0
 }
 
 func (f *pipelineFlags) load(path string) (*plan.Plan, error) {

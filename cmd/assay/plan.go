@@ -18,6 +18,7 @@ func planCommand() *cobra.Command {
 		Args: cobra.MaximumNArgs(1),
 	}
 	pipeline, asJSON := addPipelineFlags(command), addJSONFlag(command)
+	pipeline.addBaselineFlag(command)
 	command.RunE = func(command *cobra.Command, args []string) error {
 		p, err := planOf(lo.FirstOr(args, "."), pipeline)
 		switch {

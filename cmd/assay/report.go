@@ -60,6 +60,9 @@ func revise(
 	command *cobra.Command, run *artifacts.Run, path string, vars []string, out string,
 ) (page string, err error) {
 	options := pipelines.Options{Vars: vars, Only: run.Lock.Plan.Only, FlagsOnly: true}
+	if arms := run.Lock.Plan.Arms; arms != nil {
+		options.Baseline, options.NoWorse = arms.Variable+"="+arms.Baseline, arms.NoWorse
+	}
 	for _, v := range run.Lock.Plan.Variables {
 		value := v.Argument
 		if v.Sensitive {

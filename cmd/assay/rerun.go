@@ -11,6 +11,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/samber/lo"
 	"github.com/spf13/cobra"
 	"golang.org/x/term"
 
@@ -30,6 +31,7 @@ type rerun struct {
 	vars, varFiles []string
 	inputs         []string
 	replacements   []string
+	baseline       string
 	yes            bool
 	options        stages.Options
 	answers        *bufio.Reader // nil without a terminal
@@ -56,6 +58,7 @@ func rerunCommand() *cobra.Command {
 		"look for inputs and models, by hash, in this file or folder (a `path`); may be repeated")
 	flags.StringArrayVar(&r.replacements, "replace", nil,
 		"use another path or address than the pipeline has, as `OLD=NEW`; may be repeated")
+	addBaselineFlag(r.Command, &r.baseline, "give the baseline of a run that has one anew, as `name=value`")
 	flags.BoolVar(&r.yes, "yes", false, "do not ask")
 	rule := addRuleFlags(r.Command)
 	r.RunE = func(_ *cobra.Command, args []string) (err error) {
@@ -75,13 +78,11 @@ func rerunCommand() *cobra.Command {
 		if err != nil {
 			return err
 		}
-		dir := filepath.Join(run.Dir, "report")
-		// The run may have a report of that name.
-		if _, err := os.Lstat(filepath.Join(dir, "comparison.md")); err == nil {
-			dir = filepath.Join(dir, "comparison")
+		if run.Lock.Plan.Arms != nil {
+			fmt.Fprintf(r.ErrOrStderr(), "Against its own baseline: %s. For more: assay compare %s\n",
+				reports.CompareArms(run), run.Dir)
 		}
-		fmt.Fprintln(r.OutOrStdout())
-		return conclude(r.Command, reports.Compare(r.old, run, *rule), dir, reports.Comparison.Show)
+		return concludeRun(r.Command, run, reports.Compare(r.old, run, *rule))
 	}
 	return r.Command
 }
@@ -127,7 +128,7 @@ func (r *rerun) execute(ctx context.Context) (*artifacts.Run, error) {
 // The lock's values stand where the environment's would, so that flags override them.
 func (r *rerun) load(ctx context.Context, dir string) (*plan.Plan, error) {
 	var values []string
-	for _, argument := range r.vars {
+	for _, argument := range slices.Concat(r.vars, lo.Compact([]string{r.baseline})) {
 		_, value, _ := strings.Cut(argument, "=")
 		values = append(values, value)
 	}
@@ -139,6 +140,9 @@ func (r *rerun) load(ctx context.Context, dir string) (*plan.Plan, error) {
 		Vars: r.vars, VarFiles: r.varFiles, FlagsOnly: true, Only: r.old.Lock.Plan.Only, Moved: restored.Moved(),
 		CheckEngineFile: engines.CheckFile,
 		Pinned:          r.old.Lock.Plan,
+	}
+	if err := r.carryBaseline(&options); err != nil {
+		return nil, err
 	}
 	var anew []plan.Variable
 	for _, v := range r.old.Lock.Plan.Variables {
@@ -173,6 +177,24 @@ func (r *rerun) load(ctx context.Context, dir string) (*plan.Plan, error) {
 	}
 	p.Commits = r.old.Lock.Commits()
 	return p, restored.Settle(ctx, p)
+}
+
+// carryBaseline keeps the old run's baseline, unless that belongs to its site.
+func (r *rerun) carryBaseline(options *pipelines.Options) error {
+	arms := r.old.Lock.Plan.Arms
+	switch {
+	case arms == nil && r.baseline == "":
+		return nil
+	case arms == nil:
+		return fault.BadInputf("%s has no baseline, and a rerun adds none; use assay run --baseline", r.old.Dir)
+	case r.baseline != "" && !strings.HasPrefix(r.baseline, arms.Variable+"="):
+		return fault.BadInputf("the run's baseline is a value of %q, and a rerun keeps to that variable", arms.Variable)
+	case r.baseline == "" && cmp.Or(r.old.Lock.Plan.Variable(arms.Variable), &plan.Variable{}).Site:
+		return fault.BadInputf("the run's baseline was %q for the site variable %q. "+
+			"Give its value here with --baseline NAME=VALUE", arms.Baseline, arms.Variable)
+	}
+	options.Baseline, options.NoWorse = cmp.Or(r.baseline, arms.Variable+"="+arms.Baseline), arms.NoWorse
+	return nil
 }
 
 func notCarriedOver(variables []plan.Variable) error {

@@ -21,11 +21,15 @@ func runCommand() *cobra.Command {
 		Use:   "run PIPELINE",
 		Short: "Execute a pipeline, store the run and render its report",
 		Example: "  assay run bench.hcl --var clients=64\n" +
+			"  assay run bench.hcl --var url=http://new:8000 --baseline url=http://old:8000 --no-worse\n" +
 			"  assay run campaign/ --out runs/first\n" +
 			"  assay run campaign/ --out runs/first --resume",
 		Args: cobra.ExactArgs(1),
 	}
 	pipeline := addPipelineFlags(command)
+	pipeline.addBaselineFlag(command)
+	command.Flags().BoolVar(&pipeline.options.NoWorse, "no-worse", false,
+		"with --baseline, count only a change for the worse, as a regression gate does")
 	var options stages.Options
 	addOutFlag(command, &options)
 	addSeedFlag(command, &options)
@@ -36,6 +40,9 @@ func runCommand() *cobra.Command {
 			return fault.BadInputf("%[1]s is a run, not a pipeline; "+
 				"to measure it again use assay rerun, and to finish it give its pipeline, with --out %[1]s --resume",
 				args[0])
+		}
+		if pipeline.options.NoWorse && pipeline.options.Baseline == "" {
+			return fault.BadInputf("--no-worse needs --baseline NAME=VALUE, which says what to be no worse than")
 		}
 		p, err := pipeline.load(args[0])
 		if err != nil {
@@ -87,6 +94,9 @@ func runAndReport(command *cobra.Command, p *plan.Plan, options stages.Options) 
 	}
 	if err != nil {
 		return err
+	}
+	if p.Arms != nil {
+		return concludeRun(command, run, reports.CompareArms(run))
 	}
 	return verdict(run.Results)
 }

@@ -92,7 +92,15 @@ const (
 	HostCPUHottest = "host_cpu_hottest_pct"
 	ServerCPU      = "server_cpu_pct"
 	ClientCPU      = "client_cpu_pct"
+	HostOtherCPU   = "host_other_cpu_pct"
+	HostStolen     = "host_stolen_pct"
+	HostThrottled  = "host_throttled_pct"
+	HostPressure   = "host_cpu_pressure_pct"
+	HostReference  = "host_reference_ms"
 )
+
+// HostConditions tell whether something else had the target's hosts.
+var HostConditions = []string{HostOtherCPU, HostStolen, HostThrottled, HostPressure, HostReference}
 
 // GPUConditions stand in every result row of a run that watched a card.
 var GPUConditions = []string{GPUClock, GPUTemp, GPUThermalShare}
@@ -173,6 +181,28 @@ var catalogue = catalogued(
 		{
 			Name: ClientCPU, Unit: "%", Definition: "CPU time of the load generator, " +
 				"as a share of the cores that it may use, at most one for each connection; of several, the busiest",
+		},
+		{
+			Name: HostOtherCPU, Unit: "%", Since: 2, Definition: "CPU time of all programs but the load generator " +
+				"and the servers, as a share of all cores; of the target's hosts, the worst",
+		},
+		{
+			Name: HostStolen, Unit: "%", Since: 2,
+			Definition: "time that a hypervisor gave to others, as a share of all cores; " +
+				"of the target's hosts, the worst",
+		},
+		{
+			Name: HostThrottled, Unit: "%", Since: 2, Definition: "time for which a CPU quota held back the run's " +
+				"control group, as a share of all cores; of the target's hosts, the worst",
+		},
+		{
+			Name: HostPressure, Unit: "%", Since: 2, Definition: "share of the window in which some task, " +
+				"the run's own included, waited for a core; of the target's hosts, the worst",
+		},
+		{
+			Name: HostReference, Unit: "ms", Since: 2,
+			Definition: "time of a fixed piece of work on one core, before the attempt; " +
+				"of the target's hosts, the worst",
 		},
 	},
 	dialectMetrics,

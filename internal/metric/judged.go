@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"assay/internal/plan"
+	"assay/internal/record"
 )
 
 // Judged names, by measure, the metrics that a later run is judged on: those with a direction in
@@ -34,6 +35,22 @@ func Judged(p *plan.Plan) map[string][]string {
 		}
 	}
 	return judged
+}
+
+// JudgedIn lists the metrics that a run's lock has one of its cells judged on.
+func JudgedIn(lock *record.Lock, cell *plan.Cell) []Metric {
+	return slices.DeleteFunc(Of(lock.Plan.Measure(cell.Measure), cell), func(m Metric) bool {
+		return m.Better == "" || !slices.Contains(lock.Judged[cell.Measure], m.Name)
+	})
+}
+
+// PairedFigures counts the figures that a run with arms may hold against their baselines. It is known before any is
+// measured, so that no look depends on what became of other cells.
+func PairedFigures(lock *record.Lock) (figures int) {
+	for id := 0; id < len(lock.Plan.Cells); id += 2 {
+		figures += len(JudgedIn(lock, &lock.Plan.Cells[id]))
+	}
+	return figures
 }
 
 // headline is deliberately not the default page's list, so that a better page changes no verdict.

@@ -28,6 +28,8 @@ type Measure struct {
 	Restart   string   `json:"restart"`
 	Inputs    string   `json:"inputs"`
 	Trim      Duration `json:"trim,omitempty"`
+	// Sequential, if set, makes Repeats the most trials of a cell.
+	Sequential *Sequential `json:"sequential,omitempty"`
 	// Parallel lets cells that no ratio compares run at once, on separate machines of the target's host.
 	Parallel bool `json:"parallel,omitempty"`
 	// Match, if set, has replies compared. With a selector, Inputs is "same".

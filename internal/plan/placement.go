@@ -93,7 +93,7 @@ func (p *Plan) Lanes() []int {
 	if !slices.ContainsFunc(p.Measures, func(m Measure) bool { return m.Parallel }) {
 		return lanes
 	}
-	leaders := p.comparedSets()
+	leaders := p.ComparedSets()
 	width := map[int]int{}
 	for i := range p.Cells {
 		if own := p.Width(&p.Cells[i]); width[leaders[i]] == 0 || own < width[leaders[i]] {
@@ -112,9 +112,9 @@ func (p *Plan) Lanes() []int {
 	return lanes
 }
 
-// comparedSets gives for each cell the first of those that a ratio or a match joins it to, however indirectly.
-// A measure's targets at one sweep point are there to be compared, and count as joined.
-func (p *Plan) comparedSets() []int {
+// ComparedSets gives for each cell the first of those that a ratio or a match joins it to, however indirectly.
+// A measure's targets and arms at one sweep point are there to be compared, and count as joined.
+func (p *Plan) ComparedSets() []int {
 	leaders := make([]int, len(p.Cells))
 	for i := range leaders {
 		leaders[i] = i
@@ -134,7 +134,7 @@ func (p *Plan) comparedSets() []int {
 	points := map[string]*Cell{}
 	for i := range p.Cells {
 		cell := &p.Cells[i]
-		point := fmt.Sprint(cell.Measure, " ", FormatValue(cell.Params))
+		point := fmt.Sprint(cell.Measure, " ", FormatValue(p.Point(cell)))
 		join(cell, points[point])
 		points[point] = cell
 		join(cell, p.Reference(cell))

@@ -30,6 +30,9 @@ type Plan struct {
 	// It takes the place of Tolerance, which cannot judge values at or below zero.
 	AbsoluteTolerance map[string]float64 `json:"absolute_tolerance,omitempty"`
 
+	// Arms is set if the run measures a baseline too.
+	Arms *Arms `json:"arms,omitempty"`
+
 	// Hosts are the machines that the cells use beside the runner's.
 	// Address is where they reach that one, if it is given.
 	Hosts   []Host `json:"hosts,omitempty"`

@@ -12,10 +12,14 @@ type Trial struct {
 }
 
 // Schedule lists every trial that a run may need, in the order of execution, measure by measure.
-func (p *Plan) Schedule() []Trial {
+func (p *Plan) Schedule() []Trial { return p.ScheduleFor(p.Seed) }
+
+// ScheduleFor is Schedule, with the arms of each round in the order that a run's own seed gives them.
+func (p *Plan) ScheduleFor(seed int64) []Trial {
 	var trials []Trial
 	for _, measure := range p.Measures {
-		groups := sameServerGroups(p.referencesFirst(p.CellsOf(measure.Name)))
+		cells := slices.DeleteFunc(p.CellsOf(measure.Name), func(cell *Cell) bool { return p.InBaseline(cell.ID) })
+		groups := sameServerGroups(p.referencesFirst(cells))
 		rounds := measure.StoppingRule().MostTrials()
 		if measure.Order == OrderGrouped {
 			for _, cell := range slices.Concat(groups...) {
@@ -29,7 +33,8 @@ func (p *Plan) Schedule() []Trial {
 		// within their group too, offset by the completed turns so that the two do not move in step.
 		for round := range rounds {
 			for _, group := range rotated(groups, round) {
-				for _, cell := range rotated(group, round%len(groups)+round/len(groups)) {
+				group = rotated(group, round%len(groups)+round/len(groups))
+				for _, cell := range p.withBaselines(group, round, seed) {
 					trials = append(trials, Trial{cell, round + 1})
 				}
 			}

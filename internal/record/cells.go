@@ -1,8 +1,8 @@
 package record
 
 import (
-	"cmp"
 	"slices"
+	"sort"
 
 	"assay/internal/plan"
 )
@@ -27,18 +27,19 @@ func ByCell(p *plan.Plan, attempts []Attempt) []*CellRun {
 		cells[i] = &CellRun{Cell: cell, MeasureSpec: p.Measure(cell.Measure), TargetSpec: p.Target(cell)}
 	}
 	for i := range attempts {
-		attempt := &attempts[i]
-		cell := cells[attempt.Cell]
-		cell.Attempts = append(cell.Attempts, attempt)
-		attempt.CountIn(&cell.Tally)
-		if attempt.Valid {
-			cell.Trials = append(cell.Trials, attempt)
-		}
-	}
-	for _, cell := range cells {
-		slices.SortStableFunc(cell.Trials, func(a, b *Attempt) int { return cmp.Compare(a.Repeat, b.Repeat) })
+		cells[attempts[i].Cell].Add(&attempts[i])
 	}
 	return cells
+}
+
+// Add takes in the cell's next attempt.
+func (c *CellRun) Add(attempt *Attempt) {
+	c.Attempts = append(c.Attempts, attempt)
+	attempt.CountIn(&c.Tally)
+	if attempt.Valid {
+		at := sort.Search(len(c.Trials), func(i int) bool { return c.Trials[i].Repeat > attempt.Repeat })
+		c.Trials = slices.Insert(c.Trials, at, attempt)
+	}
 }
 
 // ByCell arranges the attempts and the figures of a run of the plan.
@@ -46,6 +47,7 @@ func (r *Results) ByCell(p *plan.Plan) []*CellRun {
 	cells := ByCell(p, r.Attempts)
 	for i, cell := range cells {
 		cell.Result = &r.Cells[i]
+		cell.Tally.Answered = cell.Result.Stop == StopSettled
 	}
 	return cells
 }
@@ -59,6 +61,32 @@ func (a *Attempt) CountIn(tally *plan.Tally) {
 
 // TrialsDue gives how many trials the cell is to have, by its stopping rule and its attempts so far.
 func (c *CellRun) TrialsDue() int { return c.MeasureSpec.TrialsDue(c.Tally) }
+
+// RiskShare is the part of any error rate that a conclusion from the cell's trials may spend.
+func (c *CellRun) RiskShare() float64 { return c.MeasureSpec.StoppingRule().RiskShare(c.Tally.Settled) }
+
+// PairedValues gives a metric in the rounds in which two cells both have it, with no break of the run between them.
+// It gives none if time-outs hide a value.
+func PairedValues(first, second *CellRun, name string) (ofFirst, ofSecond []float64) {
+	byRound := make(map[int]*Attempt, len(first.Trials))
+	for _, trial := range first.Trials {
+		byRound[trial.Repeat] = trial
+	}
+	for _, trial := range second.Trials {
+		other := byRound[trial.Repeat]
+		if other == nil || other.Clock != trial.Clock {
+			continue
+		}
+		a, b := other.Metrics[name], trial.Metrics[name]
+		if a.AtLeast != nil || b.AtLeast != nil {
+			return nil, nil
+		}
+		if a.Number != nil && b.Number != nil {
+			ofFirst, ofSecond = append(ofFirst, *a.Number), append(ofSecond, *b.Number)
+		}
+	}
+	return ofFirst, ofSecond
+}
 
 // Abandoned says why the cell was given up, if its last attempt ended so.
 func (c *CellRun) Abandoned() string {

@@ -21,7 +21,7 @@ type Attempt struct {
 	Hosts []Participant `json:"hosts,omitempty"`
 
 	Seed     uint64   `json:"seed,string"`         // of its arrivals and inputs
-	TextSeed int64    `json:"text_seed,omitempty"` // the lock's
+	TextSeed int64    `json:"text_seed,omitempty"` // the lock's, or in a baseline arm one made from it
 	Servers  []Server `json:"servers,omitempty"`
 	// Workload is set if the inputs came from a file or were synthetic prompts.
 	Workload *Workload `json:"workload,omitempty"`
@@ -215,7 +215,15 @@ type CellResult struct {
 	Trials  int               `json:"trials"`            // valid ones
 	Backend string            `json:"backend,omitempty"` // of a built-in target
 	Metrics map[string]Figure `json:"metrics"`           // every metric of the cell, even if it is empty
+	// Stop says why a cell of a sequential measure got no further trial. It is empty if the cell is unfinished.
+	Stop string `json:"stop,omitempty"`
 }
+
+// Why a cell of a sequential measure stopped.
+const (
+	StopSettled = "settled" // a look left no question open
+	StopLimit   = "limit"   // it had its most trials, with a question open
+)
 
 // GateResult is a gate's verdict on one cell.
 type GateResult struct {

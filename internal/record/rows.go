@@ -86,6 +86,7 @@ type Sample struct {
 const (
 	DeviceClient = "client" // the load generator's process
 	DeviceServer = "server" // the processes that the runner started for the cell
+	DeviceHost   = "host"   // the machine as a whole
 	DeviceNoGPU  = "gpu"    // carries the reason when no card is watched
 	DeviceNoHost = "cpu"    // carries the reason when the server's cores are not watched
 )
@@ -110,6 +111,16 @@ const (
 	FieldCPUBusyS  = "cpu_busy_s"  // cumulative
 	FieldCPUTotalS = "cpu_total_s" // cumulative, of a core: busy and idle
 	FieldCPUCores  = "cpu_cores"   // of the client or the server: how many it may use
+)
+
+// The fields of the host. All but the last are cumulative.
+const (
+	FieldProgramsS  = "cpu_programs_s"   // of all programs on all cores, without interrupts
+	FieldEndpointS  = "cpu_endpoint_s"   // of the servers here that the run did not start
+	FieldStolenS    = "cpu_stolen_s"     // taken from all cores by a hypervisor
+	FieldThrottledS = "cpu_throttled_s"  // of the run's control group, summed over cores
+	FieldPressureS  = "cpu_pressure_s"   // in which some task waited for a core
+	FieldReferenceS = "reference_work_s" // what a fixed piece of work took before the attempt
 )
 
 // ThermalBits are the bits of FieldClockEvents that mean a slowdown for heat.

@@ -52,7 +52,10 @@ type Summary struct {
 }
 
 // Summarise needs at least one value. Its interval assumes only that the values are independent.
-func Summarise(values []float64) Summary {
+func Summarise(values []float64) Summary { return SummariseAtLook(values, 1) }
+
+// SummariseAtLook is Summarise for one of several looks, whose interval may miss only that share as often.
+func SummariseAtLook(values []float64, riskShare float64) Summary {
 	sorted := slices.Sorted(slices.Values(values))
 	n := len(sorted)
 	summary := Summary{
@@ -63,7 +66,7 @@ func Summarise(values []float64) Summary {
 	}
 	// The value at index k lies above the median only if at most k values lie below it.
 	below := distuv.Binomial{N: float64(n), P: 0.5}
-	for k := 0; below.CDF(float64(k)) <= tail; k++ {
+	for k := 0; below.CDF(float64(k)) <= tail*riskShare; k++ {
 		summary.Low, summary.High, summary.Confident = sorted[k], sorted[n-1-k], true
 	}
 	return summary

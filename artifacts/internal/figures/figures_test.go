@@ -47,6 +47,8 @@ func (s *stored) read(device, field string, readings ...any) {
 		sample := record.Sample{Time: int64(i) * 100 * ms, Device: device, Field: field}
 		if number, ok := reading.(int); ok {
 			sample.Value = float64(number)
+		} else if number, ok := reading.(float64); ok {
+			sample.Value = number
 		} else {
 			sample.Missing = reading.(string)
 		}
@@ -325,6 +327,28 @@ func TestTrimKeepsTheWholeWindowBeside(t *testing.T) {
 
 	s.measure.Trim *= 2
 	s.compute(t).isNull("gpu_power_mean_w", "trim leaves nothing")
+}
+
+func TestOtherProgramsHaveWhatTheRunAndItsServersDidNotUse(t *testing.T) {
+	s := stored{windowMs: 200} // of two cores, so that 0.04 s are 10%
+	for _, core := range []string{"cpu0", "cpu1"} {
+		s.read(core, record.FieldCPUBusyS, 0, 0.1, 0.2)
+	}
+	s.read(record.DeviceHost, record.FieldProgramsS, 5, 5.16, 5.32)
+	s.read(record.DeviceClient, record.FieldCPUBusyS, 0, 0.02, 0.04)
+	s.read(record.DeviceServer, record.FieldCPUBusyS, 0, 0.04, 0.08)
+	s.read(record.DeviceHost, record.FieldStolenS, 1, 1, 1.04)
+	s.read(record.DeviceHost, record.FieldPressureS, 0, 0, 0.1)
+	s.read(record.DeviceHost, record.FieldReferenceS, 0.002)
+	c := s.compute(t)
+	c.is("host_other_cpu_pct", 50)
+	c.is("host_stolen_pct", 10)
+	c.is("host_cpu_pressure_pct", 50)
+	c.is("host_reference_ms", 2)
+	c.isNull("host_throttled_pct", "samples")
+
+	s.read(record.DeviceHost, record.FieldEndpointS, "cannot be seen")
+	s.compute(t).isNull("host_other_cpu_pct", "cannot be seen")
 }
 
 func TestClientCPUIsInterpolatedAtTheWindowsEdge(t *testing.T) {

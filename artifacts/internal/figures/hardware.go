@@ -42,6 +42,7 @@ func addHardware(
 	for name, mean := range means(cards, watched.targetCores()) {
 		all[name], all[metric.Untrimmed(name)] = trimmed(mean), mean(window)
 	}
+	watched.addNeighbours(all, window)
 	watched.addProcesses(all, window, load.Connections())
 	for _, m := range watched.list {
 		for _, name := range []string{metric.HostCPUMean, metric.HostCPUHottest} {

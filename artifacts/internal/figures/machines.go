@@ -77,7 +77,7 @@ func (m *machine) arrange() {
 			slices.SortStableFunc(readings, func(a, b reading) int { return cmp.Compare(a.time, b.time) })
 		}
 		switch {
-		case name == record.DeviceClient || name == record.DeviceServer:
+		case name == record.DeviceClient || name == record.DeviceServer || name == record.DeviceHost:
 		case strings.HasPrefix(name, record.DeviceNoHost):
 			m.cores.devices = append(m.cores.devices, m.devices[name])
 		default:

@@ -21,14 +21,23 @@ type Evidence struct {
 	version  int // of the metrics
 	attempts []record.Attempt
 	cells    []*record.CellRun
+
+	// By cell: those that stop together with it, and why they did.
+	peers         [][]*record.CellRun
+	stops         []string
+	pairedFigures int
 }
 
 // Gather arranges a run's attempts, each of which must name one of its plan's cells.
 func Gather(lock *record.Lock, attempts []record.Attempt) *Evidence {
-	return &Evidence{
+	e := &Evidence{
 		lock: lock, plan: lock.Plan, version: lock.MetricsVersion,
 		attempts: attempts, cells: record.ByCell(lock.Plan, attempts),
 	}
+	for _, peers := range e.findPeers() {
+		e.look(peers)
+	}
+	return e
 }
 
 // unsettled counts the cell's trials that are still to be measured. An abandoned cell has none.
@@ -51,13 +60,15 @@ func (e *Evidence) lacking(cell int) int {
 func (e *Evidence) cellResult(cell *record.CellRun) record.CellResult {
 	trials := cell.Trials
 	result := record.CellResult{Cell: cell.ID, Trials: len(trials), Metrics: map[string]record.Figure{}}
+	result.Stop = e.stops[cell.ID]
+	riskShare := cell.RiskShare()
 	for _, m := range metric.AsOf(e.version, metric.Of(cell.MeasureSpec, cell.Cell)) {
-		result.Metrics[m.Name] = figure(trials, m.Name)
+		result.Metrics[m.Name] = figure(trials, m.Name, riskShare)
 	}
 	for _, trial := range trials {
 		for _, name := range metric.OfMachines(trial.Hosts) {
 			if _, done := result.Metrics[name]; !done {
-				result.Metrics[name] = figure(trials, name)
+				result.Metrics[name] = figure(trials, name, riskShare)
 			}
 		}
 	}
@@ -87,7 +98,7 @@ func Backend(attempt *record.Attempt) string {
 
 const noTrial = "the cell has no valid trial"
 
-func figure(trials []*record.Attempt, name string) record.Figure {
+func figure(trials []*record.Attempt, name string, riskShare float64) record.Figure {
 	result := record.Figure{Interval: record.IntervalRange}
 	var numbers, lowerBounds []float64
 	var whyMissing string
@@ -118,7 +129,7 @@ func figure(trials []*record.Attempt, name string) record.Figure {
 			fmt.Sprintf("Some trials had no value and are left out (%s).", whyMissing))
 	}
 
-	summary := stats.Summarise(numbers)
+	summary := stats.SummariseAtLook(numbers, riskShare)
 	result.N = len(numbers)
 	result.Median, result.Min, result.Max = finite(summary.Median), &summary.Min, &summary.Max
 	result.Low, result.High = &summary.Low, &summary.High

@@ -207,26 +207,50 @@ func (e *Evidence) cellScope(cell *record.CellResult) expr.Scope {
 	return scope
 }
 
-// decideRatio judges a ratio gate. Its message carries the caveats of the ratios that it read.
-func (e *Evidence) decideRatio(gate *plan.Gate, cell *record.CellResult, baseline int) record.Decision {
+// namedRatio is the ratio of one metric.
+type namedRatio struct {
+	name string
+	record.Ratio
+}
+
+func (e *Evidence) ratiosRead(gate *plan.Gate, cell *record.CellResult, baseline int) (ratios []namedRatio) {
 	program, err := expr.Compile(gate.Condition)
-	ratios := map[string]any{}
-	var caveats []string
+	if err != nil {
+		return nil
+	}
 	for _, name := range slices.Sorted(maps.Keys(cell.Metrics)) {
-		if first, _, _ := strings.Cut(name, "."); err != nil ||
-			(!program.Reads("ratio", first) && !program.Reads("ratio", name)) {
-			continue
+		if reads(program, "ratio", name) {
+			ratios = append(ratios, namedRatio{name, e.Ratio(cell.Cell, baseline, name)})
 		}
-		r := e.Ratio(cell.Cell, baseline, name)
-		caveats = plan.Merge(caveats, r.Caveats...)
-		nest(ratios, name, map[string]any{
+	}
+	return ratios
+}
+
+func reads(program *expr.Program, root, metric string) bool {
+	first, _, _ := strings.Cut(metric, ".")
+	return program.Reads(root, first) || program.Reads(root, metric)
+}
+
+func withRatios(scope expr.Scope, ratios []namedRatio) expr.Scope {
+	byName := map[string]any{}
+	for _, r := range ratios {
+		nest(byName, r.name, map[string]any{
 			"value": orNull(r.Value, r.Missing), "low": orNull(r.Low, r.Missing), "high": orNull(r.High, r.Missing),
 			"n": float64(r.N),
 		})
 	}
-	scope := e.cellScope(cell)
-	scope["ratio"] = ratios
-	decision := decide(gate, scope)
+	scope["ratio"] = byName
+	return scope
+}
+
+// decideRatio judges a ratio gate. Its message carries the caveats of the ratios that it read.
+func (e *Evidence) decideRatio(gate *plan.Gate, cell *record.CellResult, baseline int) record.Decision {
+	ratios := e.ratiosRead(gate, cell, baseline)
+	var caveats []string
+	for _, r := range ratios {
+		caveats = plan.Merge(caveats, r.Caveats...)
+	}
+	decision := decide(gate, withRatios(e.cellScope(cell), ratios))
 	if len(caveats) > 0 {
 		decision.Message += ". " + strings.Join(caveats, " ")
 	}

@@ -10,8 +10,9 @@ import (
 
 // History checks that attempts were kept and set aside as their gates decided. It never chooses among them.
 type History struct {
-	plan   *plan.Plan
-	trials map[plan.Trial]*trialSoFar
+	plan     *plan.Plan
+	trials   map[plan.Trial]*trialSoFar
+	progress *Progress
 }
 
 type trialSoFar struct {
@@ -21,7 +22,9 @@ type trialSoFar struct {
 }
 
 // NewHistory starts before the first attempt.
-func NewHistory(p *plan.Plan) *History { return &History{p, map[plan.Trial]*trialSoFar{}} }
+func NewHistory(lock *record.Lock) *History {
+	return &History{lock.Plan, map[plan.Trial]*trialSoFar{}, NewProgress(lock)}
+}
 
 func (h *History) trialOf(attempt *record.Attempt) *trialSoFar {
 	key := plan.Trial{Cell: attempt.Cell, Repeat: attempt.Repeat}
@@ -44,6 +47,7 @@ func (h *History) rejectors(attempt *record.Attempt) []*plan.Gate {
 func (h *History) Add(attempt *record.Attempt) {
 	trial := h.trialOf(attempt)
 	trial.attempts++
+	h.progress.Add(*attempt)
 	if attempt.Final {
 		trial.settledBy = attempt.ID
 	}
@@ -65,6 +69,8 @@ func (h *History) Check(attempt *record.Attempt, faulted bool) (complaints []str
 	repeats := h.plan.Measure(cell.Measure).StoppingRule().MostTrials()
 	complain(attempt.Repeat < 1 || attempt.Repeat > repeats, "it is of round %d, and the plan has %s", attempt.Repeat,
 		count(repeats, "round"))
+	complain(attempt.Repeat <= repeats && trial.settledBy == 0 && h.progress.Finished(attempt.Cell),
+		"it was measured after a look had settled its cell")
 	complain(attempt.Try != trial.attempts+1, "it is try %d of its trial, which has %s before it", attempt.Try,
 		count(trial.attempts, "attempt"))
 	complain(trial.settledBy != 0, "it repeats a trial that attempt %d had settled", trial.settledBy)

@@ -64,7 +64,7 @@ func (e *Evidence) Ratio(cell, baseline int, name string) record.Ratio {
 	if ratio.Paired {
 		estimate = stats.PairedRatio
 	}
-	value, low, high := estimate(of.numbers, over.numbers).Interval(0.95)
+	value, low, high := estimate(of.numbers, over.numbers).Interval(1 - 0.05*e.riskShare(cell, baseline))
 	if finite(high) == nil {
 		ratio.Missing = "the trials differ too widely for an interval"
 		return ratio
@@ -72,6 +72,14 @@ func (e *Evidence) Ratio(cell, baseline int, name string) record.Ratio {
 	ratio.Value, ratio.Low, ratio.High = &value, &low, &high
 	ratio.Caveats = conditionCaveats(of.trials, over.trials)
 	return ratio
+}
+
+// riskShare is the part of a ratio's error rate that is left by the looks at which its two cells could have stopped.
+func (e *Evidence) riskShare(cell, baseline int) float64 {
+	if slices.Contains(e.peers[cell], e.cells[baseline]) {
+		return min(e.cells[cell].RiskShare(), e.cells[baseline].RiskShare())
+	}
+	return e.cells[cell].RiskShare() * e.cells[baseline].RiskShare()
 }
 
 // pairable reports whether the trials ran in the same rounds of one measure, with no break.
@@ -102,5 +110,5 @@ func conditionCaveats(of, over []*record.Attempt) []string {
 }
 
 func medianClock(trials []*record.Attempt) *float64 {
-	return cmp.Or(figure(trials, record.Shadowed(metric.GPUClock)).Median, figure(trials, metric.GPUClock).Median)
+	return cmp.Or(figure(trials, record.Shadowed(metric.GPUClock), 1).Median, figure(trials, metric.GPUClock, 1).Median)
 }

@@ -31,6 +31,11 @@ type Input struct {
 	Moved                         map[string]string
 	CheckEngineFile               func(kind, setting string, content []byte) error
 
+	// Paired is set if the plan is to be one of two arms.
+	Paired bool
+	// Baseline, as NAME=VALUE, overrides every other value of that variable.
+	Baseline string
+
 	// Pinned is the plan of the run that is being rerun, if one is.
 	// With Mend, keys in the sources are moved to variables.
 	Pinned *plan.Plan
@@ -70,9 +75,12 @@ type compiler struct {
 	typed             []typedKey
 }
 
-// Plan checks a pipeline and resolves it. parse gives its sources afresh for each pass, since evaluation alters
-// their trees. With Input.Mend it may give, in place of a plan, sources to write before trying again.
-func Plan(in Input, parse func(*diag.List) ([]*source.File, error)) (*plan.Plan, *Mended, error) {
+// Parser gives a pipeline's sources afresh for each pass, since evaluation alters their trees.
+type Parser func(*diag.List) ([]*source.File, error)
+
+// Plan checks a pipeline and resolves it.
+// With Input.Mend it may give, in place of a plan, sources to write before trying again.
+func Plan(in Input, parse Parser) (*plan.Plan, *Mended, error) {
 	inferred := map[string][]string{}
 	for {
 		var problems diag.List
@@ -139,10 +147,14 @@ func compile(in Input, inferred map[string][]string, problems *diag.List) *compi
 	c.keepUsedHosts()
 	c.carryScripts()
 	c.withholdKeys()
-	// Longest first, so that removing one secret from a text cannot leave part of another.
-	slices.SortFunc(c.plan.Secrets, func(a, b string) int { return cmp.Or(len(b)-len(a), strings.Compare(a, b)) })
-	c.plan.Secrets = slices.Compact(c.plan.Secrets)
+	c.plan.Secrets = longestFirst(c.plan.Secrets)
 	return c
+}
+
+// longestFirst orders secrets so that removing one from a text cannot leave part of another.
+func longestFirst(secrets []string) []string {
+	slices.SortFunc(secrets, func(a, b string) int { return cmp.Or(len(b)-len(a), strings.Compare(a, b)) })
+	return slices.Compact(secrets)
 }
 
 func (c *compiler) decodeSources() {

@@ -57,6 +57,19 @@ func clientGate(load plan.Load) []plan.Gate {
 	}
 }
 
+// quietGate reads medians, since a figure is one too, and a neighbour in a few trials does not move it.
+// It lets a machine pass that tells nothing.
+func quietGate() []plan.Gate {
+	median := func(name string) string { return "coalesce(cell." + name + ".median, 0)" }
+	gate := implied("quiet", plan.OnWarn, plan.OnWarn,
+		median(metric.HostOtherCPU)+" < 20 && "+median(metric.HostStolen)+" < 5 && "+
+			median(metric.HostThrottled)+" < 5",
+		"Other programs, a hypervisor or a CPU quota took enough of the machine to move the figures. "+
+			"To compare two versions all the same, measure both in one run with --baseline.")
+	gate.Scope = plan.ScopeCell
+	return []plan.Gate{gate}
+}
+
 func searchGate(load plan.Load) []plan.Gate {
 	if load.Search == nil {
 		return nil
@@ -107,7 +120,7 @@ func truncationGate(cl *plan.Cell) []plan.Gate {
 // gatesOf lists the gates that a cell has unless the pipeline says otherwise.
 func (c *compiler) gatesOf(cl *plan.Cell) []plan.Gate {
 	gates := slices.Concat(errorsGate(cl), clientGate(cl.Load), searchGate(cl.Load), lengthsGate(cl),
-		truncationGate(cl), cacheGate(cl), c.probeGates(cl))
+		truncationGate(cl), cacheGate(cl), c.probeGates(cl), quietGate())
 	solo, lock := false, 0
 	for _, index := range cl.Provisions {
 		if gpu := c.plan.Provisions[index].GPU; gpu != nil {
@@ -134,12 +147,13 @@ func (c *compiler) gatesOf(cl *plan.Cell) []plan.Gate {
 	return gates
 }
 
-var trialMetric = regexp.MustCompile(`trial\.\w+`)
+var trialMetric = regexp.MustCompile(`(trial|cell)\.\w+`)
 
 // readingBuiltins keeps a user's metric from switching off an implied gate by taking a built-in name.
 func readingBuiltins(condition string, measure *plan.Measure) string {
 	return trialMetric.ReplaceAllStringFunc(condition, func(read string) string {
-		if slices.ContainsFunc(measure.Metrics, func(m plan.UserMetric) bool { return "trial."+m.Name == read }) {
+		_, name, _ := strings.Cut(read, ".")
+		if slices.ContainsFunc(measure.Metrics, func(m plan.UserMetric) bool { return m.Name == name }) {
 			return record.Shadowed(read)
 		}
 		return read

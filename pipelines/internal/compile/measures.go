@@ -13,9 +13,6 @@ import (
 	"assay/pipelines/internal/schema"
 )
 
-// maxRepeats bounds a measure's repeats.
-const maxRepeats = 1000
-
 var measureSpec = &schema.Spec{
 	Type: "measure", Name: schema.Named,
 	Settings: []schema.Setting{
@@ -32,8 +29,10 @@ var measureSpec = &schema.Spec{
 		{Name: "sweep", Type: custom("map of lists, or list of maps"), Doc: "the points to measure each target at"},
 		{Name: "skip", Type: syntax("condition"), Doc: "leaves out the cells for which it holds"},
 		{
-			Name: "repeats", Type: whole(1, maxRepeats), Default: int64(6),
-			Doc: "trials of each cell; 6 are the fewest that give a 95% interval",
+			Name: "repeats", Type: custom("whole number from 1 to 1000, or `{ min, max, within }`"),
+			Unset: "`6`; with `--baseline`, `{ min = 4, max = 48 }`",
+			Doc: "trials of each cell; 6 are the fewest that give a 95% interval. " +
+				"A range goes on [until the answer is settled](running.md#until-it-is-settled)",
 		},
 		{
 			Name: "order", Type: choice(plan.OrderInterleaved, plan.OrderGrouped), Default: plan.OrderInterleaved,
@@ -119,11 +118,12 @@ func (c *compiler) compileMeasures() {
 func (c *compiler) declareMeasure(block *schema.Block) *measure {
 	s := c.settings(block, c.global)
 	m := &measure{settings: s, Measure: plan.Measure{
-		Name: block.Name, Repeats: int(get[int64](s, "repeats")), Trim: get[plan.Duration](s, "trim"),
+		Name: block.Name, Trim: get[plan.Duration](s, "trim"),
 		Order: get[string](s, "order"), Restart: get[string](s, "restart"), Inputs: get[string](s, "inputs"),
 		Match:    compileMatch(s),
 		Parallel: get[bool](s, "parallel"),
 	}}
+	c.compileRepeats(m)
 	if m.loadModel().TimesStartup() {
 		if m.Restart != plan.RestartTrial {
 			s.refuse(`must be "trial" with a cold start, which launches the server for every attempt`, "restart")

@@ -71,13 +71,19 @@ func (c *compiler) resolveVariables() {
 	for _, path := range c.VarFiles {
 		allRead = c.readVarFile(path, private, declared) && allRead
 	}
-	for _, argument := range c.Vars {
+	assignFlag := func(flag, argument string) {
 		name, text, ok := strings.Cut(argument, "=")
 		if !ok {
-			c.problems.Add(hcl.Range{Filename: "--var"}, "Invalid argument", "Write it as NAME=VALUE.")
-		} else if v := c.lookUpVariable(name, hcl.Range{Filename: "--var"}, private, declared); v != nil {
-			c.assignArgument(v, text, "--var "+name)
+			c.problems.Add(hcl.Range{Filename: flag}, "Invalid argument", "Write it as NAME=VALUE.")
+		} else if v := c.lookUpVariable(name, hcl.Range{Filename: flag}, private, declared); v != nil {
+			c.assignArgument(v, text, flag+" "+name)
 		}
+	}
+	for _, argument := range c.Vars {
+		assignFlag("--var", argument)
+	}
+	if c.Baseline != "" {
+		assignFlag("--baseline", c.Baseline)
 	}
 	c.variables = map[string]cty.Value{}
 	for _, block := range blocks {

@@ -61,7 +61,8 @@ func (j *judge) judgeClaims(tables []plan.Published, cells []*cell) {
 				continue
 			}
 			c := newClaim(table, claim)
-			c.weigh(of.evidence(c.Metric), over.evidence(c.Metric), assertionOf(table, claim, j.tolerance(c.Metric)))
+			c.weigh(of.evidence(c.Metric), over.evidence(c.Metric),
+				assertionOf(table, claim, metric.RelativeTolerance(j.pinned, c.Metric)))
 			if unlike := whyUnlike(table, claim, of, over); unlike != "" {
 				c.Verdict, c.Reason = Inconclusive, unlike
 			}
@@ -165,6 +166,7 @@ func (c *Claim) weigh(of, over evidence, a assertion) {
 		return
 	}
 	t := test{before: sampleOf(over.trials, math.Log), after: sampleOf(of.trials, math.Log)}
+	t.riskShare = min(of.riskShare, over.riskShare)
 	low, high := t.interval(claimConfidence)
 	if math.IsInf(math.Exp(high), 0) {
 		c.Reason = "The trials differ too widely for an interval."

@@ -114,6 +114,7 @@ func (j *judge) noteCellDrift(before, after *cell) {
 		return 0
 	})
 	j.noteCondition("host CPU", before, after, metric.HostCPUMean, "% busy", func(float64) float64 { return busyDrift })
+	j.noteMachineDrift(before, after)
 	j.noteCondition("error rate", before, after, metric.ErrorRate, "", func(float64) float64 { return 0 })
 	j.noteCondition("other GPU processes", before, after, metric.GPUForeign, "", func(float64) float64 { return 0 })
 }

@@ -12,8 +12,6 @@ import (
 	"assay/reports/internal/format"
 )
 
-const defaultTolerance = 0.10
-
 // judge gathers the figures of a comparison. Their verdicts wait for finish, since each depends on their number.
 type judge struct {
 	Result
@@ -21,6 +19,8 @@ type judge struct {
 	method, drift changes
 	// excused are the failures that the old run had too, by the new run's cells.
 	excused map[failure]bool
+	// planned, if set, is the number of figures among which the run shared the risk as it went.
+	planned int
 }
 
 // subject names the cell that figures belong to.
@@ -72,6 +72,9 @@ func (j *judge) add(s subject, m metric.Metric, before, after evidence, barred c
 			"To judge it, give the old pipeline an absolute_tolerance for " + m.Name + "."
 	default:
 		j.prepare(f, before, after)
+		if before.cell != nil && m.IsSpeed() {
+			f.slowdown = slowdown(before.cell, after.cell)
+		}
 	}
 }
 
@@ -94,35 +97,26 @@ func (e evidence) zero() bool {
 }
 
 func (j *judge) setTolerance(f *Figure) {
-	f.Tolerance, f.Absolute = j.pinned.AbsoluteTolerance[f.Metric]
-	if !f.Absolute {
-		f.Tolerance = j.tolerance(f.Metric)
-	}
-}
-
-func (j *judge) tolerance(name string) float64 {
-	return cmp.Or(j.pinned.Tolerance[name], j.pinned.Tolerance["default"], defaultTolerance)
+	tolerance := metric.ToleranceOf(j.pinned, f.Metric)
+	f.Tolerance, f.Absolute = tolerance.Size, tolerance.Absolute
 }
 
 func identity(value float64) float64 { return value }
 
 func (j *judge) prepare(f *Figure, before, after evidence) {
-	scale, reach := math.Log, math.Log1p(f.Tolerance)
-	if f.Absolute {
-		scale, reach = identity, f.Tolerance
+	tolerance := metric.ToleranceOf(j.pinned, f.Metric)
+	band := tolerance.Band(f.Better, j.NoWorse)
+	t := test{after: sampleOf(after.trials, tolerance.Scale), floor: band.Floor, roof: band.Roof}
+	t.riskShare = min(cmp.Or(before.riskShare, 1), after.riskShare)
+	switch {
+	case j.Paired:
+		t.paired = new(stats.PairedShift(before.trials, after.trials, tolerance.Scale))
+	case before.printed != nil:
+		t.before = f.printedSample(before, tolerance.Scale)
+	default:
+		t.before = sampleOf(before.trials, tolerance.Scale)
 	}
-	t := test{after: sampleOf(after.trials, scale), floor: -reach, roof: reach}
-	if before.printed != nil {
-		t.before = f.printedSample(before, scale)
-	} else {
-		t.before = sampleOf(before.trials, scale)
-	}
-	if j.NoWorse && f.Better == metric.Higher {
-		t.roof = math.Inf(1)
-	} else if j.NoWorse {
-		t.floor = math.Inf(-1)
-	}
-	f.test = &t
+	f.test, f.thinTail = &t, before.thinTail || after.thinTail
 }
 
 func (f *Figure) printedSample(e evidence, scale func(float64) float64) sample {
@@ -155,9 +149,12 @@ func (f *Figure) printedSample(e evidence, scale func(float64) float64) sample {
 func (j *judge) finish(after Run) *Result {
 	tested := slices.DeleteFunc(slices.Clone(j.Figures), func(f *Figure) bool { return f.test == nil })
 	for _, f := range tested {
-		j.Confidence = new(strict(len(tested)))
-		f.decide(len(tested))
+		figures := max(j.planned, len(tested))
+		j.Confidence = new(strict(figures))
+		f.decide(figures)
+		j.blameMachine(f)
 	}
+	j.leaveOutThinTails()
 	if len(j.Figures) == 0 {
 		j.Reasons = append(j.Reasons, "There is no figure to judge. "+
 			"Only metrics with a direction are judged, and the old side’s tables have none.")
@@ -218,6 +215,10 @@ const oldTooUncertain = "More repeats of the new run alone would not settle it, 
 // advise says what would settle an inconclusive figure.
 func (f *Figure) advise(figures int) {
 	t := *f.test
+	if t.paired != nil {
+		f.Reason = format.Count(t.after.n, "round") + " did not settle it."
+		return
+	}
 	f.Repeats = t.settling(figures, false)
 	if f.Repeats > 0 {
 		f.Reason = fmt.Sprintf(

@@ -14,7 +14,7 @@ type failure struct {
 
 func (r Run) failures() (all []failure) {
 	for _, gate := range r.Results.Gates {
-		if gate.Fails {
+		if gate.Fails && r.covers(gate.Cell) {
 			all = append(all, failure{gate.Name, gate.Cell})
 		}
 	}
@@ -31,8 +31,12 @@ func (r Run) failures() (all []failure) {
 // excuse lets each partner fail as its old cell did.
 func (j *judge) excuse(before Run, partners []partner) {
 	j.excused = map[failure]bool{}
+	partnerOf := map[int]*cell{}
+	for i, old := range before.cells() {
+		partnerOf[old.ID] = partners[i].cell
+	}
 	for _, f := range before.failures() {
-		if match := partners[f.cell].cell; match != nil {
+		if match := partnerOf[f.cell]; match != nil {
 			j.excused[failure{f.gate, match.ID}] = true
 		}
 	}

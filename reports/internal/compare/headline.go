@@ -133,6 +133,9 @@ func (r *Result) likewise(f *Figure) string {
 
 // advice asks for the repeats that would settle every figure which can be settled.
 func (r *Result) advice(f *Figure) string {
+	if r.Paired {
+		return clause(f.Reason) + ", so allow more repeats, lengthen the windows, or widen the tolerance"
+	}
 	if f.Repeats == 0 && f.RepeatsOfBoth == 0 {
 		return clause(f.Reason) + ", so measure on a quieter machine, or widen the tolerance"
 	}

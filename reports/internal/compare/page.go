@@ -6,6 +6,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/samber/lo"
+
 	"assay/internal/metric"
 	"assay/reports/internal/describe"
 	"assay/reports/internal/doc"
@@ -62,6 +64,9 @@ func (r *Result) title() string {
 	if r.Old.Kind == "published" {
 		return r.New.Name + " against published figures"
 	}
+	if r.Paired {
+		return r.New.Name + " against its baseline"
+	}
 	return "Comparison of " + strings.Join(format.Distinct([]string{r.Old.Name, r.New.Name}), " and ")
 }
 
@@ -80,7 +85,8 @@ func (o Origin) fact(label string) doc.Fact {
 		}
 	}
 	return describe.Fact(label,
-		doc.Join(" · ", what, format.Labels(o.Labels), doc.Line(o.Hardware), doc.Line(when), doc.Line(o.Status)))
+		doc.Join(" · ", doc.Line(o.Arm), what, format.Labels(o.Labels), doc.Line(o.Hardware), doc.Line(when),
+			doc.Line(o.Status)))
 }
 
 func words(verdict string) string { return strings.ReplaceAll(verdict, "_", " ") }
@@ -175,8 +181,11 @@ func (r *Result) addFigures(page *doc.Page, notes *footnotes) {
 		{Cell: doc.Cell{Main: doc.Line("New over old"), Detail: doc.Line("the interval that decided")}, Numeric: true},
 		{Cell: plain("Band"), Numeric: true, Follows: true}, {Cell: plain("Verdict")},
 	}}
-	for _, f := range r.Figures {
+	for i, f := range slices.Concat(r.Figures, r.LeftOut) {
 		verdict := doc.Cell{Main: doc.Line(Word(f.Verdict)), Detail: doc.Line(f.Direction)}
+		if i >= len(r.Figures) {
+			verdict.Main = doc.Line("left out")
+		}
 		remarks := append([]string{f.Reason}, f.Notes...)
 		if f.Repeats > 0 {
 			verdict.Detail, remarks = doc.Line("measure the new side again with ", f.Repeats, " repeats"), f.Notes
@@ -194,8 +203,9 @@ func (r *Result) addFigures(page *doc.Page, notes *footnotes) {
 	}
 	page.Add(doc.Heading{Level: 2, Text: "Figures"}, table,
 		doc.Caption{
-			Text: doc.Line(
-				"Old and new are medians. The ratio is of geometric means, so it need not be their quotient."),
+			Text: doc.Line("Old and new are medians. The ratio is ",
+				lo.Ternary(r.Paired, "taken round by round", "of geometric means"),
+				", so it need not be their quotient."),
 		})
 	notes.addTo(page)
 }
@@ -270,7 +280,7 @@ func (r *Result) addChanges(page *doc.Page) {
 		return
 	}
 	page.Add(changeTable(r.Drift, "Old", "New"),
-		doc.Caption{Text: doc.Line("Drift may explain a change, and bars no verdict.")})
+		doc.Caption{Text: doc.Line("Drift may explain a change. Only a busier machine can bar a verdict.")})
 }
 
 const mostChanges = 40
@@ -327,6 +337,12 @@ func (r *Result) rule() doc.Facts {
 		describe.Fact("Inconclusive", "Neither holds, or a side has no interval. "+
 			"The repeats that it needs assume that the spread and the change stay as they are."),
 		describe.Fact("Not comparable", "The hardware or the method differs, so the figures only stand side by side."),
+	}
+	if r.Paired {
+		rule[1] = describe.Fact("New over old", "Both arms ran in every round, in random order. ",
+			"This is the mean of the rounds’ log ratios, with a t interval; "+
+				"from 9 rounds on, up to a fifth at each end ",
+			"are trimmed. Where the run could have stopped at several looks, each interval holds over all of them.")
 	}
 	if r.AcrossDevices {
 		rule = append(rule, describe.Fact("Between machines", "Only the hardware differs. The ratio is held against ",

@@ -36,6 +36,8 @@ var gravest = []string{Differs, NotComparable, BetweenMachines, Inconclusive, Re
 type Result struct {
 	Verdict string `json:"verdict"`
 	Options
+	// Paired is set if the sides are the two arms of one run.
+	Paired bool `json:"paired"`
 	// Claims are those of published tables whose arms were both rerun. They change no verdict.
 	Claims []Claim `json:"claims"`
 	// Reasons are those for the verdict that no figure gives. Notes change no verdict.
@@ -44,6 +46,8 @@ type Result struct {
 	Old     Origin    `json:"old"`
 	New     Origin    `json:"new"`
 	Figures []*Figure `json:"figures"`
+	// LeftOut are the tail percentiles that too few requests left open. They change no verdict.
+	LeftOut []*Figure `json:"left_out"`
 	// Method lists what makes figures not comparable, and Drift what else has changed.
 	Method []Change `json:"method"`
 	Drift  []Change `json:"drift"`
@@ -58,6 +62,7 @@ type Origin struct {
 	ID       string        `json:"id,omitempty"`
 	Created  time.Time     `json:"created,omitzero"`
 	Status   string        `json:"status,omitempty"`
+	Arm      string        `json:"arm,omitempty"` // NAME=VALUE, in a run with a baseline
 	Hardware string        `json:"hardware,omitempty"`
 	Labels   record.Labels `json:"labels,omitempty"`
 	Sources  []string      `json:"sources,omitempty"`
@@ -93,6 +98,8 @@ type Figure struct {
 
 	test            *test
 	betweenMachines bool
+	thinTail        bool
+	slowdown        float64 // of the new side's machine, as a logarithm
 }
 
 // Value is one side of a figure.

@@ -3,6 +3,7 @@ package compare
 import (
 	"cmp"
 	"fmt"
+	"reflect"
 	"regexp"
 	"slices"
 
@@ -60,9 +61,10 @@ var acts = regexp.MustCompile(
 // Misstated reports whether the sources, given the very same variables,
 // would execute or send something that the lock does not show.
 func (v *Review) Misstated() bool {
-	return slices.EqualFunc(v.pinned.Variables, v.plan.Variables, func(was, is plan.Variable) bool {
-		return was.Argument == is.Argument && (!is.Sensitive || was.Given == is.Given)
-	}) && slices.ContainsFunc(v.departures, func(c Change) bool { return acts.MatchString(c.What) })
+	return reflect.DeepEqual(v.pinned.Arms, v.plan.Arms) &&
+		slices.EqualFunc(v.pinned.Variables, v.plan.Variables, func(was, is plan.Variable) bool {
+			return was.Argument == is.Argument && (!is.Sensitive || was.Given == is.Given)
+		}) && slices.ContainsFunc(v.departures, func(c Change) bool { return acts.MatchString(c.What) })
 }
 
 // Page shows all that the plan will do, and ends with how it differs from the pinned one.

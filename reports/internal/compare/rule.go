@@ -1,14 +1,17 @@
 package compare
 
 import (
+	"cmp"
 	"math"
 
 	"gonum.org/v1/gonum/stat"
 	"gonum.org/v1/gonum/stat/distuv"
+
+	"assay/internal/stats"
 )
 
 // risk is what both tests allow: the 90% interval that reproduces a figure, and the share of the k that differ.
-const risk = 0.10
+const risk = stats.VerdictRisk
 
 // sample is one side of a figure, as logarithms unless its tolerance is absolute.
 type sample struct {
@@ -37,12 +40,26 @@ func sampleOf(values []float64, scale func(float64) float64) sample {
 type test struct {
 	before, after sample
 	floor, roof   float64
+	// paired takes the place of the samples if both were measured in the same rounds.
+	paired *stats.Shift
+	// riskShare is the part of the error rates that is left after the looks at which a side could have stopped.
+	// Zero stands for all of them.
+	riskShare float64
 }
 
-func (t test) change() float64 { return t.after.mean - t.before.mean }
+func (t test) change() float64 {
+	if t.paired != nil {
+		return t.paired.Mean
+	}
+	return t.after.mean - t.before.mean
+}
 
-// interval is Welch's, widened by any rounding.
+// interval is the paired one, or else Welch's, widened by any rounding.
 func (t test) interval(confidence float64) (low, high float64) {
+	confidence = 1 - (1-confidence)*cmp.Or(t.riskShare, 1)
+	if t.paired != nil {
+		return t.paired.Interval(confidence)
+	}
 	deviation := t.before.deviation
 	if t.before.borrows {
 		deviation = max(deviation, t.after.deviation)
@@ -65,15 +82,12 @@ func (t test) interval(confidence float64) (low, high float64) {
 // strict is the confidence at which one of so many figures must lie outside the band to differ.
 func strict(figures int) float64 { return 1 - risk/float64(figures) }
 
-// edge keeps a change of exactly the tolerance inside the band, however its logarithms round.
-const edge = 1e-12
-
 func (t test) verdict(figures int) string {
-	floor, roof := t.floor*(1+edge), t.roof*(1+edge)
-	if low, high := t.interval(1 - risk); low >= floor && high <= roof {
+	band := stats.Band{Floor: t.floor, Roof: t.roof}
+	if band.Holds(t.interval(1 - risk)) {
 		return Reproduced
 	}
-	if low, high := t.interval(strict(figures)); low > roof || high < floor {
+	if band.Excludes(t.interval(strict(figures))) {
 		return Differs
 	}
 	return Inconclusive
@@ -87,6 +101,7 @@ const mostRepeats = 1000
 func (t test) settling(figures int, both bool) int {
 	settles := func(n int) bool {
 		more := t
+		more.riskShare = 0 // a fixed number of repeats is looked at once
 		more.after.n = max(t.after.n, n)
 		if both {
 			more.before.n = max(t.before.n, n)

@@ -25,6 +25,9 @@ type Run struct {
 	// Uncorrected says why that failed.
 	StoredVersion int
 	Uncorrected   error
+
+	// A run with two arms stands for its candidate, unless asBaseline is set.
+	asBaseline bool
 }
 
 // correctionNote says where a side's figures come from, if they are not simply the stored ones.
@@ -58,10 +61,18 @@ func cellsOfPlan(p *plan.Plan) []*cell {
 	return format.Map(record.ByCell(p, nil), func(c *record.CellRun) *cell { return &cell{CellRun: c, plan: p} })
 }
 
-func (r Run) cells() []*cell {
-	return format.Map(r.Results.ByCell(r.Lock.Plan), func(c *record.CellRun) *cell {
-		return &cell{CellRun: c, plan: r.Lock.Plan, lock: r.Lock, tagsUnread: r.StoredVersion == 1}
-	})
+func (r Run) cells() (cells []*cell) {
+	for _, c := range r.Results.ByCell(r.Lock.Plan) {
+		if !r.covers(c.ID) {
+			continue
+		}
+		if r.Lock.Plan.Arms != nil {
+			c.Cell = new(*c.Cell)
+			c.Params = r.Lock.Plan.Point(c.Cell)
+		}
+		cells = append(cells, &cell{CellRun: c, plan: r.Lock.Plan, lock: r.Lock, tagsUnread: r.StoredVersion == 1})
+	}
+	return cells
 }
 
 func (r Run) origin(cells []*cell) Origin {
@@ -114,6 +125,11 @@ type evidence struct {
 	stated  plan.Method // of a printed figure
 	whyNot  string
 	notes   []string
+
+	// These are of a run's figure only.
+	cell      *cell
+	riskShare float64
+	thinTail  bool
 }
 
 const oneTrial = "one trial gives no spread"
@@ -126,6 +142,7 @@ func (c *cell) evidence(name string) evidence {
 		return absent("the cell has no such metric")
 	}
 	e := evidence{Value: Value{Median: figure.Median, N: figure.N, AtLeast: figure.AtLeast, Missing: figure.Missing}}
+	e.cell, e.riskShare, e.thinTail = c, c.RiskShare(), metric.IsThinTail(c.CellRun, name)
 	for _, trial := range c.Trials {
 		value, succeeded := trial.Metrics[name], trial.Builtin(metric.RequestsOK).Number
 		switch {

@@ -2,8 +2,10 @@
 package describe
 
 import (
+	"fmt"
 	"maps"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/samber/lo"
@@ -69,6 +71,16 @@ func sweep(measure *plan.Measure, cells []*plan.Cell) []doc.Text {
 	return []doc.Text{doc.Join("; ", format.Map(measure.SweepKeys, func(key string) doc.Text {
 		return doc.Line(doc.Code(key), " = ", either(cells, func(c *plan.Cell) string { return Value(c, key) }))
 	})...)}
+}
+
+// Arms says what a run with a baseline compares. It has no lines for any other.
+func Arms(p *plan.Plan) doc.Fact {
+	if p.Arms == nil || p.Variable(p.Arms.Variable) == nil {
+		return doc.Fact{Label: "Arms"}
+	}
+	with := func(argument string) doc.Span { return doc.Code(p.Arms.Variable + "=" + format.Shell(argument)) }
+	return Fact("Arms", "The baseline has ", with(p.Arms.Baseline), ", and the candidate ",
+		with(p.Variable(p.Arms.Variable).Argument), ". Every round has both, in random order.")
 }
 
 // Value spells one of a cell's keys, or gives "" if it has none of that name.
@@ -198,12 +210,19 @@ func action(a *plan.Action) doc.Text {
 
 func order(measure *plan.Measure, cells []*plan.Cell) doc.Text {
 	trials := format.Count(measure.Repeats, "trial")
+	if measure.Sequential != nil {
+		trials = fmt.Sprint(measure.Sequential.Min, " to ", trials)
+	}
 	switch {
 	case len(cells) == 1:
 	case measure.Order == plan.OrderGrouped:
 		trials += " of each cell, one cell after another"
 	default:
 		trials += " of each cell, interleaved in rounds whose order rotates"
+	}
+	if measure.Sequential != nil {
+		trials += ", until the answer is settled. Every interval is widened to hold over the looks, which come after " +
+			format.List("and", format.Map(measure.StoppingRule().Looks(), strconv.Itoa)) + " rounds"
 	}
 	restart := "Servers restart only when the target or its settings change."
 	switch measure.Restart {

@@ -35,6 +35,11 @@ var Labels = map[string]string{
 	metric.HostCPUHottest:   "Busiest core",
 	metric.ServerCPU:        "Server CPU",
 	metric.ClientCPU:        "Load generator CPU",
+	metric.HostOtherCPU:     "Other processes’ CPU",
+	metric.HostStolen:       "Stolen time",
+	metric.HostThrottled:    "CPU throttling",
+	metric.HostPressure:     "CPU pressure",
+	metric.HostReference:    "Reference work",
 	metric.ClientsReached:   "Clients reached",
 
 	metric.InputTokensTotal:  "Total prompt tokens",

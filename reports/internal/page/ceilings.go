@@ -162,7 +162,7 @@ func (w *writer) shareEntry(k ceiling, c *cell) entry {
 	for i := range shares {
 		shares[i] /= limits[i]
 	}
-	s := stats.Summarise(shares)
+	s := stats.SummariseAtLook(shares, c.RiskShare())
 	figure := record.Figure{
 		Median: &s.Median, Low: &s.Low, High: &s.High, Min: &s.Min, Max: &s.Max, N: len(shares),
 		Interval: record.IntervalRange,

@@ -128,7 +128,7 @@ func (w *writer) addProcedure() {
 			facts := describe.Measure(measure, format.Map(cells, func(c *cell) *plan.Cell { return c.Cell }))
 			facts = describe.Stated(append(facts, doc.Fact{
 				Label: "Tool", Lines: w.versions(func(p record.Program) bool { return p.Measure == measure.Name }),
-			}))
+			}, stops(cells)))
 			measures, names = append(measures, facts), append(names, measure.Name)
 			for _, fact := range facts {
 				uses[identity(fact)]++
@@ -144,6 +144,7 @@ func (w *writer) addProcedure() {
 		describe.Fact("Telemetry", "Sampled every ", format.Duration(w.plan.TelemetryInterval.Std()), "."),
 		w.seeds(),
 		describe.Variables(w.plan),
+		describe.Arms(w.plan),
 	)))
 	for i, facts := range measures {
 		facts = slices.DeleteFunc(facts, shared)
@@ -153,12 +154,28 @@ func (w *writer) addProcedure() {
 	}
 }
 
+// stops says why the cells of a sequential measure got no further trial.
+func stops(cells []*cell) doc.Fact {
+	why := map[string]string{
+		record.StopSettled: "the answer was settled",
+		record.StopLimit:   "the limit was reached with the answer still open",
+	}
+	stopped := slices.DeleteFunc(slices.Clone(cells), func(c *cell) bool { return why[c.Result.Stop] == "" })
+	return doc.Fact{Label: "Stopped", Lines: describe.Each(stopped, func(c *cell) doc.Text {
+		return doc.Line("After ", format.Count(c.Tally.Settled, "round"), ", when ", why[c.Result.Stop], ".")
+	})}
+}
+
 func (w *writer) definitions() doc.Facts {
 	facts := doc.Facts{describe.Fact("Figures", "The median of a cell’s n valid trials. "+
 		"From n = 6 its interval is a 95% confidence interval (CI) for the median, "+
 		"and below that the range of the trials. Spread is the range over the median. "+
 		"Intervals cover variation within this run only, "+
 		"not between runs, days or machines.")}
+	if slices.ContainsFunc(w.plan.Measures, func(m plan.Measure) bool { return m.Sequential != nil }) {
+		facts = append(facts, describe.Fact("Looks", "Where a measure could have stopped at several looks, "+
+			"each interval holds over all of them. A CI for the median then takes more than 6 trials."))
+	}
 	if w.hasRatios {
 		facts = append(facts, describe.Fact("Ratios",
 			"Of geometric means, with a 95% t interval on the logarithms of the trials, paired by round where "+

@@ -90,7 +90,7 @@ func (p *plotter) trace(k *curve) error {
 			k.stopped = "Requests timed out, so a curve ends before the percentiles that they would fill"
 			break
 		}
-		s := stats.Summarise(format.Map(tails, func(t record.Tail) float64 { return t.Ms[i] }))
+		s := stats.SummariseAtLook(format.Map(tails, func(t record.Tail) float64 { return t.Ms[i] }), k.RiskShare())
 		point := chart.Point{
 			X: q, Evidence: chart.Repeated, Y: s.Median, Low: s.Low, High: s.High, Failures: k.hasFailures(),
 		}

@@ -43,6 +43,7 @@ func (v *Preview) Page() *doc.Page {
 		describe.Fact("Carries", describe.Codes(v.Carries)),
 		describe.Fact("Only", describe.Codes(p.Only)),
 		describe.Variables(p),
+		describe.Arms(p),
 	)))
 	if len(v.Machines) > 1 {
 		section(page, "Machines", format.Map(v.Machines, machine.fact))

@@ -4,6 +4,7 @@ import (
 	"slices"
 	"sync"
 
+	"assay/artifacts"
 	"assay/internal/plan"
 	"assay/internal/record"
 	"assay/stages/internal/measure/search"
@@ -15,16 +16,16 @@ type Ledger struct {
 
 	mutex    sync.Mutex
 	attempts map[plan.Trial][]record.Attempt
-	tallies  []plan.Tally // by cell
+	progress *artifacts.Progress
 	// abandoned has the cells that this process has given up. Those of an earlier one get another chance.
 	abandoned map[int]bool
 }
 
 // NewLedger starts from the attempts that a resumed run has stored.
-func NewLedger(p *plan.Plan, stored []record.Attempt) *Ledger {
+func NewLedger(p *plan.Plan, progress *artifacts.Progress, stored []record.Attempt) *Ledger {
 	l := &Ledger{
 		plan: p, attempts: map[plan.Trial][]record.Attempt{},
-		tallies: make([]plan.Tally, len(p.Cells)), abandoned: map[int]bool{},
+		progress: progress, abandoned: map[int]bool{},
 	}
 	for _, attempt := range stored {
 		l.Add(attempt)
@@ -42,7 +43,7 @@ func (l *Ledger) Add(attempt record.Attempt) {
 	l.mutex.Lock()
 	defer l.mutex.Unlock()
 	trial := trialOf(&attempt)
-	attempt.CountIn(&l.tallies[trial.Cell])
+	l.progress.Add(attempt)
 	if attempt.Abandoned != "" {
 		l.abandoned[trial.Cell] = true
 	}
@@ -60,7 +61,7 @@ func (l *Ledger) Attempts(trial plan.Trial) []record.Attempt {
 func (l *Ledger) Ended(cell int) bool {
 	l.mutex.Lock()
 	defer l.mutex.Unlock()
-	return l.abandoned[cell] || l.plan.Measure(l.plan.Cells[cell].Measure).StoppingRule().Finished(l.tallies[cell])
+	return l.abandoned[cell] || l.progress.Finished(cell)
 }
 
 // Done reports whether a trial gets no further attempt.

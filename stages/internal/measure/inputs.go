@@ -14,14 +14,23 @@ import (
 )
 
 // Seed gives the seed of an attempt's inputs and arrivals.
-// It never depends on the target, so targets meet the same load.
+// It never depends on the target or the arm, so they meet the same load.
 func Seed(p *plan.Plan, attempt *record.Attempt) uint64 {
 	cell := &p.Cells[attempt.Cell]
 	if p.Measure(cell.Measure).Inputs == plan.InputsSame {
 		return mix(fmt.Sprint(p.Seed))
 	}
-	return mix(fmt.Sprintf("%d %q %s %d %d", p.Seed, cell.Measure, plan.FormatValue(cell.Params), attempt.Repeat,
+	return mix(fmt.Sprintf("%d %q %s %d %d", p.Seed, cell.Measure, plan.FormatValue(p.Point(cell)), attempt.Repeat,
 		attempt.Try))
+}
+
+// TextSeed gives a baseline arm text of its own, with the same lengths and arrivals.
+// If one server answers both arms, neither then finds the other's prompts in its cache.
+func TextSeed(p *plan.Plan, cell *plan.Cell, ofRun int64) int64 {
+	if !p.InBaseline(cell.ID) {
+		return ofRun
+	}
+	return int64(mix(fmt.Sprint(ofRun, " ", plan.ArmBaseline)) >> 11)
 }
 
 func mix(text string) uint64 {

@@ -4,13 +4,16 @@ import (
 	"cmp"
 	"crypto/tls"
 	"crypto/x509"
+	"errors"
 	"fmt"
 	"net/url"
 	"os"
 	"slices"
 	"strconv"
+	"time"
 
 	"assay/internal/fault"
+	"assay/internal/plan"
 	"assay/stages/internal/provision/gpu"
 	"assay/stages/internal/provision/process"
 )
@@ -90,6 +93,31 @@ func (s endpointServer) locate(c *Cards, _ *Instance) (w whereabouts) {
 		}
 	}
 	return w
+}
+
+// EndpointCPU gives a reader of the processor time of a cell's endpoints on this machine, or nil if it has none here.
+// They are the processes that listen on their ports now, with their descendants.
+func EndpointCPU(p *plan.Plan, part Part, cell *plan.Cell) func() (time.Duration, error) {
+	var pids []int
+	for _, index := range cell.Provisions {
+		provision := &p.Provisions[index]
+		if !provision.AlreadyUp() || !part.Has(cell.ID, index) || provision.Unplaced() && !IsLocal(provision) {
+			continue
+		}
+		for _, address := range provision.Access().URLs {
+			_, serving := process.Serving(portOf(address))
+			if len(serving) == 0 {
+				return func() (time.Duration, error) {
+					return 0, errors.New("the server's own processes cannot be seen, and so not told from others")
+				}
+			}
+			pids = plan.Merge(pids, serving...)
+		}
+	}
+	if pids == nil {
+		return nil
+	}
+	return func() (time.Duration, error) { return process.CPUTimeOf(pids), nil }
 }
 
 // portOf gives a URL's port, or 0.

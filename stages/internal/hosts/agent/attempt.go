@@ -15,6 +15,7 @@ import (
 	"assay/stages/internal/measure/load"
 	"assay/stages/internal/measure/telemetry"
 	"assay/stages/internal/measure/workload"
+	"assay/stages/internal/provision"
 	"assay/stages/internal/provision/gpu"
 )
 
@@ -99,6 +100,9 @@ var Begin = order("begin", func(s *Agent, _ context.Context, b Briefing) (err er
 	if slices.ContainsFunc(a.cell.Provisions,
 		func(i int) bool { return s.plan.Provisions[i].Started() && s.part.Has(a.Cell, i) }) {
 		config.ServerCPU = pool.CPUTime
+	}
+	if b.NoHost == "" {
+		config.EndpointCPU = provision.EndpointCPU(s.plan, s.part, a.cell)
 	}
 	a.sampler, s.attempt = telemetry.Start(config), a
 	// What storing the last attempt left behind must not be collected inside this window.

@@ -76,7 +76,7 @@ func (h *host) sample() []record.Sample {
 			reading(now, c.name, record.FieldCPUBusyS, float64(c.busy)/ticksPerSecond, nil),
 			reading(now, c.name, record.FieldCPUTotalS, float64(c.busy+c.idle)/ticksPerSecond, nil))
 	}
-	return samples
+	return append(samples, h.sampleShares(now, cores)...)
 }
 
 func (h *host) sampleProcesses(
@@ -92,6 +92,8 @@ func (h *host) sampleProcesses(
 type core struct {
 	name       string
 	busy, idle uint64 // ticks
+	// programs and stolen are parts of busy.
+	programs, stolen uint64
 }
 
 func (h *host) readCores() ([]core, error) {
@@ -119,7 +121,7 @@ func parseCores(lines *bufio.Reader) (cores []core, err error) {
 		}
 		// The columns are user, nice, system, idle, iowait, irq, softirq and steal. Stolen time is busy: the
 		// core had work and no room for more. Those that follow are guests' time, which user and nice include.
-		const idle, iowait, columns = 3, 4, 8
+		const idle, iowait, steal, columns = 3, 4, 7, 8
 		if len(fields) <= columns {
 			return nil, fmt.Errorf("/proc/stat has too few columns for %s", fields[0])
 		}
@@ -133,6 +135,11 @@ func parseCores(lines *bufio.Reader) (cores []core, err error) {
 				c.idle += value
 			} else {
 				c.busy += value
+			}
+			if i < idle {
+				c.programs += value
+			} else if i == steal {
+				c.stolen = value
 			}
 			ticks |= value
 		}

@@ -22,7 +22,11 @@ func TestCoresAreReadWithoutCountingGuestsTwice(t *testing.T) {
 				c[i] = random.Uint64N(1 << 40)
 			}
 			text += fmt.Sprintf("cpu%d %s\n", id, strings.Trim(fmt.Sprint(c), "[]"))
-			want = append(want, core{fmt.Sprint("cpu", id), c[0] + c[1] + c[2] + c[5] + c[6] + c[7], c[3] + c[4]})
+			want = append(want,
+				core{
+					fmt.Sprint("cpu", id), c[0] + c[1] + c[2] + c[5] + c[6] + c[7], c[3] + c[4],
+					c[0] + c[1] + c[2], c[7],
+				})
 		}
 		text += "intr" + strings.Repeat(" 0", 10_000) + "\n"
 		if got, err := parseCores(bufio.NewReader(strings.NewReader(text))); err != nil || !slices.Equal(got, want) {

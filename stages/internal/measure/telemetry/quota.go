@@ -10,15 +10,31 @@ import (
 )
 
 // cpuQuota is the number of cores' worth of time that this process's control groups allow, or infinity.
+func cpuQuota(root fs.FS) float64 {
+	quota, _ := tightestGroup(root)
+	return quota
+}
+
+func wordsOf(root fs.FS, name ...string) []string {
+	text, _ := fs.ReadFile(root, path.Join(name...))
+	return strings.Fields(string(text))
+}
+
+// tightestGroup gives cpuQuota, and the folder of the group that sets it.
 //
 // It tries the group and each above it. That also finds a container's own group, which is mounted
 // as the top of the hierarchy whatever path the kernel gives for it.
-func cpuQuota(root fs.FS) float64 {
-	words := func(name ...string) []string {
-		text, _ := fs.ReadFile(root, path.Join(name...))
-		return strings.Fields(string(text))
+func tightestGroup(root fs.FS) (quota float64, folder string) {
+	quota = math.Inf(1)
+	try := func(dir string, files ...string) {
+		var words []string
+		for _, file := range files {
+			words = append(words, wordsOf(root, dir, file)...)
+		}
+		if own := share(words); own < quota {
+			quota, folder = own, dir
+		}
 	}
-	quota := math.Inf(1)
 	groups, _ := fs.ReadFile(root, "proc/self/cgroup")
 	for line := range strings.Lines(string(groups)) {
 		parts := strings.SplitN(strings.TrimSpace(line), ":", 3)
@@ -28,17 +44,16 @@ func cpuQuota(root fs.FS) float64 {
 		controllers := parts[1]
 		for group := path.Clean("/" + parts[2]); ; group = path.Dir(group) {
 			if controllers == "" {
-				quota = min(quota, share(words("sys/fs/cgroup", group, "cpu.max")))
+				try(path.Join("sys/fs/cgroup", group), "cpu.max")
 			} else if slices.Contains(strings.Split(controllers, ","), "cpu") {
-				dir := path.Join("sys/fs/cgroup/cpu", group)
-				quota = min(quota, share(append(words(dir, "cpu.cfs_quota_us"), words(dir, "cpu.cfs_period_us")...)))
+				try(path.Join("sys/fs/cgroup/cpu", group), "cpu.cfs_quota_us", "cpu.cfs_period_us")
 			}
 			if group == "/" {
 				break
 			}
 		}
 	}
-	return quota
+	return quota, folder
 }
 
 // share divides a quota by its period. No limit is spelled "max" or -1.

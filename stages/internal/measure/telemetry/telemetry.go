@@ -4,6 +4,7 @@ package telemetry
 import (
 	"cmp"
 	"context"
+	"os"
 	"slices"
 	"sync"
 	"time"
@@ -32,6 +33,8 @@ type Config struct {
 
 	Own       func() []int                  // the processes that the run started; may be nil
 	ServerCPU func() (time.Duration, error) // the processor time of its servers; may be nil
+	// EndpointCPU is that of the servers here that the run did not start; may be nil.
+	EndpointCPU func() (time.Duration, error)
 	// ToolCPU is set if another program generates the load. Its processor time is then the client's.
 	ToolCPU func() (time.Duration, error)
 
@@ -81,6 +84,9 @@ func start(config Config, patience time.Duration, blind error) *Sampler {
 		s.cards = append(s.cards, &watchedCard{card: card, clock: config.Clock, census: census{own: own, blind: blind}})
 	}
 	s.store(s.reasons(), nil)
+	if config.NoHost == "" {
+		s.store([]record.Sample{timeReferenceWork(config.Clock)}, nil)
+	}
 	s.eachCard((*watchedCard).watch)
 	s.sweep(true)
 	go s.tick()
@@ -136,6 +142,9 @@ func (s *Sampler) sweep(marked bool) {
 		s.host.countCores()
 	}
 	s.store(s.host.sample(), nil)
+	if marked && s.config.NoHost == "" {
+		s.store(sampleWaits(s.config.Clock.Now(), os.DirFS("/")), nil)
+	}
 	s.eachCard((*watchedCard).sample)
 }
 

@@ -46,7 +46,11 @@ func handOf(p *plan.Plan, cell *plan.Cell, repeat int) hand {
 	if p.Measure(cell.Measure).Inputs == plan.InputsSame {
 		return hand{}
 	}
-	return hand{cell.Measure, plan.FormatValue(cell.Params), repeat}
+	point := p.Point(cell)
+	if p.ArmsMayShareServer(cell) {
+		point = cell.Params // each arm gets rows of its own, since not every server takes a cache salt
+	}
+	return hand{cell.Measure, plan.FormatValue(point), repeat}
 }
 
 func warmsUp(cell *plan.Cell) bool {

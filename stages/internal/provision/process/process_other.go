@@ -39,6 +39,9 @@ func (*Tree) Listens(int) (bool, error) { return false, errNeedsLinux }
 // Serving finds nothing.
 func Serving(int) (listeners, all []int) { return nil, nil }
 
+// CPUTimeOf counts nothing.
+func CPUTimeOf([]int) time.Duration { return 0 }
+
 // Environment gives nothing.
 func Environment(int) map[string]string { return nil }
 

@@ -5,6 +5,7 @@ import (
 	"os"
 	"slices"
 	"strings"
+	"time"
 )
 
 // Serving finds the processes that listen on a TCP port, and gives them again with all their descendants.
@@ -33,6 +34,16 @@ func Serving(port int) (listeners, all []int) {
 		all = append(all, m.pid)
 	}
 	return listeners, all
+}
+
+// CPUTimeOf sums the processor time of those of the processes that are alive, and of the children that they reaped.
+func CPUTimeOf(pids []int) (total time.Duration) {
+	for _, pid := range pids {
+		if m, ok := readMember(pid); ok {
+			total += m.own + m.reaped
+		}
+	}
+	return total
 }
 
 func isSystemd(pid int) bool {

@@ -1,0 +1,228 @@
+package judge
+
+import (
+	"maps"
+	"slices"
+
+	"assay/internal/expr"
+	"assay/internal/metric"
+	"assay/internal/plan"
+	"assay/internal/record"
+	"assay/internal/stats"
+)
+
+// Progress follows a run attempt by attempt, and says which cells are finished. The runner goes by it, and verify
+// replays it.
+type Progress struct{ evidence *Evidence }
+
+// NewProgress starts before the first attempt.
+func NewProgress(lock *record.Lock) *Progress { return &Progress{Gather(lock, nil)} }
+
+// Add takes the next attempt.
+func (p *Progress) Add(attempt record.Attempt) {
+	p.evidence.attempts = append(p.evidence.attempts, attempt)
+	p.evidence.cells[attempt.Cell].Add(&attempt)
+	p.evidence.look(p.evidence.peers[attempt.Cell])
+}
+
+// Finished reports whether a cell has enough trials by its rule.
+func (p *Progress) Finished(cell int) bool {
+	c := p.evidence.cells[cell]
+	return c.MeasureSpec.StoppingRule().Finished(c.Tally)
+}
+
+// Results draws the conclusions from the attempts so far.
+func (p *Progress) Results() *record.Results { return p.evidence.Results("") }
+
+// findPeers lists, for each cell that may end early, those that end with it: the cells of its measure that it is
+// compared with, however indirectly, and itself.
+func (e *Evidence) findPeers() (sets [][]*record.CellRun) {
+	e.peers, e.stops = make([][]*record.CellRun, len(e.cells)), make([]string, len(e.cells))
+	if !slices.ContainsFunc(e.plan.Measures, func(m plan.Measure) bool { return m.Sequential != nil }) {
+		return nil
+	}
+	type set struct {
+		measure string
+		leader  int
+	}
+	members, leaders := map[set][]*record.CellRun{}, e.plan.ComparedSets()
+	for _, cell := range e.cells {
+		if key := (set{cell.Measure, leaders[cell.ID]}); cell.MeasureSpec.Sequential != nil {
+			members[key] = append(members[key], cell)
+		}
+	}
+	for _, cell := range e.cells {
+		peers := members[set{cell.Measure, leaders[cell.ID]}]
+		e.peers[cell.ID] = peers
+		if len(peers) > 0 && peers[0] == cell {
+			sets = append(sets, peers)
+		}
+	}
+	if e.plan.Arms != nil {
+		e.pairedFigures = metric.PairedFigures(e.lock)
+	}
+	return sets
+}
+
+// look decides whether peers stop where they stand. They can only once all have just completed a look.
+func (e *Evidence) look(peers []*record.CellRun) {
+	var live []*record.CellRun
+	for _, cell := range peers {
+		cell.Tally.Answered, e.stops[cell.ID] = false, ""
+		if cell.Abandoned() == "" {
+			live = append(live, cell)
+		}
+	}
+	if len(live) == 0 {
+		return
+	}
+	rounds, rule := live[0].Tally.Settled, live[0].MeasureSpec.StoppingRule()
+	if !slices.Contains(rule.Looks(), rounds) || slices.ContainsFunc(live, func(cell *record.CellRun) bool {
+		return cell.Tally.Settled != rounds ||
+			slices.ContainsFunc(cell.Attempts, func(a *record.Attempt) bool { return a.Repeat > rounds })
+	}) {
+		return
+	}
+	answered := e.armsAnswered(live) && e.preciseEnough(live) && e.ratioGatesAnswered(live)
+	for _, cell := range live {
+		cell.Tally.Answered = answered
+		if answered {
+			e.stops[cell.ID] = record.StopSettled
+		} else if rounds == rule.MostTrials() {
+			e.stops[cell.ID] = record.StopLimit
+		}
+	}
+}
+
+// armsAnswered reports whether a figure of the cells differs from its baseline, or all are reproduced.
+func (e *Evidence) armsAnswered(cells []*record.CellRun) bool {
+	answered := true
+	for _, cell := range cells {
+		if e.plan.Arms == nil || e.plan.InBaseline(cell.ID) {
+			continue
+		}
+		baseline, risk := e.cells[cell.ID-1], stats.VerdictRisk*cell.RiskShare()
+		if baseline.Abandoned() != "" {
+			continue
+		}
+		for _, m := range metric.JudgedIn(e.lock, cell.Cell) {
+			tolerance := metric.ToleranceOf(e.plan, m.Name)
+			before, after := record.PairedValues(baseline, cell, m.Name)
+			// Further rounds cannot mend a figure that has no value, or no ratio.
+			if len(before) == 0 || !tolerance.Absolute && min(slices.Min(before), slices.Min(after)) <= 0 {
+				continue
+			}
+			if len(before) == 1 {
+				answered = false
+				continue
+			}
+			shift, band := stats.PairedShift(before, after, tolerance.Scale), tolerance.Band(m.Better,
+				e.plan.Arms.NoWorse)
+			if band.Holds(shift.Interval(1 - risk)) {
+				continue
+			}
+			if band.Excludes(shift.Interval(1 - risk/float64(e.pairedFigures))) {
+				return true
+			}
+			answered = answered && (metric.IsThinTail(baseline, m.Name) || metric.IsThinTail(cell, m.Name))
+		}
+	}
+	return answered
+}
+
+// preciseEnough reports whether each judged figure's interval is as narrow as the measure asks.
+func (e *Evidence) preciseEnough(cells []*record.CellRun) bool {
+	within := cells[0].MeasureSpec.Sequential.Within
+	if within == 0 {
+		return true
+	}
+	for _, cell := range cells {
+		for _, m := range metric.JudgedIn(e.lock, cell.Cell) {
+			f := figure(cell.Trials, m.Name, cell.RiskShare())
+			if f.Median == nil || metric.IsThinTail(cell, m.Name) {
+				continue
+			}
+			reach := within * max(*f.Median, -*f.Median)
+			if f.Interval != record.IntervalCI95 || *f.Low < *f.Median-reach || *f.High > *f.Median+reach {
+				return false
+			}
+		}
+	}
+	return true
+}
+
+// ratioGatesAnswered reports whether every ratio gate that reads one of the cells is beyond doubt.
+func (e *Evidence) ratioGatesAnswered(cells []*record.CellRun) bool {
+	among := func(id int) bool { return slices.Contains(cells, e.cells[id]) }
+	for i := range e.plan.Gates {
+		gate := &e.plan.Gates[i]
+		if gate.Scope != plan.ScopeRatio {
+			continue
+		}
+		for _, id := range gate.Cells {
+			baseline := e.plan.Baseline(&e.plan.Cells[id], gate.Baseline)
+			if baseline == nil || !among(id) && !among(baseline.ID) ||
+				e.cells[id].Abandoned() != "" || e.cells[baseline.ID].Abandoned() != "" {
+				continue
+			}
+			// Cells are in the order of their measures, so the other side of this ratio is yet to be measured.
+			if later := max(id, baseline.ID); !among(later) || !e.beyondDoubt(gate, e.cells[id], baseline.ID) {
+				return false
+			}
+		}
+	}
+	return true
+}
+
+// mostGuesses bounds the combinations of true ratios at which a gate is tried.
+const mostGuesses = 256
+
+// beyondDoubt reports whether a gate would keep its verdict, with every trial measured, wherever in their intervals
+// the true ratios lie.
+func (e *Evidence) beyondDoubt(gate *plan.Gate, cell *record.CellRun, baseline int) bool {
+	result := e.cellResult(cell)
+	ratios := e.ratiosRead(gate, &result, baseline)
+	scope := e.cellScope(&result)
+	verdict := decide(gate, withRatios(scope, ratios)).Verdict
+	// What a gate reads of the cell's own figures has no such test, and may yet turn in its favour.
+	if verdict != record.Pass && readsOwnFigures(gate, &result) {
+		return false
+	}
+	steps := 16
+	for steps > 1 && pow(steps+1, len(ratios)) > mostGuesses {
+		steps--
+	}
+	if pow(steps+1, len(ratios)) > mostGuesses {
+		return false
+	}
+	for combination := range pow(steps+1, len(ratios)) {
+		guesses := slices.Clone(ratios)
+		for i, r := range ratios {
+			step := combination / pow(steps+1, i) % (steps + 1)
+			if r.Value != nil {
+				truth := *r.Low + (*r.High-*r.Low)*float64(step)/float64(steps)
+				guesses[i].Ratio = record.Ratio{Value: &truth, Low: &truth, High: &truth, N: cell.MeasureSpec.Repeats}
+			}
+		}
+		if decide(gate, withRatios(scope, guesses)).Verdict != verdict {
+			return false
+		}
+	}
+	return true
+}
+
+func readsOwnFigures(gate *plan.Gate, cell *record.CellResult) bool {
+	program, err := expr.Compile(gate.Condition)
+	return err == nil && slices.ContainsFunc(slices.Collect(maps.Keys(cell.Metrics)), func(name string) bool {
+		return reads(program, "cell", name)
+	})
+}
+
+// pow stops multiplying once it is past mostGuesses.
+func pow(base, exponent int) int {
+	product := 1
+	for ; exponent > 0 && product <= mostGuesses; exponent-- {
+		product *= base
+	}
+	return product
+}

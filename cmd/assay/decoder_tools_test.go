@@ -4,7 +4,6 @@ package main
 
 import (
 	"cmp"
-	"net"
 	"os"
 	"path/filepath"
 )
@@ -24,11 +23,4 @@ func (l *lab) python(script string, args ...string) string {
 	path, err := filepath.Abs(filepath.Join("testdata", script))
 	l.check(err)
 	return l.start(cmp.Or(os.Getenv("PYTHON"), "python3"), append([]string{path}, args...)...).exits(0)
-}
-
-func (l *lab) freePort() int {
-	listener, err := net.Listen("tcp", "127.0.0.1:0")
-	l.check(err)
-	defer listener.Close()
-	return listener.Addr().(*net.TCPAddr).Port
 }

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"encoding/json"
 	"fmt"
+	"net"
 	"net/http"
 	"net/http/httptest"
 	"os"
@@ -189,4 +190,11 @@ func (l *lab) processes() (found []string) {
 		}
 	}
 	return found
+}
+
+func (l *lab) freePort() int {
+	listener, err := net.Listen("tcp", "127.0.0.1:0")
+	l.check(err)
+	defer listener.Close()
+	return listener.Addr().(*net.TCPAddr).Port
 }

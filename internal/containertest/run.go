@@ -120,7 +120,7 @@ func (f *runFlags) command(image Image, clientEnv []string) *exec.Cmd {
 		}
 	}
 	command := exec.Command(words[0], words[1:]...)
-	command.Env = append(env, "PATH="+os.Getenv("PATH"))
+	command.Env = slices.Concat(env, []string{"PATH=" + os.Getenv("PATH")})
 	command.SysProcAttr = &syscall.SysProcAttr{Setpgid: true}
 	return command
 }

@@ -85,7 +85,7 @@ func (p pyxis) Start(r Request, spec process.Spec) (*Running, error) {
 	} else if *entrypoint != "" {
 		command = append(command, *entrypoint)
 	}
-	spec.Command, spec.Env = append(command, r.Command...), withSecrets(plan.StepEnv(spec.Env), early)
+	spec.Command, spec.Env = slices.Concat(command, r.Command), withSecrets(plan.StepEnv(spec.Env), early)
 
 	return start(spec, r.Port, func() error { return nil }, func(context.Context) (int, error) {
 		written, _ := os.ReadFile(filepath.Join(spec.Scratch, "pid")) // it is missing until the step runs

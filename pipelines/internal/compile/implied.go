@@ -65,7 +65,7 @@ func quietGate() []plan.Gate {
 		median(metric.HostOtherCPU)+" < 20 && "+median(metric.HostStolen)+" < 5 && "+
 			median(metric.HostThrottled)+" < 5",
 		"Other programs, a hypervisor or a CPU quota took enough of the machine to move the figures. "+
-			"To compare two versions all the same, measure both in one run with --baseline.")
+			"Two versions can still be compared if one run measures both, as --baseline does.")
 	gate.Scope = plan.ScopeCell
 	return []plan.Gate{gate}
 }

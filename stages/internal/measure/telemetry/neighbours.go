@@ -68,17 +68,21 @@ func cpuThrottled(root fs.FS) (float64, error) {
 	return 0, errors.New("the control group does not report throttling")
 }
 
-// timeReferenceWork does the same few milliseconds of arithmetic and scattered writes on one core every time.
-// It shows what no counter does: a lower clock, or another guest on the same core and caches.
+// timeReferenceWork does the same arithmetic and scattered writes on one core every time. It shows what no counter
+// does: a lower clock, or another guest on the same core and caches. The quickest of a few tries counts, since one
+// wait for a core would multiply so short a time.
 // Runs are compared by it, so the work must never change.
 func timeReferenceWork(c clock.Clock) record.Sample {
 	table := slices.Repeat([]uint64{1}, 1<<15) // written, so that no page fault is timed
-	began, state := c.Now(), uint64(1)
-	for range 1 << 19 {
-		slot := &table[state>>49]
-		state = state*6364136223846793005 + *slot
-		*slot = state | 1
+	quickest, state := time.Duration(math.MaxInt64), uint64(1)
+	for range 5 {
+		began := c.Now()
+		for range 1 << 17 {
+			slot := &table[state>>49]
+			state = state*6364136223846793005 + *slot
+			*slot = state | 1
+		}
+		quickest = min(quickest, time.Duration(c.Now()-began))
 	}
-	took := time.Duration(c.Now() - began)
-	return reading(began, record.DeviceHost, record.FieldReferenceS, took.Seconds(), nil)
+	return reading(c.Now(), record.DeviceHost, record.FieldReferenceS, quickest.Seconds(), nil)
 }

@@ -264,3 +264,18 @@ func TestAServerUnderDockerIsAContainer(t *testing.T) {
 		}
 	}
 }
+
+func TestASettingWithTheNameOfAKeyIsKept(t *testing.T) {
+	p := adoptedPlan(t, "MAX_DISPATCH_TOKEN=512 vllm serve m --fusion-pass true & vllm bench serve")
+	server := p.Provisions[0].Process
+	if server.Env["MAX_DISPATCH_TOKEN"].Reveal() != "512" || server.Command[4].Reveal() != "true" {
+		t.Error(server.Env, server.Command)
+	}
+}
+
+func TestTheModelCanBeChosenWhereTheSourceNamesNone(t *testing.T) {
+	const script = "vllm bench serve --random-output-len 5 --random-range-ratio 0.9"
+	if o := adoptedPlan(t, script, "model=mine").Cells[0].Request.OpenAI; o.Model != "mine" || o.OutputTokens.Min != 1 {
+		t.Errorf("%+v", o)
+	}
+}

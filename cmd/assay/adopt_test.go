@@ -65,7 +65,7 @@ func TestAnAdoptedLoadIsSentVerbatim(t *testing.T) {
 		t.Run(c.name, func(t *testing.T) {
 			t.Parallel()
 			l, server := adopt(t, c.script)
-			l.contains(l.runAndVerify("run", "--var", "repeats=1"), "Nothing of it was left out")
+			l.contains(l.runAndVerify("run", "--var", "repeats=1"), "Adopted from bench.sh, SHA-256")
 			seen := server.take()
 			l.equal("requests", tally(seen), map[string]int{c.form: len(c.outputs)})
 			l.equal("prompts", slices.Compact(column(seen, inputOf)), []float64{c.inputs})

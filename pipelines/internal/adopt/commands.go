@@ -10,6 +10,7 @@ import (
 	"strings"
 
 	"assay/internal/credential"
+	"assay/internal/plan"
 	"assay/pipelines/internal/adopt/campaign"
 	"assay/pipelines/internal/adopt/tools"
 	"assay/pipelines/internal/adopt/value"
@@ -183,8 +184,12 @@ func withModel(c *campaign.Campaign, server *started, load *campaign.Load) campa
 		return replaced
 	}
 	load.Original, load.OriginalEnv = replaceAll(load.Original), replace(load.OriginalEnv)
-	if load.Request != nil {
-		load.Request.Settings = replace(load.Request.Settings)
+	if request := load.Request; request != nil {
+		request.Settings = replace(request.Settings)
+		// With no model named, the variable is null and the server's first is asked for.
+		if c.Model.Default == "" && plan.TraitsOf(request.Kind).Prompts {
+			request.Settings = value.Object().With("model", value.Of(c.Model)).Merge(request.Settings)
+		}
 	}
 	if server == nil {
 		return campaign.Run{Load: load}

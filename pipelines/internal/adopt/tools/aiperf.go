@@ -112,6 +112,9 @@ func aiperfPace(o *Options, load *campaign.Load) {
 	if !pace.Rate.IsSet() {
 		load.Warmup.Clients = o.get("--warmup-concurrency").AsNumber()
 	}
+	if load.Warmup.Clients.Float() > pace.Clients.Float() {
+		o.omit("--warmup-concurrency", "a warm-up has no more clients than its load")
+	}
 }
 
 func aiperfBody(o *Options, r *llmRequest) {

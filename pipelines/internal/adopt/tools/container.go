@@ -6,7 +6,6 @@ import (
 	"slices"
 	"strings"
 
-	"assay/internal/credential"
 	"assay/pipelines/internal/adopt/campaign"
 	"assay/pipelines/internal/adopt/value"
 )
@@ -137,7 +136,7 @@ func portableMount(mount value.Value) value.Value {
 func (r *reading) keyVariables() value.Value {
 	env := value.Object()
 	for _, name := range r.env.Keys() {
-		if credential.Named(name) {
+		if isKey(name, r.env.Member(name)) {
 			env = env.With(name, value.Of(&value.Variable{Name: name, Secret: true}))
 		}
 	}

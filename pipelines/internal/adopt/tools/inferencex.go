@@ -77,7 +77,7 @@ func inferenceXLoad(o *Options, load *campaign.Load) {
 	r.input = upTo(o.sized("--random-input-len", inputTokens, 1024), ratio).after(r.prefix)
 	r.output = upTo(o.sized("--random-output-len", outputTokens, 128), ratio).setting()
 	if o.has("--use-chat-template") {
-		o.has("--dsv4") // which only chooses the template
+		o.disregard("--dsv4") // which only chooses the template
 		o.omit("--use-chat-template", "assay's prompts are as long, but are not wrapped in the template. "+
 			`That matters to speculative decoding; client = "original" wraps them`)
 	}

@@ -6,7 +6,6 @@ import (
 	"slices"
 	"strings"
 
-	"assay/internal/credential"
 	"assay/pipelines/internal/adopt/campaign"
 	"assay/pipelines/internal/adopt/value"
 )
@@ -124,6 +123,13 @@ func (o *Options) find(name string) (last *option) {
 
 func (o *Options) has(name string) bool { return o.find(name) != nil }
 
+// disregard reads flags that have no effect on the load that the others ask for.
+func (o *Options) disregard(names ...string) {
+	for _, name := range names {
+		o.find(name)
+	}
+}
+
 // get gives a flag's last value, or the zero Value.
 func (o *Options) get(name string) value.Value {
 	if given := o.find(name); given != nil && len(given.values) > 0 {
@@ -235,27 +241,6 @@ var (
 	// newSeed keeps a trial from sending the prompts that the one before left in the server's cache.
 	newSeed = value.Raw("self.seed")
 )
-
-// dropKeys takes out the flags and headers that give a credential, however harmless its value looks.
-func (o *Options) dropKeys() {
-	isKey := func(header value.Value) bool {
-		name, _, _ := strings.Cut(strings.ReplaceAll(header.Text, "=", ":"), ":")
-		if credential.Named(name) && !strings.EqualFold(name, "Authorization") {
-			o.omitText(name, "a key is never copied, and var.key is sent as a bearer token in place of this header")
-		}
-		return credential.Named(name)
-	}
-	o.list = slices.DeleteFunc(o.list, func(given *option) bool {
-		before := len(given.values)
-		if credential.Named(given.name) {
-			given.values = nil
-		} else if given.name == "--header" {
-			given.values = slices.DeleteFunc(slices.Clone(given.values), isKey)
-		}
-		o.keyed = o.keyed || len(given.values) < before
-		return before > 0 && len(given.values) == 0
-	})
-}
 
 func (o *Options) omitText(text, why string) {
 	o.leftOut = append(o.leftOut, campaign.LeftOut{Where: o.command.Where, Text: text, Why: why})

@@ -84,7 +84,7 @@ func upTo(length, ratio value.Value) lengths {
 		ratio.Pin()
 		return lengths{value.Number(1), length}
 	}
-	return lengths{value.Call("floor", value.Compute(length, "*", ratio)), length}
+	return lengths{shortest(value.Compute(length, "*", ratio), length), length}
 }
 
 // around is within a share of a length on each side. round rounds the upper end.
@@ -95,8 +95,17 @@ func around(length, ratio value.Value, round string) lengths {
 	}
 	margin := value.Compute(length, "*", ratio)
 	return lengths{
-		value.Call("floor", value.Compute(length, "-", margin)), value.Call(round, value.Compute(length, "+", margin)),
+		shortest(value.Compute(length, "-", margin), length), value.Call(round, value.Compute(length, "+", margin)),
 	}
+}
+
+// shortest rounds the lower end of a range down. One that may come to nothing in a quick check is at least 1.
+func shortest(end, length value.Value) value.Value {
+	floor := value.Call("floor", end)
+	if floor.Float() < 1 || end.Float()/length.Float()*outputTokens.small < 1 {
+		return value.Call("max", floor, value.Number(1))
+	}
+	return floor
 }
 
 // after gives the setting for prompts that have a prefix too, which may be unset.

@@ -6,7 +6,6 @@ import (
 	"slices"
 	"strings"
 
-	"assay/internal/credential"
 	"assay/pipelines/internal/adopt/campaign"
 	"assay/pipelines/internal/adopt/value"
 )
@@ -85,11 +84,14 @@ func (r *reading) serverArguments(s *server, args []value.Value, server *campaig
 		if flagLike.MatchString(arg.Text) {
 			flag, given, joined = arg.Cut("=")
 			name := s.flags.canonical(flag.Text)
-			isKey := credential.Named(name) && (joined || i+1 < len(args) && !flagLike.MatchString(args[i+1].Text))
-			if isKey {
+			next := given
+			if !joined && i+1 < len(args) && !flagLike.MatchString(args[i+1].Text) {
+				next = args[i+1]
+			}
+			if isKey(name, next) {
 				r.omit(flag.Text, "a key is never copied, so the server starts without it")
 			}
-			dropping = isKey || name == "--host" || name == "--port"
+			dropping = isKey(name, next) || name == "--host" || name == "--port"
 		}
 		if content, written := r.command.Files[given.Text]; written && !dropping {
 			name := notInFileName.ReplaceAllString(path.Base(given.Text), "_")
@@ -136,7 +138,7 @@ func (r *reading) portableEnv() value.Value {
 	env := value.Object()
 	for _, name := range r.env.Keys() {
 		switch setting := r.env.Member(name); {
-		case credential.Named(name), name == "CUDA_VISIBLE_DEVICES" && setting.Text != "":
+		case isKey(name, setting), name == "CUDA_VISIBLE_DEVICES" && setting.Text != "":
 		case !setting.Known():
 			r.omit(name, "the source does not give all of its value, so the pipeline does not set it")
 		default:

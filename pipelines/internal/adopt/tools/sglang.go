@@ -89,12 +89,16 @@ func sglangPrompts(o *Options, v release, r *llmRequest) {
 			longest = 128
 		}
 		r.output = upTo(o.sized("--random-output-len", outputTokens, longest), ratio).setting()
-		o.has("--dataset-path") // the text from which it cuts its prompts
+		o.disregard("--dataset-path", "--sharegpt-output-len", "--sharegpt-context-len")
 		if dataset == "random" {
 			o.omit("--dataset-name", "its prompts are ShareGPT's text, cut or repeated to length, and assay's are "+
 				"random words of the same lengths. That matters to speculative decoding and to a mixture of experts")
+		} else {
+			o.omit("--dataset-name", "its prompts are token ids turned into text, which a server counts as some "+
+				"percent more or fewer tokens. assay's have the lengths that were asked for")
 		}
 	case "sharegpt":
+		o.disregard("--random-input-len", "--random-output-len", "--random-range-ratio")
 		r.shareGPT = value.Object().With("file", o.dataFile("--dataset-path", shareGPTFile)).
 			With("min_tokens", value.Number(2)).With("max_total_tokens", o.get("--sharegpt-context-len").AsNumber())
 		r.output = o.sized("--sharegpt-output-len", outputTokens, 0)

@@ -105,9 +105,11 @@ func vllmPrompts(o *Options, v vllmRelease, r *llmRequest) (random bool) {
 	}
 	switch o.choice("--dataset-name", dataset) {
 	case "random":
+		o.disregard("--sharegpt-output-len")
 		vllmRandom(o, v, r)
 		return true
 	case "sharegpt":
+		o.disregard("--input-len", "--random-input-len", "--random-output-len", "--random-range-ratio")
 		r.shareGPT = value.Object().With("file", o.dataFile(pathFlag, shareGPTFile)).With("min_tokens",
 			value.Number(4)).
 			With("max_prompt_tokens", value.Number(1024)).With("max_total_tokens", value.Number(2048))
@@ -121,7 +123,7 @@ func vllmPrompts(o *Options, v vllmRelease, r *llmRequest) (random bool) {
 func vllmRandom(o *Options, v vllmRelease, r *llmRequest) {
 	length := func(short, long string, s size, otherwise float64) value.Value {
 		if o.has(short) {
-			o.has(long) // which the short one overrides
+			o.disregard(long) // which the short one overrides
 			return o.sized(short, s, 0)
 		}
 		return o.sized(long, s, otherwise)

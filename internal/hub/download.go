@@ -118,7 +118,7 @@ func (t *transfer) hash(ctx context.Context) (string, error) {
 		sum = sha1.New()
 		fmt.Fprintf(sum, "blob %d\x00", t.have)
 	}
-	err := hashFile(ctx, sum, t.partial.Name())
+	err := HashInto(ctx, sum, t.partial.Name())
 	return fmt.Sprintf("%x", sum.Sum(nil)), err
 }
 

@@ -66,7 +66,8 @@ func List(folder string) (Model, error) {
 	return Model{Folder: folder, Files: files}, nil
 }
 
-func hashFile(ctx context.Context, sum io.Writer, path string) error {
+// HashInto feeds a hash with a file, which may be large enough to be worth interrupting.
+func HashInto(ctx context.Context, sum io.Writer, path string) error {
 	file, err := os.Open(path)
 	if err != nil {
 		return err

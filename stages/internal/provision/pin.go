@@ -6,7 +6,6 @@ import (
 	"encoding/hex"
 	"errors"
 	"fmt"
-	"io"
 	"io/fs"
 	"os"
 	"os/exec"
@@ -17,6 +16,7 @@ import (
 	"time"
 
 	"assay/internal/fault"
+	"assay/internal/hub"
 	"assay/internal/plan"
 	"assay/internal/record"
 	"assay/stages/internal/measure/progress"
@@ -171,23 +171,14 @@ func (p pinner) hash(ctx context.Context, path, spelled string) (record.HashedFi
 	return record.HashedFile{Path: spelled, SHA256: p.hashes[path], Bytes: info.Size()}, err
 }
 
-// HashFile gives the SHA-256 of a regular file, which may be large enough to be worth interrupting.
+// HashFile gives the SHA-256 of a regular file.
 func HashFile(ctx context.Context, path string) (string, error) {
 	if info, err := os.Stat(path); err == nil && !info.Mode().IsRegular() {
 		return "", fmt.Errorf("%s is not a regular file", path)
 	}
-	file, err := os.Open(path)
-	if err != nil {
+	hash := sha256.New()
+	if err := hub.HashInto(ctx, hash, path); err != nil {
 		return "", err
 	}
-	defer file.Close()
-	hash := sha256.New()
-	for ctx.Err() == nil {
-		if _, err := io.CopyN(hash, file, 64<<20); errors.Is(err, io.EOF) {
-			return hex.EncodeToString(hash.Sum(nil)), nil
-		} else if err != nil {
-			return "", err
-		}
-	}
-	return "", context.Cause(ctx)
+	return hex.EncodeToString(hash.Sum(nil)), nil
 }

@@ -20,7 +20,9 @@ import (
 	"assay/internal/fault"
 	"assay/internal/textfile"
 	"assay/pipelines/internal/adopt/campaign"
+	"assay/pipelines/internal/adopt/document"
 	"assay/pipelines/internal/adopt/shell"
+	"assay/pipelines/internal/adopt/srtslurm"
 	"assay/pipelines/internal/adopt/write"
 	"assay/pipelines/internal/source"
 )
@@ -48,6 +50,13 @@ type kind struct {
 
 // kinds are asked in order. What no other recognises is a script.
 var kinds = []kind{
+	{isManifest, manifestCampaigns},
+	recipes(isVLLMTests, vllmTests),
+	recipes(isInferenceX, inferenceXConfigs),
+	recipes(srtslurm.Recognises, func(s Source, root *document.Node) ([]*campaign.Campaign, error) {
+		return srtslurm.Campaigns(s.Stem(), root)
+	}),
+	{isNamedAsData, unknownData},
 	{func(Source) bool { return true }, scriptCampaigns},
 }
 
@@ -122,5 +131,5 @@ func keysOf(found []credential.Found) (keys []string) {
 
 // Files gives a campaign's pipeline, by file name.
 func (s Source) Files(c *campaign.Campaign) map[string][]byte {
-	return write.Files(c, fmt.Sprintf("%s, SHA-256 %s", s.Name(), s.SHA256))
+	return write.Files(c, fmt.Sprintf("%s, SHA-256 %s", s.Name(), s.SHA256)+c.AlsoFrom)
 }

@@ -41,6 +41,7 @@ func (c Command) Omit(why string) LeftOut { return LeftOut{Where: c.Where, Text:
 type Campaign struct {
 	Name     string
 	Question string // if empty, the writer asks one
+	AlsoFrom string // cites any other file that states it, after the source itself
 	// Model becomes var.model. Each word of a Run that names the model reads it.
 	Model *value.Variable
 	Runs  []Run
@@ -52,6 +53,9 @@ type Campaign struct {
 	// Keys are the credentials that were met. None is written anywhere.
 	Keys []string
 }
+
+// Refuse gives a campaign that no pipeline can express.
+func Refuse(name string, cause LeftOut) *Campaign { return &Campaign{Name: name, Refused: &cause} }
 
 // Omit adds to LeftOut what is not there yet.
 func (c *Campaign) Omit(items ...LeftOut) {
@@ -110,6 +114,8 @@ type Server struct {
 	Cards value.Value // how many it uses, if that is stated
 	Ready string      // a path
 	Facts value.Value // a map of method keys
+	// Routed is set if a router answers Ready, perhaps before the model behind it is loaded.
+	Routed bool
 }
 
 // Container is how a server runs under docker or podman.

@@ -79,6 +79,9 @@ func (s *Shell) Set(name string, v value.Value) {
 // Script gives all that has been followed so far.
 func (s *Shell) Script() campaign.Script { return s.script }
 
+// Steps says how many of MaxSteps it has taken.
+func (s *Shell) Steps() int { return s.steps }
+
 // SyntaxError is the error of a text that is not a script. The Shell is as it was before.
 type SyntaxError struct{ Where, Problem string }
 

@@ -50,6 +50,8 @@ func TestCommandsAreThoseThatBashRuns(t *testing.T) {
 		`case ab in x|a*) p 1;; *) p 2;; esac; case z in "*") p 3;; *) p 4;; esac`,
 		`for pair in 1,2 "3,4"; do IFS=, read -r a b <<< "$pair"; p $a $b; done; read x y <<< "1 2 3"; p "$y"`,
 		`A="--x 1"; A+=" --y 2"; A="$A --z"; p $A; (A=in; p $A); p $A; eval "p $A"`,
+		`C=8; p $([[ $C -gt 4 ]] && echo 30 || echo 10) $([ $C = 1 ] && printf a || printf '') end`,
+		`L=(1 2); T=$(printf "%s, " "${L[@]}"); p "[${T%, }]" $(dirname a/b/c) $(dirname c) $(dirname /c)`,
 		`A=1; A=$(echo 2); echo | A=3; p $A`,
 	} {
 		printer := `p() { (IFS='|'; printf 'p|%s\n' "$*"); }; `

@@ -1,6 +1,7 @@
 package tools
 
 import (
+	"cmp"
 	"path"
 	"regexp"
 	"slices"
@@ -20,6 +21,8 @@ type server struct {
 	parallel []string
 	// noCache turns its prefix cache off.
 	noCache string
+	// portFlag is how it spells --port, if otherwise.
+	portFlag string
 }
 
 var servers = []*server{
@@ -48,6 +51,11 @@ var servers = []*server{
 			read: `--model --host --port --tp-size|--tensor-parallel-size --pp-size|--pipeline-parallel-size`,
 		},
 	},
+	{
+		name: "atom", port: "8000", portFlag: "--server-port", parallel: []string{"--tensor-parallel-size"},
+		match: programs("python -m atom.entrypoints.openai_server"),
+		flags: flags{read: `--model --host --port|--server-port --tensor-parallel-size|-tp`},
+	},
 }
 
 func (r *reading) readServer(s *server, program, rest []value.Value) {
@@ -62,7 +70,8 @@ func (r *reading) readServer(s *server, program, rest []value.Value) {
 	}
 	server.Args = slices.Concat(r.prefix, program, r.serverArguments(s, rest, server),
 		[]value.Value{
-			value.Literal("--host"), value.Raw("self.address"), value.Literal("--port"), value.Raw("self.port"),
+			value.Literal("--host"), value.Raw("self.address"),
+			value.Literal(cmp.Or(s.portFlag, "--port")), value.Raw("self.port"),
 		})
 	if r.container != nil {
 		server.Container, server.Port = &r.container.Container, r.container.published(server.Port)

@@ -1,6 +1,7 @@
 package value
 
 import (
+	"cmp"
 	"math"
 	"regexp"
 	"slices"
@@ -41,6 +42,8 @@ func (s Scope) Any(v Value) string {
 		return s.Refer(v.variable)
 	case v.form == call:
 		return v.operator + "(" + strings.Join(s.each(v.parts, s.Number), ", ") + ")"
+	case v.form == choice:
+		return v.operator + " ? " + s.Text(v.parts[0]) + " : " + s.Text(v.parts[1])
 	case v.form == arithmetic:
 		return s.operand(v.parts[0]) + " " + v.operator + " " + s.operand(v.parts[1])
 	}
@@ -111,7 +114,7 @@ func (s Scope) object(v Value, write func(Value) string) string {
 		if !hclsyntax.ValidIdentifier(key) || key == "for" {
 			key = s.quote(key)
 		}
-		members[i] = key + " = " + members[i]
+		members[i] = key + " = " + cmp.Or(s.heredoc(v.parts[i]), members[i])
 	}
 	inline := strings.Join(members, ", ")
 	switch {
@@ -156,4 +159,35 @@ func (s Scope) template(v Value) string {
 		text.Reset()
 	}
 	return `"` + template.String() + s.escape(text.String()) + `"`
+}
+
+// notInHeredoc matches what a heredoc would not keep as it is.
+var notInHeredoc = regexp.MustCompile(`[$%]\{|\$$|END|[^\n -~]`)
+
+// heredoc spells a text of several lines, such as a file, as those lines. It gives "" for any other value.
+func (s Scope) heredoc(v Value) string {
+	const mostLines = 200
+	lines := strings.Count(v.Text, "\n")
+	if lines < 2 || lines > mostLines || !strings.HasSuffix(v.Text, "\n") {
+		return ""
+	}
+	var body, text strings.Builder
+	for _, part := range append(slices.Clip(v.Parts()), Value{}) {
+		if part.isConstant() {
+			text.WriteString(part.Text)
+			continue
+		}
+		if notInHeredoc.MatchString(text.String()) {
+			return ""
+		}
+		body.WriteString(s.Mask(text.String()))
+		text.Reset()
+		if part.IsSet() {
+			body.WriteString("${" + s.Any(part) + "}")
+		}
+	}
+	if !strings.HasSuffix(body.String(), "\n") {
+		return ""
+	}
+	return "<<END\n" + body.String() + "END"
 }

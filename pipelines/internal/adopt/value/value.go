@@ -33,6 +33,7 @@ const (
 	joined
 	arithmetic
 	call
+	choice
 	list
 	object
 )
@@ -73,6 +74,13 @@ func Of(v *Variable) Value {
 		return Value{Text: "${" + v.Name + "}", form: reference, variable: v, unknown: true}
 	}
 	return Value{Text: v.Default, form: reference, variable: v}
+}
+
+// Choose is one value where a condition of the pipeline language holds, as it does in the source, and else another.
+func Choose(condition string, then, otherwise Value) Value {
+	v := compound(choice, condition, []Value{then, otherwise})
+	v.Text = then.Text
+	return v
 }
 
 // Literals makes the words of a command.

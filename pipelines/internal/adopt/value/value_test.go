@@ -43,6 +43,26 @@ func TestASourcesTextStaysText(t *testing.T) {
 	})
 }
 
+func TestAFileIsWrittenAsItsLines(t *testing.T) {
+	pieces := []string{"$", "%", "{", "}", `"`, `\`, "\n", "\r", "~", " ", "END", "E", "ND", "a: 1"}
+	text := rapid.Map(rapid.SliceOfN(rapid.SampledFrom(pieces), 0, 5), func(p []string) string {
+		return strings.Join(p, "")
+	})
+	x := Of(&Variable{Name: "x", Default: "X"})
+	rapid.Check(t, func(t *rapid.T) {
+		file := Join(Literal(text.Draw(t, "first")+"\n"+text.Draw(t, "before")), x, Literal(text.Draw(t, "after")+"\n"))
+		written := plainScope.Text(Object().With("f", file))
+		got := evaluate(t, written, map[string]cty.Value{"x": cty.StringVal("X")})
+		if got.GetAttr("f").AsString() != file.Text {
+			t.Fatalf("%s gives %#v", written, got)
+		}
+	})
+	got := plainScope.Text(Object().With("f", Join(Literal("a: 1\nb: "), x, Literal("\n"))))
+	if got != "{\nf = <<END\na: 1\nb: ${x}\nEND\n}" {
+		t.Errorf("got %s", got)
+	}
+}
+
 func TestArithmeticFollowsItsVariable(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		numbers := rapid.IntRange(0, 20)

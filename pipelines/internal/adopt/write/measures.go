@@ -1,7 +1,6 @@
 package write
 
 import (
-	"maps"
 	"slices"
 	"strings"
 
@@ -151,7 +150,7 @@ func (w *writer) sweep(m *Measure) string {
 		product = min(product*len(lists[key]), len(m.Points)+1)
 	}
 	if product != len(m.Points) {
-		return "sweep = " + w.listedPoints(m, slices.Sorted(maps.Keys(lists)))
+		return "sweep = " + w.listedPoints(m, lists)
 	}
 	sweep := value.Object()
 	for _, key := range keys {
@@ -163,30 +162,4 @@ func (w *writer) sweep(m *Measure) string {
 		sweep = sweep.With(key, value.Raw(list))
 	}
 	return set("sweep", sweep, w.scope.Any)
-}
-
-func (w *writer) listedPoints(m *Measure, keys []string) string {
-	spell := func(point value.Value, small bool) string {
-		fixed := value.Object()
-		for _, key := range point.Keys() {
-			fixed = fixed.With(key, withoutLoops(point.Member(key), small))
-		}
-		return w.scope.Any(fixed) + ",\n"
-	}
-	all := "[\n"
-	for _, point := range m.Points {
-		all += spell(point, false)
-	}
-	points := "var." + w.declare("points", value.Raw(all+"]"), value.Raw("[\n"+spell(m.Points[0], true)+"]")).name
-	served := value.Object()
-	for _, key := range keys {
-		if !slices.Contains(m.loadKeys, key) {
-			served = served.With(key, value.Raw(asServed))
-		}
-	}
-	if len(served.Keys()) == 0 {
-		return points
-	}
-	return "var.url == null ? " + points + " : distinct([for p in " + points + " : merge(p, " +
-		w.scope.Any(served) + ")])"
 }

@@ -32,9 +32,13 @@ func (w *writer) provisionOf(s *campaign.Server) *provision {
 		launch = lines("command = "+w.command(s.Args), set("env", s.Env, w.scope.Text),
 			set("files", s.Files, w.scope.Text))
 	}
+	completion := ""
+	if s.Routed {
+		completion = "completion = true"
+	}
 	p.settings = join("\n\n", launch,
 		set("facts", s.Facts, w.scope.Text),
-		block("ready", lines("path = "+w.quote(s.Ready), `timeout = "1h"`)))
+		block("ready", lines("path = "+w.quote(s.Ready), completion, `timeout = "1h"`)))
 
 	i := slices.IndexFunc(w.servers, func(known *provision) bool {
 		return known.devices == p.devices && known.settings == p.settings

@@ -174,6 +174,16 @@ func TestAPublishedPortDoesNotMakeAContainerReady(t *testing.T) {
 	l.equal("containers left", daemon.Containers(), []string{})
 }
 
+func TestAContainerThatCrashesIsReplacedForTheNextTrial(t *testing.T) {
+	t.Parallel()
+	l, _ := newContainerLab(t, `
+  command = [self.port]
+  ready { path = "/" }`, "", "docker")
+	l.write("main.hcl", strings.Replace(l.read("main.hcl"), "repeats = 1", "repeats = 2", 1))
+	l.startRun("run", "--var", "path=/crash").exits(1)
+	l.contains(l.read("run/logs/000002-server.log"), "mock started")
+}
+
 func TestAnImageThatCannotBePulledStopsTheRunBeforeItIsStored(t *testing.T) {
 	t.Parallel()
 	l, _ := newContainerLab(t, "port = 8000", "", "docker")

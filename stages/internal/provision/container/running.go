@@ -47,7 +47,7 @@ func (r *Running) search(firstProcess func(context.Context) (int, error)) {
 	defer close(r.searched)
 	for {
 		select {
-		case <-r.Exited():
+		case <-r.Tree.Exited():
 			return
 		case <-time.After(pollEvery):
 		}
@@ -81,6 +81,18 @@ func (r *Running) Opened() error {
 		}
 	}
 	return nil
+}
+
+// Exited waits for the client if the container has ended. The client takes a while to learn of that,
+// and the next trial would meanwhile be sent to a server that is gone.
+func (r *Running) Exited() <-chan struct{} {
+	if processes, _ := r.found(); processes != nil && len(processes.PIDs()) == 0 {
+		select {
+		case <-r.Tree.Exited():
+		case <-time.After(goneWait):
+		}
+	}
+	return r.Tree.Exited()
 }
 
 // Listens is true, since the port was free and then given to this container.

@@ -7,8 +7,9 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 
-	"assay/internal/plan"
 	"pgregory.net/rapid"
+
+	"assay/internal/plan"
 )
 
 // sketch spells turns as "s:text u:text | u:text".

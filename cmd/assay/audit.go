@@ -2,27 +2,31 @@ package main
 
 import (
 	"errors"
+	"io"
 
 	"github.com/samber/lo"
 	"github.com/spf13/cobra"
 
 	"assay/artifacts"
+	"assay/pipelines"
 	"assay/reports"
 )
 
 func auditCommand() *cobra.Command {
 	command := &cobra.Command{
-		Use:   "audit [PIPELINE-OR-RUN]",
-		Short: "Review the method of a pipeline, a run, an import or published tables",
+		Use:   "audit [PIPELINE-RUN-OR-SOURCE]",
+		Short: "Review the method of a pipeline, a run, an import or someone's post",
 		Example: "  assay audit bench\n" +
+			"  assay audit post.md\n" +
 			"  assay audit runs/first --json",
-		Long: "Review the method of a pipeline, a run, an import or published tables. Each finding has its\n" +
-			"evidence, why it matters and the fix. The exit code is 1 if a finding is an error and is not waived.",
+		Long: "Review the method of a pipeline, a run, an import, or any source of adopt, such as a post in\n" +
+			"Markdown. Each finding has its evidence, why it matters and the fix.\n" +
+			"The exit code is 1 if a finding is an error and is not waived.",
 		Args: cobra.MaximumNArgs(1),
 	}
 	pipeline, asJSON := addPipelineFlags(command), addJSONFlag(command)
 	command.RunE = func(command *cobra.Command, args []string) error {
-		audit, err := auditOf(lo.FirstOr(args, "."), pipeline)
+		audit, err := auditOf(lo.FirstOr(args, "."), command.InOrStdin(), pipeline)
 		if err != nil {
 			return err
 		}
@@ -38,7 +42,14 @@ func auditCommand() *cobra.Command {
 	return command
 }
 
-func auditOf(path string, pipeline *pipelineFlags) (reports.Audit, error) {
+func auditOf(path string, stdin io.Reader, pipeline *pipelineFlags) (reports.Audit, error) {
+	if !artifacts.IsRun(path) && pipelines.IsSource(path) {
+		source, err := pipelines.ReadToAudit(path, stdin, pipeline.options)
+		if err != nil {
+			return reports.Audit{}, err
+		}
+		return reports.AuditSource(source.Name, source.Plans, source.LeftOut), nil
+	}
 	if !artifacts.IsRun(path) {
 		p, err := pipeline.load(path)
 		if err != nil {

@@ -13,6 +13,7 @@ import (
 	"assay/artifacts"
 	"assay/internal/fault"
 	"assay/internal/plan"
+	"assay/pipelines"
 	"assay/reports"
 )
 
@@ -27,7 +28,7 @@ func compareCommand() *cobra.Command {
 		Use:   "compare [OLD] NEW",
 		Short: "Judge whether a run reproduces an older run, an import or published figures",
 		Long: "compare judges the run NEW, figure by figure, against OLD: " +
-			"a run, an import, or a pipeline with published blocks.\n" +
+			"a run, an import, a pipeline with published blocks, or a post in Markdown.\n" +
 			"Without OLD, it judges a run that was made with --baseline against that baseline.\n" +
 			"The verdict is reproduced, differs, inconclusive or not_comparable. Only reproduced exits 0.\n" +
 			"With --across device, figures from other hardware get a ratio, and the verdict between_machines.",
@@ -50,7 +51,7 @@ func compareCommand() *cobra.Command {
 		if show == nil {
 			return fault.BadInputf("there is no format %q; choose from: text, json, markdown", *format)
 		}
-		comparison, err := comparisonOf(args, pipeline, *rule)
+		comparison, err := comparisonOf(args, command.InOrStdin(), pipeline, *rule)
 		if err != nil {
 			return err
 		}
@@ -73,7 +74,7 @@ func addRuleFlags(command *cobra.Command) *reports.CompareOptions {
 }
 
 func comparisonOf(
-	paths []string, pipeline *pipelineFlags, rule reports.CompareOptions,
+	paths []string, stdin io.Reader, pipeline *pipelineFlags, rule reports.CompareOptions,
 ) (none reports.Comparison, err error) {
 	oldPath := paths[0]
 	run, err := artifacts.Open(paths[len(paths)-1])
@@ -90,7 +91,12 @@ func comparisonOf(
 		}
 		return reports.Compare(old, run, rule), nil
 	}
-	p, err := pipeline.load(oldPath)
+	var p *plan.Plan
+	if pipelines.IsSource(oldPath) {
+		p, err = pipelines.ReadToCompare(oldPath, stdin, run.Lock.Plan.Name, pipeline.options)
+	} else {
+		p, err = pipeline.load(oldPath)
+	}
 	if err != nil {
 		return none, err
 	}

@@ -48,6 +48,7 @@ var (
 
 // Parse takes a text with LF line endings, in GitHub's dialect.
 func Parse(content string) []Block {
+	content = strings.ReplaceAll(content, "\u00a0", " ") // as text that was copied from a page has
 	matter := frontMatter.FindString(content)
 	content = strings.Repeat("\n", strings.Count(matter, "\n")) + content[len(matter):]
 	r := reader{source: []byte(deepNesting.ReplaceAllString(content, ""))}

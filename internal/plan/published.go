@@ -53,6 +53,11 @@ func (r PublishedRow) IsTotal() bool {
 	return false
 }
 
+// NamesWork reports whether a key is called as one that picks a workload, and not a contender.
+var NamesWork = regexp.MustCompile(
+	`(?i)(^|_)(mix|(work)?load|scenario|data_?set|task|traffic|shape|prompt|length|context|use_?case|` +
+		`concurrency|users)s?($|_)`).MatchString
+
 // Method holds stated facts by the names of MethodKeys, as strings, numbers or truth values. An absent key is unstated.
 type Method map[string]any
 

@@ -230,6 +230,7 @@ func (h Heading) In(unit string) (column plan.Column, shift int, ok bool) {
 var notSpeeds = []string{
 	"std", "stddev", "stdev", "delta", "diff", "difference", "change", "gain", "improvement", "speedup", "saved",
 	"savings", "vs", "slo", "sla", "target", "limit", "budget", "timeout", "interval", "threshold", "offered",
+	"warmup", "up", "ramp", "cooldown", "duration", "value",
 }
 
 // asOwn makes a metric of an unknown heading, if its unit says which way is better.

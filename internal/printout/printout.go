@@ -160,7 +160,7 @@ type number struct {
 
 // A number may have a mark before it, and after it a unit, a deviation, an aside in brackets and marks of footnotes.
 var numberPattern = regexp.MustCompile(`^[^\pL\pN~≈<>≤≥$+.−-]*([~≈] ?)?([−-]?)` +
-	`([1-9]\d{0,2}(?:,\d{3})+|\d{1,15})(?:\.(\d{1,20}))?([kK]\b)?` +
+	`([1-9]\d{0,2}(?:,\d{3})+|\d{1,15})(?:\.(\d{1,20}))?([kK]\b|[eE][-+]?\d\d?\b)?` +
 	` ?(?:(?:±|\+/-) ?[\d.]+%?)? ?([\pL%][\pL/ ]*?)? ?(?:(?:±|\+/-) ?[\d.]+ ?[\pL%]*)?(?: ?\([^()]*\))?[^\pL\pN+…]*$`)
 
 func readNumber(text string) (number, bool) {
@@ -172,8 +172,9 @@ func readNumber(text string) (number, bool) {
 		rough: parts[1] != "", sign: strings.Replace(parts[2], "−", "-", 1),
 		whole: strings.ReplaceAll(parts[3], ",", ""), fraction: parts[4],
 	}
-	if parts[5] != "" {
-		n = n.shifted(3)
+	if scale := strings.ToLower(parts[5]); scale != "" {
+		places, _ := strconv.Atoi(strings.Replace(scale, "k", "e3", 1)[1:])
+		n = n.shifted(places)
 	}
 	rest := ""
 	n.unit, rest = cutUnit(" " + strings.ToLower(parts[6]) + " ")

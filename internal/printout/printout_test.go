@@ -71,6 +71,9 @@ func TestATablesLayoutSettlesWhatItsHeadingsLeaveOpen(t *testing.T) {
 		"Output Tokens|Time (s)|tok/s;90|10.0|900": "output_tokens=90 window_s=10.0 tokens_per_s=900",
 		"Batch|vLLM (tok/s)|SGLang (tok/s)|Gain;8|10|20|2": "batch=8 target=vLLM tokens_per_s=10; " +
 			"batch=8 target=SGLang tokens_per_s=20",
+		"Baseline TPOT (ms)|Mine TPOT (ms);8|7": "target=Baseline tpot_ms=8; target=Mine tpot_ms=7",
+		"Latency|A (500 QPS)|B;50%|4ms|1ms": "target=A rate=500 load=open latency_p50_ms=4; " +
+			"target=B latency_p50_ms=1", "Setting|Value;Warmup|15s": "",
 		"Metric|Value;Median latency|59 ms;RPS|1,207": "latency_p50_ms=59 requests_per_s=1207",
 		"ISL|Prefill (s);1K|0.5;1K|0.6": "input_tokens_as_printed=1K table_row=1 prefill_ms=0.5e3; " +
 			"input_tokens_as_printed=1K table_row=2 prefill_ms=0.6e3",

@@ -25,6 +25,9 @@ type Table struct {
 // Doubt is a part of a table, and what became of it.
 type Doubt struct{ Text, Why string }
 
+// WhyNoNumber is the Why of a cell that should hold a figure.
+const WhyNoNumber = "this is no plain number with a unit that suits its column"
+
 // The limits of a table, which are those of a published block.
 const (
 	MaxRows    = 2000
@@ -39,6 +42,8 @@ type column struct {
 	Heading
 	label string
 	cells []string
+	// ofNoArm is set for figures beside columns that each name an arm.
+	ofNoArm bool
 }
 
 // ReadTable takes rows of cells, with the header first. The metrics may run across the table or down its side.
@@ -116,89 +121,6 @@ func isNumber(text string) bool {
 	return ok
 }
 
-// derivedHeading matches a column that is worked out from others, or only remarks on them.
-var derivedHeading = regexp.MustCompile(
-	`(?i)Δ|\b(speed-?ups?|improvements?|gains?|change|diff(erence)?|delta|ratio|vs|` +
-		`relative|reduction|winner|better|comments?|notes?|description|status|units?)\b`)
-
-// turned reads a table whose first column names the metrics, and whose other columns are the arms.
-func (t *Table) turned(cells [][]string) []column {
-	rows := [][]string{{plan.KeyTarget}}
-	for _, row := range cells[1:] {
-		rows[0] = append(rows[0], cellAt(row, 0))
-	}
-	for i := 1; i < len(cells[0]); i++ {
-		arm := lo.Map(cells, func(row []string, _ int) string { return cellAt(row, i) })
-		if derivedHeading.MatchString(arm[0]) || !slices.ContainsFunc(arm[1:], isNumber) {
-			t.doubt(arm[0], whyDerived)
-		} else {
-			rows = append(rows, arm)
-		}
-	}
-	// "p50 | p99" or "Mean | Max" are statistics of one arm.
-	if slices.ContainsFunc(rows[1:], func(row []string) bool { return isStatistic(row[0]) }) {
-		one := make([][]string, 2)
-		for _, row := range rows[1:] {
-			for i, cell := range row[1:] {
-				one[0], one[1] = append(one[0], row[0]+" "+rows[0][i+1]), append(one[1], cell)
-			}
-		}
-		return columnsOf(one)
-	}
-	if len(rows) == 2 {
-		return columnsOf(rows)[1:]
-	}
-	return columnsOf(rows)
-}
-
-func isStatistic(heading string) bool {
-	_, rest := cutUnit(" " + notInWord.ReplaceAllString(strings.ToLower(heading), " ") + " ")
-	return statistic.MatchString(rest) && strings.TrimSpace(statistic.ReplaceAllString(rest, "")) == ""
-}
-
-const whyDerived = "this column is worked out from others, or is a remark"
-
-// wellKnownArm matches a server's name, or what the two sides of a change are called, at an end of a heading.
-var wellKnownArm = regexp.MustCompile(`(?i)\b(vllm|sglang|tensorrt-llm|trt-?llm|llama\.cpp|tgi|ollama|lmdeploy|` +
-	`baseline|before|after|ours)\b`)
-
-// unfolded gives each arm rows of its own, if the headings name arms, as "vLLM TTFT" and "SGLang TTFT" do.
-func unfolded(columns []column) []column {
-	var arms, labels []string
-	var common []column
-	byArm := map[[2]string][]string{}
-	for _, c := range columns {
-		arm := wellKnownArm.FindString(c.label)
-		label := strings.Trim(strings.Replace(c.label, arm, "", 1), " -:")
-		if arm == "" || ReadHeading(label).Role != IsFigure {
-			common = append(common, c)
-			continue
-		}
-		arms, labels = plan.Merge(arms, arm), plan.Merge(labels, label)
-		byArm[[2]string{arm, label}] = c.cells
-	}
-	if len(arms) < 2 || len(arms)*len(columns[0].cells) > MaxRows {
-		return columns
-	}
-	// A figure of no arm would be given to all.
-	common = lo.Map(common, func(c column, _ int) column {
-		if c.Role == IsFigure && c.Or == "" || c.Role == IsUnknown && c.Unit != "" {
-			c.Heading = Heading{Unit: "%"}
-		}
-		c.cells = slices.Repeat(c.cells, len(arms))
-		return c
-	})
-	rows := [][]string{append([]string{plan.KeyTarget}, labels...)}
-	for _, arm := range arms {
-		for i := range columns[0].cells {
-			rows = append(rows, append([]string{arm}, lo.Map(labels, func(label string, _ int) string {
-				return cellAt(byArm[[2]string{arm, label}], i)
-			})...))
-		}
-	}
-	return append(common, columnsOf(rows)...)
-}
-
 // settle decides what a column is, where its heading alone does not. One that stays unknown is left out.
 func (t *Table) settle(columns []column, i int, timeUnit string) {
 	c := &columns[i]
@@ -215,13 +137,15 @@ func (t *Table) settle(columns []column, i int, timeUnit string) {
 		t.doubt(c.label, "this is taken for the offered rate, and not the throughput")
 	case c.Role == IsUnknown && derivedHeading.MatchString(c.label):
 		t.doubt(c.label, whyDerived)
+	case c.ofNoArm:
+		t.doubt(c.label, "this column names no arm, where others do")
 	case c.Role == IsUnknown && c.asOwn().Role == IsFigure:
 		c.Heading = c.asOwn()
-	case c.Role == IsUnknown && leads && (c.Unit == "" || !slices.ContainsFunc(c.cells, isNumber)):
+	case c.Role == IsUnknown && leads && !c.looksMeasured():
 		c.Role, c.Name = IsSetting, cmp.Or(c.Name, "name")
 		// A column N or Order need not mean what the method key does.
 		if _, isMethod := plan.MethodKeyNamed(c.Name); isMethod && c.Name != "threads" {
-			c.Name += asPrinted
+			c.Name += AsPrinted
 		}
 	case c.Role == IsUnknown:
 		t.doubt(c.label, "assay has no name for this column")
@@ -241,16 +165,26 @@ func (t *Table) settle(columns []column, i int, timeUnit string) {
 	}
 }
 
+// looksMeasured tells an unknown column of results from one of settings.
+func (c column) looksMeasured() bool {
+	return slices.ContainsFunc(c.cells, func(cell string) bool {
+		n, ok := readNumber(cell)
+		return ok && (c.Unit != "" || n.fraction != "")
+	})
+}
+
 var unlimited = regexp.MustCompile(`(?i)^(inf(inity|inite)?|∞|unlimited|max)$`)
 
 // isOffered reports whether some rates look chosen, and not measured.
 func isOffered(cells []string, first bool) bool {
+	cells = slices.DeleteFunc(slices.Clone(cells), unprinted.MatchString)
 	round := func(cell string) bool {
 		n, ok := readNumber(cell)
 		return unlimited.MatchString(cell) || ok && len(strings.Trim(n.whole+n.fraction, "0")) <= 3
 	}
 	return lo.EveryBy(cells, round) &&
-		(first || len(lo.Uniq(cells)) < len(cells) || slices.ContainsFunc(cells, unlimited.MatchString))
+		(first && len(cells) > 1 || len(lo.Uniq(cells)) < len(cells) ||
+			slices.ContainsFunc(cells, unlimited.MatchString))
 }
 
 // settleTotals finds that "Output tokens" are all of a run's, and not a reply's,
@@ -279,7 +213,11 @@ func (t *Table) settleTotals(columns []column) {
 	}
 }
 
-var unprinted = regexp.MustCompile(`(?i)^([-–—/]*|n/?a)$`)
+var (
+	unprinted = regexp.MustCompile(`(?i)^([-–—/]*|n/?a)$`)
+	// atRate matches an arm that is named with its load, as in "Proxy (500 QPS)".
+	atRate = regexp.MustCompile(`^(.+?) ?\(([\d,]+) [QR]PS\)$`)
+)
 
 func (t *Table) addRow(columns []column, row int) {
 	r, unpaced := &Result{Line: row + 1}, false
@@ -288,10 +226,14 @@ func (t *Table) addRow(columns []column, row int) {
 		case c.Role == IsUnknown, unprinted.MatchString(cell):
 		case c.Role == IsFigure:
 			if !r.add(c.Heading, c.label, cell) {
-				t.doubt(c.label+": "+cell, "this is no plain number with a unit that suits its column")
+				t.doubt(c.label+": "+cell, WhyNoNumber)
 			}
 		case c.Name == "rate" && unlimited.MatchString(cell):
 			unpaced = true
+		case c.Name == plan.KeyTarget && atRate.MatchString(cell):
+			parts := atRate.FindStringSubmatch(cell)
+			r.Set(c.Name, parts[1])
+			r.setCount("rate", parts[2])
 		default:
 			r.setFromCell(c.Name, cell)
 		}
@@ -315,12 +257,13 @@ func nameOf(r *Result) string {
 	return strings.Join(lo.Map(r.Settings, func(s Setting, _ int) string { return plan.FormatValue(s.Value) }), " ")
 }
 
-const asPrinted = "_as_printed"
+// AsPrinted ends the name of a key whose values are kept as text, and state nothing of the method.
+const AsPrinted = "_as_printed"
 
 // setFromCell keeps a value that does not suit a method key, such as a length of "100-1024", under a name of its own.
 func (r *Result) setFromCell(name, cell string) {
 	n, isNumber := readNumber(cell)
-	isNumber = isNumber && !n.rough && n.value() > 0 && (n.unit == "" || name == "rate")
+	isNumber = isNumber && !n.rough && n.value() > 0 && n.value() < 1e15 && (n.unit == "" || name == "rate")
 	key, isMethod := plan.MethodKeyNamed(name)
 	switch {
 	case !isMethod && isNumber && n.digits() == cell && name != plan.KeyTarget:
@@ -328,10 +271,10 @@ func (r *Result) setFromCell(name, cell string) {
 	case !isMethod, key.Type == "string":
 		r.Set(name, cell)
 	// A length of 1K is 1,000 to some and 1,024 to others.
-	case isNumber && (name == "rate" || n.fraction == "" && n.exponent == 0):
+	case isNumber && (name == "rate" || n.value() == math.Trunc(n.value()) && !strings.ContainsAny(cell, "kK")):
 		r.Set(name, n.value())
 	default:
-		r.Set(name+asPrinted, cell)
+		r.Set(name+AsPrinted, cell)
 	}
 }
 

@@ -82,8 +82,9 @@ func TestALogWithJSONAndASummaryIsOneResult(t *testing.T) {
 func TestATableIsReadByItsOwnHeadings(t *testing.T) {
 	const figures = "ttft_p50_ms=31.5 latency_p99_ms=1200 output_tokens_per_s=1400.5"
 	for _, text := range []string{
-		"Engine,ISL,Run,Median TTFT (ms),P99 E2E Latency (s),Output tok/s\nMy Engine,512,1,31.5,1.2,\"1,400.5\"\n",
-		"Engine;ISL;Median TTFT (ms);P99 E2E Latency (s);Output tok/s;\nMy Engine;512;31,5;1,2;1400,5;\n;;;;;\n",
+		"Engine,ISL,Run,Median TTFT (ms),P99 E2E Latency (s),Output tok/s\nMy Engine,512.0,1,3.15e1,1.2,\"1,400.5\"\n",
+		"Tuesday;;\n\nEngine;ISL;Median TTFT (ms);P99 E2E Latency (s);Output tok/s;\n" +
+			"My Engine;512;31,5;1,2;1400,5;\n;;;;;\n",
 		"# Results\n\n| Engine | ISL | Median TTFT | p99 latency | Output tok/s |\n|-|-|-|-|-|\n" +
 			"| My Engine | 512 | **31.5 ms** | 1.2 s | 1,400.5 |\n| Total | | 1 ms | 2 ms | 3 |\n",
 		"| Metric | My Engine | Other | Gain |\n|-|-|-|-|\n| ISL | 512 | 512 | |\n" +
@@ -107,7 +108,8 @@ func TestATableIsReadByItsOwnHeadings(t *testing.T) {
 	checkSpelling(t, results[0], "vllm_tpot_p50_ms=10 vllm_itl_p50_ms=90", "tool=vllm clients=8")
 	for text, want := range map[string]string{
 		"Engine,Median TTFT\na,31\n": "no unit", "Engine;Median TTFT (ms)\na;1,400\n": "thousands or decimals",
-		"Engine,Median TTFT (ms)\na,1,400\n": "has 3 cells",
+		"Engine;Median TTFT (ms)\na;1.400,5\nb;3\n": "no plain number",
+		"Engine,Median TTFT (ms)\na,1,400\n":        "has 3 cells",
 	} {
 		if _, err := Read([]byte(text), Options{}); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("%q gives %v", text, err)

@@ -50,6 +50,7 @@ type kind struct {
 
 // kinds are asked in order. What no other recognises is a script.
 var kinds = []kind{
+	{isPost, postCampaigns},
 	{isManifest, manifestCampaigns},
 	recipes(isVLLMTests, vllmTests),
 	recipes(isInferenceX, inferenceXConfigs),

@@ -137,12 +137,7 @@ func (t *published) mayBeKey(name string, at hcl.Range, metrics []string) bool {
 		t.measure != nil && t.measure.sweepShape == anyShape {
 		return false
 	}
-	meant := diag.Slip(name, slices.Concat(methodKeys, metrics))
-	if i := slices.IndexFunc(metrics, func(known string) bool { return lacksPart(name, known) }); meant == "" &&
-		i >= 0 {
-		meant = metrics[i]
-	}
-	switch {
+	switch meant := slipFor(name, metrics); {
 	case meant != "":
 		s.c.problems.Add(at, "Unknown column",
 			"%q is no metric or method key. Did you mean %q? A cell key needs a name that is less like it.", name,
@@ -157,6 +152,25 @@ func (t *published) mayBeKey(name string, at hcl.Range, metrics []string) bool {
 		return true
 	}
 	return false
+}
+
+// slipFor gives the method key or the metric that a name is too like, or "".
+func slipFor(name string, metrics []string) string {
+	meant := diag.Slip(name, slices.Concat(methodKeys, metrics))
+	if i := slices.IndexFunc(metrics, func(known string) bool { return lacksPart(name, known) }); meant == "" &&
+		i >= 0 {
+		return metrics[i]
+	}
+	return meant
+}
+
+// SuitsKey reports whether a published table's column of that name is a cell key.
+func SuitsKey(name string) bool {
+	var metrics []string
+	for _, builtin := range metric.Builtin() {
+		metrics = append(metrics, builtin.Name)
+	}
+	return !slices.Contains(metrics, name) && name != plan.KeyMeasure && slipFor(name, metrics) == ""
 }
 
 // lacksPart reports whether a name is a metric's without its statistic or its unit, as ttft_ms and ttft_p50 are.

@@ -48,15 +48,21 @@ func arithmetic(m *model, h *hits) {
 		}
 	}
 	for _, a := range m.arms {
+		// These two divide every count by the duration that they print.
+		tool := a.facts.text("tool")
+		dividesAlike := tool == "vllm" || tool == "sglang"
 		switch {
 		case a.basis == printed:
-			checkWindows(a, h, "", 0)
+			prefix := ""
+			if dividesAlike && m.edition > firstEdition {
+				prefix = tool + "_"
+			}
+			checkWindows(a, h, prefix, 0)
 			checkLengths(a, h)
 			checkPercentiles(a, h)
-		// These two divide every count by the duration that they print. Medians of several trials need not agree.
-		case a.basis == reported && a.facts.number("n") == 1 &&
-			slices.Contains([]string{"vllm", "sglang"}, a.facts.text("tool")):
-			checkWindows(a, h, a.facts.text("tool")+"_", statedSlack)
+		// Medians of several trials need not agree.
+		case a.basis == reported && a.facts.number("n") == 1 && dividesAlike:
+			checkWindows(a, h, tool+"_", statedSlack)
 		}
 	}
 }

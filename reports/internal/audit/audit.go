@@ -46,6 +46,8 @@ type Result struct {
 	Unmeasured int `json:"unmeasured_cells,omitempty"`
 	// IdleWaivers match no finding.
 	IdleWaivers []plan.Waiver `json:"idle_waivers,omitempty"`
+	// LeftOut is what was not read of a source, or was guessed.
+	LeftOut []plan.LeftOut `json:"left_out,omitempty"`
 
 	edition edition
 }
@@ -55,6 +57,21 @@ func Plan(p *plan.Plan) Result {
 	w := newWaivers(p.Waivers)
 	findings := merge(slices.Concat(review(cellModel(p, nil), today), review(printedModel(p, today), today)), w)
 	return Result{edition: today, Findings: findings, IdleWaivers: w.idle()}
+}
+
+// Plans is Plan for the campaigns of one source, which have no waivers. Where there are several, each subject starts
+// with its campaign's name.
+func Plans(plans []*plan.Plan) Result {
+	var all []hit
+	for _, p := range plans {
+		for _, h := range slices.Concat(review(cellModel(p, nil), today), review(printedModel(p, today), today)) {
+			if len(plans) > 1 {
+				h.subject = p.Name + "/" + h.subject
+			}
+			all = append(all, h)
+		}
+	}
+	return Result{edition: today, Findings: merge(all, newWaivers(nil))}
 }
 
 // Run audits a run or an import. It reads the lock and the results, and no rows.
@@ -118,6 +135,7 @@ var today = edition(len(rules))
 
 func review(m *model, e edition) []hit {
 	var h hits
+	m.edition = e
 	for _, r := range rules[:e] {
 		h.rule = r.name
 		r.check(m, &h)

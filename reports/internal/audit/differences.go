@@ -50,11 +50,6 @@ func (c *comparison) confounded(fact string) bool {
 	})
 }
 
-// namesWork reports whether a key is called as one that picks a workload, and not a contender.
-var namesWork = regexp.MustCompile(
-	`(?i)(^|_)(mix|(work)?load|scenario|data_?set|task|traffic|shape|prompt|length|context|use_?case|` +
-		`concurrency|users)s?($|_)`).MatchString
-
 // standsFor reports whether a key is only another name for a fact,
 // as mix = "chat" is for some lengths and target = "h100" for a device.
 func (c *comparison) standsFor(key, fact string) bool {
@@ -65,7 +60,7 @@ func (c *comparison) standsFor(key, fact string) bool {
 		return true
 	}
 	if slices.Contains(workFacts, fact) {
-		return namesWork(key)
+		return plan.NamesWork(key)
 	}
 	return c.of.namedAfter(key, fact, c.over) && c.over.namedAfter(key, fact, c.of)
 }

@@ -186,6 +186,9 @@ func omittedArm(m *model, h *hits) {
 				if !beats(a, leader, column) || !rivals(a, leader, axis) || a.facts.text("origin") == "external" {
 					continue
 				}
+				if m.adopted && a.subject != leader.subject && !m.sameExperiment(a, leader, column) {
+					continue
+				}
 				severity, about := Error, leftOut
 				if a.subject == leader.subject {
 					severity, about = Warning, passedOver
@@ -198,6 +201,15 @@ func omittedArm(m *model, h *hits) {
 			}
 		}
 	}
+}
+
+// sameExperiment reports whether an arm's table shows itself to be of the leader's experiment:
+// it states its load, and does not give the leader another figure.
+func (m *model) sameExperiment(a, leader *arm, column plan.Column) bool {
+	return slices.ContainsFunc(workFacts, a.facts.has) && !slices.ContainsFunc(m.arms, func(twin *arm) bool {
+		return twin.subject == a.subject && len(differingKeys(twin, leader)) == 0 && sameConditions(twin, leader) &&
+			!twin.figures[column.Name].meets(leader.figures[column.Name])
+	})
 }
 
 // nameAlong names an arm by the keys that make it a rival, which its own table may not vary.

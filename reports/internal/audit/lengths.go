@@ -5,6 +5,7 @@ import (
 	"strconv"
 
 	"assay/internal/metric"
+	"assay/internal/plan"
 )
 
 var (
@@ -46,7 +47,7 @@ func (c *comparison) setsTargetsApart(fact string) bool {
 	keys := differingKeys(c.of, c.over)
 	return len(keys) > 0 && !c.studies(fact) && !slices.ContainsFunc(keys, func(key string) bool {
 		_, isName := c.of.keys[key].(string)
-		return !isName || namesWork(key)
+		return !isName || plan.NamesWork(key)
 	}) && !slices.ContainsFunc([]string{"requests", "clients", "rate"}, func(key string) bool {
 		return statedApart(c.of, c.over, key)
 	})

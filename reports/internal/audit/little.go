@@ -1,6 +1,7 @@
 package audit
 
 import (
+	"cmp"
 	"math"
 	"strings"
 
@@ -60,7 +61,7 @@ func littlesLaw(m *model, h *hits) {
 			a.basis == reported && method.IsWrk(a.facts.text("tool")) {
 			continue
 		}
-		if !checkRequestsInFlight(a, h, clients) {
+		if !checkRequestsInFlight(a, h, clients, m.edition) {
 			checkStreams(a, h, clients)
 		}
 	}
@@ -81,7 +82,7 @@ func (a *arm) capped() bool {
 		f.load() == "" && !f.has("rate") && !method.IsWrk(f.text("tool"))
 }
 
-func checkRequestsInFlight(a *arm, h *hits, clients float64) (found bool) {
+func checkRequestsInFlight(a *arm, h *hits, clients float64, e edition) (found bool) {
 	rate, hasRate := a.requestRate()
 	latency, isMean, whole := a.latency()
 	if !hasRate || latency.low <= 0 {
@@ -99,7 +100,7 @@ func checkRequestsInFlight(a *arm, h *hits, clients float64) (found bool) {
 	requests, counted := a.observed(metric.RequestsOK, "requests")
 	severity, about := Warning, likelyTooMany
 	switch {
-	case isMean && least > overMean, least > 2:
+	case isMean && least > overMean && (e == firstEdition || !a.latencyIsEstimated()), least > 2:
 		severity, about = Error, tooManyInFlight
 		if method.IsWrk(a.facts.text("tool")) {
 			severity, about = Warning, paddedByWrk
@@ -114,6 +115,16 @@ func checkRequestsInFlight(a *arm, h *hits, clients float64) (found bool) {
 	h.onArm(a, severity, about, "%s requests a second at a %s of %s ms make about %s in flight, with %s",
 		rate.text, stat, latency.text, inFlight(rate, latency), format.Count(int64(clients), "client"))
 	return true
+}
+
+// latencyIsEstimated reports whether the mean latency is put together from a TPOT and replies of unknown lengths.
+// A mean over requests gives short replies too much weight, so that may be far too long.
+func (a *arm) latencyIsEstimated() bool {
+	_, printed := a.positive(metric.Latency+"_mean_ms", metric.E2E+"_mean_ms")
+	_, paced := a.positive(metric.TPOT + "_mean_ms")
+	length, _, known := a.replyLength()
+	return !printed && paced && known &&
+		length.high < (1-someShortfall)*cmp.Or(a.facts.number("output_tokens"), math.Inf(1))
 }
 
 // checkStreams needs no length of reply.

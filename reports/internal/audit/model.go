@@ -17,6 +17,9 @@ import (
 type model struct {
 	arms        []*arm
 	comparisons []*comparison
+	edition     edition
+	// adopted is set if the tables were read from a post, whose words may part them in ways that no fact holds.
+	adopted bool
 }
 
 // timed lists the arms that have a figure of speed: the only ones that most faults of method can harm.

@@ -12,7 +12,7 @@ import (
 )
 
 func printedModel(p *plan.Plan, e edition) *model {
-	m := &model{}
+	m := &model{adopted: p.AdoptedFrom != ""}
 	for i := range p.Published {
 		table := &p.Published[i]
 		arms := format.Map(table.Rows, func(row plan.PublishedRow) *arm { return printedArm(table, row) })

@@ -32,7 +32,7 @@ func rowsSideBySide(table *plan.Published, arms []*arm, claims []*comparison) []
 		return plan.FormatValue(rest)
 	}) {
 		p.pairAlike(rows)
-		if !namesWork(p.axis) {
+		if !plan.NamesWork(p.axis) {
 			p.pairStrays(rows)
 		}
 	}
@@ -48,7 +48,7 @@ func axisOf(table *plan.Published, arms []*arm) string {
 	if len(names) == 0 || slices.Contains(table.Keys, plan.KeyTarget) {
 		return plan.KeyTarget
 	}
-	return names[max(0, slices.IndexFunc(names, func(key string) bool { return !namesWork(key) }))]
+	return names[max(0, slices.IndexFunc(names, func(key string) bool { return !plan.NamesWork(key) }))]
 }
 
 func (p *pairing) mark(a, b *arm) {

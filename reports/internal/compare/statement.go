@@ -180,11 +180,18 @@ func lacks(keys []string) string { return "no cell has a key to match " + format
 func (s statement) fits(c *cell) bool {
 	known := c.keysAndVars()
 	for key, value := range s.keys {
-		if known[key] != nil && spelled(known[key]) != spelled(value) {
+		if known[key] != nil && spelled(known[key]) != spelled(value) &&
+			(key != plan.KeyTarget || !s.published || !c.aloneNamed(spelled(value))) {
 			return false
 		}
 	}
 	return true
+}
+
+// aloneNamed reports whether a name is the target's in another letter case, and no other target's as it stands.
+func (c *cell) aloneNamed(name string) bool {
+	return strings.EqualFold(c.Target, name) &&
+		!slices.ContainsFunc(c.plan.Provisions, func(p plan.Provision) bool { return p.Name == name })
 }
 
 // pairByStatement finds for each statement the one cell that has its keys and is nearest in method.

@@ -17,10 +17,17 @@ func Adoption(p *plan.Plan) []doc.Block {
 	if len(p.LeftOut) == 0 {
 		return []doc.Block{doc.Caption{Text: doc.Line(origin, " Nothing of it was left out.")}}
 	}
+	return []doc.Block{
+		doc.Paragraph{Text: doc.Line(origin, " ", doc.Styled(doc.Warn, "Left out of it:"))}, LeftOut(p.LeftOut),
+	}
+}
+
+// LeftOut lists the parts of a source that are not followed.
+func LeftOut(items []plan.LeftOut) doc.List {
 	list := doc.List{}
-	for _, item := range p.LeftOut {
+	for _, item := range items {
 		text := doc.Line(item.Where, ", ", doc.Code(item.Text), ": ", item.Why, ".")
 		list.Items = append(list.Items, []doc.Block{doc.Paragraph{Text: text}})
 	}
-	return []doc.Block{doc.Paragraph{Text: doc.Line(origin, " ", doc.Styled(doc.Warn, "Left out of it:"))}, list}
+	return list
 }

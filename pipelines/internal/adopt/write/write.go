@@ -177,7 +177,7 @@ func (w *writer) metricsOf(tool string) string {
 		for name := range strings.FieldsSeq(names) {
 			metrics = append(metrics, `"`+prefix+name+`"`)
 		}
-		return wrapped(metrics)
+		return List(metrics)
 	}
 	const ofHTTP, ofLLMs = "requests_per_s latency_p50_ms latency_p99_ms", "requests_per_s output_tokens_per_s " +
 		"ttft_p50_ms ttft_p99_ms itl_p50_ms"
@@ -208,7 +208,7 @@ func (w *writer) report() string {
 		}
 		settings := "metrics = " + w.metricsOf(tool)
 		if len(tools) > 1 {
-			settings = lines("measures = "+wrapped(measures), settings)
+			settings = lines("measures = "+List(measures), settings)
 		}
 		tables = append(tables, block(`table "`+tool+`"`, settings))
 	}
@@ -221,8 +221,8 @@ func (w *writer) report() string {
 // widest is the most that a line of a list holds, beside its indentation.
 const widest = 100
 
-// wrapped spells a list, on several lines if it is long.
-func wrapped(items []string) string {
+// List spells a list, on several lines if it is long.
+func List(items []string) string {
 	const widestInline = 85
 	if inline := strings.Join(items, ", "); len(inline) <= widestInline {
 		return "[" + inline + "]"
@@ -247,5 +247,5 @@ func (w *writer) command(words []value.Value) string {
 			groups[len(groups)-1] += ", " + w.scope.Text(word)
 		}
 	}
-	return wrapped(groups)
+	return List(groups)
 }

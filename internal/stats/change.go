@@ -29,30 +29,46 @@ func (b Band) Excludes(low, high float64) bool {
 }
 
 // Shift estimates how far the values of rounds moved from one arm to the other.
-type Shift struct{ Mean, StandardError, DegreesOfFreedom float64 }
-
-// PairedShift takes the trimmed mean of after[i] − before[i], with Tukey and McLaughlin's standard error. A neighbour
-// that wakes between the two arms of a round gives a wild difference, of either sign, and a few of those would keep a
-// plain mean from ever settling. It needs at least two pairs.
-func PairedShift(before, after []float64, scale func(float64) float64) Shift {
-	differences := make([]float64, len(before))
-	for i := range differences {
-		differences[i] = scale(after[i]) - scale(before[i])
-	}
-	slices.Sort(differences)
-	n := len(differences)
-	cut := max(n-4, 0) / 5 // none of up to 8 rounds, which have no degree of freedom to spare, and 8 of 48
-	kept := float64(n - 2*cut)
-	mean := stat.Mean(differences[cut:n-cut], nil)
-	for i := range cut {
-		differences[i], differences[n-1-i] = differences[cut], differences[n-1-cut]
-	}
-	squares := max(stat.Variance(differences, nil), 0) * float64(n-1)
-	return Shift{mean, math.Sqrt(squares / (kept * (kept - 1))), kept - 1}
+type Shift struct {
+	Mean, StandardError, DegreesOfFreedom float64
+	// Untrimmed is the plain mean of all the rounds.
+	Untrimmed float64
 }
 
-// Interval gives the ends of the shift's t interval at a confidence such as 0.9.
+// PairedShift takes the trimmed mean of after[i] − before[i], with Tukey and McLaughlin's standard error. A neighbour
+// that wakes between the two arms of a round gives a wild difference, and a few of those would keep a plain mean from
+// ever settling. But a neighbour visits both arms in time. So what lies beyond all that the other arm showed is an
+// arm's own doing, and is put back, with its variance. It needs at least two pairs.
+func PairedShift(before, after []float64, scale func(float64) float64) Shift {
+	n := len(before)
+	was, is, differences := make([]float64, n), make([]float64, n), make([]float64, n)
+	for i := range n {
+		was[i], is[i] = scale(before[i]), scale(after[i])
+		differences[i] = is[i] - was[i]
+	}
+	cut := max(n-4, 0) / 5 // none of up to 8 rounds, which have no degree of freedom to spare, and 8 of 48
+	kept := slices.Sorted(slices.Values(differences))[cut : n-cut]
+	mean, freedom := stat.Mean(kept, nil), float64(len(kept)-1)
+
+	winsorised, own := make([]float64, n), make([]float64, n)
+	for i, difference := range differences {
+		winsorised[i] = min(max(difference, kept[0]), kept[len(kept)-1])
+		trimmed, stray := difference-winsorised[i], beyond(is[i]-mean, was)-beyond(was[i]+mean, is)
+		own[i] = min(max(stray, min(trimmed, 0)), max(trimmed, 0))
+	}
+	variance := max(stat.Variance(winsorised, nil), 0)*float64(n-1)/(freedom*(freedom+1)) +
+		max(stat.Variance(own, nil), 0)/float64(n)
+	return Shift{mean + stat.Mean(own, nil), math.Sqrt(variance), freedom, stat.Mean(differences, nil)}
+}
+
+// beyond is how far a value lies above the range of others, or below it if negative.
+func beyond(value float64, others []float64) float64 {
+	return value - min(max(value, slices.Min(others)), slices.Max(others))
+}
+
+// Interval gives the ends of the shift's t interval at a confidence such as 0.9. It takes in the untrimmed mean, so
+// that no verdict goes against the rounds as a whole.
 func (s Shift) Interval(confidence float64) (low, high float64) {
 	reach := s.StandardError * distuv.StudentsT{Sigma: 1, Nu: s.DegreesOfFreedom}.Quantile((1+confidence)/2)
-	return s.Mean - reach, s.Mean + reach
+	return min(s.Mean-reach, s.Untrimmed), max(s.Mean+reach, s.Untrimmed)
 }

@@ -342,7 +342,8 @@ func (r *Result) rule() doc.Facts {
 		rule[1] = describe.Fact("New over old", "Both arms ran in every round, in random order. ",
 			"This is the mean of the rounds’ log ratios, with a t interval; "+
 				"from 9 rounds on, up to a fifth at each end ",
-			"are trimmed. Where the run could have stopped at several looks, each interval holds over all of them.")
+			"are trimmed, unless they lie beyond all that the other arm showed. ",
+			"Where the run could have stopped at several looks, each interval holds over all of them.")
 	}
 	if r.AcrossDevices {
 		rule = append(rule, describe.Fact("Between machines", "Only the hardware differs. The ratio is held against ",

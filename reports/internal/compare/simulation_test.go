@@ -5,6 +5,7 @@ import (
 	"math/rand/v2"
 	"testing"
 
+	"github.com/samber/lo"
 	"gonum.org/v1/gonum/stat/distuv"
 
 	"assay/artifacts"
@@ -67,6 +68,10 @@ func pairedLock() *record.Lock {
 // simulate goes through the plan's schedule as the runner does.
 // The second cell's first figures are slower by the factors.
 func simulate(lock *record.Lock, seed int, w weather, factors ...float64) *artifacts.Progress {
+	return simulateBy(lock, seed, w, func(_, figure int) float64 { return lo.NthOr(factors, figure, 1) })
+}
+
+func simulateBy(lock *record.Lock, seed int, w weather, factor func(round, figure int) float64) *artifacts.Progress {
 	progress, next := artifacts.NewProgress(lock), w(rand.New(rand.NewPCG(16, uint64(seed))))
 	for _, trial := range lock.Plan.ScheduleFor(int64(seed)) {
 		if progress.Finished(trial.Cell) {
@@ -75,8 +80,8 @@ func simulate(lock *record.Lock, seed int, w weather, factors ...float64) *artif
 		noise, values := next(), map[string]record.Value{}
 		for i, name := range simulatedFigures {
 			value := 100 * math.Exp(noise())
-			if trial.Cell == 1 && i < len(factors) {
-				value *= factors[i]
+			if trial.Cell == 1 {
+				value *= factor(trial.Repeat, i)
 			}
 			values[name] = record.Value{Number: &value}
 		}
@@ -126,6 +131,29 @@ func TestPairedErrorRates(t *testing.T) {
 				t.Error("the rates are out of bounds")
 			}
 		})
+	}
+}
+
+// The candidate is three times slower in one round of five, which is 25% on the whole, and all but trimmed away.
+func TestASlowdownInSomeRoundsDoesNotPassOnceSeen(t *testing.T) {
+	t.Parallel()
+	for name, c := range map[string]struct {
+		weather    weather
+		mostPasses int
+	}{"quiet": {normal(0.03), 0}, "noisy": {normal(0.1), 0}, "with a neighbour": {neighboured(0.03), 10}} {
+		lock, passes := pairedLock(), 0
+		for seed := range simulatedRuns / 5 {
+			results := simulateBy(lock, seed, c.weather, func(round, _ int) float64 {
+				return lo.Ternary(round%5 == 3, 3.0, 1)
+			}).Results()
+			if Arms(Run{Lock: lock, Results: results}).Verdict == Reproduced {
+				passes++
+			}
+		}
+		t.Logf("%s: %d of %d passed", name, passes, simulatedRuns/5)
+		if passes > c.mostPasses {
+			t.Errorf("%s: too many passed", name)
+		}
 	}
 }
 

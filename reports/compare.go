@@ -78,15 +78,10 @@ func (c Comparison) ShowMarkdown(w io.Writer) error {
 // Render writes the comparison's page, plots and JSON into dir, beside whatever else is there,
 // and gives the Markdown's path. If dir is the new run's report, its pages then open with the verdict.
 func (c Comparison) Render(dir string) (path string, err error) {
-	var data strings.Builder
-	if err := c.ShowJSON(&data); err != nil {
+	files, err := c.files()
+	if err != nil {
 		return "", err
 	}
-	page, name := c.result.Page(), compare.FileName
-	files := map[string]string{
-		name + ".md": c.result.Comment(), name + ".html": page.HTML(), name + ".json": data.String(),
-	}
-	addPictures(files, page)
 	if err := addFiles(dir, files); err != nil {
 		return "", fmt.Errorf("write the comparison to %s: %w", dir, err)
 	}
@@ -99,5 +94,18 @@ func (c Comparison) Render(dir string) (path string, err error) {
 			return "", err
 		}
 	}
-	return filepath.Join(dir, name+".md"), nil
+	return filepath.Join(dir, compare.FileName+".md"), nil
+}
+
+func (c Comparison) files() (map[string]string, error) {
+	var data strings.Builder
+	if err := c.ShowJSON(&data); err != nil {
+		return nil, err
+	}
+	page, name := c.result.Page(), compare.FileName
+	files := map[string]string{
+		name + ".md": c.result.Comment(), name + ".html": page.HTML(), name + ".json": data.String(),
+	}
+	addPictures(files, page)
+	return files, nil
 }

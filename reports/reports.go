@@ -69,10 +69,7 @@ func render(run *artifacts.Run, revision *page.Revision) (map[string]string, err
 	if err != nil {
 		return nil, err
 	}
-	verdict := verdictOf(run)
-	for _, p := range pages {
-		verdict.open(p.Page)
-	}
+	announce(run, lo.Map(pages, func(p page.Page, _ int) *doc.Page { return p.Page })...)
 	return filesOf(run, pages, revision)
 }
 
@@ -110,7 +107,7 @@ func Show(w io.Writer, run *artifacts.Run) error {
 	if err != nil {
 		return err
 	}
-	verdictOf(run).open(summary)
+	announce(run, summary)
 	return writeText(w, summary)
 }
 

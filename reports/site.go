@@ -113,8 +113,9 @@ func admit(dir string) (*member, error) {
 	m.Run.Run = compared(m.stored)
 	m.Name = cmp.Or(format.ID(m.ID), m.unsealedName())
 	m.revision, _ = storedRevision(m.stored) // likewise
-	verdict := verdictOf(m.stored)
-	m.RerunOf, m.Rule = verdict.Old.ID, verdict.Options
+	if verdict := verdictOf(m.stored); !verdict.isOf(m.stored) {
+		m.RerunOf, m.Rule = verdict.Old.ID, verdict.Options
+	}
 	return m, nil
 }
 

@@ -3,13 +3,17 @@ package reports
 import (
 	"encoding/json"
 	"fmt"
+	"maps"
 	"os"
 	"path"
 	"path/filepath"
 	"regexp"
 	"slices"
+	"strconv"
+	"strings"
 
 	"assay/artifacts"
+	"assay/internal/version"
 	"assay/reports/internal/compare"
 	"assay/reports/internal/doc"
 )
@@ -52,6 +56,7 @@ type storedVerdict struct {
 	Verdict, Headline string
 	Old, New          compare.Origin
 	compare.Options
+	Paired bool
 	link string // to its page, from the report's folder
 }
 
@@ -68,9 +73,64 @@ func verdictOf(run *artifacts.Run) storedVerdict {
 	return storedVerdict{}
 }
 
-// open puts the verdict at the top of a page. An earlier release stored no headline, and its pages have no verdict.
-func (v storedVerdict) open(p *doc.Page) {
-	if v.Headline != "" && v.Verdict != "" {
-		compare.Announce(p, v.Verdict, v.Headline, doc.Span{Link: v.link})
+// isOf reports whether the comparison is that of a run's own arms, which its rows give again.
+func (v storedVerdict) isOf(run *artifacts.Run) bool { return v.Paired && run.Lock.Plan.Arms != nil }
+
+// announce puts the verdicts on a run at the top of its pages. That against its own baseline is worked out anew.
+// An earlier release stored no headline, and its pages have no verdict.
+func announce(run *artifacts.Run, pages ...*doc.Page) {
+	stored := verdictOf(run)
+	link := doc.Span{Link: stored.link}
+	if run.Lock.Plan.Arms != nil {
+		own := CompareArms(run).result
+		for _, p := range pages {
+			if stored.isOf(run) {
+				compare.Announce(p, own.Verdict, own.Headline().String(), link)
+			} else {
+				compare.Announce(p, own.Verdict, "Against its own baseline: "+own.Headline().String(), doc.Span{})
+			}
+		}
 	}
+	if stored.Headline != "" && stored.Verdict != "" && !stored.isOf(run) {
+		for _, p := range pages {
+			compare.Announce(p, stored.Verdict, stored.Headline, link)
+		}
+	}
+}
+
+// verifyArms holds the stored comparison of a run's arms against its rows, and gives the files that it checked.
+func verifyArms(v *artifacts.Verification, stored storedVerdict) (checked []string) {
+	comparison := CompareArms(v.Run)
+	fresh, err := comparison.files()
+	if err != nil {
+		v.Differ(reportFolder, "", "its comparison cannot be made again: %v", err)
+	}
+	files, _ := storedComparison(v.Run) // the verdict was read from them
+	for _, name := range slices.Sorted(maps.Keys(fresh)) {
+		within := path.Join(path.Dir(stored.link), name)
+		content, isStored := files[within]
+		file := path.Join(reportFolder, within)
+		switch {
+		case !isStored:
+			continue
+		case path.Ext(name) != ".json":
+			verifyFile(v, file, fresh[name])
+		case stored.Verdict != comparison.result.Verdict:
+			v.Differ(file, "verdict", "it says %q, and the figures give %q", stored.Verdict, comparison.result.Verdict)
+		case v.Run.Lock.Tool.Version == version.Number && !slices.Equal(rounded(content), rounded(fresh[name])):
+			v.Differ(file, "", "it is not what the figures give; assay compare writes it again with --out")
+		}
+		checked = append(checked, file)
+	}
+	return checked
+}
+
+var longFraction = regexp.MustCompile(`\d+\.\d{7,}(?:e-?\d+)?`)
+
+// rounded gives the words of a text, without the last digits in which two kinds of processor may differ.
+func rounded(text string) []string {
+	return strings.Fields(longFraction.ReplaceAllStringFunc(text, func(digits string) string {
+		number, _ := strconv.ParseFloat(digits, 64)
+		return strconv.FormatFloat(number, 'g', 7, 64)
+	}))
 }

@@ -10,6 +10,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/samber/lo"
+
 	"assay/artifacts"
 	"assay/internal/plan"
 	"assay/internal/record"
@@ -47,7 +49,9 @@ func VerifyPages(v *artifacts.Verification) {
 		}
 		return
 	}
-	if verdictOf(v.Run).Headline != "" {
+	if verdict := verdictOf(v.Run); verdict.isOf(v.Run) {
+		stored = lo.Without(stored, verifyArms(v, verdict)...)
+	} else if verdict.Headline != "" {
 		v.Note("The verdict that the pages open with is that of the stored comparison, which no hash or signature " +
 			"covers. To check it, run assay compare on both runs.")
 	}

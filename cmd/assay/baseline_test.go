@@ -4,6 +4,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"net/http"
+	"net/http/httptest"
 	"strings"
 	"sync/atomic"
 	"testing"
@@ -47,6 +48,57 @@ func TestARunWithABaselineGivesAVerdictAndTravelsLikeAnyRun(t *testing.T) {
 	l.contains(l.start("assay", "compare", "alone", "run").exits(0), "2 figures")
 	l.contains(l.start("assay", "compare", "alone").exits(2), "without --baseline")
 	l.contains(l.startRun("none", faster.flag, "--no-worse").exits(2), "needs --baseline")
+}
+
+func TestARegressionShowsOnEveryPageAndCannotBeEditedAway(t *testing.T) {
+	t.Parallel()
+	l := newBaselineLab(t, "")
+	l.startRun("run", l.stating(130).flag, l.stating(100).asBaseline(), "--no-worse").exits(1)
+	l.start("assay", "site", "run", "--out=site").exits(0)
+	l.contains(l.read("site/index.html"), "Candidate: ", "differs")
+	l.equal("the index says Passed", strings.Contains(l.read("site/index.html"), "Passed"), false)
+
+	for _, edit := range [][3]string{
+		{"json", `"verdict": "differs"`, `"verdict": "reproduced"`}, {"json", `"value": 1.`, `"value": 0.`},
+		{"md", "worse by more", "better by more"}, {"html", "worse by more", "better by more"},
+	} {
+		l.start("assay", "verify", "run").exits(0)
+		file := "run/report/comparison." + edit[0]
+		honest := l.read(file)
+		l.write(file, strings.ReplaceAll(honest, edit[1], edit[2]))
+		l.start("assay", "report", "run").exits(0)
+		l.contains(l.read("run/report/report.md"), "**Differs.**")
+		l.contains(l.start("assay", "verify", "run").exits(1), "comparison."+edit[0])
+		l.write(file, honest)
+	}
+	l.write("run/report/comparison.json", "")
+	l.contains(l.start("assay", "show", "run").exits(0), "Differs.")
+}
+
+func TestAnArmThatFailsGivesNoPass(t *testing.T) {
+	t.Parallel()
+	l := newBaselineLab(t, "")
+	sound, asked := l.stating(100), new(atomic.Int64)
+	l.serve(func(w http.ResponseWriter, _ *http.Request) {
+		if asked.Add(1)%3 == 0 {
+			w.WriteHeader(http.StatusInternalServerError)
+		}
+		fmt.Fprint(w, `{"ms": 100}`)
+	})
+	l.contains(l.startRun("new", sound.asBaseline(), "--no-worse").exits(1), "The candidate failed the gate errors")
+	failing := strings.Replace(l.open("new").Lock.Plan.Variable("url").Argument, "http", "--baseline=url=http", 1)
+	l.contains(l.startRun("old", sound.flag, failing, "--no-worse").exits(1), "The baseline failed the gate errors")
+
+	gone := httptest.NewServer(nil)
+	gone.Close()
+	l.startRun("down", sound.flag, "--baseline=url="+gone.URL, "--no-worse").exits(1)
+	comment := l.read("down/report/comparison.md")
+	l.contains(comment, "measured again: the baseline was abandoned")
+	l.equal("it claims an answer", strings.Contains(comment, "was settled"), false)
+
+	l.write("main.hcl", l.read("main.hcl")+"\n"+`gate "never" { condition = trial.requests_ok < 0 }`)
+	l.contains(l.startRun("both", sound.flag, l.stating(100).asBaseline()).exits(1),
+		"The candidate failed the gate never")
 }
 
 // Each run has a fixed number of rounds, and is then made out to have stopped there by the rule.

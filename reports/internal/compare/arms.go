@@ -24,8 +24,8 @@ func Arms(run Run) *Result {
 	j.Paired = true
 	j.Old.Arm = arms.Variable + "=" + arms.Baseline
 	j.New.Arm = arms.Variable + "=" + cmp.Or(run.Lock.Plan.Variable(arms.Variable), &plan.Variable{}).Argument
-	partners := format.Map(news, func(c *cell) partner { return partner{cell: c} })
-	j.excuse(before, partners)
+	j.holdArm("candidate", after)
+	j.holdArm("baseline", before)
 	for i, old := range olds {
 		j.noteCellDrift(old, news[i])
 		s := subject{news[i].Label(), old.Measure, old.Target, old.Params}
@@ -39,7 +39,9 @@ func Arms(run Run) *Result {
 			j.add(s, m, was, is, cacheChanges(old, news[i]))
 		}
 	}
-	j.noteStops(news)
+	if len(j.Reasons) == 0 {
+		j.noteStops(news)
+	}
 	return j.finish(after)
 }
 

@@ -154,7 +154,7 @@ func clause(reason string) string {
 	}), "; ")
 }
 
-// Announce opens a run's page with the verdict on it, and a link to the comparison.
+// Announce opens a run's page with the verdict on it, and any link to the comparison.
 // Under any other verdict than reproduced, the run's own status is no longer green.
 func Announce(p *doc.Page, verdict, headline string, link doc.Span) {
 	for i, block := range p.Blocks {
@@ -163,8 +163,12 @@ func Announce(p *doc.Page, verdict, headline string, link doc.Span) {
 			p.Blocks[i] = own
 		}
 	}
-	link.Text = "See the comparison."
+	summary := doc.Line(headline)
+	if link != (doc.Span{}) {
+		link.Text = "See the comparison."
+		summary = doc.Line(summary, " ", link)
+	}
 	p.Blocks = slices.Insert(p.Blocks, 0, doc.Block(doc.Banner{
-		Style: styles[verdict], Verdict: lo.Capitalize(words(verdict)) + ".", Summary: doc.Line(headline, " ", link),
+		Style: styles[verdict], Verdict: lo.Capitalize(words(verdict)) + ".", Summary: summary,
 	}))
 }

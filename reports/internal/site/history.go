@@ -115,6 +115,17 @@ func (c *Campaign) table() doc.Table {
 
 func (r *Run) isRerun() bool { return r.against != nil && r.against.ID == r.RerunOf }
 
+// purpose names the comparison that the run was made for, if the site has its verdict.
+func (r *Run) purpose() string {
+	switch {
+	case r.against == r:
+		return "candidate"
+	case r.isRerun():
+		return "rerun"
+	}
+	return ""
+}
+
 func (r *Run) verdictCell() doc.Cell {
 	cell := doc.Cell{Main: doc.Line("—")}
 	if r.verdict != nil {
@@ -126,12 +137,14 @@ func (r *Run) verdictCell() doc.Cell {
 		cell = (doc.Cell{Main: doc.Line(word), Detail: doc.Line("against ", old)})
 		if r.isRerun() {
 			cell.Detail = doc.Line("rerun of ", old)
+		} else if r.against == r {
+			cell.Detail = doc.Line("against its own baseline")
 		}
 		if r.verdict.NoWorse {
 			cell.Detail = doc.Line(cell.Detail, "; only worse counts")
 		}
 	}
-	if r.RerunOf != "" && !r.isRerun() && r.Unverified == "" {
+	if r.RerunOf != "" && r.purpose() == "" && r.Unverified == "" {
 		cell.Detail = doc.Join("; ", cell.Detail,
 			doc.Line("it repeats ", doc.Code(format.ID(r.RerunOf)), ", which is not among the verified runs here"))
 	}

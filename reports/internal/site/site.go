@@ -7,6 +7,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/samber/lo"
+
 	"assay/internal/record"
 	"assay/reports/internal/chart"
 	"assay/reports/internal/compare"
@@ -104,6 +106,11 @@ func New(title string, runs []*Run) *Site {
 			if old := byID[r.RerunOf]; old != nil && old != r {
 				r.against, r.verdict = old, compare.Runs(old.Run, r.Run, r.Rule)
 			}
+			if r.Lock.Plan.Arms != nil {
+				if own := compare.Arms(r.Run); !r.isRerun() || own.Verdict != compare.Reproduced {
+					r.against, r.verdict = r, own
+				}
+			}
 		}
 		c.traceHistory()
 	}
@@ -196,9 +203,9 @@ func (r *Run) download(root string) doc.Text {
 	return doc.Line(link("download", root+r.Archive), " (", format.Number(float64(r.ArchiveBytes)/1e6), " MB)")
 }
 
-// Announce opens a page of a rerun with its verdict.
+// Announce opens a page with the verdict that the run was made for.
 func (r *Run) Announce(p *doc.Page) {
-	if r.isRerun() {
+	if r.purpose() != "" {
 		compare.Announce(p, r.verdict.Verdict, r.verdict.Headline().String(), doc.Span{URL: "verdict/index.html"})
 	}
 }
@@ -275,9 +282,9 @@ func (c *Campaign) latest() (blocks []doc.Block) {
 		blocks = append(blocks, doc.Paragraph{Text: r.Finding})
 	}
 	status, marks := r.labels()
-	if r.Unverified == "" && r.Results.Status == record.StatusPassed && r.isRerun() &&
+	if r.Unverified == "" && r.Results.Status == record.StatusPassed && r.purpose() != "" &&
 		r.verdict.Verdict != compare.Reproduced {
-		status = doc.Line("Rerun: ", compare.Word(r.verdict.Verdict))
+		status = doc.Line(lo.Capitalize(r.purpose()), ": ", compare.Word(r.verdict.Verdict))
 	}
 	if c.standsWorse() {
 		banner := c.history.Banner()
@@ -304,12 +311,12 @@ func (c *Campaign) tally() doc.Text {
 		} else if r.Results.Status != record.StatusPassed {
 			own = append(own, doc.Styled(doc.Bad, r.Results.Status))
 		}
-		if r.isRerun() {
+		if r.purpose() != "" {
 			word := compare.Word(r.verdict.Verdict)
 			if r.verdict.NoWorse {
 				word.Text += " (only worse counts)"
 			}
-			own = append(own, doc.Styled(word.Style, "rerun "+word.Text))
+			own = append(own, doc.Styled(word.Style, r.purpose()+" "+word.Text))
 		}
 		for _, state := range own {
 			states, counts[state] = append(states, state), counts[state]+1

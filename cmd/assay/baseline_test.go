@@ -101,6 +101,12 @@ func TestAnArmThatFailsGivesNoPass(t *testing.T) {
 		"The candidate failed the gate never")
 }
 
+func TestAPrecisionThatWasNotReachedIsSaidAtTheTop(t *testing.T) {
+	t.Parallel()
+	l := newBaselineLab(t, "repeats = { max = 4, within = 0.01 }") // too few for a confidence interval
+	l.contains(l.startRun("run", l.stating(100).flag).exits(0), "Passed, with warnings", "answer still open")
+}
+
 // Each run has a fixed number of rounds, and is then made out to have stopped there by the rule.
 func TestVerifyFailsARunThatStoppedAtALuckyLookOrWentOnAfterItsAnswer(t *testing.T) {
 	t.Parallel()

@@ -124,7 +124,9 @@ func (e *Evidence) armsAnswered(cells []*record.CellRun) bool {
 			if band.Excludes(shift.Interval(1 - risk/float64(e.pairedFigures))) {
 				return true
 			}
-			answered = answered && (metric.IsThinTail(baseline, m.Name) || metric.IsThinTail(cell, m.Name))
+			isThin := metric.IsThinTail(baseline, m.Name) || metric.IsThinTail(cell, m.Name)
+			isSuspect := band.Excludes(shift.Interval(1 - stats.VerdictRisk))
+			answered = answered && isThin && !isSuspect
 		}
 	}
 	return answered

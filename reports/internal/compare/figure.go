@@ -147,6 +147,7 @@ func (f *Figure) printedSample(e evidence, scale func(float64) float64) sample {
 
 // finish gives each figure that has a test its verdict, and then the whole.
 func (j *judge) finish(after Run) *Result {
+	j.holdToGates(after) // before the machine is blamed, since the headline gives the first reason
 	tested := slices.DeleteFunc(slices.Clone(j.Figures), func(f *Figure) bool { return f.test == nil })
 	for _, f := range tested {
 		figures := max(j.planned, len(tested))
@@ -162,7 +163,6 @@ func (j *judge) finish(after Run) *Result {
 	if !j.AcrossDevices && slices.ContainsFunc(j.method, func(c Change) bool { return c.What == whatDevice }) {
 		j.Notes = append(j.Notes, "For the ratios between the two machines, compare with --across device.")
 	}
-	j.holdToGates(after)
 	j.Verdict = Inconclusive
 	if i := slices.IndexFunc(gravest, func(verdict string) bool { return j.count(verdict) > 0 }); i >= 0 &&
 		(gravest[i] != Reproduced || len(j.Reasons) == 0) {

@@ -22,6 +22,7 @@ func (r *Result) Headline() doc.Text {
 	}
 	f := slices.MinFunc(r.Figures, byGravity)
 	subject := Subject(f.Metric, f.Label)
+	blamed := lo.Filter(r.Figures, func(f *Figure, _ int) bool { return f.busierSide != "" })
 	switch {
 	case f.Verdict == NotComparable:
 		what := format.List("and", format.Map(r.Method, func(c Change) string { return c.What }))
@@ -36,6 +37,10 @@ func (r *Result) Headline() doc.Text {
 	case f.Verdict == BetweenMachines:
 		return doc.Line(subject, r.change(f), " on the new side’s hardware: read this as a difference between ",
 			"machines, and measure both sides on one to judge a change.")
+	case slices.ContainsFunc(blamed, func(f *Figure) bool { return f.Reason == r.Reasons[0] }):
+		f = slices.MinFunc(blamed, byGravity)
+		return doc.Line(Subject(f.Metric, f.Label), r.change(f), ", but the machine was busier in the ", f.busierSide,
+			" run, by enough to explain that: measure both sides in one run, with --baseline.")
 	case len(r.Reasons) > 0:
 		return doc.Line("There is no verdict until this is put right and measured again: ", clause(r.Reasons[0]), ".")
 	case f.Verdict == Inconclusive && f.estimate() == nil:
@@ -47,6 +52,10 @@ func (r *Result) Headline() doc.Text {
 	opening := "No figure changed by more than is allowed"
 	if r.NoWorse {
 		opening = "No figure got worse by more than is allowed"
+	}
+	if len(r.LeftOut) > 0 {
+		opening = "Apart from " + format.Count(len(r.LeftOut), "tail percentile") +
+			" with too few requests to tell, " + clause(opening)
 	}
 	if f.estimate() == nil {
 		return doc.Line(opening, ", so there is nothing to do.")

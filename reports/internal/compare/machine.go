@@ -70,16 +70,18 @@ func (j *judge) blameMachine(f *Figure) {
 	if beyond > queueing*slower && (!isTail || slower < math.Log(tailSlowdown)) {
 		return
 	}
-	f.Verdict, f.Direction = Inconclusive, ""
+	f.Verdict, f.Direction, f.busierSide = Inconclusive, "", side
 	f.Reason = "The machine was busier in the " + side + " run, by enough to explain a change. " +
 		"Measure both sides in one run, with --baseline."
 	j.Reasons = plan.Merge(j.Reasons, f.Reason)
 }
 
 // leaveOutThinTails keeps a tail percentile from too few requests from being all that stands in a verdict's way.
-// One that was settled all the same keeps its verdict.
+// One that was settled all the same keeps its verdict, and so does one that seems to have changed.
 func (j *judge) leaveOutThinTails() {
-	isOpenTail := func(f *Figure) bool { return f.thinTail && f.test != nil && f.Verdict == Inconclusive }
+	isOpenTail := func(f *Figure) bool {
+		return f.thinTail && f.test != nil && f.Verdict == Inconclusive && !f.test.isSuspect()
+	}
 	kept := slices.DeleteFunc(slices.Clone(j.Figures), isOpenTail)
 	j.LeftOut = []*Figure{}
 	if len(kept) == 0 || len(kept) == len(j.Figures) {

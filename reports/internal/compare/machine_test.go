@@ -25,6 +25,8 @@ func TestABusierMachineExplainsOnlyWhatItCould(t *testing.T) {
 			busier + "new run"},
 		"a neighbour before": {quiet(160).with(metric.HostOtherCPU, 45), quiet(100), Inconclusive,
 			busier + "old run"},
+		"the opening sentence": {quiet(100), quiet(160).with(metric.HostOtherCPU, 45), Inconclusive,
+			"%), but the machine was busier in the new run"},
 		"stolen time": {quiet(100), quiet(130).with(metric.HostStolen, 20), Inconclusive, "stolen time of"},
 		"a slower core": {quiet(100), quiet(130).with(metric.HostReference, 2.6), Inconclusive,
 			"reference work"},
@@ -54,6 +56,8 @@ func TestATailFromTooFewRequestsBlocksNoVerdict(t *testing.T) {
 	thin, full := tailed(100, 1, latency, tail), tailed(400, 1, latency, tail)
 	expect(t, Runs(thin, thin, Options{}), Reproduced, "leaves out 1 figure", "left out", `"left_out":[{`)
 	expect(t, Runs(full, full, Options{}), Inconclusive, `"left_out":[]`)
+	expect(t, Runs(thin, thin, Options{}), Reproduced, "Apart from 1 tail percentile")
+	expect(t, Runs(thin, tailed(100, 1.9), Options{}), Inconclusive, `"left_out":[]`)
 	expect(t, Runs(thin, tailed(100, 10), Options{}), Differs)
 	expect(t, Runs(tailed(100, 1, tail), thin, Options{}), Inconclusive)
 }

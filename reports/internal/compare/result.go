@@ -100,6 +100,7 @@ type Figure struct {
 	betweenMachines bool
 	thinTail        bool
 	slowdown        float64 // of the new side's machine, as a logarithm
+	busierSide      string  // "old" or "new", if that withdrew the verdict
 }
 
 // Value is one side of a figure.

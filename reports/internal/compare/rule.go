@@ -93,6 +93,12 @@ func (t test) verdict(figures int) string {
 	return Inconclusive
 }
 
+// isSuspect reports whether the change would differ if it were the only one, and looked at only once.
+func (t test) isSuspect() bool {
+	t.riskShare = 0
+	return t.verdict(1) == Differs
+}
+
 // mostRepeats is as many as are worth suggesting.
 const mostRepeats = 1000
 

@@ -157,6 +157,40 @@ func TestASlowdownInSomeRoundsDoesNotPassOnceSeen(t *testing.T) {
 	}
 }
 
+// The other figures settle at the first look, when the tail's interval is still very wide.
+func TestAThinTailThatTriplesKeepsTheRunGoing(t *testing.T) {
+	t.Parallel()
+	const tail, runs = "latency_p99_ms", 200
+	lock := pairedLock()
+	lock.Judged["serve"] = []string{latency, tail}
+	passes := func(factor float64) (passed int) {
+		for seed := range runs {
+			progress, random := artifacts.NewProgress(lock), rand.New(rand.NewPCG(99, uint64(seed)))
+			for _, trial := range lock.Plan.ScheduleFor(int64(seed)) {
+				if progress.Finished(trial.Cell) {
+					break
+				}
+				slowest := 200 * math.Exp(0.3*random.NormFloat64()) * math.Pow(factor, float64(trial.Cell))
+				progress.Add(record.Attempt{
+					Cell: trial.Cell, Repeat: trial.Repeat, Valid: true, Final: true,
+					Metrics: map[string]record.Value{
+						latency: {Number: new(100.0)}, tail: {Number: &slowest}, metric.RequestsOK: {Number: new(60.0)},
+					},
+				})
+			}
+			if Arms(Run{Lock: lock, Results: progress.Results()}).Verdict == Reproduced {
+				passed++
+			}
+		}
+		return passed
+	}
+	unchanged, tripled := passes(1), passes(3)
+	t.Logf("of %d runs, %d passed unchanged and %d with the tail tripled", runs, unchanged, tripled)
+	if unchanged < runs*99/100 || tripled > runs/20 {
+		t.Error("the rates are out of bounds")
+	}
+}
+
 func TestErrorRatesOfRatioGatesAndIntervalsSurviveLooking(t *testing.T) {
 	t.Parallel()
 	gated := pairedLock()

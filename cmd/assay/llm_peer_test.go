@@ -30,8 +30,8 @@ func TestPeerAIPerfAndGuideLLMAgreeWithTheirDialects(t *testing.T) {
 	// GuideLLM can lose its last request if that ends just as a poll times out. No reply ends so at this interval.
 	c.env = append(c.env, "GUIDELLM__MP_POLL_INTERVAL=1")
 	ours := c.launch(c.assay(server.URL))
-	c.launch(c.aiperf(server.URL)).exits(0)
-	c.launch(c.guidellm(server.URL)).exits(0)
+	c.summaryAgrees(c.launch(c.aiperf(server.URL)).exits(0), "aiperf/profile_export_aiperf.json")
+	c.summaryAgrees(c.launch(c.guidellm(server.URL)).exits(0), "guidellm.json")
 	ours.exits(0)
 	c.equal("requests that the server saw", len(server.Requests()), 3*c.streams)
 

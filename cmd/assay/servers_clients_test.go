@@ -150,7 +150,7 @@ func TestServersClientsAgreeWithTheirDialects(t *testing.T) {
 			result := client.backend + ".json"
 			own := []string{result, "--backend", client.backend}
 			command := slices.Concat(commands[client.tool], own, common, client.flags)
-			b.start(command[0], command[1:]...).exits(0)
+			b.summaryAgrees(b.start(command[0], command[1:]...).exits(0), result)
 			b.agreesWithClient(ours[client.api], client.tool, gjson.Parse(b.read(result)))
 		})
 	}

@@ -22,7 +22,10 @@ func (l *lab) summaryAgrees(printed, saved string) {
 	exact, err := artifacts.ReadResult([]byte(l.read(saved)))
 	l.check(err)
 	byName := lo.KeyBy(exact, func(f record.Reported) string { return f.Metric })
-	rounded = lo.Filter(rounded, func(f record.Reported, _ int) bool { return f.Missing == "" })
+	// SGLang prints a longest ITL that it does not save.
+	rounded = lo.Filter(rounded, func(f record.Reported, _ int) bool {
+		return f.Missing == "" && f.Metric != "sglang_itl_max_ms"
+	})
 	for _, f := range rounded {
 		rounding := 0.051
 		if strings.HasPrefix(f.Metric, "guidellm_e2e") { // it is printed in tenths of a second

@@ -176,7 +176,7 @@ func readNumber(text string) (number, bool) {
 		places, _ := strconv.Atoi(strings.Replace(scale, "k", "e3", 1)[1:])
 		n = n.shifted(places)
 	}
-	rest := ""
+	var rest string
 	n.unit, rest = cutUnit(" " + strings.ToLower(parts[6]) + " ")
 	return n, strings.TrimSpace(rest) == "" || strings.TrimSpace(rest) == "tokens"
 }

@@ -45,9 +45,10 @@ func servingSummaries(text string) (results []*Result) {
 			finish(true)
 			open, lines, before = &Result{Tool: "vllm", Line: number}, before, nil
 		case open == nil && labelled != nil:
-			if labelled[1] == "Traffic request rate" {
+			switch labelled[1] {
+			case "Traffic request rate":
 				before = [][]string{labelled}
-			} else if labelled[1] == "Maximum request concurrency" {
+			case "Maximum request concurrency":
 				before = append(before[:min(len(before), 1)], labelled)
 			}
 		case servingEnd.MatchString(line):

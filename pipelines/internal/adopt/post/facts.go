@@ -175,11 +175,12 @@ func (p passage) addProcedure(add func(string, any, reach)) {
 		add("n", 1.0, above)
 	}
 	if at := warmup.FindStringIndex(p.text); at != nil {
-		if denied(at) || strings.HasPrefix(strings.ToLower(p.text[at[1]:]), ": none") {
+		switch {
+		case denied(at) || strings.HasPrefix(strings.ToLower(p.text[at[1]:]), ": none"):
 			add("warmup", "none", above)
-		} else if discarding.MatchString(p.text) {
+		case discarding.MatchString(p.text):
 			add("warmup", asStated(p.line), anywhere)
-		} else {
+		default:
 			add("warmup", asStated(p.line), above)
 		}
 	}

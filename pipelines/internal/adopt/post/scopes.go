@@ -45,10 +45,6 @@ func (b *block) passages() (passages []passage) {
 	return passages
 }
 
-func passagesOf(blocks []*block) []passage {
-	return lo.FlatMap(blocks, func(b *block, _ int) []passage { return b.passages() })
-}
-
 var setupHeading = regexp.MustCompile(
 	`(?i)\b(set-?up|settings|configuration|environment|hardware|specs?|method(ology)?|` +
 		`parameters|testbed|conditions|notes?|caveats)\b`)

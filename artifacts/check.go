@@ -141,7 +141,7 @@ func checkGates(p *plan.Plan) error {
 func checkReports(p *plan.Plan) error {
 	blocks := 0
 	for _, report := range p.Reports {
-		blocks += len(report.Tables) + len(report.Plots)
+		blocks += len(report.Tables) + len(report.Plots) + len(report.Choices)
 		if blocks > maxCells {
 			return errors.New("its plan has more tables and plots than a pipeline's can")
 		}

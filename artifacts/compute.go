@@ -34,6 +34,7 @@ func (f folder) compute(
 		Samples:          table.Telemetry.Read(files[table.Telemetry.Name]),
 		Counters:         table.Counters.Read(files[table.Counters.Name]),
 		Reported:         table.Reported.Read(files[table.Reported.Name]),
+		GPUs:             figures.CountGPUs(lock.Plan, cell, attempt),
 	}
 	if inspect != nil {
 		rows.RequestsBackward = inspectedOnce(rows.RequestsBackward, inspect)

@@ -5,7 +5,6 @@ import (
 	"maps"
 	"slices"
 
-	"assay/artifacts/internal/judge"
 	"assay/artifacts/internal/mismatch"
 	"assay/internal/metric"
 	"assay/internal/record"
@@ -20,28 +19,14 @@ func (r *Run) Current() (*Run, error) {
 	if r.current != nil {
 		return r.current, nil
 	}
-	lock, results := *r.Lock, *r.Results
+	lock := *r.Lock
 	lock.MetricsVersion = metric.Version
-	results.Attempts = slices.Clone(results.Attempts)
-	for i := range results.Attempts {
-		attempt := &results.Attempts[i]
-		if !wasMeasured(attempt) || len(r.CorrectedIn(attempt.Cell)) == 0 {
-			continue
-		}
-		trial, err := r.folder.compute(&lock, attempt, r.files, nil)
-		if err != nil {
-			return nil, fmt.Errorf("attempt %d cannot be computed by today's definitions: %w", attempt.ID, err)
-		}
-		attempt.Metrics = trial.Metrics
+	current, err := r.recount(&lock, func(cell int) bool { return len(r.CorrectedIn(cell)) > 0 })
+	if err != nil {
+		return nil, fmt.Errorf("by today's definitions, %w", err)
 	}
-	current := *r
-	current.Lock, current.Results, current.evidence = &lock, &results, judge.Gather(&lock, results.Attempts)
-	results.Cells = current.evidence.Results("").Cells
-	for i := range results.Cells {
-		results.Cells[i].Stop = r.Results.Cells[i].Stop
-	}
-	r.current = &current
-	return r.current, nil
+	r.current = current
+	return current, nil
 }
 
 // CorrectedIn names a cell's metrics whose definitions have been corrected since the run.

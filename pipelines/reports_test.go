@@ -77,3 +77,46 @@ func TestAPublishedTableMayKeepItsOwnHeadings(t *testing.T) {
 		}
 	}
 }
+
+func TestAChoiceIsCompiledAndItsMistakesAreNamed(t *testing.T) {
+	with := func(blocks string) string {
+		return folder(t, "main.hcl", strings.Replace(reported, `table "all" {}`, blocks, 1))
+	}
+	report := load(t, with(`choice "best" {
+    minimize = "latency_p99_ms"
+    where    = cell.requests_per_s_per_gpu.median >= 10 * sweep.users
+    per      = "path"
+  }
+  text "won" { body = "${choice("best")} ${figure("requests_per_s", "best")}" }
+  table "sorted" {
+    sort  = "users"
+    where = cell.error_rate.max == 0
+  }`), pipelines.Options{}).Reports[0]
+	choice := report.Choices[0]
+	equal(t, "choice", []any{choice.Metric, choice.Minimize, choice.Per, choice.Measures, choice.Where.Source}, []any{
+		"latency_p99_ms", true, []string{"path"}, []string{"closed"},
+		"cell.requests_per_s_per_gpu.median >= 10 * sweep.users",
+	})
+	equal(t, "quotes", report.Texts[1].Quotes,
+		[]plan.Quote{{Kind: "choice", Choice: "best"}, {Kind: "figure", Metric: "requests_per_s", Choice: "best"}})
+	equal(t, "table", []string{report.Tables[0].Sort, report.Tables[0].Where.Source},
+		[]string{"users", "cell.error_rate.max == 0"})
+
+	const sound = "choice \"c\" {\nmaximize = \"requests_per_s\"\n"
+	for blocks, want := range map[string]string{
+		`choice "c" {}`: "needs maximize or minimize",
+		`choice "c" { maximize = "request_per_s" }`:           `Did you mean "requests_per_s"`,
+		sound + "minimize = \"latency_p99_ms\"\n}":            "cannot go with maximize",
+		sound + "per = \"user\"\n}":                           `no key "user"`,
+		sound + "where = cell.slo_share.median > 0.99\n}":     "slo_share",
+		sound + "where = trial.error_rate == 0\n}":            "trial",
+		sound + "where = cell.error_rate.max\n}":              "Not a condition",
+		sound + "}\n" + `text "t" { body = choice("other") }`: `no choice "other"`,
+		`table "t" { sort = "speed" }`:                        `"speed"`,
+	} {
+		if _, err := pipelines.Load(with(blocks), pipelines.Options{}); err == nil ||
+			!strings.Contains(err.Error(), want) {
+			t.Errorf("%s gives %v", blocks, err)
+		}
+	}
+}

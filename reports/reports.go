@@ -65,12 +65,20 @@ func renderIn(
 
 // render gives the files of a report by name.
 func render(run *artifacts.Run, revision *page.Revision) (map[string]string, error) {
-	pages, err := page.Build(revisedSource(run, revision))
+	source, err := revisedSource(run, revision)
+	if err != nil {
+		return nil, err
+	}
+	return renderSource(run, source)
+}
+
+func renderSource(run *artifacts.Run, source page.Source) (map[string]string, error) {
+	pages, err := page.Build(source)
 	if err != nil {
 		return nil, err
 	}
 	announce(run, lo.Map(pages, func(p page.Page, _ int) *doc.Page { return p.Page })...)
-	return filesOf(run, pages, revision)
+	return filesOf(run, pages, source.Revised)
 }
 
 func filesOf(run *artifacts.Run, pages []page.Page, revision *page.Revision) (map[string]string, error) {

@@ -10,6 +10,7 @@ import (
 
 	"assay/artifacts"
 	"assay/internal/fault"
+	"assay/internal/metric"
 	"assay/internal/plan"
 	"assay/reports/internal/audit"
 	"assay/reports/internal/page"
@@ -21,16 +22,19 @@ const (
 	mostRevisedBlocks = 5000
 )
 
-// Revise is Render, or RenderTo if a folder is given, with the report blocks of another plan. The pages
-// say so, and the blocks are stored beside them, so that the run still verifies. Nothing in the seal changes.
+// Revise is Render, or RenderTo if a folder is given, with the report blocks, SLOs, prices and metric blocks of another
+// plan. The pages say so, and the changes are stored beside them, so that the run still verifies. Nothing in the seal
+// changes.
 func Revise(folder string, run *artifacts.Run, changed *plan.Plan) (path string, err error) {
 	revision := &page.Revision{Reports: changed.Reports}
-	if same(changed.Reports, run.Lock.Plan.Reports) {
+	revision.WhatIf, err = whatIf(run.Lock.Plan, changed)
+	if err != nil {
+		return "", fault.BadInputf("the pipeline does not fit the run: %w", err)
+	}
+	if same(changed.Reports, run.Lock.Plan.Reports) && revision.WhatIf.IsZero() {
 		revision = nil
 	} else if err := checkRevision(run, revision); err != nil {
-		return "", fault.BadInputf(
-			"the report blocks do not fit the run: %w. Only report blocks are applied, and nothing is measured again",
-			err)
+		return "", fault.BadInputf("the report blocks do not fit the run: %w. Nothing is measured again", err)
 	}
 	if folder == "" {
 		return renderOwn(run, revision)
@@ -38,12 +42,14 @@ func Revise(folder string, run *artifacts.Run, changed *plan.Plan) (path string,
 	return renderElsewhere(folder, run, revision)
 }
 
-// MeasuresOtherwise reports whether a plan would measure or judge otherwise than the run did.
+// MeasuresOtherwise reports whether a plan would measure or judge otherwise than the run did, beyond what
+// Revise applies.
 func MeasuresOtherwise(run *artifacts.Run, changed *plan.Plan) bool {
 	method := func(p *plan.Plan) any {
 		return withoutPlaces([]any{p.Seed, p.Provisions, p.Measures, p.Cells, p.Gates})
 	}
-	return !reflect.DeepEqual(method(run.Lock.Plan), method(changed))
+	changes, _ := whatIf(run.Lock.Plan, changed) // Revise refuses those that it cannot apply
+	return !reflect.DeepEqual(method(run.Lock.Plan.With(changes)), method(changed))
 }
 
 // same compares two parts of plans as a lock would hold them.
@@ -73,19 +79,25 @@ func withoutPlaces(part any) (data any) {
 
 // checkRevision finds a block that asks for what the run never measured.
 func checkRevision(run *artifacts.Run, revision *page.Revision) error {
-	p, blocks := run.Lock.Plan, 0
+	p, blocks := run.Lock.Plan.With(revision.WhatIf), 0
 	for _, report := range revision.Reports {
-		blocks += 1 + len(report.Tables) + len(report.Plots) + len(report.Texts) + len(report.Order)
+		blocks += 1 + len(report.Tables) + len(report.Plots) + len(report.Texts) + len(report.Order) +
+			len(report.Choices)
 		if blocks > mostRevisedBlocks {
 			return fmt.Errorf("there are more than %d", mostRevisedBlocks)
 		}
+		for _, choice := range report.Choices {
+			if err := checkMeasured(run, p, choice.Measures, []string{choice.Metric}); err != nil {
+				return fmt.Errorf("choice %.80q %w", choice.Name, err)
+			}
+		}
 		for _, table := range report.Tables {
-			if err := checkMeasured(run, table.Measures, table.Metrics); err != nil {
+			if err := checkMeasured(run, p, table.Measures, table.Metrics); err != nil {
 				return fmt.Errorf("table %.80q %w", table.Name, err)
 			}
 		}
 		for _, plot := range report.Plots {
-			if err := checkMeasured(run, plot.Measures, plot.Shown()); err != nil {
+			if err := checkMeasured(run, p, plot.Measures, plot.Shown()); err != nil {
 				return fmt.Errorf("plot %.80q %w", plot.Name, err)
 			}
 		}
@@ -99,7 +111,7 @@ func checkRevision(run *artifacts.Run, revision *page.Revision) error {
 					return fmt.Errorf("a text quotes the cell %s, which the run does not have",
 						plan.FormatValue(map[string]any(keys)))
 				}
-				if err := checkMeasured(run, []string{measure}, []string{quote.Metric}); err != nil {
+				if err := checkMeasured(run, p, []string{measure}, []string{quote.Metric}); err != nil {
 					return fmt.Errorf("a text %w", err)
 				}
 			}
@@ -108,21 +120,25 @@ func checkRevision(run *artifacts.Run, revision *page.Revision) error {
 	return nil
 }
 
-func checkMeasured(run *artifacts.Run, measures, metrics []string) error {
+// checkMeasured takes the run's plan with the revised terms, which may bring metrics of their own.
+func checkMeasured(run *artifacts.Run, p *plan.Plan, measures, metrics []string) error {
 	var cells []*plan.Cell
 	for _, name := range measures {
-		if run.Lock.Plan.Measure(name) == nil {
+		if p.Measure(name) == nil {
 			return fmt.Errorf("needs the measure %.80q, which the run does not have", name)
 		}
-		cells = append(cells, run.Lock.Plan.CellsOf(name)...)
+		cells = append(cells, p.CellsOf(name)...)
 	}
 	if len(cells) == 0 {
 		return errors.New("covers no cell")
 	}
 	for _, name := range metrics {
 		if !slices.ContainsFunc(cells, func(c *plan.Cell) bool {
-			_, has := run.Results.Cells[c.ID].Metrics[name]
-			return has
+			if _, has := run.Results.Cells[c.ID].Metrics[name]; has {
+				return true
+			}
+			metrics := metric.AsOf(run.Lock.MetricsVersion, metric.Of(p.Measure(c.Measure), c))
+			return slices.ContainsFunc(metrics, func(m metric.Metric) bool { return m.Name == name })
 		}) {
 			return fmt.Errorf("needs the metric %.80q, which the run does not have", name)
 		}
@@ -149,16 +165,24 @@ func storedRevision(run *artifacts.Run) (*page.Revision, error) {
 }
 
 // revisedSource audits both the planned blocks and the revised ones, so that a revision can add findings and hide none.
-func revisedSource(run *artifacts.Run, revision *page.Revision) page.Source {
-	s := source(run)
+func revisedSource(stored *artifacts.Run, revision *page.Revision) (page.Source, error) {
 	if revision == nil {
-		return s
+		return source(stored), nil
 	}
+	run, err := stored.Supposing(revision.WhatIf)
+	if err != nil {
+		return page.Source{}, err
+	}
+	s := source(run)
+	s.Planned = stored.Lock.Plan
 	audited := *run
 	audited.Lock = new(*run.Lock)
 	audited.Lock.Plan = new(*run.Lock.Plan)
 	audited.Lock.Plan.Reports = slices.Concat(run.Lock.Plan.Reports, revision.Reports)
 	own := s.Audit.Findings
+	if run != stored {
+		own = audit.AsStored(stored).Findings
+	}
 	s.Revised, s.Audit = revision, audit.AsStored(&audited)
 	// Where the lock has no block, the first one takes the place of the default figures.
 	for _, finding := range own {
@@ -167,5 +191,5 @@ func revisedSource(run *artifacts.Run, revision *page.Revision) page.Source {
 			s.Audit.Findings = append(s.Audit.Findings, finding)
 		}
 	}
-	return s
+	return s, nil
 }

@@ -67,7 +67,7 @@ func TestDefaultPageOfAnLLMServer(t *testing.T) {
 
 	results := tablesOf(t, html)[0]
 	matches(t, strings.Join(results[0], "|"), `^users\|n\|Output throughput [^|]*\|TTFT p50 [^|]*\|TTFT p99 `+
-		`[^|]*\|TPOT p50 [^|]*\|Goodput [^|]*\|Cost [^|]*$`)
+		`[^|]*\|TPOT p50 [^|]*\|Goodput [^|]*\|Within the SLO [^|]*\|Cost [^|]*\|Cost within the SLO [^|]*$`)
 	matches(t, results.at(t, "4", "Goodput"), "^0") // its first tokens take 40 ms
 	lengths := tableWith(t, html, "Reply length")
 	matches(t, lengths.at(t, "1", "Prompt length"), "^100 asked 100 · exact$")

@@ -124,9 +124,16 @@ func (m *member) prepare(out *siteFolder, options SiteOptions) (err error) {
 	if m.stored == nil {
 		return nil
 	}
-	source := revisedSource(m.stored, m.revision)
-	m.Digest = page.NewDigest(source, m.Folder())
-	m.pages, err = page.Build(source)
+	revised, err := revisedSource(m.stored, m.revision)
+	if err != nil {
+		m.Digest = page.NewDigest(source(m.stored), m.Folder())
+		return err
+	}
+	m.Digest = page.NewDigest(revised, m.Folder())
+	if m.revision != nil && !m.revision.WhatIf.IsZero() { // a history follows what was planned
+		m.Digest.Figures = page.NewDigest(source(m.stored), m.Folder()).Figures
+	}
+	m.pages, err = page.Build(revised)
 	if m.published {
 		return err
 	}

@@ -114,7 +114,7 @@ func verifyArms(v *artifacts.Verification, stored storedVerdict) (checked []stri
 		case !isStored:
 			continue
 		case path.Ext(name) != ".json":
-			verifyFile(v, file, fresh[name])
+			verifyFile(v, file, fresh[name], nil)
 		case stored.Verdict != comparison.result.Verdict:
 			v.Differ(file, "verdict", "it says %q, and the figures give %q", stored.Verdict, comparison.result.Verdict)
 		case v.Run.Lock.Tool.Version == version.Number && !slices.Equal(rounded(content), rounded(fresh[name])):

@@ -9,6 +9,7 @@ import (
 	"runtime"
 	"slices"
 	"strings"
+	"sync"
 
 	"github.com/samber/lo"
 
@@ -18,6 +19,7 @@ import (
 	"assay/internal/version"
 	"assay/reports/internal/doc"
 	"assay/reports/internal/format"
+	"assay/reports/internal/page"
 	"assay/reports/internal/pagediff"
 )
 
@@ -40,7 +42,8 @@ func VerifyPages(v *artifacts.Verification) {
 		return
 	} else if revision != nil {
 		v.Note("The pages were revised after the run, from %s, which no hash or signature covers. "+
-			"Their figures were checked; their words and their choice of figures cannot be.", revisionPath)
+			"Their figures were checked; their words, their choice of figures and any other SLO, price or metric "+
+			"that they suppose cannot be.", revisionPath)
 	}
 	fresh, err := render(v.Run, revision)
 	if err != nil {
@@ -55,12 +58,14 @@ func VerifyPages(v *artifacts.Verification) {
 		v.Note("The verdict that the pages open with is that of the stored comparison, which no hash or signature " +
 			"covers. To check it, run assay compare on both runs.")
 	}
+	// Only a page that differs needs them.
+	unranked := sync.OnceValue(func() map[string]string { return renderUnranked(v.Run, revision) })
 	before := len(v.Mismatches)
 	for _, name := range slices.Sorted(maps.Keys(fresh)) {
 		file := path.Join(reportFolder, name)
 		if i := slices.Index(stored, file); i >= 0 {
 			stored = slices.Delete(stored, i, i+1)
-			verifyFile(v, file, fresh[name])
+			verifyFile(v, file, fresh[name], func() string { return unranked()[name] })
 		} else {
 			v.Note("%s is missing; assay report renders it.", file)
 		}
@@ -75,7 +80,19 @@ func VerifyPages(v *artifacts.Verification) {
 	}
 }
 
-func verifyFile(v *artifacts.Verification, file, fresh string) {
+// renderUnranked gives the files in the form of release 0.1.0, whose pages named no winner.
+func renderUnranked(run *artifacts.Run, revision *page.Revision) map[string]string {
+	source, err := revisedSource(run, revision)
+	if err != nil {
+		return nil
+	}
+	source.Unranked = true
+	files, _ := renderSource(run, source) // without them, a page is held to today's form alone
+	return files
+}
+
+// verifyFile holds a stored file to a fresh one. unranked, if set, gives that in the form of release 0.1.0.
+func verifyFile(v *artifacts.Verification, file, fresh string, unranked func() string) {
 	stored, err := v.Run.ReadReportFile(file, int64(2*len(fresh)+1<<20))
 	if err != nil {
 		v.Differ(file, "", "%v", err)
@@ -92,6 +109,12 @@ func verifyFile(v *artifacts.Verification, file, fresh string) {
 			"Only its numbers and decisions were checked: "+
 			"read a new one from assay report.", file, lock.Tool.Version)
 		differences = pagediff.CompareValues(file, string(stored), fresh, labelsOf(lock.Plan))
+		if len(differences) > 0 && lock.MetricsVersion == 1 && unranked != nil && unranked() != "" {
+			older := pagediff.CompareValues(file, string(stored), unranked(), labelsOf(lock.Plan))
+			if len(older) <= len(differences) {
+				differences = older
+			}
+		}
 	}
 	otherProcessor := slices.ContainsFunc(lock.Machines, func(m record.Machine) bool {
 		return m.Name == record.LocalHost && m.Arch != runtime.GOARCH

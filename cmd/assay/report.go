@@ -17,7 +17,8 @@ func reportCommand() *cobra.Command {
 		Use:   "report RUN",
 		Short: "Render a run's pages and plots again, and print the report's path",
 		Long: "report measures nothing. " +
-			"With --pipeline it takes the report blocks from there, and the pages say that they were revised.\n" +
+			"With --pipeline it takes the report blocks, slo, price_per_hour, gpus and metric blocks from there,\n" +
+			"computes the figures from the run's rows, and says on the pages that they were revised.\n" +
 			"Without it, the pages are those that the run's own pipeline asked for.",
 		Example: "  assay report runs/first\n" +
 			"  assay report runs/first --pipeline my-campaign\n" +
@@ -27,7 +28,8 @@ func reportCommand() *cobra.Command {
 	flags := command.Flags()
 	out := flags.String("out", "",
 		"a new or empty `folder` for the report (default: report/ in the run, unless that is an archive)")
-	pipeline := flags.String("pipeline", "", "apply the report blocks of the pipeline at this `path`")
+	pipeline := flags.String("pipeline", "",
+		"apply the report blocks, SLOs, prices and metrics of the pipeline at this `path`")
 	vars := flags.StringArray("var", nil,
 		"with --pipeline, set a variable that the run's lock does not give, as `name=value`; may be repeated")
 	command.RunE = func(command *cobra.Command, args []string) error {
@@ -79,7 +81,8 @@ func revise(
 	page, err = reports.Revise(out, run, changed)
 	if err == nil && reports.MeasuresOtherwise(run, changed) {
 		fmt.Fprintf(command.ErrOrStderr(),
-			"%s would measure otherwise than the run did. Only its report blocks were applied.\n", path)
+			"%s would measure otherwise than the run did. Only its report blocks were applied, "+
+				"with any slo, price_per_hour, gpus and metric blocks.\n", path)
 	}
 	return page, err
 }

@@ -38,3 +38,6 @@ var decoder = Kind{
 		cpuThreads,
 	},
 }
+
+// IdleOnCPU names the settings that do nothing on the CPU back end, so that no page credits them.
+var IdleOnCPU = []string{"graphs", "streams"}

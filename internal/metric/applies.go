@@ -27,6 +27,8 @@ const (
 	reported // by the metric's Tool
 	streamedOrReported
 	hasSLO
+	streamedWithSLO
+	pricedWithSLO
 	matched
 	coldStart
 	rateSearch
@@ -71,6 +73,10 @@ func (m Metric) appliesTo(measure *plan.Measure, cell *plan.Cell) bool {
 		return stream || from(m.Tool)
 	case hasSLO:
 		return cell.SLO != nil
+	case streamedWithSLO:
+		return stream && cell.SLO != nil
+	case pricedWithSLO:
+		return stream && cell.SLO != nil && cell.PricePerHour > 0
 	case matched:
 		return measure.Match != nil
 	case coldStart:

@@ -145,6 +145,7 @@ var catalogue = catalogued(
 	},
 	tokenMetrics,
 	measureMetrics,
+	sizingMetrics,
 	tritonMetrics,
 	[]Metric{
 		{Name: GPUClock, Unit: "MHz", Definition: "median SM clock in the window, of the slowest card"},

@@ -79,6 +79,8 @@ type Cell struct {
 	SLO *Expr `json:"slo,omitempty"`
 	// PricePerHour is what the target costs to run, in dollars.
 	PricePerHour float64 `json:"price_per_hour,omitempty"`
+	// GPUs is how many cards serve the cell, if the author states it.
+	GPUs float64 `json:"gpus,omitempty"`
 }
 
 // RequestFields are what an SLO may read of a request. All but the first two need a request that streams.

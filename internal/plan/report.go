@@ -14,6 +14,8 @@ type Report struct {
 	Tables []Table `json:"tables,omitempty"`
 	Plots  []Plot  `json:"plots,omitempty"`
 	Texts  []Prose `json:"texts,omitempty"`
+	// Choices open the page.
+	Choices []Choice `json:"choices,omitempty"`
 	// Order lists the blocks as written, if there are Texts.
 	// Without it, each plot follows the table that has its figures.
 	Order []Placed `json:"order,omitempty"`
@@ -26,9 +28,10 @@ func (r Report) Quotes() []Quote {
 
 // The types of block in a report.
 const (
-	BlockTable = "table"
-	BlockPlot  = "plot"
-	BlockText  = "text"
+	BlockTable  = "table"
+	BlockPlot   = "plot"
+	BlockText   = "text"
+	BlockChoice = "choice"
 )
 
 // Placed names a block of a report. A run of some measures only may lack the block.
@@ -44,6 +47,9 @@ type Table struct {
 	Measures []string `json:"measures"`
 	Metrics  []string `json:"metrics"`
 	Baseline Selector `json:"baseline,omitempty"`
+	// Sort is a metric, whose best value comes first, or a cell key. Where keeps the cells for which it is true.
+	Sort  string `json:"sort,omitempty"`
+	Where *Expr  `json:"where,omitempty"`
 }
 
 // The kinds of plot.
@@ -124,6 +130,7 @@ const (
 	QuoteFigure   = "figure"
 	QuoteRatio    = "ratio"
 	QuoteCompared = "compared"
+	QuoteChoice   = "choice"
 )
 
 // Quote refers to a figure, or to the ratio of two. Its selectors have every key of their cells.
@@ -133,6 +140,8 @@ type Quote struct {
 	Cell     Selector `json:"cell"`
 	Baseline Selector `json:"baseline,omitempty"`
 	Short    bool     `json:"short,omitempty"` // without the interval
+	// Choice, in place of Cell, names the choice of the same report whose winner is meant.
+	Choice string `json:"choice,omitempty"`
 }
 
 // Picks reports whether the cell has all of the selector's values.

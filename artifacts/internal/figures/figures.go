@@ -25,6 +25,7 @@ type Rows struct {
 	Counters      table.Batches[record.Counter]
 	Reported      table.Batches[record.Reported] // read only for another tool's load
 	Reference     Reference
+	GPUs          record.Value // from CountGPUs
 }
 
 // TimeColumns are all that the percentiles of requests that are not streamed read.
@@ -77,6 +78,7 @@ func Compute(
 		trial.measured[metric.ClientsReached] = quotient(trial.measured[metric.ConcurrencyMax],
 			number(float64(load.Clients)), "the load has no clients")
 	}
+	addPerGPU(trial.measured, rows.GPUs)
 	addSearch(trial.measured, cell.Load.Search, attempt.Probe)
 	if err := trial.addCounters(window, own, rows.Counters); err != nil {
 		return Trial{}, err

@@ -20,7 +20,10 @@ type goodput struct {
 	scope    expr.Scope
 	window   record.Window
 
+	pricePerHour float64
+
 	met, metInWindow int64
+	tokens           tokenTally // of the requests that met it
 	undecided        error
 }
 
@@ -28,6 +31,7 @@ func newGoodput(version int, cell *plan.Cell, attempt *record.Attempt) *goodput 
 	g := &goodput{
 		version: version, streamed: cell.Request.Traits().Streams, scope: expr.CellScope(cell), window: *attempt.Window,
 	}
+	g.pricePerHour, g.tokens.window = cell.PricePerHour, g.window
 	g.replayed = whyNoPace(attempt)
 	g.slo, g.undecided = expr.Compile(*cell.SLO)
 	return g
@@ -50,6 +54,9 @@ func (g *goodput) add(row *record.Request, _ bool) {
 	g.undecided = cmp.Or(g.undecided, err)
 	if met {
 		g.met++
+	}
+	if met && g.streamed && row.Exchange != nil {
+		g.tokens.add(row, s)
 	}
 	if met && row.End <= g.window.End {
 		g.metInWindow++
@@ -89,4 +96,6 @@ func (g *goodput) report(all values) {
 	all[metric.GoodputPerS] = with(share(float64(g.metInWindow), seconds(g.window), noLength,
 		all[metric.RequestsPerS].Caveats...), caveat)
 	all[metric.SLOShare] = with(share(float64(g.met), due, noRequests), caveat)
+	all[metric.GoodTokensPerS] = with(quotient(g.tokens.outputInWindow(), number(seconds(g.window)), noLength), caveat)
+	all[metric.USDPerGoodMTok] = costOfMillion(g.pricePerHour, all[metric.GoodTokensPerS], "no token met the SLO")
 }

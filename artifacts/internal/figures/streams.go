@@ -111,7 +111,7 @@ func (t *streams) report(all values) {
 		"the tokens came at one instant")
 	tokens.report(all)
 	all[metric.JoulesPerToken] = quotient(all[metric.GPUEnergy], tokens.outputInWindow(), noTokens)
-	all[metric.USDPerMTok] = quotient(number(t.cell.PricePerHour/3600*1e6), all[metric.OutputTokensPerS], noTokens)
+	all[metric.USDPerMTok] = costOfMillion(t.cell.PricePerHour, all[metric.OutputTokensPerS], noTokens)
 	t.dialects.report(all, tokens)
 }
 

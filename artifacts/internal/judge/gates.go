@@ -189,8 +189,13 @@ func nest(object map[string]any, name string, fields map[string]any) {
 }
 
 func (e *Evidence) cellScope(cell *record.CellResult) expr.Scope {
+	return CellScope(&e.plan.Cells[cell.Cell], cell)
+}
+
+// CellScope gives what a condition on a cell's figures reads.
+func CellScope(cell *plan.Cell, result *record.CellResult) expr.Scope {
 	metrics := map[string]any{}
-	for name, f := range cell.Metrics {
+	for name, f := range result.Metrics {
 		if f.AtLeast != nil {
 			f = record.Figure{N: f.N, Missing: figures.Censored}
 		}
@@ -202,7 +207,7 @@ func (e *Evidence) cellScope(cell *record.CellResult) expr.Scope {
 			"rel_iqr": orNull(f.RelIQR, noSpread), "spread": orNull(f.Spread, noSpread),
 		})
 	}
-	scope := expr.CellScope(&e.plan.Cells[cell.Cell])
+	scope := expr.CellScope(cell)
 	scope["cell"] = metrics
 	return scope
 }

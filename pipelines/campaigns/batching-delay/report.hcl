@@ -1,17 +1,20 @@
 locals {
-  first  = { delay_ms = var.delays_ms[0] }
-  chosen = { measure = "fleet", delay_ms = contains(var.delays_ms, var.delay_ms) ? var.delay_ms : min(var.delays_ms...) }
+  first = { delay_ms = var.delays_ms[0] }
 }
 
 report "batching-delay" {
   title = "The batching delay"
 
+  choice "delay" {
+    measures = [measure.fleet]
+    maximize = "requests_per_s"
+  }
+
   text "answer" {
     headline = true
-    body     = local.chosen.delay_ms == local.first.delay_ms ? "" : <<-EOT
-      With a delay of ${local.chosen.delay_ms} ms the fleet serves ${figure("requests_per_s", local.chosen)},
-      and with ${local.first.delay_ms} ms it serves ${figure("requests_per_s", merge(local.chosen, local.first))}.
-      Its batches hold ${figure("batch_mean", local.chosen)} and ${figure("batch_mean", merge(local.chosen, local.first))} chunks.
+    body     = length(var.delays_ms) == 1 ? "" : <<-EOT
+      At that delay a batch holds ${figure("batch_mean", "delay", "short")} chunks.
+      At ${local.first.delay_ms} ms, which the ratios are to, it holds ${figure("batch_mean", merge(local.first, { measure = "fleet" }), "short")}.
     EOT
   }
 

@@ -133,17 +133,20 @@ gate "delay" {
 
 locals {
   fewest = { clients = min(var.clients...) }
-  most   = { clients = max(var.clients...) }
 }
 
 report "fleet-capacity" {
   title = "Fleet capacity"
 
+  choice "peak" {
+    maximize = "requests_per_s"
+  }
+
   text "answer" {
     headline = true
     body     = length(var.clients) == 1 ? "" : <<-EOT
-      At ${local.fewest.clients} clients the fleet serves ${figure("requests_per_s", local.fewest)} with a p95 of ${figure("latency_p95_ms", local.fewest)},
-      and at ${local.most.clients} it serves ${figure("requests_per_s", local.most)} with a p95 of ${figure("latency_p95_ms", local.most)}.
+      At that load the p95 is ${figure("latency_p95_ms", "peak")}.
+      At ${local.fewest.clients} clients the fleet serves ${figure("requests_per_s", local.fewest)} with a p95 of ${figure("latency_p95_ms", local.fewest)}.
     EOT
   }
 

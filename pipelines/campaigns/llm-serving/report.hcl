@@ -7,14 +7,35 @@ locals {
 report "llm-serving" {
   title = "LLM serving"
 
+  choice "throughput" {
+    title    = "Throughput on chats"
+    measures = [measure.serving]
+    cells    = { mix = "chat" }
+    maximize = "output_tokens_per_s"
+  }
+
+  choice "first_token" {
+    title    = "The first token, at ${local.busy_cell.clients} chat users"
+    measures = [measure.serving]
+    cells    = { mix = "chat", clients = local.busy_cell.clients }
+    minimize = "ttft_p50_ms"
+  }
+
+  choice "cold_start" {
+    title    = "Cold start"
+    measures = [measure.cold_start]
+    minimize = "cold_start_ms"
+  }
+
+  # Memory has no winner, since some servers take most of the card whatever they need.
   text "answer" {
+    title    = "One user, cost and memory"
     headline = true
-    body     = <<-EOT
-      Alone, a user of ${var.arms[0]} gets ${figure("output_tokens_per_user_per_s", local.lead_cell)}.
-      At ${local.busy_cell.clients} chat users it serves ${figure("output_tokens_per_s", local.busy_cell)} in total,
-      with a median first token after ${figure("ttft_p50_ms", local.busy_cell)}.
-      ${join(" ", [for arm in var.arms : "At that load, ${arm} serves ${figure("output_tokens_per_s", merge(local.busy_cell, { target = arm }))}." if arm != var.arms[0]])}
-    EOT
+    body = join("\n", [for arm in var.arms : join("", [
+      "- Alone, a user of ${arm} gets ${figure("output_tokens_per_user_per_s", merge(local.lead_cell, { target = arm }))}",
+      join("", [for price in [var.price_per_hour] : ", at ${figure("usd_per_mtok", merge(local.lead_cell, { target = arm }), "short")}" if price != null]),
+      ". Under load it holds ${figure("gpu_memory_max_mib", merge(local.busy_cell, { target = arm }), "short")} of GPU memory.",
+    ])])
   }
 
   table "decode" {

@@ -194,6 +194,12 @@ report "persistent-kernel" {
     body     = <<-EOT
       With ${var.connections} connections it serves ${figure("requests_per_s", { endpoint = "light" })} of light work
       and ${figure("requests_per_s", { endpoint = "heavy" })} of heavy work, which is ${figure("steps_per_s", { endpoint = "heavy" }, "short")}.
+
+      Under light work the load generator uses ${figure("client_cpu_pct", { endpoint = "light" }, "short")} of its CPU
+      and the server ${figure("server_cpu_pct", { endpoint = "light" }, "short")}.
+      Under heavy work they use ${figure("client_cpu_pct", { endpoint = "heavy" }, "short")}
+      and ${figure("server_cpu_pct", { endpoint = "heavy" }, "short")}.
+      One that is near 100% is the limit. If neither is, and the slots are full, the kernel is.
     EOT
   }
 

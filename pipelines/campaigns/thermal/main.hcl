@@ -117,7 +117,9 @@ gate "clock" {
 }
 
 locals {
-  fewest = { measure = "graphs", graphs = true, clients = min(var.caps...) }
+  fewest   = { measure = "graphs", graphs = true, clients = min(var.caps...) }
+  lightest = { measure = "overload", rate = min(var.rates...) }
+  heaviest = { measure = "overload", rate = max(var.rates...) }
 }
 
 report "thermal" {
@@ -128,6 +130,9 @@ report "thermal" {
     body     = <<-EOT
       With graphs, the time per token at a cap of ${local.fewest.clients} is ${figure("tpot_p50_ms", local.fewest)},
       which is ${compared("tpot_p50_ms", local.fewest, { graphs = false })} without them.
+
+      The SM clock is ${figure("gpu_sm_mhz_median", local.lightest)} at ${local.lightest.rate} requests a second,
+      and ${figure("gpu_sm_mhz_median", local.heaviest)} at ${local.heaviest.rate}.
     EOT
   }
 

@@ -148,7 +148,9 @@ func joinArms(arms *plan.Arms, baseline, candidate *plan.Plan) *plan.Plan {
 	joined.Secrets = longestFirst(slices.Concat(joined.Secrets, baseline.Secrets))
 	for _, report := range joined.Reports {
 		for _, quote := range report.Quotes() { // a text speaks of the pipeline as it is written
-			quote.Cell[arms.Key] = plan.ArmCandidate
+			if quote.Cell != nil {
+				quote.Cell[arms.Key] = plan.ArmCandidate
+			}
 			if quote.Baseline != nil {
 				quote.Baseline[arms.Key] = plan.ArmCandidate
 			}

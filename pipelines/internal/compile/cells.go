@@ -70,6 +70,7 @@ func (c *compiler) compileCell(m *measure, target *schema.Block, p point) *cell 
 	c.compileProbes(m, cl)
 	c.compileSLO(m, cl)
 	c.compilePrice(m, cl)
+	cl.GPUs = c.amount(m, cl, "gpus")
 	for _, scrape := range block.All("scrape") {
 		if scrape.Spec != nil {
 			cl.Scrapes = append(cl.Scrapes, compileScrape(c.settings(scrape, cl.scope), cl, servers))
@@ -105,19 +106,24 @@ func (c *compiler) compileSLO(m *measure, cl *cell) {
 	}
 }
 
-var price = schema.Type{Form: schema.Number, Min: 0.000001, Max: 1e9}
+var amountType = schema.Type{Form: schema.Number, Min: 0.000001, Max: 1e9}
 
-func (c *compiler) compilePrice(m *measure, cl *cell) {
-	attribute := m.settings.block.Attributes["price_per_hour"]
+// amount gives a measure's setting that may differ from cell to cell, or 0 if it is unset.
+func (c *compiler) amount(m *measure, cl *cell, name string) float64 {
+	attribute := m.settings.block.Attributes[name]
 	if attribute == nil {
-		return
+		return 0
 	}
 	value := c.eval(attribute, cl.scope)
 	if !value.IsWhollyKnown() {
-		m.settings.unknown["price_per_hour"] = true
-		return
+		m.settings.unknown[name] = true
+		return 0
 	}
-	cl.PricePerHour = as[float64](m.settings, "price_per_hour", price, value)
+	return as[float64](m.settings, name, amountType, value)
+}
+
+func (c *compiler) compilePrice(m *measure, cl *cell) {
+	cl.PricePerHour = c.amount(m, cl, "price_per_hour")
 	if cl.PricePerHour > 0 && cl.Request.Kind != "" && !cl.Request.Traits().Streams {
 		m.settings.fail("price_per_hour", "gives the cost of tokens, "+
 			"and so has an effect only with an openai request. For another cost, write a metric block")

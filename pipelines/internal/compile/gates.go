@@ -59,15 +59,13 @@ func (c *compiler) compileGate(block *schema.Block) plan.Gate {
 	}
 	// The names are checked against all measures, so that a slip is told from a measure that lacks the name.
 	doubtful := c.doubtful("measure")
-	everywhere := (&measure{sweepShape: c.anySweep, targetShape: c.anyTarget}).scope(c.global, nil, unknownPoint,
-		cty.DynamicVal)
-	condition := c.deferred(attribute, observedBy(c.measures, doubtful).gateRoots()(deferredScope(everywhere)))
+	condition := c.deferred(attribute, observedBy(c.measures, doubtful).gateRoots()(deferredScope(c.anyCell())))
 	gate.Condition = condition.stored
 	gate.Scope = c.gateScope(s, condition)
 	if condition.broken {
 		return gate
 	}
-	measures = c.coverage(s, condition, measures)
+	measures = c.coverage(s, "condition", condition, measures)
 	var cells []*cell
 	for _, m := range measures {
 		cells = append(cells, m.cells...)
@@ -84,6 +82,12 @@ func (c *compiler) compileGate(block *schema.Block) plan.Gate {
 	}
 	slices.Sort(gate.Cells)
 	return gate
+}
+
+// anyCell is the scope of a cell of any measure.
+func (c *compiler) anyCell() scope {
+	nobody := &measure{sweepShape: c.anySweep, targetShape: c.anyTarget}
+	return nobody.scope(c.global, nil, unknownPoint, cty.DynamicVal)
 }
 
 func (c *compiler) gateScope(s settings, condition *expression) string {
@@ -112,8 +116,8 @@ func (c *compiler) gateScope(s settings, condition *expression) string {
 	return scope
 }
 
-// coverage gives the measures that have all that a condition reads. One that the gate names must have it.
-func (c *compiler) coverage(s settings, condition *expression, measures []*measure) []*measure {
+// coverage gives the measures that have all that a condition reads. One that the block names must have it.
+func (c *compiler) coverage(s settings, setting string, condition *expression, measures []*measure) []*measure {
 	var covered []*measure
 	for _, m := range measures {
 		shapes := m.gateRoots(deferredScope(m.cells[0].scope)).shapes
@@ -125,11 +129,11 @@ func (c *compiler) coverage(s settings, condition *expression, measures []*measu
 			covered = append(covered, m)
 		} else if read := condition.reads[lacking]; s.has("measures") && s.sure("measures") {
 			c.problems.Add(read.SourceRange(), "Not in every measure",
-				"The gate covers the measure %q, which has no %s.", m.Name, spell(read))
+				"The %s covers the measure %q, which has no %s.", s.block.Type, m.Name, spell(read))
 		}
 	}
 	if len(covered) == 0 && len(measures) > 0 && !s.has("measures") && s.sure("measures") && !c.doubtful("measure") {
-		s.fail("condition", "reads names that no one measure has together")
+		s.fail(setting, "reads names that no one measure has together")
 	}
 	return covered
 }

@@ -62,7 +62,12 @@ var measureSpec = &schema.Spec{
 		},
 		{
 			Name: "price_per_hour", Type: syntax("number"),
-			Doc: "what the target costs to run, in dollars; it gives `usd_per_mtok`",
+			Doc: "what the target costs to run, in dollars; it gives `usd_per_mtok` and, with an `slo`, " +
+				"`usd_per_good_mtok`",
+		},
+		{
+			Name: "gpus", Type: syntax("number"), Unset: "the cards that its servers were given",
+			Doc: "how many GPUs serve the target, for the metrics that end in `_per_gpu`",
 		},
 	},
 	Blocks: slices.Concat(loadSpecs, requestSpecs(), scrapeSpecs, []*schema.Spec{originalSpec, probeSpec, metricSpec}),

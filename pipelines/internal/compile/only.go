@@ -61,9 +61,9 @@ func (c *compiler) keepOnly() {
 	var reports []plan.Report
 	for i, report := range p.Reports {
 		// A further page with nothing left would fill with default tables, under a title that is about something else.
-		written := len(report.Tables) + len(report.Plots)
+		written := len(report.Tables) + len(report.Plots) + len(report.Choices)
 		pruneReport(p, &report, dropped)
-		if i == 0 || written == 0 || len(report.Tables)+len(report.Plots) > 0 {
+		if i == 0 || written == 0 || len(report.Tables)+len(report.Plots)+len(report.Choices) > 0 {
 			reports = append(reports, report)
 		}
 	}
@@ -121,11 +121,20 @@ func pruneReport(p *plan.Plan, report *plan.Report, dropped func(measure string)
 	for i := range report.Plots {
 		report.Plots[i].Measures = slices.DeleteFunc(report.Plots[i].Measures, dropped)
 	}
+	for i := range report.Choices {
+		report.Choices[i].Measures = slices.DeleteFunc(report.Choices[i].Measures, dropped)
+	}
+	report.Choices = slices.DeleteFunc(report.Choices, func(choice plan.Choice) bool {
+		return len(choice.Measures) == 0
+	})
 	report.Tables = slices.DeleteFunc(report.Tables, func(table plan.Table) bool { return len(table.Measures) == 0 })
 	report.Plots = slices.DeleteFunc(report.Plots, func(plot plan.Plot) bool { return len(plot.Measures) == 0 })
 	// A text that still has something to quote stays, and the page marks its gaps.
 	report.Texts = slices.DeleteFunc(report.Texts, func(text plan.Prose) bool {
 		return len(text.Quotes) > 0 && !slices.ContainsFunc(text.Quotes, func(quote plan.Quote) bool {
+			if quote.Choice != "" {
+				return report.Choice(quote.Choice) != nil
+			}
 			return p.CellWith(quote.Cell) != nil && (quote.Baseline == nil || p.CellWith(quote.Baseline) != nil)
 		})
 	})

@@ -76,7 +76,7 @@ func (c *compiler) compilePlot(s settings) plan.Plot {
 		})
 		plot.X = cmp.Or(append(others, plan.KeyTarget)...)
 	}
-	c.checkPicked(s, plot, measures)
+	c.checkPicked(s, plot.Cells, measures)
 	switch plot.Kind {
 	case plan.PlotStacked:
 		checkCount(s, plot.Metrics, 2)
@@ -117,16 +117,16 @@ func (c *compiler) checkKeys(s settings, plot plan.Plot, keys []string, known ob
 	}
 }
 
-func (c *compiler) checkPicked(s settings, plot plan.Plot, measures []*measure) {
-	if !s.has("cells") || !c.cellsKnown() || !c.checkSelector(s, "cells", plot.Cells) {
+func (c *compiler) checkPicked(s settings, cells plan.Selector, measures []*measure) {
+	if !s.has("cells") || !c.cellsKnown() || !c.checkSelector(s, "cells", cells) {
 		return
 	}
 	for _, m := range measures {
-		if slices.ContainsFunc(m.cells, func(cl *cell) bool { return plot.Cells.Picks(&cl.Cell) }) {
+		if slices.ContainsFunc(m.cells, func(cl *cell) bool { return cells.Picks(&cl.Cell) }) {
 			return
 		}
 	}
-	s.fail("cells", "picks no cell of this plot's measures")
+	s.fail("cells", "picks no cell of this %s's measures", s.block.Type)
 }
 
 func checkCount(s settings, metrics []string, least int) {

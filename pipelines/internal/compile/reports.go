@@ -20,7 +20,7 @@ var (
 var reportSpec = &schema.Spec{
 	Type: "report", Name: schema.Named, Settings: []schema.Setting{titleSetting},
 	Blocks: []*schema.Spec{
-		textSpec, tableSpec,
+		choiceSpec, textSpec, tableSpec,
 		plotSpec(plan.PlotLine, alongKey("a cell key or a metric"), oneMetric, seriesKey),
 		plotSpec(plan.PlotBar, alongKey("a cell key"), oneMetric, seriesKey),
 		plotSpec(plan.PlotStacked, alongKey("a cell key"),
@@ -60,11 +60,22 @@ var tableSpec = &schema.Spec{Type: plan.BlockTable, Name: schema.Named, Settings
 		Name: "baseline", Type: selectorType,
 		Doc: "adds each cell's ratio to the cell that differs from it in these keys",
 	},
+	{
+		Name: "sort", Type: str, Unset: "as planned",
+		Doc: "orders the rows by a metric, the best first, or by a cell key, the lowest first",
+	},
+	{
+		Name: "where", Type: syntax("condition"),
+		Doc: "keeps the rows for which it is true; it reads `cell`, `sweep` and `target`",
+	},
 }}
 
 func (c *compiler) compileReports() {
 	for _, block := range c.root.All("report") {
 		report := plan.Report{Name: block.Name, Title: get[string](c.settings(block, c.global), "title")}
+		for _, choice := range block.All(plan.BlockChoice) {
+			report.Choices = append(report.Choices, c.compileChoice(c.settings(choice, c.global)))
+		}
 		for _, table := range block.All("table") {
 			report.Tables = append(report.Tables, c.compileTable(c.settings(table, c.global)))
 		}
@@ -91,6 +102,11 @@ func (c *compiler) compileTable(s settings) plan.Table {
 	measures = narrow(s, measures, func(m *measure) bool {
 		return slices.ContainsFunc(table.Metrics, m.observed.hasMetric)
 	})
+	table.Sort = get[string](s, "sort")
+	if keys := keysOf(measures); s.has("sort") && c.cellsKnown() && !slices.Contains(keys, table.Sort) {
+		c.checkMetric(s, "sort", table.Sort, observedBy(measures, c.doubtful("measure")), keys)
+	}
+	table.Where, measures = c.compileWhere(s, measures)
 	table.Measures = measureNames(measures)
 	table.Baseline, _ = c.compileBaseline(s, measures)
 	return table

@@ -19,7 +19,8 @@ var textSpec = &schema.Spec{Type: plan.BlockText, Name: schema.Named, Settings: 
 	titleSetting,
 	{
 		Name: "body", Type: str, Required: true,
-		Doc: "Markdown, in which `figure`, `ratio` and `compared` quote the run; if it is empty, the block is left out",
+		Doc: "Markdown, in which `figure`, `ratio`, `compared` and `choice` quote the run; " +
+			"if it is empty, the block is left out",
 	},
 	{
 		Name: "headline", Type: boolean, Default: false,
@@ -30,7 +31,7 @@ var textSpec = &schema.Spec{Type: plan.BlockText, Name: schema.Named, Settings: 
 func (c *compiler) compileTexts(block *schema.Block, report *plan.Report) {
 	headed := false
 	for _, written := range block.All(plan.BlockText) {
-		text, s := c.compileText(written)
+		text, s := c.compileText(written, report)
 		if text.Body == "" {
 			continue
 		}
@@ -46,15 +47,16 @@ func (c *compiler) compileTexts(block *schema.Block, report *plan.Report) {
 	}
 }
 
-func (c *compiler) compileText(block *schema.Block) (plan.Prose, settings) {
+func (c *compiler) compileText(block *schema.Block, report *plan.Report) (plan.Prose, settings) {
 	text, usual := plan.Prose{Name: block.Name}, c.functions
 	s := c.noSettings(block)
 	s.evaluate("title", c.global)
 	s.evaluate("headline", c.global)
 	c.functions = maps.Clone(usual)
 	for _, kind := range []string{plan.QuoteFigure, plan.QuoteRatio, plan.QuoteCompared} {
-		c.functions[kind] = c.quoteFunction(kind, &text)
+		c.functions[kind] = c.quoteFunction(kind, report, &text)
 	}
+	c.functions[plan.QuoteChoice] = choiceFunction(report, &text)
 	s.evaluate("body", c.global)
 	c.functions = usual
 
@@ -68,7 +70,7 @@ func (c *compiler) compileText(block *schema.Block) (plan.Prose, settings) {
 }
 
 // quoteFunction gives a function that adds a quote to the text, and returns its mark.
-func (c *compiler) quoteFunction(kind string, text *plan.Prose) function.Function {
+func (c *compiler) quoteFunction(kind string, report *plan.Report, text *plan.Prose) function.Function {
 	parameters := []function.Parameter{{Name: "metric", Type: cty.String}, {Name: "cell", Type: anyShape}}
 	if kind != plan.QuoteFigure {
 		parameters = append(parameters, function.Parameter{Name: "baseline", Type: anyShape})
@@ -81,7 +83,7 @@ func (c *compiler) quoteFunction(kind string, text *plan.Prose) function.Functio
 			if !c.cellsKnown() && c.problems.Reports() > 0 || !cty.TupleVal(args).IsWhollyKnown() {
 				return cty.UnknownVal(cty.String), nil
 			}
-			quote, err := c.resolveQuote(kind, args[:len(parameters)])
+			quote, err := c.resolveQuote(kind, report, args[:len(parameters)])
 			if err != nil {
 				return cty.NilVal, err
 			}
@@ -92,16 +94,24 @@ func (c *compiler) quoteFunction(kind string, text *plan.Prose) function.Functio
 						`the only style is "short", which leaves out the interval`)
 				}
 			}
-			if len(text.Quotes) == plan.MaxQuotes {
-				return cty.NilVal, fmt.Errorf("a text can quote at most %d figures", plan.MaxQuotes)
-			}
-			text.Quotes = append(text.Quotes, quote)
-			return cty.StringVal(string(plan.QuoteMark(len(text.Quotes) - 1))), nil
+			return addQuote(text, quote)
 		},
 	})
 }
 
-func (c *compiler) resolveQuote(kind string, args []cty.Value) (plan.Quote, error) {
+// addQuote gives the mark that stands for the quote in the text's body.
+func addQuote(text *plan.Prose, quote plan.Quote) (cty.Value, error) {
+	if len(text.Quotes) == plan.MaxQuotes {
+		return cty.NilVal, fmt.Errorf("a text can quote at most %d figures", plan.MaxQuotes)
+	}
+	text.Quotes = append(text.Quotes, quote)
+	return cty.StringVal(string(plan.QuoteMark(len(text.Quotes) - 1))), nil
+}
+
+func (c *compiler) resolveQuote(kind string, report *plan.Report, args []cty.Value) (plan.Quote, error) {
+	if kind == plan.QuoteFigure && args[1].Type() == cty.String {
+		return c.resolveWinner(report, args[0].AsString(), args[1].AsString())
+	}
 	quote := plan.Quote{Kind: kind, Metric: args[0].AsString()}
 	var candidates []*plan.Cell
 	for _, m := range c.measures {

@@ -100,7 +100,15 @@ func (c *cells) show(a *arm, cell *plan.Cell, all []plan.Column) {
 				names = append(names, plot.Shown()...)
 			}
 		}
+		for _, choice := range report.Choices {
+			if slices.Contains(choice.Measures, cell.Measure) && choice.Cells.Picks(cell) {
+				names = append(names, choice.Metric)
+			}
+		}
 		for _, quote := range report.Quotes() {
+			if choice := report.Choice(quote.Choice); choice != nil && !slices.Contains(choice.Measures, cell.Measure) {
+				continue
+			}
 			if quote.Cell.Picks(cell) || quote.Baseline != nil && quote.Baseline.Picks(cell) {
 				names = append(names, quote.Metric)
 			}

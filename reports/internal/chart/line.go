@@ -24,7 +24,7 @@ const (
 func Line(data Data) doc.Picture {
 	p, grid := newPlot(true)
 	data.xScale().apply(&p.X, data.XLabel, halfWidth-80)
-	values := data.extent()
+	values := withLimit(data.extent(), data.Tradeoff.YLimit)
 	for _, point := range data.points() {
 		if point.Evidence == Bounded {
 			values = append(values, point.Y*1.06) // room for its arrow
@@ -35,9 +35,11 @@ func Line(data Data) doc.Picture {
 	}
 	measured(values).apply(&p.Y, data.YLabel, lineChartHeight-30)
 	p.Add(grid, layer(func(c draw.Canvas, at func(x, y float64) vg.Point) {
+		data.Tradeoff.drawBehind(c, at)
 		for i, series := range data.Series {
 			drawSeries(c, i, series.Points, at)
 		}
+		data.Tradeoff.drawOver(c, at)
 		drawTrends(c, data.Series, at)
 		drawTags(c, data.points(), at)
 	}))
@@ -55,6 +57,7 @@ func (d Data) xScale() scale {
 		}
 	}
 	if len(ticks) == 0 {
+		values = withLimit(values, d.Tradeoff.XLimit)
 		if slices.ContainsFunc(d.Series, Series.reachesZero) {
 			return fromZero(values, 6)
 		}
@@ -98,7 +101,7 @@ func (d Data) lineLegend() []key {
 	if d.any(func(p Point) bool { return p.Evidence != Absent && p.Failures }) {
 		legend = append(legend, key{cmp.Or(d.Ringed, "some requests failed"), ring})
 	}
-	return legend
+	return append(legend, d.Tradeoff.legend()...)
 }
 
 func drawSeries(c draw.Canvas, series int, points []Point, at func(x, y float64) vg.Point) {

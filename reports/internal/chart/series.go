@@ -53,6 +53,7 @@ type Data struct {
 	XLabel, YLabel string
 	Series         []Series
 	Ringed         string // what Failures means, if not that requests failed
+	Tradeoff       Tradeoff
 }
 
 func (d Data) points() []Point {

@@ -175,10 +175,18 @@ func (c *cell) definition(name string) fields {
 			f["extract."+extract.Name] = extract.Path
 		}
 	}
-	if mentions(reads, metric.GoodputPerS) || mentions(reads, metric.SLOShare) {
+	readsAny := func(names ...string) bool {
+		return slices.ContainsFunc(names, func(name string) bool {
+			return mentions(reads, name) || mentions(reads, metric.PerGPU(name))
+		})
+	}
+	if c.GPUs > 0 && strings.Contains(reads, metric.PerGPU("")) {
+		f["gpus"] = plan.FormatValue(c.GPUs)
+	}
+	if readsAny(metric.GoodputPerS, metric.SLOShare, metric.GoodTokensPerS, metric.USDPerGoodMTok) {
 		maps.Copy(f, fieldsOf("slo", c.SLO))
 	}
-	if mentions(reads, metric.USDPerMTok) {
+	if readsAny(metric.USDPerMTok, metric.USDPerGoodMTok) {
 		f["price_per_hour"] = plan.FormatValue(c.PricePerHour)
 	}
 	return f

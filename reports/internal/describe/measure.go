@@ -29,6 +29,7 @@ func Measure(measure *plan.Measure, cells []*plan.Cell) doc.Facts {
 		{Label: "SLO", Lines: Each(cells, slo)},
 		{Label: "Match", Lines: []doc.Text{match(measure.Match)}},
 		{Label: "Price", Lines: Each(cells, price)},
+		{Label: "GPUs", Lines: Each(cells, statedGPUs)},
 		{Label: "Scrapes", Lines: Each(cells, scrapes)},
 		{Label: "Warm-up", Lines: Each(cells, warmup)},
 		{Label: "Order", Lines: []doc.Text{order(measure, cells)}},
@@ -176,6 +177,13 @@ func price(cell *plan.Cell) doc.Text {
 		dollars += "0"
 	}
 	return doc.Line("$", dollars, " an hour for ", cell.Target, ", as the author states it.")
+}
+
+func statedGPUs(cell *plan.Cell) doc.Text {
+	if cell.GPUs == 0 {
+		return nil
+	}
+	return doc.Line(plan.FormatValue(cell.GPUs), " for ", cell.Target, ", as the author states it.")
 }
 
 func warmup(cell *plan.Cell) doc.Text {

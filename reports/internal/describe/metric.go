@@ -58,6 +58,9 @@ var Labels = map[string]string{
 	metric.USDPerMTok:        "Cost",
 
 	metric.GoodputPerS:      "Goodput",
+	metric.GoodTokensPerS:   "Output within the SLO",
+	metric.USDPerGoodMTok:   "Cost within the SLO",
+	metric.GPUCount:         "GPUs",
 	metric.SLOShare:         "Within the SLO",
 	metric.OutputMatchShare: "Replies that match",
 	metric.ColdStartMs:      "Cold start",
@@ -85,6 +88,9 @@ var Labels = map[string]string{
 }
 
 func init() {
+	for _, rate := range metric.RatesPerGPU {
+		Labels[metric.PerGPU(rate)] = Labels[rate] + " per GPU"
+	}
 	for timing, label := range map[string]string{
 		metric.Latency: "Latency", metric.Service: "Service time", metric.SendLag: "Send lag",
 		metric.FirstByte: "First byte", metric.TTFT: "TTFT",

@@ -3,6 +3,7 @@ package page
 import (
 	"slices"
 
+	"assay/internal/metric"
 	"assay/internal/plan"
 	"assay/reports/internal/format"
 )
@@ -34,7 +35,13 @@ func (r *run) reports() []plan.Report {
 func (r *run) addDefaults(report *plan.Report, measures []string) {
 	for _, name := range measures {
 		if len(r.byMeasure[name]) > 0 {
-			report.Tables = append(report.Tables, r.defaultTable(name))
+			table := r.defaultTable(name)
+			for _, choice := range slices.Backward(report.Choices) {
+				if slices.Contains(choice.Measures, name) {
+					table.Metrics = format.Distinct(append([]string{choice.Metric}, table.Metrics...))
+				}
+			}
+			report.Tables = append(report.Tables, table)
 			report.Plots = append(report.Plots, defaultPlots(r.byMeasure[name])...)
 		}
 	}
@@ -60,6 +67,11 @@ func (r *run) tablesOfPlots(plots []plan.Plot) []plan.Table {
 func (r *run) defaultTable(measure string) plan.Table {
 	cells := r.byMeasure[measure]
 	table := plan.Table{Name: measure, Measures: []string{measure}, Metrics: defaultMetrics(cells)}
+	if r.Unranked {
+		table.Metrics = slices.DeleteFunc(table.Metrics, func(name string) bool {
+			return name == metric.SLOShare && cells[0].builtin(name) == name
+		})
+	}
 	if varies(cells, plan.KeyTarget) {
 		table.Baseline = plan.Selector{plan.KeyTarget: cells[0].Target}
 	}

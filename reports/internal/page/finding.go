@@ -9,16 +9,20 @@ import (
 	"assay/reports/internal/format"
 )
 
-// finding is the author's headline or, failing that, the first table's first result.
+// finding is the report's choices and its author's headline or, failing both, what its first table shows.
 func (w *writer) finding(report plan.Report) doc.Finding {
+	w.report = report
 	var finding doc.Finding
+	for _, choice := range report.Choices {
+		finding = append(finding, w.answer(choice)...)
+	}
 	if i := slices.IndexFunc(report.Texts, func(text plan.Prose) bool { return text.Headline }); i >= 0 {
 		if title := report.Texts[i].Title; title != "" {
 			finding = append(finding, doc.Heading{Level: 3, Text: title})
 		}
 		finding = append(finding, w.prose(&report.Texts[i])...)
-	} else if result := w.firstResult(report.Tables); len(result) > 0 {
-		finding = append(finding, doc.Paragraph{Text: markedOnce(result)})
+	} else if len(finding) == 0 && len(report.Tables) > 0 {
+		finding = w.defaultFinding(report.Tables[0])
 	}
 	if synthetic := only(w.cells, func(c *cell) bool { return c.synthetic }); len(synthetic) > 0 {
 		whose := "The weights"
@@ -33,12 +37,32 @@ func (w *writer) finding(report plan.Report) doc.Finding {
 	return finding
 }
 
-// firstResult gives one figure, one comparison, or else both ends of the figures: it picks no winner among several.
-func (w *writer) firstResult(tables []plan.Table) doc.Text {
-	if len(tables) == 0 || len(tables[0].Metrics) == 0 {
+// defaultFinding names the table's best cell, if its cells are rivals.
+func (w *writer) defaultFinding(table plan.Table) doc.Finding {
+	if choice := w.choiceOf(table); choice != nil {
+		return w.answer(*choice)
+	}
+	result := w.firstResult(table)
+	if len(result) == 0 {
 		return nil
 	}
-	name, all := tables[0].Metrics[0], w.cellsOf(tables[0].Measures)
+	cells := w.cellsOf(table.Measures)
+	missed := only(cells, func(c *cell) bool { return !w.Unranked && len(c.Trials) > 0 && c.whyMissesSLO() != "" })
+	if len(missed) > 0 && len(cells) == 1 {
+		result = doc.Line(result, " ", doc.Styled(doc.Warn, sentence(missed[0].whyMissesSLO())))
+	} else if len(missed) > 0 {
+		names := format.Map(missed, namer(cells, w.rowKeys(cells)))
+		result = doc.Line(result, " ", doc.Styled(doc.Warn, "The SLO was missed for "+where(names, len(cells))+"."))
+	}
+	return doc.Finding{doc.Paragraph{Text: markedOnce(result)}}
+}
+
+// firstResult gives one figure, one comparison, or else both ends of the figures: it picks no winner among several.
+func (w *writer) firstResult(table plan.Table) doc.Text {
+	if len(table.Metrics) == 0 {
+		return nil
+	}
+	name, all := table.Metrics[0], w.cellsOf(table.Measures)
 	if len(all) == 0 {
 		return nil
 	}
@@ -49,7 +73,7 @@ func (w *writer) firstResult(tables []plan.Table) doc.Text {
 	})
 	figure := func(c *cell) doc.Text { return doc.Line(w.quoteFigure(c, name, false), " for ", nameOf(c)) }
 	var result doc.Text
-	switch pairs := w.comparisons(cells, tables[0].Baseline); {
+	switch pairs := w.comparisons(cells, table.Baseline); {
 	case len(cells) == 0:
 		return nil
 	case len(w.cells) == 1:

@@ -44,7 +44,7 @@ func (c *cell) headlineMetrics() []string {
 	if c.MeasureSpec.Match != nil {
 		names = slices.DeleteFunc(names, func(name string) bool { return name == tailTTFT })
 	}
-	return append(names, metric.GoodputPerS, metric.USDPerMTok)
+	return append(names, metric.GoodputPerS, metric.SLOShare, metric.USDPerMTok, metric.USDPerGoodMTok)
 }
 
 // reportedMetrics picks the like of the same figures from those that another tool gave.

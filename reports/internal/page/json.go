@@ -22,6 +22,7 @@ type Data struct {
 	Cells    []cellData    `json:"cells"`
 	Ratios   []ratioData   `json:"ratios"`
 	Gates    []gateData    `json:"gates"`
+	Choices  []choiceData  `json:"choices"`
 
 	Labels     record.Labels   `json:"labels"`
 	Imported   bool            `json:"imported"`
@@ -133,6 +134,7 @@ func NewData(source Source) (Data, error) {
 		Attempts: format.Map(r.Results.Attempts, r.attemptData),
 		Cells:    format.Map(r.cells, r.cellData),
 		Ratios:   r.ratioData(),
+		Choices:  r.choiceData(),
 		Gates: format.Map(r.Results.Gates, func(g record.GateResult) gateData {
 			return gateData{g.Name, r.cells[g.Cell].cellName(), g.Verdict, g.Fails, g.Message}
 		}),
@@ -206,20 +208,22 @@ func (r *run) ratioData() []ratioData {
 	}
 	var requests []request
 	for _, table := range tablesOf(r.reports()) {
-		comparisons := r.comparisons(r.cellsOf(table.Measures), table.Baseline)
+		comparisons := r.comparisons(r.rowsOf(table), table.Baseline)
 		for _, k := range slices.DeleteFunc(comparisons, func(k comparison) bool { return k.over == nil }) {
 			for _, name := range compared(table.Metrics) {
 				requests = append(requests, request{k, name})
 			}
 		}
 	}
-	return format.Map(format.Distinct(requests), func(q request) ratioData {
-		ratio := r.Ratio(q.of.ID, q.over.ID, q.metric)
-		return ratioData{
-			q.of.cellName(), q.over.ID, q.metric, ratio.Value, ratio.Low, ratio.High, ratio.N, ratio.Paired,
-			lo.EmptyableToPtr(ratio.Missing), list(ratio.Caveats),
-		}
-	})
+	return format.Map(format.Distinct(requests), func(q request) ratioData { return r.ratioOf(q.comparison, q.metric) })
+}
+
+func (r *run) ratioOf(k comparison, name string) ratioData {
+	ratio := r.Ratio(k.of.ID, k.over.ID, name)
+	return ratioData{
+		k.of.cellName(), k.over.ID, name, ratio.Value, ratio.Low, ratio.High, ratio.N, ratio.Paired,
+		lo.EmptyableToPtr(ratio.Missing), list(ratio.Caveats),
+	}
 }
 
 func list(items []string) []string { return append([]string{}, items...) }

@@ -21,6 +21,7 @@ type Page struct {
 type writer struct {
 	*run
 	*doc.Page
+	report                 plan.Report // the one that the page opens with
 	pictures               doc.FileNames
 	notes                  footnotes
 	defined                []shown // the metrics on the page

@@ -249,6 +249,7 @@ func (p *plotter) figure(title string, part []series) (doc.Picture, doc.Text) {
 		cells = append(cells, s.cells...)
 		data.Series = append(data.Series, chart.Series{Name: s.name, Points: format.Map(s.cells, p.point)})
 	}
+	data.Tradeoff = p.tradeoff(cells)
 	reading := howToRead(cells, p.block.Y)
 	if along := p.along(); p.xMetric && along != "" {
 		reading = strings.Join(format.Distinct([]string{reading, "Labels: " + along}), ". ")

@@ -19,6 +19,9 @@ func (w *writer) prose(text *plan.Prose) []doc.Block {
 		if quote == nil {
 			return nil
 		}
+		if quote.Choice != "" {
+			return w.quoteWinner(quote)
+		}
 		of, over := w.cellWith(quote.Cell), w.cellWith(quote.Baseline)
 		switch {
 		case quote.Kind == plan.QuoteFigure && of == nil:
@@ -112,7 +115,10 @@ func (w *writer) quoteRatio(kind string, k comparison, name string, short bool) 
 	w.hasRatios = true
 	value, low, high := format.Ratio(*ratio.Value, *ratio.Low, *ratio.High)
 	said, aside, link := value+"×", "95% CI "+format.Interval(low, high), ""
+	idle := w.idleDifference(k.of, k.over)
 	switch undecided := format.Undecided(*ratio.Low, *ratio.High); {
+	case idle != nil && kind == plan.QuoteCompared:
+		said, aside, link, short = "not really different", said+", "+aside+": "+doesNothing(idle), " than", false
 	case kind == plan.QuoteRatio && undecided != "" && short:
 		aside, short = undecided, false
 	case kind == plan.QuoteRatio && undecided != "":

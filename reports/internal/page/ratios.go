@@ -130,7 +130,7 @@ func (w *writer) ratioEntry(k comparison, name string, among []string) entry {
 	e.detail = doc.Line(format.Interval(low, high))
 	// A server that refuses work can look faster, so failures leave a difference unjudged.
 	if better := k.of.metrics[name].Better; better != "" && !k.of.hasFailures() && !k.over.hasFailures() &&
-		!k.of.uncounted && !k.over.uncounted {
+		!k.of.uncounted && !k.over.uncounted && w.idleDifference(k.of, k.over) == nil {
 		verdict := doc.Styled(doc.Warn, "worse")
 		if (*ratio.Value > 1) == (better == metric.Higher) {
 			verdict = doc.Styled(doc.Good, "better")

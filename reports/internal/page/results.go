@@ -21,16 +21,19 @@ const mostNumberColumns = 5
 // addResults adds a table with a row for each cell. Ratios stand beside their figures if there is
 // room and every baseline is among the rows, and otherwise in a table of their own.
 func (w *writer) addResults(table plan.Table) {
-	cells := w.cellsOf(table.Measures)
+	cells := w.rowsOf(table)
+	w.addFilterNote(table, len(cells))
 	if len(cells) == 0 {
 		return
 	}
+	standings := w.standings(table)
 	names := withWholeWindow(cells, table.Metrics)
 	comparisons := w.comparisons(cells, table.Baseline)
 	ratios := compared(table.Metrics)
 	beside := len(comparisons) > 0 && len(names)+len(ratios)+len(w.conditionsOf(cells)) <= mostNumberColumns &&
 		!slices.ContainsFunc(comparisons, func(k comparison) bool {
-			return k.over != nil && !slices.Contains(table.Measures, k.over.Measure)
+			return k.over != nil && (!slices.Contains(table.Measures, k.over.Measure) ||
+				table.Where != nil && !slices.Contains(cells, k.over))
 		})
 	columns := keyColumns(w.rowKeys(cells), cells)
 	if slices.ContainsFunc(cells, (*cell).hasBackend) {
@@ -48,6 +51,12 @@ func (w *writer) addResults(table plan.Table) {
 			}
 			return append(c.doubts(name, names), c.ratioDoubts(name, names)...)
 		}))
+		for row, c := range cells {
+			if mark, marked := standings[standing{c, name}]; marked {
+				e := &columns[len(columns)-1].entries[row]
+				e.detail = doc.Join(" · ", e.detail, doc.Line(mark))
+			}
+		}
 		if beside && slices.Contains(ratios, name) {
 			columns = append(columns, w.ratioBeside(cells, comparisons, name, ratios))
 		}

@@ -25,19 +25,15 @@ type Source struct {
 	Uncarried []plan.File
 	// Revised, if set, takes the place of the lock's reports.
 	Revised *Revision
+	// Planned is the plan that was run, where the lock's has been changed by the revision's WhatIf.
+	Planned *plan.Plan
+	// Unranked leaves out all that calls one cell better than its rivals, as pages before release 0.2.0 did.
+	Unranked bool
 	// Corrections are the figures that today's definitions give otherwise. Uncorrected says why they are not known.
 	Corrections []record.Correction
 	Uncorrected error
 	Rows
 }
-
-// Revision is report blocks that were written after their run.
-type Revision struct {
-	Reports []plan.Report `json:"reports"`
-}
-
-// RevisionFile holds the Revision that a report's pages were made from.
-const RevisionFile = "blocks.json"
 
 // Rows gives what a run's results do not hold.
 type Rows interface {
@@ -54,7 +50,8 @@ type run struct {
 	plan      *plan.Plan
 	cells     []*cell
 	byMeasure map[string][]*cell
-	cited     map[*cell][]string // the metrics whose figures link to their trials
+	cited     map[*cell][]string    // the metrics whose figures link to their trials
+	contests  map[string][]*contest // by choice
 }
 
 // cell is all that is known of one cell.
@@ -85,6 +82,7 @@ func newRun(source Source) *run {
 		p.Reports = source.Revised.Reports
 	}
 	r := &run{Source: source, plan: p, byMeasure: map[string][]*cell{}, cited: map[*cell][]string{}}
+	r.contests = map[string][]*contest{}
 	metrics := map[string]map[string]metric.Metric{} // shared by the cells that have the same
 	placements := source.Lock.Plan.Placements()
 	for i, joined := range source.Results.ByCell(p) {

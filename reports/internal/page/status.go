@@ -33,13 +33,7 @@ func (w *writer) addOpening(report plan.Report) {
 	w.Add(describe.Adoption(w.plan)...)
 	w.addResumedNote()
 	w.addCorrectionBanner()
-	if w.Revised != nil {
-		w.Add(doc.Banner{Style: doc.Warn, Verdict: "Revised after the run.", Summary: doc.Line(
-			"The words, tables and plots were chosen once the results were known, and lie outside the run’s seal, in ",
-			doc.Code(RevisionFile),
-			". Nothing was measured again: the figures, the gates and what a rerun is judged on are the run’s own. ",
-			doc.Code("assay report RUN"), " gives the pages that were planned.")})
-	}
+	w.addRevisionBanner()
 	w.listNotes()
 }
 

@@ -1,0 +1,216 @@
+package page
+
+import (
+	"cmp"
+	"encoding/json"
+	"slices"
+
+	"assay/artifacts"
+	"assay/internal/expr"
+	"assay/internal/metric"
+	"assay/internal/plan"
+	"assay/internal/record"
+	"assay/reports/internal/format"
+)
+
+// contest is a choice among cells that do the same work.
+type contest struct {
+	plan.Choice
+	cells []*cell  // the best figure first
+	among []string // the keys that tell it from the choice's other contests
+
+	qualified []*cell // in the same order, so the first wins
+	ties      []*cell // those that cannot be told from the winner, its twins too
+	twins     []*cell // those that differ from the winner only in settings that do nothing
+	out       []exclusion
+}
+
+// exclusion is a cell that cannot win.
+type exclusion struct {
+	*cell
+	why string
+	// ahead is set if its figure is better than the winner's, or if there is no winner.
+	ahead bool
+}
+
+func (k *contest) winner() *cell {
+	if len(k.qualified) == 0 {
+		return nil
+	}
+	return k.qualified[0]
+}
+
+// next is the winner's closest real rival, or nil.
+func (k *contest) next() *cell {
+	for i, c := range k.qualified {
+		if i > 0 && !slices.Contains(k.twins, c) {
+			return c
+		}
+	}
+	return nil
+}
+
+// allTied reports whether several cells qualify and the winner can be told from none.
+func (k *contest) allTied() bool { return len(k.ties) > 0 && len(k.ties) == len(k.qualified)-1 }
+
+// decide holds a choice's contests.
+func (r *run) decide(choice plan.Choice) []*contest {
+	key, _ := json.Marshal(choice) // it is plain data
+	if contests, held := r.contests[string(key)]; held {
+		return contests
+	}
+	cells := only(r.cellsOf(choice.Measures), func(c *cell) bool {
+		return choice.Cells.Picks(c.Cell) && !r.plan.InBaseline(c.ID)
+	})
+	whyOut, differing := qualifier(choice), varyingKeys(cells)
+	contests := format.Map(r.rivals(choice, cells), func(rivals []*cell) *contest {
+		k := &contest{Choice: choice, cells: ranked(rivals, choice.Metric, choice.Minimize)}
+		k.among = slices.DeleteFunc(slices.Clone(differing), func(key string) bool {
+			return len(rivals) == len(cells) || varies(rivals, key)
+		})
+		r.hold(k, whyOut)
+		return k
+	})
+	r.contests[string(key)] = contests
+	return contests
+}
+
+func (r *run) hold(k *contest, whyOut func(*cell) string) {
+	for _, c := range k.cells {
+		if why := whyOut(c); why == "" {
+			k.qualified = append(k.qualified, c)
+		} else {
+			k.out = append(k.out, exclusion{c, why, len(k.qualified) == 0 && c.whyNoFigure(k.Metric) == ""})
+		}
+	}
+	for i, c := range k.qualified {
+		switch {
+		case i == 0:
+		case r.idleDifference(k.winner(), c) != nil:
+			k.twins, k.ties = append(k.twins, c), append(k.ties, c)
+		case !r.beats(k, c):
+			k.ties = append(k.ties, c)
+		}
+	}
+}
+
+// fewestApart is how many trials a side needs for all of one to lie beyond all of the other less than once in 20.
+const fewestApart = 4
+
+// beats reports whether the trials show that the winner is better than a cell.
+func (r *run) beats(k *contest, c *cell) bool {
+	if ratio := r.Ratio(k.winner().ID, c.ID, k.Metric); ratio.Low != nil && ratio.High != nil {
+		return k.Minimize && *ratio.High < 1 || !k.Minimize && *ratio.Low > 1
+	}
+	// Figures at or below zero have no ratio.
+	low, high := c.figures[k.Metric], k.winner().figures[k.Metric]
+	if k.Minimize {
+		low, high = high, low
+	}
+	return min(low.N, high.N) >= fewestApart && low.Max != nil && high.Min != nil && *low.Max < *high.Min
+}
+
+// ranked puts the best figure first, and the cells without one last.
+func ranked(cells []*cell, name string, minimize bool) []*cell {
+	known := only(cells, func(c *cell) bool { return c.whyNoFigure(name) == "" })
+	slices.SortStableFunc(known, func(a, b *cell) int {
+		if !minimize {
+			a, b = b, a
+		}
+		return cmp.Compare(*a.figures[name].Median, *b.figures[name].Median)
+	})
+	return append(known, only(cells, func(c *cell) bool { return c.whyNoFigure(name) != "" })...)
+}
+
+// whyNoFigure says why the cell has no figure to be ranked by, if it has none.
+func (c *cell) whyNoFigure(name string) string {
+	switch f := c.figures[name]; {
+	case c.whyEmpty() != "":
+		return c.whyEmpty()
+	case c.allFailed() && !countsFailures(name):
+		return "every request failed"
+	case f.AtLeast != nil:
+		return censoredNote
+	case f.Median == nil:
+		return cmp.Or(f.Missing, "it was not measured")
+	}
+	return ""
+}
+
+// sloShare is how many of its requests must meet the SLO for a cell to meet it.
+const sloShare = 0.99
+
+// heldToSLO is false of a search, whose own condition says what load is borne.
+func (c *cell) heldToSLO() bool { return c.SLO != nil && !c.Load.Searches() }
+
+// whyMissesSLO is empty if the cell met its SLO, or has none.
+func (c *cell) whyMissesSLO() string {
+	switch share := c.Result.Builtin(metric.SLOShare).Median; {
+	case !c.heldToSLO():
+	case share == nil:
+		return "whether it met the SLO is not known"
+	case *share < sloShare:
+		return format.Percent(*share) + " of its requests met the SLO"
+	}
+	return ""
+}
+
+func (c *cell) whyFailsGates() string {
+	for _, k := range c.complaints {
+		if k.Fails {
+			return "gate “" + k.Name + "” " + outcomeWords[k.Verdict]
+		}
+	}
+	return ""
+}
+
+// filter is a where setting.
+type filter struct {
+	*expr.Program       // nil if there is none
+	broken        error // only in a plan that was edited by hand
+}
+
+func filterOf(where *plan.Expr) (f filter) {
+	if where != nil {
+		f.Program, f.broken = expr.Compile(*where)
+	}
+	return f
+}
+
+// whyNot is empty if the cell passes.
+func (f filter) whyNot(c *cell) string {
+	if f.broken != nil {
+		return "the condition cannot be read: " + f.broken.Error()
+	} else if f.Program == nil {
+		return ""
+	}
+	scope := artifacts.CellScope(c.Cell, c.Result)
+	switch holds, err := f.Bool(scope); {
+	case err != nil:
+		return "the condition has no answer, since " + err.Error()
+	case holds:
+		return ""
+	}
+	if observed := f.Observed(scope); observed != "" {
+		return "it fails the condition, with " + observed
+	}
+	return "it fails the condition"
+}
+
+// setsOwnSLOShare reports whether the author says how many requests must meet the SLO.
+func (f filter) setsOwnSLOShare() bool {
+	return f.Program != nil &&
+		(f.Reads(plan.ScopeCell, metric.SLOShare) || f.Reads(plan.ScopeCell, record.Shadowed(metric.SLOShare)))
+}
+
+// qualifier gives a function that says why a cell cannot win a choice, or is empty.
+func qualifier(choice plan.Choice) func(*cell) string {
+	where := filterOf(choice.Where)
+	return func(c *cell) string {
+		why := cmp.Or(c.whyNoFigure(choice.Metric), c.whyFailsGates(), where.whyNot(c))
+		if why == "" && !where.setsOwnSLOShare() {
+			return c.whyMissesSLO()
+		}
+		return why
+	}
+}

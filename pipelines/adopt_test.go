@@ -177,8 +177,15 @@ func TestNothingIsDroppedInSilence(t *testing.T) {
 		"vllm serve a --nnodes 2 &\nvllm bench serve":               "line 1: vllm serve a --nnodes 2",
 		"wrk http://localhost &\nwrk -c 8 http://localhost": "line 2: wrk -c " +
 			"8 http://localhost",
-		"kubectl apply -f s.yaml":           "line 1: kubectl apply -f s.yaml",
-		"vllm bench serve --num-prompts -5": "standard input: adopted",
+		"vllm bench serve --num-prompts 4 $EXTRA":                                   "line 1: ${EXTRA}",
+		"vllm bench serve --save-result 4":                                          "line 1: 4",
+		"wrk http://localhost 4":                                                    "line 1: 4",
+		"vllm bench serve —num-prompts 4":                                           "line 1: —num-prompts",
+		"wrk http://localhost:1\nwrk http://localhost:2":                            "line 2: http://localhost:2",
+		"vllm serve a --config c.yaml & vllm bench serve":                           "line 1: c.yaml",
+		"llama-server & vllm bench serve --base-url http://[::1]:8080/a":            "line 1: http://[::1]:8080/a",
+		"kubectl apply -f s.yaml":                                                   "line 1: kubectl apply -f s.yaml",
+		"vllm bench serve --num-prompts -5":                                         "standard input: adopted",
 		"python benchmark_serving.py --dataset-name random --random-range-ratio .5": "line 1: --random-range-ratio .5",
 	} {
 		a := adoptScript(t, script)[0]
@@ -192,6 +199,7 @@ func TestNoKeyAndNoStrangersAddressReachesThePipeline(t *testing.T) {
 	const key = "Zq7" + "vK2mW9xT4nB8"
 	for _, script := range []string{
 		"export HF_TOKEN=SECRET; vllm serve m --api-key SECRET & vllm bench serve",
+		"vllm serve m --api-key first SECRET & vllm bench serve",
 		"K=SECRET; vllm serve m --api-key=$K --served-model-name x$K & OPENAI_API_KEY=$K vllm bench serve",
 		"docker run -e HUGGING_FACE_HUB_TOKEN=SECRET vllm/vllm-openai --model m; vllm bench serve",
 		"hf auth login --token SECRET; vllm bench serve --header Authorization='Bearer SECRET' X-Team=a",
@@ -252,9 +260,8 @@ func TestAServerUnderDockerIsAContainer(t *testing.T) {
 			`["--ulimit=memlock=-1"]`,
 		`podman run --entrypoint bash img -c "echo a: 1 > c.yaml; sglang serve --port 81 --config c.yaml"`: `` +
 			`image = "img" ` +
-			`entrypoint = "" command = [ "sh", "-c", ` +
-			`"printf %s \"$ASSAY_FILE_0\" >'/tmp/c_yaml.yaml' && exec \"$@\"", "sh", ` +
-			`"sglang", "serve", "--config", "/tmp/c_yaml.yaml", ADDRESS, ] env = { ASSAY_FILE_0 = "a: 1\n" }`,
+			`entrypoint = "" command = [ "sglang", "serve", "--config", "${self.dir}/c.yaml", ADDRESS, ] ` +
+			`files = { "c.yaml" = "a: 1\n" }`,
 	} {
 		a := adoptScript(t, script+load)[0]
 		got := strings.Join(strings.Fields(string(a.files["main.hcl"])), " ")
@@ -277,5 +284,48 @@ func TestTheModelCanBeChosenWhereTheSourceNamesNone(t *testing.T) {
 	const script = "vllm bench serve --random-output-len 5 --random-range-ratio 0.9"
 	if o := adoptedPlan(t, script, "model=mine").Cells[0].Request.OpenAI; o.Model != "mine" || o.OutputTokens.Min != 1 {
 		t.Errorf("%+v", o)
+	}
+}
+
+func TestAPastedCommandIsReadAsItWasTyped(t *testing.T) {
+	spell := func(script string) string {
+		cell := adoptedPlan(t, script).Cells[0]
+		return spellCell(cell) + cell.Request.OpenAI.Model + cell.Request.Body.Reveal()
+	}
+	const body = ` --extra-body '{"a": "“b” –c"}'`
+	want := spell("vllm bench serve --model m --num-prompts 4" + body)
+	for _, pasted := range []string{
+		"vllm bench serve \\ \n --model m \\\t# the model\n --num-prompts 4",
+		"vllm\u00a0bench serve --model m \\\u00a0\n\u00a0 \u00a0--num-prompts 4",
+		"vllm bench serve --model “m” –num-prompts ‘4’",
+		"$ N=4\n$ vllm bench serve --model m \\\n> --num-prompts $N",
+		"```console\n$ vllm bench serve \\ \n --model m \\\n> --num-prompts 4",
+	} {
+		if got := spell(pasted + body); got != want || !strings.Contains(got, "“b” –c") {
+			t.Errorf("%s\n got %s\nwant %s", pasted, got, want)
+		}
+	}
+}
+
+func TestAServerGetsWhatIsExportedAndNoFurtherKey(t *testing.T) {
+	const script = "set -ea; A=1; B=2; set +a; C=3; export -n B; vllm serve m --api-key one two & vllm bench serve"
+	server := adoptedPlan(t, script).Provisions[0].Process
+	if len(server.Env) != 1 || server.Env["A"].Reveal() != "1" || server.Command[3].Reveal() != "--host" {
+		t.Error(server.Env, server.Command)
+	}
+}
+
+func TestALuaScriptKeepsItsArguments(t *testing.T) {
+	got := string(adoptScript(t, "wrk -s a.lua http://localhost/a -- 16")[0].files["main.hcl"])
+	if !strings.Contains(got, `"${target.url}/a"`) || !strings.Contains(got, `"--", "16"`) {
+		t.Error(got)
+	}
+}
+
+func TestJSONMayEscapeACharacterAsAPair(t *testing.T) {
+	p := adoptedPlan(t, `[{"test_name": "a", "qps_list": [1], "client_parameters": {"model": "m", "num_prompts": 1},
+		"server_parameters": {"model": "m", "x": "'\ud83d\ude00\\ud83d'"}}]`)
+	if got := p.Provisions[0].Process.Command[4].Reveal(); got != `😀\ud83d` {
+		t.Error(got)
 	}
 }

@@ -6,6 +6,7 @@ import (
 	"maps"
 	"net/url"
 	"path"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -37,6 +38,7 @@ func Campaigns(name string, script campaign.Script) []*campaign.Campaign {
 		server := a.serverOf(load, a.started[i])
 		c := a.campaignOf(server, load)
 		c.Omit(leftOut...)
+		c.Omit(misaimed(c, server, load)...)
 		c.Runs = append(c.Runs, withModel(c, server, load))
 		if len(a.all) > MaxModels {
 			why := fmt.Sprintf("the source is past the limit of %d models", MaxModels)
@@ -150,6 +152,28 @@ func (a *assembly) serverOf(load *campaign.Load, before int) *started {
 	}
 	return only
 }
+
+// misaimed says where a pipeline cannot keep what a load's address tells.
+func misaimed(c *campaign.Campaign, server *started, load *campaign.Load) []campaign.LeftOut {
+	item := campaign.LeftOut{Where: load.Where, Text: load.Address}
+	first := slices.IndexFunc(c.Runs, func(run campaign.Run) bool { return run.Server == nil })
+	switch {
+	case server != nil && withPath.MatchString(strings.TrimSuffix(load.Address, "/v1")):
+		item.Why = "the load goes to the server itself, and not to this path under it"
+	case server == nil && first >= 0 &&
+		sameMachine.Replace(c.Runs[first].Load.Address) != sameMachine.Replace(load.Address):
+		item.Why = "a pipeline has one url, which also stands for " + c.Runs[first].Load.Address +
+			". Run it once for each server"
+	default:
+		return nil
+	}
+	return []campaign.LeftOut{item}
+}
+
+var (
+	withPath    = regexp.MustCompile(`://[^/]+/.`)
+	sameMachine = strings.NewReplacer("localhost", "127.0.0.1", "0.0.0.0", "127.0.0.1")
+)
 
 func (a *assembly) campaignOf(server *started, load *campaign.Load) *campaign.Campaign {
 	named := load.Model

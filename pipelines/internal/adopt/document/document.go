@@ -3,6 +3,7 @@
 package document
 
 import (
+	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
@@ -23,7 +24,7 @@ const (
 
 // Parse reads a text that holds one document.
 func Parse(text string) (*Node, error) {
-	decoder := yaml.NewDecoder(strings.NewReader(text))
+	decoder := yaml.NewDecoder(strings.NewReader(withoutSurrogates(text)))
 	var root *Node
 	var e expansion
 	for {
@@ -45,6 +46,20 @@ func Parse(text string) (*Node, error) {
 			root = n
 		}
 	}
+}
+
+var surrogatePair = regexp.MustCompile(`\\\\|(?i:\\ud[89ab]..\\ud[c-f]..)`)
+
+// withoutSurrogates respells the one escape of JSON that YAML lacks. An escaped backslash is matched to be passed over.
+func withoutSurrogates(text string) string {
+	if !json.Valid([]byte(text)) {
+		return text
+	}
+	return surrogatePair.ReplaceAllStringFunc(text, func(escape string) string {
+		var character string
+		_ = json.Unmarshal([]byte(`"`+escape+`"`), &character) // it is part of valid JSON
+		return fmt.Sprintf(`\U%08X`, []rune(character)[0])
+	})
 }
 
 // expansion counts what the aliases come to.

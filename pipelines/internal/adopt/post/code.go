@@ -21,7 +21,8 @@ var (
 	knownProgram = regexp.MustCompile(
 		`(?m)^\s*(\$ )?(\w+=\S* )*(\S*/)?(vllm (serve|bench)|python[\d.]* |sglang serve|` +
 			`aiperf profile|guidellm |wrk2? -|llama-server |trtllm-serve |(docker|podman) run|pip3? install)`)
-	prompt = regexp.MustCompile(`^\s*\$ `)
+	continued = regexp.MustCompile(`\\[\s\pZ]*(#.*)?$`)
+	prompt    = regexp.MustCompile(`^\s*\$ `)
 )
 
 // followCode follows the code blocks as if they were typed at one prompt.
@@ -65,11 +66,10 @@ func commandsIn(b *block) string {
 	}
 	goesOn := false
 	for i, line := range lines {
-		if !goesOn && !starts.MatchString(line) {
+		if !goesOn && !starts.MatchString(line) && (starts != prompt || !strings.HasPrefix(line, "> ")) {
 			lines[i] = ""
 		}
-		lines[i] = prompt.ReplaceAllString(lines[i], "")
-		goesOn = strings.HasSuffix(lines[i], `\`)
+		goesOn = continued.MatchString(lines[i])
 	}
 	return strings.Join(lines, "\n")
 }

@@ -25,6 +25,7 @@ var (
 	lookup = regexp.MustCompile(`^(curl|wget) .*/(health\w*|v1/models|metrics|ready|get_model_info)\b|^nc -z|` +
 		`^command -v|^xargs (-r )?kill|^nvidia-smi($| -L| -q| --query| topo)|^(docker|podman) ` +
 		`(stop|rm|kill|logs|ps|pull|wait)\b`)
+	allExport     = regexp.MustCompile(` ([-+])([a-z]*a|[a-z]*o allexport)`)
 	systemSetting = regexp.MustCompile(`^/(proc|sys)/`)
 	pinned        = regexp.MustCompile(`^([a-z][\w-]*)(?:\[.*\])?==v?(\d[\w.]*)$`)
 )
@@ -43,6 +44,9 @@ func (s *Shell) call(call *syntax.CallExpr, statement *syntax.Stmt) outcome {
 	if len(args) == 0 {
 		for _, assignment := range call.Assigns {
 			s.assign(assignment)
+			if s.exportsAll {
+				s.export(assignment.Name.Value)
+			}
 		}
 		return succeeds
 	}
@@ -114,6 +118,8 @@ func (s *Shell) builtIn(args []value.Value, statement *syntax.Stmt) (outcome, bo
 	case "set":
 		if len(args) > 1 && (args[1].Text == "--" || !strings.ContainsAny(args[1].Text, "-+")) {
 			s.arguments = slices.DeleteFunc(args[1:], func(v value.Value) bool { return v.Text == "--" })
+		} else if option := allExport.FindStringSubmatch(joinWith(args, " ").Text); option != nil {
+			s.exportsAll = option[1] == "-"
 		}
 	case "unset":
 		for _, arg := range args[1:] {

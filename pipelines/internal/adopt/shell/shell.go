@@ -44,6 +44,7 @@ type Shell struct {
 	origin             origin
 	current            int // the line
 	background         bool
+	exportsAll         bool // after set -a
 	returned           outcome
 	steps, depth, work int
 	flow               flow
@@ -102,7 +103,7 @@ func (s *Shell) Follow(text string, firstLine int) (err error) {
 		}
 	}()
 	s.flow = onward
-	return s.follow(origin{text, firstLine})
+	return s.follow(s.asTyped(origin{text, firstLine}))
 }
 
 func (s *Shell) follow(o origin) error {
@@ -173,7 +174,10 @@ func (s *Shell) quote(node syntax.Node) string {
 }
 
 func (s *Shell) omit(node syntax.Node, why string) {
-	item := campaign.LeftOut{Where: s.Place(s.line(node)), Text: s.quote(node), Why: why}
+	s.note(campaign.LeftOut{Where: s.Place(s.line(node)), Text: s.quote(node), Why: why})
+}
+
+func (s *Shell) note(item campaign.LeftOut) {
 	if !s.noted[item] {
 		s.noted[item] = true
 		s.script.LeftOut = append(s.script.LeftOut, item)

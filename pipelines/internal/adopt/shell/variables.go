@@ -154,7 +154,9 @@ func (s *Shell) declare(clause *syntax.DeclClause) {
 		if !a.Naked {
 			s.assign(a)
 		}
-		if variant == "export" || strings.Contains(flags, "x") {
+		if variant == "export" && strings.Contains(flags, "n") {
+			s.exported = slices.DeleteFunc(slices.Clone(s.exported), func(other string) bool { return other == name })
+		} else if variant == "export" || strings.Contains(flags, "x") {
 			s.export(name)
 		}
 	}

@@ -28,6 +28,9 @@ var aiperf = &client{
 			--record-processors|--record-processor-service-count --wait-for-model-timeout`,
 		dropped: `--url|-u --random-seed --artifact-dir|--output-artifact-dir --export-level|--profile-export-level
 			--profile-export-file|--profile-export-prefix --num-profile-runs`,
+		switches: `--streaming --use-legacy-max-tokens --per-chunk-usage --apply-chat-template --fixed-schedule
+			--tokenizer-trust-remote-code --use-server-token-count --no-gpu-telemetry --no-server-metrics --verbose`,
+		several: `--header --extra-inputs`,
 	},
 }
 

@@ -18,8 +18,9 @@ var guidellm = &client{
 	flags: flags{
 		read: `--backend --data --profile|--rate-type --constraint --model --rate --max-seconds --max-requests
 			--request-type|--request-format --config|--scenario|-c`,
-		ignored: `--tokenizer|--processor --disable-console-interactive|--disable-progress --disable-console`,
-		dropped: `--target --seed|--random-seed --output|--outputs --output-path --output-dir --label|-l`,
+		ignored:  `--tokenizer|--processor --disable-console-interactive|--disable-progress --disable-console`,
+		dropped:  `--target --seed|--random-seed --output|--outputs --output-path --output-dir --label|-l`,
+		switches: `--disable-console-interactive --disable-console`,
 	},
 }
 

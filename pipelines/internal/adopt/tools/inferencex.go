@@ -21,6 +21,9 @@ var inferenceX = &client{
 			--random-num-workers`,
 		dropped: `--base-url --host --port --seed --save-result --save-detailed --result-dir --result-filename
 			--metadata --percentile-metrics --metric-percentiles`,
+		switches: `--ignore-eos --use-chat-template --dsv4 --profile --trust-remote-code --disable-tqdm --save-result
+			--save-detailed`,
+		several: `--metadata`,
 	},
 }
 

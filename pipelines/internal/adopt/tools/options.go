@@ -18,8 +18,14 @@ type flags struct {
 	ignored string
 	// dropped say where it sends or saves, which the pipeline decides.
 	dropped string
-	// switches take no value, where a word that follows them is an argument.
-	switches string
+	// switches take no value, and several take any number. If there are switches, the other listed flags take one.
+	switches, several string
+}
+
+// takesOne reports whether a second word after a flag is none of its values.
+func (f flags) takesOne(name string) bool {
+	listed := f.has(f.read, name) || f.has(f.ignored, name) || f.has(f.dropped, name)
+	return f.switches != "" && listed && !f.has(f.several, name)
 }
 
 func (f flags) has(list, name string) bool {
@@ -86,7 +92,7 @@ func parseFlags(f flags, args []value.Value) (list []*option) {
 				list = append(list, last)
 			}
 			last.values = append(last.values, arg)
-			if f.switches != "" {
+			if f.takesOne(last.name) {
 				last = &option{}
 			}
 			continue
@@ -246,6 +252,8 @@ func (o *Options) omitText(text, why string) {
 	o.leftOut = append(o.leftOut, campaign.LeftOut{Where: o.command.Where, Text: text, Why: why})
 }
 
+const strayWords = "it is no flag, nor the value of one, so only the original command has it"
+
 // Load gives what the client sends. versions has the releases that the source names, by package.
 func (o *Options) Load(versions map[string]string) (*campaign.Load, []campaign.LeftOut) {
 	o.versions = versions
@@ -264,7 +272,9 @@ func (o *Options) Load(versions map[string]string) (*campaign.Load, []campaign.L
 		if f.has(f.dropped, given.name) {
 			continue
 		}
-		if !given.read && !o.foreign && !f.has(f.ignored, given.name) {
+		if !given.read && given.name == "" {
+			o.omitText(given.String(), strayWords)
+		} else if !given.read && !o.foreign && !f.has(f.ignored, given.name) {
 			o.omitText(given.String(), `assay's own requests do not follow it; client = "original" does`)
 		}
 		if given.spelt != "" {

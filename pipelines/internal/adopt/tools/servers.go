@@ -83,11 +83,14 @@ func (r *reading) readServer(s *server, program, rest []value.Value) {
 	r.Server = server
 }
 
-var notInFileName = regexp.MustCompile(`[^\w.-]|^[.-]`)
+var (
+	notInFileName = regexp.MustCompile(`[^\w.-]|^[.-]`)
+	configuration = regexp.MustCompile(`^\S+\.(ya?ml|json)$`)
+)
 
 // serverArguments keeps the source's words, but for the address, keys, and the paths of files that the source wrote.
 func (r *reading) serverArguments(s *server, args []value.Value, server *campaign.Server) (kept []value.Value) {
-	dropping := false
+	dropping, keys := false, false
 	for i, arg := range args {
 		flag, given, joined := value.Value{}, arg, false
 		if flagLike.MatchString(arg.Text) {
@@ -97,15 +100,21 @@ func (r *reading) serverArguments(s *server, args []value.Value, server *campaig
 			if !joined && i+1 < len(args) && !flagLike.MatchString(args[i+1].Text) {
 				next = args[i+1]
 			}
-			if isKey(name, next) {
+			keys = isKey(name, next)
+			if keys {
 				r.omit(flag.Text, "a key is never copied, so the server starts without it")
 			}
-			dropping = isKey(name, next) || name == "--host" || name == "--port"
+			dropping = keys || name == "--host" || name == "--port"
+		}
+		if keys && !flag.IsSet() && server.Model.IsSet() && arg.Known() && arg.Text != server.Model.Text {
+			continue // vLLM takes several
 		}
 		if content, written := r.command.Files[given.Text]; written && !dropping {
 			name := notInFileName.ReplaceAllString(path.Base(given.Text), "_")
 			server.Files = server.Files.With(name, content)
 			given = value.Join(value.Raw("self.dir"), value.Literal("/"+name))
+		} else if configuration.MatchString(given.Text) && !dropping {
+			r.omit(given.Text, "the source does not give this file, so the server must find it at that path")
 		}
 		switch {
 		case dropping:

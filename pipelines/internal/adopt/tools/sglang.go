@@ -19,6 +19,9 @@ var sglangClient = &client{
 			--random-range-ratio --sharegpt-output-len --sharegpt-context-len --apply-chat-template --profile`,
 		ignored: `--tokenizer --disable-tqdm --ready-check-timeout-sec --flush-cache-timeout`,
 		dropped: `--base-url --host --port --seed --output-file --output-details --tag --plot-throughput`,
+		switches: `--flush-cache --disable-ignore-eos --disable-stream --apply-chat-template --profile --disable-tqdm
+			--output-details --plot-throughput`,
+		several: `--header`,
 	},
 }
 

@@ -94,7 +94,6 @@ var (
 	plainWrappers = map[string]string{
 		"nohup": "", "exec": "", "time": "", "setsid": "", "stdbuf": "", "sudo": "-u", "env": "-u", "timeout": "-s -k",
 		"uv": "--with --python", "uvx": "--from --with",
-		"$": "", // the prompt of a pasted command
 	}
 	launchers  = []string{"numactl", "taskset", "mpirun", "srun", "nice", "trtllm-llmapi-launch"}
 	assignment = regexp.MustCompile(`^[A-Za-z_]\w*=`)

@@ -24,6 +24,9 @@ var vllmClient = &client{
 		dropped: `--base-url --host --port --seed --save-result --save-detailed --append-result --result-dir
 			--result-filename --metadata --label --percentile-metrics --metric-percentiles --plot-timeline
 			--plot-dataset-stats`,
+		switches: `--ignore-eos --profile --trust-remote-code --disable-tqdm --no-stream --save-result --save-detailed
+			--append-result --plot-timeline --plot-dataset-stats`,
+		several: `--header --metadata`,
 	},
 }
 

@@ -2,7 +2,9 @@ package tools
 
 import (
 	"regexp"
+	"slices"
 	"strconv"
+	"strings"
 
 	"assay/internal/plan"
 	"assay/pipelines/internal/adopt/campaign"
@@ -40,7 +42,10 @@ func wrkSized(o *Options, name string, s size, otherwise float64) value.Value {
 }
 
 func wrkLoad(o *Options, load *campaign.Load) {
-	address := o.get("")
+	address, forScript := value.Value{}, o.all("")
+	if len(forScript) > 0 {
+		address, forScript = forScript[0], forScript[1:]
+	}
 	load.Address = wrkURL.FindString(address.Text)
 	path := value.Literal(address.Text[len(load.Address):])
 	if before, after, found := address.Cut("://"); found && before.Known() {
@@ -49,10 +54,9 @@ func wrkLoad(o *Options, load *campaign.Load) {
 	if _, after, found := address.Cut("/"); found {
 		path = value.Join(value.Literal("/"), after)
 	}
-	if given := o.find(""); given != nil {
-		given.values = nil
-	}
+	o.list = slices.DeleteFunc(o.list, func(given *option) bool { return given.name == "" })
 	o.add("--latency", value.Join(targetURL, path))
+	o.added = append(o.added, forScript...)
 
 	// Each thread opens the same number of connections.
 	threads, connections := wrkSized(o, "--threads", size{"threads", 2}, 2), wrkSized(o, "--connections",
@@ -67,6 +71,8 @@ func wrkLoad(o *Options, load *campaign.Load) {
 	}
 	if o.has("--script") {
 		o.cannot("--script", "run a Lua script")
+	} else if len(forScript) > 0 {
+		o.omitText(strings.Join(value.Texts(forScript), " "), strayWords)
 	}
 	settings := value.Object()
 	if path.Text != "" {

@@ -1,8 +1,6 @@
 package write
 
 import (
-	"fmt"
-	"path/filepath"
 	"slices"
 	"strings"
 
@@ -53,22 +51,8 @@ func (w *writer) provisionOf(s *campaign.Server) *provision {
 
 func (w *writer) container(s campaign.Server) string {
 	c, text := *s.Container, w.scope.Text
-	args := slices.Clone(s.Args)
-	// A container has no files of its own, so a shell in it writes them from its environment.
-	// It reads no source's text.
-	script := ""
-	for i, name := range s.Files.Keys() {
-		content, path := fmt.Sprint("ASSAY_FILE_", i), fmt.Sprint("/tmp/", identifier(name), filepath.Ext(name))
-		script += fmt.Sprintf(`printf %%s "$%s" >'%s' && `, content, path)
-		s.Env = s.Env.With(content, s.Files.Member(name))
-		for j := range args {
-			args[j] = args[j].Replace("self.dir/"+name, value.Literal(path))
-		}
-	}
-	entrypoint := `entrypoint = ""`
-	if script != "" {
-		args = append(value.Literals("sh", "-c", script+`exec "$@"`, "sh"), args...)
-	} else if c.KeepsEntrypoint {
+	args, entrypoint := s.Args, `entrypoint = ""`
+	if c.KeepsEntrypoint {
 		args, entrypoint = args[c.Implied:], ""
 	}
 	list := func(name string, words []value.Value) string {
@@ -78,7 +62,8 @@ func (w *writer) container(s campaign.Server) string {
 		return name + " = " + w.command(words)
 	}
 	return lines(set("image", c.Image, text), entrypoint, list("command", args), set("env", s.Env, text),
-		list("mounts", c.Mounts), set("shm_size", c.ShmSize, text), set("ipc", c.IPC, text),
+		set("files", s.Files, text), list("mounts", c.Mounts),
+		set("shm_size", c.ShmSize, text), set("ipc", c.IPC, text),
 		set("network", c.Network, text), list("options", c.Options))
 }
 

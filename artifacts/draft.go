@@ -46,6 +46,7 @@ func (w *Writer) BeginInLane(attempt *record.Attempt, lane int) (*Draft, error) 
 func (w *Writer) markUnmeasured(attempt *record.Attempt, reason string) {
 	cell := &w.lock.Plan.Cells[attempt.Cell]
 	attempt.Metrics = figures.Unmeasured(w.lock.Plan.Measure(cell.Measure), cell, reason)
+	attempt.Course = nil
 }
 
 // Aside makes a spool that goes when the draft is committed,
@@ -79,7 +80,7 @@ func (d *Draft) Finish(attempt *record.Attempt) (err error) {
 	if err != nil {
 		return err
 	}
-	attempt.Metrics, attempt.Failures = trial.Metrics, trial.Failures
+	attempt.Metrics, attempt.Failures, attempt.Course = trial.Metrics, trial.Failures, trial.Course
 	attempt.Gates = judge.Attempt(w.lock.Plan, attempt.Cell, trial.Scope)
 	if attempt.Probe != nil {
 		attempt.Probe.Decision = trial.Probe

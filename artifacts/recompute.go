@@ -235,6 +235,9 @@ func (v *verifier) recompute(replay *Writer, attempt *record.Attempt, where stri
 		attempt.Metrics = trial.Metrics
 	}
 	v.compare(figuresFile, where+", failures", attempt.Failures, trial.Failures, source)
+	if attempt.Course != nil {
+		v.compare(figuresFile, where+", course", attempt.Course, trial.Course, source)
+	}
 	decisions := judge.Attempt(v.lock.Plan, attempt.Cell, trial.Scope)
 	v.compare(figuresFile, where+", gates", byGate(attempt.Gates), byGate(decisions), source)
 	// a cell's verdict reads why a gate had no data, so that must not come from words that nobody checked

@@ -44,3 +44,11 @@ var TritonFields = []string{
 	TritonCacheHits, "batch_stats.compute_input.ns", TritonBatches, TritonBatchComputeNs,
 	"batch_stats.compute_output.ns",
 }
+
+// Gauge is the readings of one scraped series of one replica. Name is the series without its labels.
+type Gauge struct {
+	Scrape, Name, Series string
+	Replica              int32
+	Times                []int64
+	Values               []float64
+}

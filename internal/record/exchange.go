@@ -18,6 +18,7 @@ type Exchange struct {
 	InputEstimated, OutputEstimated bool
 
 	FinishReason string
+	RequestID    string // what the server calls the request in its reply
 	// ServerError is the start of what the server said was wrong. It may hold a secret until it is scrubbed.
 	ServerError string
 

@@ -46,6 +46,7 @@ type Attempt struct {
 	Metrics  map[string]Value `json:"metrics"`
 	Gates    []Decision       `json:"gates,omitempty"`    // the trial gates
 	Failures map[string]int64 `json:"failures,omitempty"` // the window's failed requests, counted by Error
+	Course   *Course          `json:"course,omitempty"`
 }
 
 // IsSetAside reports whether an attempt was rejected. A search's sound probe is no trial, but was not.

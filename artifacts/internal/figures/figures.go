@@ -35,6 +35,7 @@ var TimeColumns = []string{"phase", "outcome", "due_ns", "sent_ns", "end_ns", "e
 type Trial struct {
 	Metrics  map[string]record.Value
 	Failures map[string]int64
+	Course   *record.Course
 	// Scope is what the attempt's gates read.
 	Scope expr.Scope
 

@@ -4,6 +4,7 @@ import (
 	"math"
 	"slices"
 
+	"assay/artifacts/internal/course"
 	"assay/internal/metric"
 	"assay/internal/record"
 )
@@ -52,6 +53,11 @@ func (t *Trial) addRequests(attempt *record.Attempt, rows Rows, own *ownTraffic)
 	if cell.Load.TimesStartup() {
 		readers = append(readers, &coldStart{version: t.version, launched: window.Start, took: missing(noSuccess)})
 	}
+	follower := course.Follow(window, cell.Load, traits.Streams)
+	follows := follower != nil && t.version >= withCourse && !cell.Load.TimesStartup()
+	if follows {
+		readers = append(readers, following{follower, NewTimer(t.version, attempt)})
+	}
 	for firstPass, reading := true, slices.Clone(readers); len(reading) > 0; firstPass = false {
 		backward := rows.RequestsBackward
 		if !firstPass && rows.TimesBackward != nil {
@@ -74,6 +80,9 @@ func (t *Trial) addRequests(attempt *record.Attempt, rows Rows, own *ownTraffic)
 	}
 	for _, r := range readers {
 		r.report(t.measured)
+	}
+	if follows {
+		t.Course = follower.Course()
 	}
 	return counts.failures, nil
 }

@@ -18,6 +18,13 @@ type column[R any] struct {
 	field  arrow.Field
 	encode func(rows []R) arrow.Array
 	decode func(values arrow.Array, rows []R)
+	// optional is set if older files lack the column.
+	optional bool
+}
+
+func optional[R any](c column[R]) column[R] {
+	c.optional = true
+	return c
 }
 
 // nullable stores null where the value equals none, and reads null back as none.

@@ -42,9 +42,10 @@ var requestsWithExchanges = func() Table[record.Request] {
 		text("output_sha256", func(r *row) *string { return &(*r).OutputSHA256 }),
 		text("output", func(r *row) *string { return &(*r).Output }),
 		text("expected", func(r *row) *string { return &(*r).Expected }),
+		optional(text("request_id", func(r *row) *string { return &(*r).RequestID })),
 	} {
 		columns = append(columns, column[record.Request]{
-			field:  c.field,
+			field: c.field, optional: c.optional,
 			encode: func(rows []record.Request) arrow.Array { return c.encode(exchanges(rows)) },
 			decode: func(values arrow.Array, rows []record.Request) { c.decode(values, exchanges(rows)) },
 		})

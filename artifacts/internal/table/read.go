@@ -37,6 +37,7 @@ func (t Table[R]) read(source File, backward bool) Batches[R] {
 		if err != nil {
 			return err
 		}
+		t := t.within(file.Fields())
 		places, err := locate(t.fields(), file.Fields())
 		if err != nil {
 			return err
@@ -46,6 +47,14 @@ func (t Table[R]) read(source File, backward bool) Batches[R] {
 			return d.decode(batch, places, each)
 		})
 	}
+}
+
+// within leaves out the optional columns that a file lacks.
+func (t Table[R]) within(stored []arrow.Field) Table[R] {
+	t.columns = slices.DeleteFunc(slices.Clone(t.columns), func(c column[R]) bool {
+		return c.optional && !slices.ContainsFunc(stored, func(f arrow.Field) bool { return f.Name == c.field.Name })
+	})
+	return t
 }
 
 // locate finds columns by name, so their order and any others in the file do not matter.

@@ -82,7 +82,7 @@ func (t Table[R]) ReadSpool(file io.Reader) Batches[R] {
 	return func(each func([]R) error) error {
 		var frame bytes.Buffer
 		var batch arrowio.Batch
-		d := decoder[R]{table: t}
+		var d decoder[R]
 		for {
 			if whole, err := readFrame(file, &frame); !whole {
 				return err
@@ -91,7 +91,8 @@ func (t Table[R]) ReadSpool(file io.Reader) Batches[R] {
 			if err != nil {
 				return err
 			}
-			places, err := locate(t.fields(), stream.Fields())
+			d.table = t.within(stream.Fields())
+			places, err := locate(d.table.fields(), stream.Fields())
 			if err == nil {
 				err = d.decode(&batch, places, each)
 			}

@@ -150,6 +150,7 @@ func (s *Agent) store(rows []record.Request) error {
 			s.library.CountFirstEvent(s.attempt.cell, e)
 			scrub := s.pool.Executor.Scrubber.String
 			e.ServerError, e.Output, e.FinishReason = scrub(e.ServerError), scrub(e.Output), scrub(e.FinishReason)
+			e.RequestID = scrub(e.RequestID)
 		}
 	}
 	return s.rows.AddRequests(rows)

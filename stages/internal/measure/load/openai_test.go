@@ -86,6 +86,7 @@ func TestEachDialectGivesTheServersCountsAndText(t *testing.T) {
 			Row: record.Unknown, AskedInput: 4, AskedOutput: 12, InputTokens: int64(truth.PromptTokens),
 			OutputTokens: 12, ReasoningTokens: record.Unknown, CachedTokens: int64(truth.CachedTokens),
 			FinishReason: "length", InputSHA256: digest(truth.Body), OutputSHA256: digest([]byte(text)), Output: text,
+			RequestID: truth.ID(),
 		})
 		equal(t, "connections opened", r.dials(), 1)
 	}

@@ -14,6 +14,7 @@ const (
 	maxErrorBody    = 8 << 10
 	maxComplaint    = 1 << 10
 	maxFinishReason = 64
+	maxRequestID    = 128
 )
 
 // Complaint gives the message of an error in any of the usual shapes, or else the start of the text.

@@ -2,6 +2,7 @@ package openai
 
 import (
 	"bytes"
+	"cmp"
 	"errors"
 	"math"
 	"slices"
@@ -66,6 +67,7 @@ type Reply struct {
 	// and ended by the end marker.
 	chosen, summed, ended bool
 
+	id        string
 	finish    string
 	failure   error
 	complaint string
@@ -146,6 +148,9 @@ func (r *Reply) parse(data []byte, e *event) bool {
 	var b blanks
 	document := gjson.Parse(text)
 	*e = parseEvent(document, &b)
+	if !r.chosen && r.id == "" {
+		r.id = excerpt(cmp.Or(document.Get("id").Str, gjson.Get(e.meta, "id").Str), maxRequestID)
+	}
 	if e.meta != "" && e.kind == record.ChunkUsage {
 		r.readGenerate(document, e)
 		return true
@@ -236,6 +241,7 @@ func (r *Reply) Fill(x *record.Exchange) {
 		return
 	}
 	x.Chunks, x.FinishReason, x.ServerError = slices.Clone(r.chunks), r.finish, r.complaint
+	x.RequestID = r.id
 	r.text.markReasoning(x.Chunks)
 	x.InputTokens, x.CachedTokens, x.ReasoningTokens = r.usage.input, r.usage.cached, r.usage.reasoning
 	if x.InputTokens == record.Unknown && x.AskedInput != record.Unknown {

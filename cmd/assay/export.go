@@ -25,15 +25,16 @@ func exportCommand() *cobra.Command {
 		Short: "Write a run's figures, gates or rows for other tools",
 		Example: "  assay export runs/first\n" +
 			"  assay export runs/first --table requests --out requests.parquet\n" +
+			"  assay export runs/first --format trace --out trace.json\n" +
 			"  assay export runs/first --format junit",
 		Args: cobra.ExactArgs(1),
 	}
 	format := command.Flags().String("format", "",
-		"csv, json, parquet, benchstat or junit (default: by the ending of --out, or else csv)")
+		"csv, json, parquet, benchstat, junit or trace (default: by the ending of --out, or else csv)")
 	table := command.Flags().String("table", "",
 		"figures (the default), trials, gates, or a stored table such as requests or telemetry")
 	out := command.Flags().String("out", "", "a new `file` to write (default: standard output)")
-	offer(command, "format", "csv", "json", "parquet", "benchstat", "junit")
+	offer(command, "format", "csv", "json", "parquet", "benchstat", "junit", "trace")
 	offer(command, "table", "figures", "trials", "gates", "attempts", "requests", "chunks", "telemetry", "counters",
 		"events", "reported")
 	command.RunE = func(command *cobra.Command, args []string) error {

@@ -26,10 +26,10 @@ type Files struct {
 	Damaged func(name string, err error) error
 }
 
-// Sheet gives all their rows and columns.
+// Sheet gives all their rows and columns. A run that a later release resumed may have more columns in its last files.
 func (f Files) Sheet() (Sheet, error) {
 	var fields []arrow.Field
-	err := f.with(f.Names[0], func(file *arrowio.File) error {
+	err := f.with(f.Names[len(f.Names)-1], func(file *arrowio.File) error {
 		fields = file.Fields()
 		return nil
 	})
@@ -76,8 +76,8 @@ func kindOf(t arrow.DataType) Kind {
 }
 
 func (f Files) read(name string, file *arrowio.File, fields []arrow.Field, each func([]Value) error) error {
-	if !slices.EqualFunc(file.Fields(), fields, arrow.Field.Equal) {
-		return f.Damaged(name, errors.New("its columns are not those of the table's first file"))
+	if own := file.Fields(); !slices.EqualFunc(own, fields[:min(len(own), len(fields))], arrow.Field.Equal) {
+		return f.Damaged(name, errors.New("its columns are not those of the table's last file"))
 	}
 	var batch arrowio.Batch
 	row := make([]Value, len(fields))

@@ -27,7 +27,7 @@ for table in ("attempts", "requests", "telemetry"):
     counts[table] = len(stored)
     for ending in ("csv", "json", "parquet"):
         for ours, theirs in zip(read(f"{table}.{ending}"), stored, strict=True):
-            assert list(ours) == list(theirs), (table, ending)
+            assert list(ours)[: len(theirs)] == list(theirs), (table, ending)
             for column, value in theirs.items():
                 assert same(ours[column], value), (table, ending, column, ours[column], value)
 

@@ -270,6 +270,7 @@ func manyCells(count int) page.Source {
 type noRows struct{ *record.Results }
 
 func (noRows) Samples(int) ([]record.Sample, error)             { return nil, nil }
+func (noRows) Gauges(int) ([]record.Gauge, error)               { return nil, nil }
 func (noRows) Events(int) ([]record.Event, error)               { return nil, nil }
 func (noRows) Mismatches(int, int) ([]record.Mismatch, error)   { return nil, nil }
 func (noRows) Tail(int, string, []float64) (record.Tail, error) { return record.Tail{}, nil }

@@ -101,7 +101,9 @@ func TestPageOfAHotGPU(t *testing.T) {
 	golden(t, "gpu.md", files["report.md"])
 	golden(t, "gpu.txt", show(t, run))
 	want := strings.Fields(
-		"frontier.html frontier.md frontier.png frontier.svg index.html latency.png latency.svg report.md " +
+		"frontier.html frontier.md frontier.png frontier.svg index.html latency.png latency.svg " +
+			"over-time-cell-0.svg over-time-cell-1.svg over-time-cell-2.svg over-time-cell-3.svg " +
+			"over-time-cell-4.svg over-time-cell-5.svg over-time.html over-time.md report.md " +
 			"scaling.png scaling.svg telemetry.png telemetry.svg trials.html trials.md")
 	if got := slices.Sorted(maps.Keys(files)); !slices.Equal(got, want) {
 		t.Errorf("the folder holds %v", got)

@@ -76,7 +76,8 @@ func TestDefaultPageOfAnLLMServer(t *testing.T) {
 	dialects := tableWith(t, html, "Definitions of")
 	matches(t, dialects.at(t, "assay", "TTFT"), `^(3[6-9]|4\d)\.\d$`)
 	matches(t, dialects.at(t, "vLLM", "TTFT"), `^(3[6-9]|4\d)\.\d$`) // it passes over the opening event
-	matches(t, html, "busiest cell, users=4", "vLLM 0.9.9", "The server was warm already", `Audit: <span`,
+	matches(t, html, "busiest cell, users=4", "vLLM 0.9.9", "The server was warm already",
+		`Audit: <a class="q" href="index.html#audit"><span`,
 		"has generated a token")
 }
 

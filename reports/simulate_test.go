@@ -29,6 +29,8 @@ type behaviour struct {
 	probe                   *record.Probe
 	events                  []record.Event
 	reply                   func(input int) string // of a streamed request; by default all are alike
+	// rows, if set, gives the requests in place of service and the like, and what was scraped.
+	rows func(record.Window) ([]record.Request, []record.Counter)
 }
 
 // campaign stores invented rows through the real writer, so that its figures are those of a real run.
@@ -133,7 +135,14 @@ func (c *campaign) attempt(
 		c.now += int64(cell.Warmup.Duration)
 	}
 	a.Window = &record.Window{Start: c.now, End: c.now + int64(cell.Load.Duration)}
-	rows := c.requests(cell, *a.Window, b)
+	var rows []record.Request
+	if b.rows == nil {
+		rows = c.requests(cell, *a.Window, b)
+	} else {
+		var counters []record.Counter
+		rows, counters = b.rows(*a.Window)
+		check(t, draft.AddCounters(counters))
+	}
 	a.Ended = a.Window.End + 3e8
 	if len(rows) > 0 {
 		a.Ended = rows[len(rows)-1].End + 3e8

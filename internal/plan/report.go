@@ -61,6 +61,7 @@ const (
 	PlotRatio        = "ratio"        // Metrics, over those of the Baseline
 	PlotDistribution = "distribution" // the time that Of names, of every request
 	PlotTelemetry    = "telemetry"
+	PlotOverTime     = "over_time" // one window of each cell
 )
 
 // The times of a request that a distribution can show. Each is how the names of its metrics start.

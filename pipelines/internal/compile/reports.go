@@ -47,6 +47,7 @@ var reportSpec = &schema.Spec{
 				Doc: "the time of each request that it draws",
 			}),
 		plotSpec(plan.PlotTelemetry),
+		plotSpec(plan.PlotOverTime),
 	},
 }
 

@@ -9,6 +9,7 @@ import (
 
 	"assay/internal/metric"
 	"assay/internal/plan"
+	"assay/internal/record"
 	"assay/reports/internal/alias"
 	"assay/reports/internal/format"
 )
@@ -46,6 +47,7 @@ type arm struct {
 	siblings int
 	keys     plan.Selector
 	basis    basis
+	cell     *record.CellRun // if a run has it
 
 	facts   facts
 	figures map[string]figure

@@ -27,6 +27,7 @@ func (c *cells) observeRun(results *record.Results) {
 
 // observe puts what happened in the place of what was planned.
 func (c *cells) observe(a *arm, cell *record.CellRun) {
+	a.cell = cell
 	result := cell.Result
 	// A gpu block does not make a GPU result of a run in which no card was found.
 	hasCard := func(m record.Machine) bool { return m.NoGPU == "" }

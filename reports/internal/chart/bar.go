@@ -92,6 +92,7 @@ func (b bar) draw(c draw.Canvas, at func(x, y float64) vg.Point) {
 		}
 		whisker(c, ink, at(b.Low, b.y+0.12), at(b.High, b.y+0.12), vg.Point{Y: 3})
 	}
+	tip(c, at(b.Y, b.y), b.Point)
 	end := at(slices.Max(append(b.extent(), 0)), b.y)
 	c.FillText(aligned(style, text.XLeft), end.Add(vg.Point{X: 7, Y: 1}), b.Label)
 }

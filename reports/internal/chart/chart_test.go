@@ -6,6 +6,7 @@ import (
 	"io"
 	"math"
 	"math/rand/v2"
+	"regexp"
 	"slices"
 	"strings"
 	"testing"
@@ -125,5 +126,21 @@ func TestATraceIsBoundedAndKeepsItsExtremes(t *testing.T) {
 	}
 	if !slices.IsSortedFunc(runs[0], func(a, b Reading) int { return int(a.Time - b.Time) }) {
 		t.Error("the readings are out of order")
+	}
+}
+
+func TestSeriesThatOverlapAreShiftedAndEachMarkerHasItsTip(t *testing.T) {
+	places := func(second float64) []string {
+		series := func(y float64) Series {
+			return Series{Name: "s", Points: []Point{{X: 1, Category: "1", Evidence: Single, Y: y, Tip: "a < b"}}}
+		}
+		svg := Line(Data{Series: []Series{series(100), series(second)}}).SVG
+		return regexp.MustCompile(`cx="([\d.]+)".*<title>a &lt; b</title>.*\n.*cx="([\d.]+)"`).FindStringSubmatch(svg)[1:]
+	}
+	if x := places(50); x[0] != x[1] {
+		t.Errorf("markers that lie apart are shifted: %v", x)
+	}
+	if x := places(100.5); x[0] == x[1] {
+		t.Errorf("one marker hides the other: %v", x)
 	}
 }

@@ -3,6 +3,7 @@ package chart
 import (
 	"cmp"
 	"image/color"
+	"math"
 	"slices"
 	"strconv"
 
@@ -34,16 +35,44 @@ func Line(data Data) doc.Picture {
 		}
 	}
 	measured(values).apply(&p.Y, data.YLabel, lineChartHeight-30)
+	legend, apart := data.lineLegend(), vg.Length(0)
+	if data.overlaps(p.Y.Norm) {
+		legend, apart = append(legend,
+			key{"series are shifted sideways, since they overlap", func(draw.Canvas, vg.Point) {}}), 7
+	}
 	p.Add(grid, layer(func(c draw.Canvas, at func(x, y float64) vg.Point) {
 		data.Tradeoff.drawBehind(c, at)
 		for i, series := range data.Series {
-			drawSeries(c, i, series.Points, at)
+			shift := vg.Point{X: apart * (vg.Length(i) - vg.Length(len(data.Series)-1)/2)}
+			drawSeries(c, i, series.Points, func(x, y float64) vg.Point { return at(x, y).Add(shift) })
 		}
 		data.Tradeoff.drawOver(c, at)
 		drawTrends(c, data.Series, at)
 		drawTags(c, data.points(), at)
 	}))
-	return sheet(data.Heading, data.lineLegend(), halfWidth, lineChartHeight, withLabels(p))
+	return sheet(data.Heading, legend, halfWidth, lineChartHeight, withLabels(p))
+}
+
+// overlaps reports whether one series would hide a marker of another, at a value of a sweep.
+// share gives a value's place on the y axis, from 0 to 1.
+func (d Data) overlaps(share func(float64) float64) bool {
+	const markerShare = 5.0 / lineChartHeight
+	taken := map[float64][]float64{} // by x
+	for _, series := range d.Series {
+		for _, point := range series.Points {
+			if point.Evidence == Absent || point.Category == "" || point.Level != nil ||
+				len(series.Points) > mostMarkers {
+				continue
+			}
+			y := share(point.Y)
+			if slices.ContainsFunc(taken[point.X],
+				func(other float64) bool { return math.Abs(other-y) < markerShare }) {
+				return len(d.Series) > 1
+			}
+			taken[point.X] = append(taken[point.X], y)
+		}
+	}
+	return false
 }
 
 func (d Data) xScale() scale {
@@ -85,7 +114,7 @@ func (s Series) reachesZero() bool {
 func (d Data) lineLegend() []key {
 	legend := d.legend(func(i int) func(draw.Canvas, vg.Point) {
 		return func(c draw.Canvas, at vg.Point) {
-			dash(stroke(palette[i], 1.8))(c, at)
+			dash(seriesStroke(i))(c, at)
 			marker(c, i, at, palette[i])
 		}
 	})
@@ -108,7 +137,7 @@ func drawSeries(c draw.Canvas, series int, points []Point, at func(x, y float64)
 	colour := palette[series]
 	for i, point := range points[1:] {
 		if before := points[i]; before.Evidence == Repeated && point.Evidence == Repeated {
-			c.StrokeLines(stroke(colour, 1.8), []vg.Point{at(before.X, before.Y), at(point.X, point.Y)})
+			c.StrokeLines(seriesStroke(series), []vg.Point{at(before.X, before.Y), at(point.X, point.Y)})
 		}
 	}
 	for _, point := range points {
@@ -133,6 +162,7 @@ func drawSeries(c draw.Canvas, series int, points []Point, at func(x, y float64)
 				marker(c, series, at(point.X, point.Y), colour)
 			}
 		}
+		tip(c, at(point.X, point.Y), point)
 		if point.Failures {
 			ring(c, at(point.X, point.Y))
 		}

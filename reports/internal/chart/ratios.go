@@ -37,6 +37,7 @@ func Ratios(data Data) doc.Picture {
 				c.StrokeLines(stroke(palette[row.series], 2),
 					[]vg.Point{within(row.Low, row.y), within(row.High, row.y)})
 				marker(c, row.series, within(row.Y, row.y), fill)
+				tip(c, within(row.Y, row.y), row.Point)
 				if row.Failures {
 					ring(c, within(row.Y, row.y))
 				}

@@ -30,6 +30,7 @@ type Point struct {
 	Y, Low, High float64
 	Trials       []float64
 	Label        string // the value as a table spells it, or why there is none
+	Tip          string // its value and its cell, if Category and Label do not tell them
 	Failures     bool   // some of its requests failed
 
 	// XLow and XHigh are the interval of a measured X, and Tag names the point beside its marker.
@@ -91,6 +92,11 @@ func (d Data) any(test func(Point) bool) bool { return slices.ContainsFunc(d.poi
 var outlines = [MostSeries]struct{ corners, turn, size float64 }{
 	{16, 0, 3.8}, {4, 0.125, 4.9}, {3, 0.25, 5.2}, {4, 0, 4.9}, {3, 0.75, 5.2}, {5, 0.25, 4.5},
 }
+
+// Its line has its own dashes too.
+var dashes = [MostSeries][]vg.Length{nil, {7, 3}, {2, 2.5}, {7, 2.5, 2, 2.5}, {12, 3}, {4, 4}}
+
+func seriesStroke(series int) draw.LineStyle { return stroke(palette[series], 1.8, dashes[series]...) }
 
 func marker(c draw.Canvas, series int, at vg.Point, fill color.Color) {
 	outline := outlines[series]

@@ -124,12 +124,13 @@ func sheet(heading Heading, legend []key, width, bodyHeight vg.Length, body func
 	}
 
 	canvas := vgsvg.New(width, height)
-	c := draw.New(canvas)
+	tips := &tipped{CanvasSizer: canvas}
+	c := draw.New(tips)
 	box(c, paper, c.Min, c.Max)
 	paint(c)
 	var out strings.Builder
 	_, _ = canvas.WriteTo(&out) // a Builder never fails
-	return doc.Picture{SVG: portable(out.String(), heading.Title), PNG: func() []byte {
+	return doc.Picture{SVG: tips.over(portable(out.String(), heading.Title)), PNG: func() []byte {
 		return raster(width, height, paint)
 	}}
 }

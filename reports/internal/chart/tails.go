@@ -46,7 +46,10 @@ func Tails(data Data) doc.Picture {
 				}
 			}
 			c.FillPolygon(faint{palette[i], bandOpacity}, band)
-			c.StrokeLines(stroke(palette[i], 1.8), curve)
+			c.StrokeLines(seriesStroke(i), curve)
+			for j, point := range series.Points {
+				tip(c, curve[j], point)
+			}
 			end, fill := series.Points[len(curve)-1], palette[i]
 			if end.Evidence == Single {
 				fill = paper

@@ -3,6 +3,7 @@ package chart
 import (
 	"slices"
 
+	"github.com/samber/lo"
 	"gonum.org/v1/plot"
 	"gonum.org/v1/plot/text"
 	"gonum.org/v1/plot/vg"
@@ -19,6 +20,8 @@ type Timeline struct {
 	Panels []Panel
 	Spans  [len(shades)][]Span // by Shade, each in time order
 	Breaks []float64           // where one clock ends and another begins
+	// Compact makes it half as wide, with lower panels, so that it fits a phone.
+	Compact bool
 }
 
 // Panel shows traces that share a unit.
@@ -50,6 +53,7 @@ const (
 	Window Shade = iota
 	CoolDown
 	SetAside
+	Stall
 	Throttled
 )
 
@@ -60,6 +64,7 @@ var shades = [...]struct {
 	Window:    {"timed window", faint{rgb(0x8C959F), 0.14}},
 	CoolDown:  {"cool-down", faint{sky, 0.16}},
 	SetAside:  {"attempt set aside", faint{orange, 0.3}},
+	Stall:     {"all requests paused", faint{orange, 0.3}},
 	Throttled: {"thermal slowdown", faint{vermilion, 1}},
 }
 
@@ -78,10 +83,11 @@ func (t *Timeline) Shade(shade Shade, span Span) {
 }
 
 const (
-	panelHeight = 136
-	panelTitle  = 30
-	timeAxis    = 36
-	valueAxis   = 46
+	panelHeight   = 136
+	compactHeight = 92
+	panelTitle    = 30
+	timeAxis      = 36
+	valueAxis     = 46
 )
 
 // Draw draws the timeline.
@@ -97,11 +103,13 @@ func (t *Timeline) Draw() doc.Picture {
 			c.StrokeLine2(breakStyle, at.X, at.Y-7, at.X, at.Y+7)
 		}})
 	}
-	height := vg.Length(panelHeight)
-	if len(t.Panels) == 1 {
+	width, height := vg.Length(fullWidth), vg.Length(panelHeight)
+	if t.Compact {
+		width, height = halfWidth, compactHeight
+	} else if len(t.Panels) == 1 {
 		height *= 1.5
 	}
-	return sheet(t.Heading, legend, fullWidth, vg.Length(len(t.Panels))*height+timeAxis, func(c draw.Canvas) {
+	return sheet(t.Heading, legend, width, vg.Length(len(t.Panels))*height+timeAxis, func(c draw.Canvas) {
 		for i, panel := range t.Panels {
 			area := c
 			area.Max.Y -= vg.Length(i) * height
@@ -122,7 +130,7 @@ func (t *Timeline) drawPanel(area draw.Canvas, panel Panel, last bool) {
 		ticks, label = nil, ""
 	}
 	scale{high: t.Length, ticks: ticks}.apply(&p.X, label, fullWidth)
-	linear(panel.extent(), 3.5).apply(&p.Y, "", 0)
+	linear(panel.extent(), lo.Ternary(t.Compact, 3, 3.5)).apply(&p.Y, "", 0)
 	p.Add(t.shading(last), grid, layer(func(c draw.Canvas, at func(x, y float64) vg.Point) {
 		panel.draw(c, at)
 		if panel.Marked {

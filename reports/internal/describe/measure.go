@@ -41,6 +41,21 @@ func Measure(measure *plan.Measure, cells []*plan.Cell) doc.Facts {
 	return Stated(facts)
 }
 
+// Cell states what may differ from one cell of a measure to the next: its servers, its load and its warm-up.
+func Cell(p *plan.Plan, cell *plan.Cell) doc.Facts {
+	if cell.Request.Traits().Imported {
+		return nil
+	}
+	alone := []*plan.Cell{cell}
+	servers := format.Map(cell.Provisions, func(i int) doc.Fact { return variantsOf(p, &p.Provisions[i]) })
+	return Stated(append(servers, doc.Facts{
+		{Label: "Load", Lines: loads(alone)},
+		{Label: "Request", Lines: requests(alone)},
+		{Label: "SLO", Lines: Each(alone, slo)},
+		{Label: "Warm-up", Lines: Each(alone, warmup)},
+	}...))
+}
+
 // Fact makes a fact of one line.
 func Fact(label string, parts ...any) doc.Fact {
 	return doc.Fact{Label: label, Lines: []doc.Text{doc.Line(parts...)}}

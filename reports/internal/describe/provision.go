@@ -26,16 +26,20 @@ func Provisions(p *plan.Plan) doc.Facts {
 		if variants[name][0].Kind == plan.KindImported {
 			return doc.Fact{Label: name, Lines: imported(p, name)}
 		}
-		lines := Each(variants[name], provision)
-		if variants[name][0].BuiltIn() {
-			lines = []doc.Text{builtIn(variants[name])}
-		}
-		return doc.Fact{
-			Label: name, Lines: append(lines, Each(variants[name], func(v *plan.Provision) doc.Text {
-				return deployment(p, v)
-			})...),
-		}
+		return variantsOf(p, variants[name]...)
 	})
+}
+
+// variantsOf describes some evaluations of one provision block.
+func variantsOf(p *plan.Plan, variants ...*plan.Provision) doc.Fact {
+	lines := Each(variants, provision)
+	if variants[0].BuiltIn() {
+		lines = []doc.Text{builtIn(variants)}
+	}
+	return doc.Fact{
+		Label: variants[0].Name,
+		Lines: append(lines, Each(variants, func(v *plan.Provision) doc.Text { return deployment(p, v) })...),
+	}
 }
 
 // imported gives what the result files of a target state, apart from the keys that name each cell.

@@ -75,10 +75,13 @@ type Table struct {
 type Column struct {
 	Cell
 	// Name, if set, replaces the heading in a terminal, where people look for what they would type.
-	Name      Text
-	Numeric   bool
-	Unwrapped bool // a browser keeps its text on one line, as it does numbers
+	Name Text
+	// Definition is what a browser shows for the heading when it is pointed at or touched.
+	Definition string
+	Numeric    bool
+	Unwrapped  bool // a browser keeps its text on one line, as it does numbers
 	// Pinned columns are repeated when a terminal is too narrow and the table is cut in parts.
+	// On a phone, the texts among them stay in view.
 	Pinned bool
 	// Follows keeps the column in the same part as the one before it.
 	Follows bool

@@ -63,8 +63,8 @@ var notInAnchor = regexp.MustCompile(`[^a-z0-9]+`)
 func withSections(blocks []Block) (anchored []Block, links []Text) {
 	anchored, taken := slices.Clone(blocks), map[string]int{}
 	for i, block := range blocks {
-		if h, ok := block.(Heading); ok && h.Level == 2 && h.Anchor == "" {
-			h.Anchor = cmp.Or(strings.Trim(notInAnchor.ReplaceAllString(strings.ToLower(h.Text), "-"), "-"), "section")
+		if h, ok := block.(Heading); ok && h.Level == 2 {
+			h.Anchor = cmp.Or(h.Anchor, strings.Trim(notInAnchor.ReplaceAllString(strings.ToLower(h.Text), "-"), "-"), "section")
 			taken[h.Anchor]++
 			if taken[h.Anchor] > 1 {
 				h.Anchor += fmt.Sprint("--", taken[h.Anchor])
@@ -145,28 +145,63 @@ func (t Table) html(out *strings.Builder) {
 		class += " sparse"
 	}
 	fmt.Fprintf(out, "<div class=\"%s\"><table>\n<thead><tr>", class)
-	for _, column := range t.Columns {
-		column.html(out, "th", column)
+	keys := t.keys()
+	for i, column := range t.Columns {
+		defined := ""
+		if column.Definition != "" {
+			defined = ` tabindex="0" title="` + escapeHTML(column.Definition) + `"`
+		}
+		column.html(out, "th", column.class(0 < i && i < keys)+defined)
 	}
 	out.WriteString("</tr></thead>\n<tbody>\n")
 	for _, row := range t.Rows {
 		out.WriteString("<tr>")
 		for i, cell := range row {
-			cell.html(out, "td", t.Columns[i])
+			attributes := t.Columns[i].class(0 < i && i < keys)
+			if i == 0 && keys > 1 {
+				attributes += ` data-keys="` + t.otherKeys(row[:keys]) + `"`
+			}
+			cell.html(out, "td", attributes)
 		}
 		out.WriteString("</tr>\n")
 	}
 	out.WriteString("</tbody>\n</table></div>\n")
 }
 
-func (c Cell) html(out *strings.Builder, tag string, column Column) {
-	class := ""
-	if column.Numeric {
-		class = ` class="n"`
-	} else if column.Unwrapped {
-		class = ` class="u"`
+// keys counts the first columns, which name a row. Only one column can stay in view without a script,
+// so on a phone the others are folded into the first.
+func (t Table) keys() (count int) {
+	for count < len(t.Columns) && t.Columns[count].Pinned && !t.Columns[count].Numeric {
+		count++
 	}
-	fmt.Fprintf(out, "<%s%s>%s", tag, class, c.Main.html())
+	return count
+}
+
+// otherKeys spells a row's keys past the first for an attribute, a line each.
+func (t Table) otherKeys(keys []Cell) string {
+	var lines []string
+	for i, key := range keys {
+		if value := Join(", ", key.Main, key.Detail).String(); i > 0 && value != "" {
+			lines = append(lines, escapeHTML(t.Columns[i].Main.String()+": "+value))
+		}
+	}
+	return strings.Join(lines, "&#10;")
+}
+
+func (c Column) class(folded bool) string {
+	switch {
+	case folded:
+		return ` class="k"`
+	case c.Numeric:
+		return ` class="n"`
+	case c.Unwrapped:
+		return ` class="u"`
+	}
+	return ""
+}
+
+func (c Cell) html(out *strings.Builder, tag, attributes string) {
+	fmt.Fprintf(out, "<%s%s>%s", tag, attributes, c.Main.html())
 	if len(c.Detail) > 0 {
 		fmt.Fprintf(out, " <small>%s</small>", c.Detail.html())
 	}

@@ -24,6 +24,9 @@ func (p *Page) Rewrite(with func(string) string) {
 				text(fact.Lines...)
 			}
 		case Table:
+			for j := range b.Columns {
+				b.Columns[j].Definition = with(b.Columns[j].Definition)
+			}
 			for _, row := range b.Rows {
 				for _, cell := range row {
 					text(cell.Main, cell.Detail)

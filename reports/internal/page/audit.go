@@ -8,8 +8,14 @@ import (
 	"assay/reports/internal/format"
 )
 
+const auditAnchor = "audit"
+
 func (r *run) auditSummary() doc.Text {
-	return doc.Line("Audit: ", doc.Styled(r.Audit.Style(), r.Audit.Summary()), ".")
+	summary := doc.Line(doc.Styled(r.Audit.Style(), r.Audit.Summary()))
+	if len(r.Audit.Findings) > 0 {
+		summary = summary.Linked(doc.MainPage, auditAnchor)
+	}
+	return doc.Line("Audit: ", summary, ".")
 }
 
 // addAudit sets out the findings about the run.
@@ -17,7 +23,7 @@ func (r *run) auditSummary() doc.Text {
 func (w *writer) addAudit() {
 	result := w.Audit
 	result.Quoted = nil
-	w.Add(doc.Heading{Level: 2, Text: "Audit"})
+	w.Add(doc.Heading{Level: 2, Text: "Audit", Anchor: auditAnchor})
 	w.Add(result.Blocks()...)
 	if len(w.Audit.Quoted) == 0 {
 		return

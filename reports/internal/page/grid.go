@@ -43,6 +43,7 @@ func numberColumn[R any](heading, detail string, rows []R, of func(R) entry) col
 func metricColumn[R any](w *writer, s shown, detail string, rows []R, of func(R) entry) column {
 	w.defined = append(w.defined, s)
 	c := numberColumn(s.heading(), detail, rows, of)
+	c.Definition = s.Definition
 	if !slices.Contains(metric.GPUConditions, s.Name) { // their names would crowd every row
 		c.Name = doc.Line(s.withUnit(s.Name))
 	}

@@ -69,6 +69,7 @@ type attemptData struct {
 	Failures    map[string]int64    `json:"failures"`
 	Probe       *probeData          `json:"probe"`
 	Workload    *record.Workload    `json:"workload"`
+	Course      *record.Course      `json:"course"`
 }
 
 type cellData struct {
@@ -159,6 +160,7 @@ func (r *run) attemptData(a record.Attempt) attemptData {
 		ID: a.ID, cellName: r.cells[a.Cell].cellName(), Repeat: a.Repeat, Try: a.Try, Valid: a.Valid,
 		Interrupted: a.Interrupted,
 		Reasons:     list(a.Reasons), Notes: list(a.Notes), Failures: object(failuresIn(&a)), Workload: a.Workload,
+		Course:  a.Course,
 		Metrics: map[string]*float64{}, Missing: map[string]string{}, AtLeast: map[string]float64{},
 		ReportedBy: map[string]string{},
 	}

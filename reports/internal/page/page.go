@@ -49,6 +49,10 @@ func Build(source Source) ([]Page, error) {
 		links = append(links, doc.Span{Text: titleOf(report), Link: taken.Claim(report.Name)})
 	}
 
+	if slices.ContainsFunc(r.cells, (*cell).isFollowed) {
+		r.overTimePage = taken.Claim("over-time")
+	}
+
 	var pages []Page
 	for i, report := range reports {
 		w := r.newWriter(titleOf(report), pictures)
@@ -64,6 +68,9 @@ func Build(source Source) ([]Page, error) {
 			return nil, err
 		}
 		if i == 0 {
+			if err := w.addUnsteady(); err != nil {
+				return nil, err
+			}
 			if err := w.addParticulars(); err != nil {
 				return nil, err
 			}
@@ -88,7 +95,11 @@ func Build(source Source) ([]Page, error) {
 	if len(r.cited) > 0 {
 		pages = append(pages, Page{r.trialsBehind(links[0]), trialsPage})
 	}
-	return pages, nil
+	if r.overTimePage == "" {
+		return pages, nil
+	}
+	overTime, err := r.cellsOverTime(links[0], pictures)
+	return append(pages, Page{overTime, r.overTimePage}), err
 }
 
 // Summary makes one page of every report's tables, the gates and what was set aside.

@@ -82,6 +82,8 @@ func (p *plotter) draw() (doc.Figures, error) {
 		return p.ratios(), nil
 	case plan.PlotDistribution:
 		return p.distribution()
+	case plan.PlotOverTime:
+		return p.windows()
 	case plan.PlotTelemetry:
 		drawing, _, err := p.overTime(p.cells) // the run's own timeline names the attempts that cannot be read
 		if drawing == nil || err != nil {
@@ -245,9 +247,10 @@ func (p *plotter) figure(title string, part []series) (doc.Picture, doc.Text) {
 		data.XLabel, p.defined = x.heading(), append(p.defined, x)
 	}
 	var cells []*cell
+	keys := p.rowKeys(p.cells)
 	for _, s := range part {
 		cells = append(cells, s.cells...)
-		data.Series = append(data.Series, chart.Series{Name: s.name, Points: format.Map(s.cells, p.point)})
+		data.Series = append(data.Series, chart.Series{Name: s.name, Points: format.Map(s.cells, p.tipped(keys))})
 	}
 	data.Tradeoff = p.tradeoff(cells)
 	reading := howToRead(cells, p.block.Y)

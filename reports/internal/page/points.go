@@ -2,6 +2,7 @@ package page
 
 import (
 	"cmp"
+	"fmt"
 	"slices"
 
 	"assay/internal/plan"
@@ -53,6 +54,35 @@ func (p *plotter) point(c *cell) chart.Point {
 		point.Evidence, point.Label = chart.Absent, "too large to draw"
 	}
 	return point
+}
+
+// tipped is point, with the words for a reader who points at it. The keys name its cell.
+func (p *plotter) tipped(keys []string) func(*cell) chart.Point {
+	return func(c *cell) chart.Point {
+		point := p.point(c)
+		if point.Evidence == chart.Absent {
+			return point
+		}
+		point.Tip = c.name(keys) + ": " + c.inWords(p.block.Y)
+		if p.xMetric {
+			point.Tip += "; " + c.inWords(p.block.X)
+		}
+		return point
+	}
+}
+
+// inWords spells a figure that has a median or a bound, with its label and its evidence.
+func (c *cell) inWords(name string) string {
+	s, f := c.show(name), c.figures[name]
+	switch {
+	case f.AtLeast != nil:
+		return s.inSentence() + " " + s.amount(s.atLeast(*f.AtLeast))
+	case !hasInterval(f):
+		return s.inSentence() + " " + s.amount(s.spell(*f.Median)[0]) + " (n = 1)"
+	}
+	numbers := s.spell(*f.Median, *f.Low, *f.High)
+	return fmt.Sprintf("%s %s (%s %s, n = %d)", s.inSentence(), s.amount(numbers[0]), intervalNames[f.Interval],
+		format.Interval(numbers[1], numbers[2]), f.N)
 }
 
 func (p *plotter) whyAbsent(c *cell) string {

@@ -66,12 +66,14 @@ func (r *run) cellWith(keys plan.Selector) *cell {
 
 // gap stands where a sentence wanted a number.
 func gap(what, why string) doc.Text {
-	return doc.Line(doc.Styled(doc.Bad, "["+what+": "+strings.TrimSuffix(cmp.Or(why, "it was not measured"), ".")+"]"))
+	return doc.Line(doc.Styled(doc.Bad, "["+what+": "+because(why)+"]"))
 }
+
+func because(why string) string { return strings.TrimSuffix(cmp.Or(why, "it was not measured"), ".") }
 
 func noRatio(kind, why string) doc.Text {
 	if kind == plan.QuoteCompared {
-		return doc.Line(gap("higher or lower, not known", why), " than")
+		return doc.Line(doc.Styled(doc.Warn, "not shown to be higher or lower"), " (", because(why), ") than")
 	}
 	return gap("no ratio", why)
 }

@@ -40,6 +40,7 @@ type Rows interface {
 	Ratio(cell, baseline int, metric string) record.Ratio
 	Samples(attempt int) ([]record.Sample, error)
 	Events(attempt int) ([]record.Event, error)
+	Gauges(attempt int) ([]record.Gauge, error)
 	Mismatches(attempt, limit int) ([]record.Mismatch, error)
 	Tail(attempt int, of string, quantiles []float64) (record.Tail, error)
 }
@@ -52,6 +53,8 @@ type run struct {
 	byMeasure map[string][]*cell
 	cited     map[*cell][]string    // the metrics whose figures link to their trials
 	contests  map[string][]*contest // by choice
+	// overTimePage names the page of the cells over time, if there is one.
+	overTimePage string
 }
 
 // cell is all that is known of one cell.

@@ -139,6 +139,7 @@ func (r *run) troubles() []doc.Text {
 	naming("Replies differ from their counterparts for ", func(c *cell) bool {
 		return slices.ContainsFunc(c.Trials, hasMismatch)
 	})
+	items = append(items, r.unsteadiness()...)
 	for _, g := range r.gateSummaries() {
 		for _, verdict := range []string{record.Fail, record.NoData, record.Warn} {
 			results := slices.DeleteFunc(slices.Clone(g.results), func(result record.GateResult) bool {

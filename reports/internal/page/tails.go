@@ -52,6 +52,9 @@ func (p *plotter) distribution() (doc.Figures, error) {
 			data := chart.Data{XLabel: "Percentile of successful requests", YLabel: label + " (ms), lower is better"}
 			var notes []string
 			for _, k := range curves {
+				for i, point := range k.points {
+					k.points[i].Tip = nameOf(k.cell) + ": p" + format.Tick(100*point.X) + " " + format.Number(point.Y) + " ms"
+				}
 				data.Series = append(data.Series, chart.Series{Name: nameOf(k.cell), Points: k.points})
 				notes = append(append(notes, k.stopped), k.doubts(k.builtin(name), among)...)
 			}

@@ -4,8 +4,11 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/samber/lo"
+
 	"assay/internal/metric"
 	"assay/internal/record"
+	"assay/reports/internal/describe"
 	"assay/reports/internal/doc"
 	"assay/reports/internal/format"
 )
@@ -35,15 +38,28 @@ func (r *run) trialsBehind(mainPage doc.Span) *doc.Page {
 		doc.Paragraph{
 			Text: doc.Line("A figure is the median of its column, leaving out attempts that were set aside.", where),
 		})
-	keys := namingKeys(r.cells)
+	keys, overTime := namingKeys(r.cells), lo.Slice(unsteadyFirst(r.cells), 0, mostCellsOverTime)
 	for _, c := range r.cells {
 		if names := r.cited[c]; len(names) > 0 {
 			w.Add(doc.Heading{Level: 3, Text: c.name(keys), Anchor: anchorOf(c)},
 				doc.Caption{Text: doc.Line(r.hardware([]*cell{c}))})
 			w.addTrials(c, names)
+			if method := r.methodOf(c, slices.Contains(overTime, c)); len(method) > 0 {
+				w.Add(method)
+			}
 		}
 	}
 	return w.Page
+}
+
+// methodOf states the settings of one cell, where the methodology has those of all together.
+func (r *run) methodOf(c *cell, overTime bool) doc.Facts {
+	facts := describe.Cell(r.plan, c.Cell)
+	if overTime {
+		facts = append(facts, describe.Fact(overTimeTitle,
+			doc.Line("Its window and its slowest requests").Linked(r.overTimePage, anchorOf(c)), "."))
+	}
+	return facts
 }
 
 func (w *writer) addTrials(c *cell, names []string) {

@@ -155,8 +155,12 @@ func inventedNumbers(sentences []string, today outline) (found []Difference) {
 	return found
 }
 
+// trimmings are what the first release's plots lack: the tips of markers, and the dashes of series.
+var trimmings = regexp.MustCompile(`<circle class="tip" [^<>]*><title>[^<>]*</title></circle>\n|;stroke-dasharray:[\d.,]+`)
+
 // compareDrawings holds a plot to today's unless it has other words, which move what is drawn around them.
 func compareDrawings(stored, fresh string) []Difference {
+	stored, fresh = trimmings.ReplaceAllString(stored, ""), trimmings.ReplaceAllString(fresh, "")
 	words := func(svg string) []string {
 		return strings.Fields(number.ReplaceAllString(tag.ReplaceAllString(svg, " "), "0"))
 	}

@@ -34,7 +34,8 @@ func (r *Run) Export(w io.Writer, format, tableName string) error {
 		"csv": export.WriteCSV, "json": export.WriteJSON, "parquet": export.WriteParquet,
 	}[format]
 	if !ok {
-		return fault.BadInputf("there is no format %q; choose from: csv, json, parquet, benchstat, junit, trace", format)
+		return fault.BadInputf("there is no format %q; choose from: csv, json, parquet, benchstat, junit, trace",
+			format)
 	}
 	derived := map[string]func() export.Sheet{
 		"figures": results.Figures, "trials": results.Trials, "gates": results.Verdicts,

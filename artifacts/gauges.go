@@ -45,9 +45,11 @@ func (r *Run) Gauges(attempt int) ([]record.Gauge, error) {
 			name, _, _ := strings.Cut(own.series, "{")
 			place = -1
 			if !neverGauge.MatchString(name) &&
-				slices.ContainsFunc(scrapes, func(s plan.Scrape) bool { return s.Name == own.scrape && s.Triton == nil }) {
+				slices.ContainsFunc(scrapes,
+					func(s plan.Scrape) bool { return s.Name == own.scrape && s.Triton == nil }) {
 				place = len(gauges)
-				gauges = append(gauges, record.Gauge{Scrape: own.scrape, Name: name, Series: own.series, Replica: own.replica})
+				gauges = append(gauges,
+					record.Gauge{Scrape: own.scrape, Name: name, Series: own.series, Replica: own.replica})
 			}
 			places[own] = place
 		}

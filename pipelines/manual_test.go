@@ -20,7 +20,7 @@ const manualPath = "../docs/language.md"
 var update = flag.Bool("update", false, "rewrite the tables of docs/language.md from the schema")
 
 // A table follows a comment that names its block.
-var markedTable = regexp.MustCompile(`(?m)^<!-- ([a-z ]+) -->\n(\n(?:\|.*\n)+)?`)
+var markedTable = regexp.MustCompile(`(?m)^<!-- ([a-z_ ]+) -->\n(\n(?:\|.*\n)+)?`)
 
 func TestTheManualsTablesAreTheSchemas(t *testing.T) {
 	tables, manual := compile.Tables(), read(manualPath)

@@ -87,12 +87,14 @@ func TestAClimbAndStallsReachTheFirstScreen(t *testing.T) {
 	}}}
 	run := c.run(t)
 	files := wellMade(t, run)
-	const climb = `in measure.serve \(users=16\): median TTFT climbs from 5\d\.\d ms early in the window to 12\d ms late`
-	const stalls = `in measure.serve \(users=16\): all requests pause for about 4[01]0 ms every 5 s, 8 times in 2 of 2 trials`
+	const climb = `in measure.serve \(users=16\): ` +
+		`median TTFT climbs from 5\d\.\d ms early in the window to 12\d ms late`
+	const stalls = `in measure.serve \(users=16\): ` +
+		`all requests pause for about 4[01]0 ms every 5 s, 8 times in 2 of 2 trials`
 	matches(t, files["report.md"], `\*\*Passed, with warnings\.\*\*.*\n>\n> - \[Not steady\]\(over-time.md\) `+climb+
 		`.*\n> - \[Stalls\]\(over-time.md\) `+stalls)
 	matches(t, show(t, run), "not-steady", "Stalls in")
-	matches(t, files["unsteady.svg"], "users=16", "Median TTFT", "Requests in flight", "Output .tokens/s.",
+	matches(t, files["unsteady.svg"], "users=16", "TTFT, running median", "Requests in flight", "Output .tokens/s.",
 		"server: vllm:num_requests_waiting", ">SM clock", "all requests paused")
 	lacks(t, files["unsteady.svg"], "prompt_tokens_total", "vllm:blocks")
 	matches(t, files["calm.svg"], "users=8")
@@ -140,7 +142,8 @@ func TestExportedRequestsGiveTheFiguresAndATraceThatNests(t *testing.T) {
 				sum += ms
 			}
 			if got, want := sum/float64(len(own)), *attempt.Metrics[time+"_mean_ms"].Number; math.Abs(got-want) > 1e-6 {
-				t.Errorf("the rows of attempt %d give a mean %s of %v, and its figure is %v", attempt.ID, time, got, want)
+				t.Errorf("the rows of attempt %d give a mean %s of %v, and its figure is %v", attempt.ID,
+					time, got, want)
 			}
 		}
 	}

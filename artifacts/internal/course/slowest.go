@@ -38,7 +38,8 @@ func describe(r *Request) record.SlowRequest {
 		slow.LongestGap = max(slow.LongestGap, r.Tokens[i]-r.Tokens[i-1])
 	}
 	if x != nil {
-		slow.InputTokens, slow.OutputTokens, slow.RequestID = known(x.InputTokens), known(x.OutputTokens), own(x.RequestID)
+		slow.InputTokens, slow.OutputTokens, slow.RequestID = known(x.InputTokens), known(x.OutputTokens),
+			own(x.RequestID)
 	}
 	return slow
 }

@@ -135,7 +135,8 @@ func TestSeriesThatOverlapAreShiftedAndEachMarkerHasItsTip(t *testing.T) {
 			return Series{Name: "s", Points: []Point{{X: 1, Category: "1", Evidence: Single, Y: y, Tip: "a < b"}}}
 		}
 		svg := Line(Data{Series: []Series{series(100), series(second)}}).SVG
-		return regexp.MustCompile(`cx="([\d.]+)".*<title>a &lt; b</title>.*\n.*cx="([\d.]+)"`).FindStringSubmatch(svg)[1:]
+		return regexp.MustCompile(`cx="([\d.]+)".*<title>a &lt; b</title>.*\n.*cx="([\d.]+)"`).
+			FindStringSubmatch(svg)[1:]
 	}
 	if x := places(50); x[0] != x[1] {
 		t.Errorf("markers that lie apart are shifted: %v", x)

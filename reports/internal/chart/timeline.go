@@ -84,7 +84,7 @@ func (t *Timeline) Shade(shade Shade, span Span) {
 
 const (
 	panelHeight   = 136
-	compactHeight = 92
+	compactHeight = 100
 	panelTitle    = 30
 	timeAxis      = 36
 	valueAxis     = 46
@@ -130,7 +130,7 @@ func (t *Timeline) drawPanel(area draw.Canvas, panel Panel, last bool) {
 		ticks, label = nil, ""
 	}
 	scale{high: t.Length, ticks: ticks}.apply(&p.X, label, fullWidth)
-	linear(panel.extent(), lo.Ternary(t.Compact, 3, 3.5)).apply(&p.Y, "", 0)
+	linear(panel.extent(), lo.Ternary(t.Compact, 4, 3.5)).apply(&p.Y, "", 0)
 	p.Add(t.shading(last), grid, layer(func(c draw.Canvas, at func(x, y float64) vg.Point) {
 		panel.draw(c, at)
 		if panel.Marked {

@@ -29,8 +29,9 @@ func tip(c draw.Canvas, at vg.Point, point Point) {
 		}
 		_, height := below.Size()
 		if text != "" {
-			fmt.Fprintf(&below.tips, `<circle class="tip" cx="%.1f" cy="%.1f" r="6" fill-opacity="0"><title>%s</title></circle>`+
-				"\n", at.X, height-at.Y, html.EscapeString(doc.Clean(text)))
+			fmt.Fprintf(&below.tips,
+				`<circle class="tip" cx="%.1f" cy="%.1f" r="6" fill-opacity="0"><title>%s</title></circle>`+
+					"\n", at.X, height-at.Y, html.EscapeString(doc.Clean(text)))
 		}
 	}
 }

@@ -64,7 +64,8 @@ func withSections(blocks []Block) (anchored []Block, links []Text) {
 	anchored, taken := slices.Clone(blocks), map[string]int{}
 	for i, block := range blocks {
 		if h, ok := block.(Heading); ok && h.Level == 2 {
-			h.Anchor = cmp.Or(h.Anchor, strings.Trim(notInAnchor.ReplaceAllString(strings.ToLower(h.Text), "-"), "-"), "section")
+			h.Anchor = cmp.Or(h.Anchor,
+				strings.Trim(notInAnchor.ReplaceAllString(strings.ToLower(h.Text), "-"), "-"), "section")
 			taken[h.Anchor]++
 			if taken[h.Anchor] > 1 {
 				h.Anchor += fmt.Sprint("--", taken[h.Anchor])

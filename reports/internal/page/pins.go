@@ -47,9 +47,11 @@ func (w *writer) addRerun() {
 	if slices.ContainsFunc(w.plan.Variables, func(v plan.Variable) bool { return v.Given && v.Sensitive }) {
 		advice = doc.Line(advice, " Put your own value in place of each ", doc.Code("<secret>"), ".")
 	}
-	advice = doc.Line(advice, " ", doc.Code("verify"), " computes every figure from those rows, and checks these pages. ",
+	advice = doc.Line(advice, " ", doc.Code("verify"),
+		" computes every figure from those rows, and checks these pages. ",
 		doc.Code("rerun"), " measures again.")
-	w.Add(doc.Heading{Level: 3, Text: "Check it, or run it again"}, doc.Command("assay verify RUN"), doc.Command(command),
+	w.Add(doc.Heading{Level: 3, Text: "Check it, or run it again"}, doc.Command("assay verify RUN"),
+		doc.Command(command),
 		doc.Caption{Text: advice})
 	if needed := w.needed(); len(needed) > 0 {
 		w.Add(doc.Paragraph{

@@ -53,7 +53,8 @@ func (p *plotter) distribution() (doc.Figures, error) {
 			var notes []string
 			for _, k := range curves {
 				for i, point := range k.points {
-					k.points[i].Tip = nameOf(k.cell) + ": p" + format.Tick(100*point.X) + " " + format.Number(point.Y) + " ms"
+					k.points[i].Tip = nameOf(k.cell) + ": p" + format.Tick(100*point.X) + " " +
+						format.Number(point.Y) + " ms"
 				}
 				data.Series = append(data.Series, chart.Series{Name: nameOf(k.cell), Points: k.points})
 				notes = append(append(notes, k.stopped), k.doubts(k.builtin(name), among)...)

@@ -156,7 +156,8 @@ func inventedNumbers(sentences []string, today outline) (found []Difference) {
 }
 
 // trimmings are what the first release's plots lack: the tips of markers, and the dashes of series.
-var trimmings = regexp.MustCompile(`<circle class="tip" [^<>]*><title>[^<>]*</title></circle>\n|;stroke-dasharray:[\d.,]+`)
+var trimmings = regexp.MustCompile(
+	`<circle class="tip" [^<>]*><title>[^<>]*</title></circle>\n|;stroke-dasharray:[\d.,]+`)
 
 // compareDrawings holds a plot to today's unless it has other words, which move what is drawn around them.
 func compareDrawings(stored, fresh string) []Difference {

@@ -47,9 +47,9 @@ func OfWindow(trial Trial) *chart.Timeline {
 			t.Panels = append(t.Panels, chart.Panel{Label: label, Traces: traces, Includes: []float64{0}})
 		}
 	}
-	// The longest times get a panel of their own, since a few spikes would flatten a climb of the median.
-	add("Median latency (ms)", series("", course.LatencyP50))
-	add("Median TTFT (ms)", series("", course.TTFTP50))
+	// Spikes get a panel of their own, since they would flatten a climb.
+	add("Latency, running median (ms)", series("", runningMedian(course.LatencyP50)))
+	add("TTFT, running median (ms)", series("", runningMedian(course.TTFTP50)))
 	add("Slowest request (ms)", series("latency", course.LatencyMax), series("TTFT", course.TTFTMax))
 	add(lo.Ternary(course.TTFTP50 != nil, "Output (tokens/s)", "Throughput (req/s)"), series("", course.PerS))
 	add("Requests in flight", series("", course.InFlight))
@@ -57,16 +57,17 @@ func OfWindow(trial Trial) *chart.Timeline {
 	panels := lo.PartitionBy(trial.Gauges, func(g record.Gauge) string { return g.Scrape + ": " + g.Name })
 	for _, gauges := range panels[:min(len(panels), mostGauges)] {
 		gauges = gauges[:min(len(gauges), chart.MostSeries)]
-		add(format.Shorten(gauges[0].Scrape+": "+gauges[0].Name, 60), format.Map(gauges, func(g record.Gauge) *chart.Trace {
-			name := lo.Ternary(len(gauges) > 1, fmt.Sprint("replica ", g.Replica, " ", g.Series[len(g.Name):]), "")
-			trace := chart.NewTrace(name, t.Length, math.Inf(1))
-			for i, time := range g.Times {
-				if window.holds(time) {
-					trace.Add(window.place(time), g.Values[i])
+		add(format.Shorten(gauges[0].Scrape+": "+gauges[0].Name, 60),
+			format.Map(gauges, func(g record.Gauge) *chart.Trace {
+				name := lo.Ternary(len(gauges) > 1, fmt.Sprint("replica ", g.Replica, " ", g.Series[len(g.Name):]), "")
+				trace := chart.NewTrace(name, t.Length, math.Inf(1))
+				for i, time := range g.Times {
+					if window.holds(time) {
+						trace.Add(window.place(time), g.Values[i])
+					}
 				}
-			}
-			return trace
-		})...)
+				return trace
+			})...)
 	}
 	add("SM clock (MHz)", clocks(trial.Samples, window, t.Length)...)
 	if course.Stalls != nil {
@@ -80,6 +81,19 @@ func OfWindow(trial Trial) *chart.Timeline {
 		return nil
 	}
 	return t
+}
+
+// runningMedian gives each slice the median of those within a twenty-fourth of the window of it.
+func runningMedian(values []*float64) []*float64 {
+	reach := len(values) / 24
+	return lo.Times(len(values), func(i int) *float64 {
+		near := lo.FromSlicePtr(lo.Compact(lo.Slice(values, i-reach, i+reach+1)))
+		if len(near) == 0 {
+			return nil
+		}
+		slices.Sort(near)
+		return &near[(len(near)-1)/2]
+	})
 }
 
 func clocks(samples []record.Sample, window *stretch, length float64) []*chart.Trace {

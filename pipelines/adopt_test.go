@@ -100,7 +100,7 @@ func TestEachClientsFlagsMeanWhatTheyMeanToIt(t *testing.T) {
 			t.Errorf("%s\n got %s\nwant %s", script, got, want)
 		}
 		if original := adoptedPlan(t, script, "client=original").Cells[0]; !original.Load.External() ||
-			original.Warmup != nil {
+			original.Warmup != nil || original.Request.Tool == "" {
 			t.Errorf("%s: the original is sent as %s", script, spellCell(original))
 		}
 	}

@@ -140,6 +140,19 @@ func TestASentenceIsAClaimOnlyWhereItsRowsAreClear(t *testing.T) {
 	}
 }
 
+func TestACountOfTrialsIsNoRatio(t *testing.T) {
+	const table = "\n\n| Engine | Output tok/s |\n|-|-|\n| SGLang | 300.0 |\n| vLLM | 100.0 |\n"
+	for sentence, want := range map[string]string{
+		"We ran SGLang and vLLM 3 times and report the median.": "3 []",
+		"There were three runs per engine.":                     "3 []",
+		"SGLang ran 3 times faster than vLLM.":                  "<nil> [output_tokens_per_s 0/1 3]",
+		"We ran each 3 times to warm up.":                       "<nil> []",
+	} {
+		tables, _ := tablesOfPost(t, sentence+table)
+		equal(t, sentence, fmt.Sprint(tables[0].Rows[0].Method["n"], " ", claimsIn(tables...)), want)
+	}
+}
+
 func TestAMangledPostNeverGivesAnInvalidTable(t *testing.T) {
 	random := rand.New(rand.NewPCG(5, 6))
 	pieces := []string{

@@ -118,6 +118,7 @@ echo '{"backend": "openai", "model_id": "m", "duration": 1, "completed": 7, "num
 `), 0o777))
 	page := l.runAndVerify("run", "--var", "client=original", "--var", "repeats=2")
 	l.contains(page, "Left out of it", "nvidia-smi -lgc '<b>900'")
+	l.equal("the server was asked what it is", l.open("run").Lock.Servers[0].Software, "vllm")
 	l.equal("throughput", *l.show("run").Attempts[1].Metrics["vllm_requests_per_s"], 7.0)
 	seeds := strings.Fields(l.read("seeds"))
 	l.equal("different seeds", len(slices.Compact(seeds)), 2)

@@ -97,6 +97,26 @@ func TestAContainerIsPinnedByItsDigestAndRerunByIt(t *testing.T) {
 	l.contains(compared.stdout.String(), "image digest of server", moved.Digest())
 }
 
+func TestAResumedRunKeepsItsImageWhenTheTagHasMoved(t *testing.T) {
+	t.Parallel()
+	l, daemon := newContainerLab(t, `
+  command = [self.port]
+  ready { path = "/" }`, "", "docker")
+	l.write("main.hcl", strings.Replace(l.read("main.hcl"), "repeats = 1", "repeats = 2", 1))
+	l.startRun("run").exits(0)
+	l.write("run/requests/000002.arrow", "damaged")
+	moved := containertest.Image{Entrypoint: []string{"mock"}, Env: []string{"NEW=1"}}
+	daemon.Push("registry.test/mock", "v1", moved)
+	daemon.Prune()
+
+	_ = l.startRun("run", "--resume").Wait() // its verdict is a matter of speed
+	l.start("assay", "verify", "run").exits(0)
+	l.equal("starts", strings.Count(daemon.Calls(), "docker run "), 2)
+	l.equal("the digest", l.open("run").Lock.Programs[0].Digest, mockImage.Digest())
+	l.lacks(daemon.Calls(), moved.Digest())
+	l.equal("containers left", daemon.Containers(), []string{})
+}
+
 func TestAContainerGetsItsCardAndIsNotForeignToIt(t *testing.T) {
 	t.Parallel()
 	for client, flag := range map[string]string{

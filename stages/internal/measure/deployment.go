@@ -9,6 +9,7 @@ import (
 	"slices"
 	"strings"
 
+	"assay/internal/metric"
 	"assay/internal/plan"
 	"assay/internal/record"
 	"assay/stages/internal/hosts"
@@ -236,7 +237,10 @@ func (o *observation) roll(ctx context.Context, d *deployed) error {
 // identify asks an OpenAI-style target what it is, once for each start, and has that pinned.
 // It then lists the attempt's servers.
 func (o *observation) identify(ctx context.Context, target *deployed) (err error) {
-	if o.cell.Request.Traits().Prompts && !target.identified {
+	byLLMClient := slices.ContainsFunc(metric.Dialects, func(d metric.Dialect) bool {
+		return d.Tool == o.cell.Request.Tool
+	})
+	if (o.cell.Request.Traits().Prompts || byLLMClient && target.provision.Serves()) && !target.identified {
 		var identity agent.Identity
 		identity, err = agent.Identify.On(ctx, target.machines[0], agent.None{})
 		if identity.Said != nil {

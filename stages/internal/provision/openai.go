@@ -33,6 +33,9 @@ var versionRoutes = []struct{ software, path, field string }{
 
 // apiRoot gives the part of an openai request's path that the other routes share.
 func apiRoot(request plan.Request) string {
+	if request.OpenAI == nil {
+		return "/v1" // another tool sends it
+	}
 	path, _, _ := strings.Cut(request.Path.Reveal(), "?")
 	last := "/" + filepath.Base(plan.APIPaths[cmp.Or(request.OpenAI.API, plan.APIChat)])
 	if root, standard := strings.CutSuffix(path, last); standard && request.OpenAI.API != plan.APIGenerate {

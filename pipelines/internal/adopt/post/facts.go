@@ -56,7 +56,12 @@ var (
 			count + `(?: ` + trials + `|[.,;)]|$)|\b` + count + ` (?:times|` + trials + `),? (?:and |then )*(?:we )?` +
 			`(?:report|keep|kept|t[ao]+k|pick|us)\w* (?:only )?the (?:best|fastest|highest)\b`)
 	repeated = regexp.MustCompile(`(?i)\b(?:median|mean|averaged?)s? (?:of|over|across) ` + count + ` ` + trials +
-		`|\b(?:repeated|r[au]n) ` + count + ` times`)
+		`|\b(?:repeated|r[au]n|executed|measured)(?: [\w-]+){0,4}? ` + count + ` times` +
+		`(?:$|[.,;:)]| (?:and|each|per|for|with|in|on|at|to|after|then)\b)` +
+		`|\b` + count + ` (?:runs|trials|repetitions|repeats) (?:each|per|of each|for each)\b`)
+	// warmUpRuns matches a count of runs that are not measured.
+	warmUpRuns = regexp.MustCompile(
+		`(?i)(?:times|runs)(?: each)? (?:to|for|as)(?: an?)? warm|warm-?up (?:is|was) r[au]n`)
 	once   = regexp.MustCompile(`(?i)\b(?:a single|one) (?:run|trial)\b|\b(?:runs?|ran|measured) (?:only )?once\b`)
 	warmup = regexp.MustCompile(`(?i)\bwarm(?:ed|ing)?[ -]?ups?\b`)
 	mock   = regexp.MustCompile(`(?i)\b(?:fake|mock(?:ed)?|dummy|stub(?:bed)?|simulated)[ -](?:[\w-]+[ -]){0,2}?` +
@@ -168,8 +173,8 @@ func (p passage) addProcedure(add func(string, any, reach)) {
 		n := number(string(bestOf.ExpandString(nil, "$1$2", p.text, best)))
 		add("best_of_trials", n, anywhere)
 		add("n", n, anywhere)
-	} else if match := repeated.FindStringSubmatch(p.text); match != nil {
-		add("n", number(match[1]+match[2]), anywhere)
+	} else if match := repeated.FindStringSubmatch(p.text); match != nil && !warmUpRuns.MatchString(p.text) {
+		add("n", number(strings.Join(match[1:], "")), anywhere)
 	}
 	if at := once.FindStringIndex(p.text); at != nil && !denied(at) && best == nil {
 		add("n", 1.0, above)

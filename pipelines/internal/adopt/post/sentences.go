@@ -67,6 +67,9 @@ func statementsIn(sentence passage) (found []statement) {
 			if amount[0] < 0 {
 				amount = at[4:6]
 			}
+			if runs := repeated.FindStringIndex(text); runs != nil && runs[0] <= amount[0] && amount[0] < runs[1] {
+				continue // as in "we ran each 3 times"
+			}
 			s := statement{
 				sentence: sentence, at: amount[0], end: amount[1], amount: text[amount[0]:amount[1]],
 				isPercent: pattern == percent, hedged: hedge.MatchString(text[:amount[0]]),

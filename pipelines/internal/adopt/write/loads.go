@@ -1,6 +1,10 @@
 package write
 
 import (
+	"path"
+	"slices"
+
+	"assay/internal/plan"
 	"assay/pipelines/internal/adopt/campaign"
 	"assay/pipelines/internal/adopt/value"
 )
@@ -55,8 +59,12 @@ func (w *writer) original(load *campaign.Load, env value.Value) string {
 	if load.Request == nil && !w.onlyOriginal() {
 		heading = `request "command"`
 	}
+	tool := ""
+	if program := path.Base(load.Original[0].Text); !slices.Contains(plan.Tools, program) {
+		tool = "tool = " + w.quote(load.Tool)
+	}
 	return block(heading,
-		lines("command = "+w.command(load.Original), set("env", env, w.scope.Text), `timeout = "24h"`))
+		lines("command = "+w.command(load.Original), tool, set("env", env, w.scope.Text), `timeout = "24h"`))
 }
 
 func (w *writer) pace(pace campaign.Pace) string {

@@ -214,7 +214,8 @@ func TestATieIsNamedAndAFailedGateCannotWin(t *testing.T) {
 	}}}
 	run := c.run(t)
 	files := render(t, run)
-	matches(t, opening(t, files), `Best, in a tie: k=(one|other)\.`, `It cannot be told from k=(one|other)\.`,
+	matches(t, opening(t, files), `Best, in a tie: k=(one|other)\.`,
+		`for the next, k=(one|other)\. The two cannot be told apart\.`,
 		`k=gated has [\d.]+ ms, but gate “sane” failed`)
 	results := tablesOf(t, files["index.html"])[0]
 	matches(t, results.at(t, "one ", "Latency p50"), "tied for best")

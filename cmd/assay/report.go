@@ -31,7 +31,7 @@ func reportCommand() *cobra.Command {
 	pipeline := flags.String("pipeline", "",
 		"apply the report blocks, SLOs, prices and metrics of the pipeline at this `path`")
 	vars := flags.StringArray("var", nil,
-		"with --pipeline, set a variable that the run's lock does not give, as `name=value`; may be repeated")
+		"with --pipeline, set a variable, or give it another value than the run's, as `name=value`; may be repeated")
 	command.RunE = func(command *cobra.Command, args []string) error {
 		if len(*vars) > 0 && !flags.Changed("pipeline") {
 			return fault.BadInputf("--var needs --pipeline: the run's own variables are in its lock")

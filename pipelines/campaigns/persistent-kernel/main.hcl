@@ -198,8 +198,9 @@ report "persistent-kernel" {
       Under light work the load generator uses ${figure("client_cpu_pct", { endpoint = "light" }, "short")} of its CPU
       and the server ${figure("server_cpu_pct", { endpoint = "light" }, "short")}.
       Under heavy work they use ${figure("client_cpu_pct", { endpoint = "heavy" }, "short")}
-      and ${figure("server_cpu_pct", { endpoint = "heavy" }, "short")}.
-      One that is near 100% is the limit. If neither is, and the slots are full, the kernel is.
+      and ${figure("server_cpu_pct", { endpoint = "heavy" }, "short")},
+      with ${figure("live_slots", { endpoint = "heavy" }, "short")} of the 256 slots in use.
+      A CPU that is near 100% is the limit. If neither is, and the slots are full, the kernel is.
     EOT
   }
 

@@ -70,7 +70,7 @@ func (w *writer) outcome(k *contest) doc.Text {
 	if len(k.cells) == 1 {
 		return doc.Line(s.label, " is ", figure, " for ", nameOf(winner), ".")
 	}
-	ties := slices.DeleteFunc(format.Map(k.ties, nameOf), func(name string) bool { return name == nameOf(winner) })
+	ties := lo.Without(format.Distinct(format.Map(k.ties, nameOf)), nameOf(winner))
 	text := doc.Line(doc.Styled(doc.Strong, "Best"+k.whose()+": "+nameOf(winner)+"."), " ", s.label, " is ", figure)
 	switch {
 	case len(k.qualified) == 1:
@@ -84,7 +84,9 @@ func (w *writer) outcome(k *contest) doc.Text {
 			" is ", figure)
 	}
 	text = doc.Line(text, w.margin(k, nameOf))
-	if len(ties) > 0 {
+	if len(ties) == 1 && k.next() != nil && ties[0] == nameOf(k.next()) {
+		text = doc.Line(text, " The two cannot be told apart.")
+	} else if len(ties) > 0 {
 		text = doc.Line(text, " It cannot be told from ", listOfCells(ties), ".")
 	}
 	if len(k.twins) > 0 {
@@ -94,13 +96,12 @@ func (w *writer) outcome(k *contest) doc.Text {
 	return text
 }
 
-// listOfCells sets names apart by semicolons, since they hold commas.
+// listOfCells follows "cannot be told from". Commas alone would not do, since names hold them.
 func listOfCells(names []string) string {
-	names = format.Distinct(names)
 	if extra := len(names) - mostNamedAbsent; extra > 1 {
 		names = append(names[:mostNamedAbsent], format.Count(extra, "more cell"))
 	}
-	return strings.Join(names, "; or from ")
+	return strings.Join(names, ", nor from ")
 }
 
 // margin ends the sentence that gives the winner's figure.
@@ -160,8 +161,9 @@ func (w *writer) rules(choice plan.Choice, contests []*contest) (text doc.Text) 
 		needs = append(needs, doc.Line("have ", describe.Expr(*choice.Where)))
 	}
 	if len(needs) > 1 || qualified < len(cells) {
-		text = doc.Line("A winner must ", format.TextList("and", needs), ", as ", format.Whole(qualified), " of ",
-			format.Count(len(cells), "cell"), lo.Ternary(qualified == 1, " does.", " do."))
+		text = doc.Line("A winner must ", format.TextList("and", needs), ", as ",
+			lo.Ternary(qualified == 0, "none", format.Whole(qualified)), " of ", format.Count(len(cells), "cell"),
+			lo.Ternary(qualified > 1, " do.", " does."))
 	}
 	if len(contests) > len(w.rivals(plan.Choice{Per: choice.Per, AcrossWorkloads: true}, cells)) {
 		text = doc.Join(" ", text, doc.Line("Cells whose measures or requests differ are not compared."))

@@ -2,8 +2,10 @@ package page
 
 import (
 	"cmp"
-	"encoding/json"
 	"slices"
+	"strings"
+
+	"github.com/samber/lo"
 
 	"assay/artifacts"
 	"assay/internal/expr"
@@ -20,8 +22,8 @@ type contest struct {
 	among []string // the keys that tell it from the choice's other contests
 
 	qualified []*cell // in the same order, so the first wins
-	ties      []*cell // those that cannot be told from the winner, its twins too
-	twins     []*cell // those that differ from the winner only in settings that do nothing
+	ties      []*cell // those that cannot be told from the winner, its twins among them
+	twins     []*cell // those that differ from the winner only in settings that do nothing, qualified or not
 	out       []exclusion
 }
 
@@ -55,8 +57,8 @@ func (k *contest) allTied() bool { return len(k.ties) > 0 && len(k.ties) == len(
 
 // decide holds a choice's contests.
 func (r *run) decide(choice plan.Choice) []*contest {
-	key, _ := json.Marshal(choice) // it is plain data
-	if contests, held := r.contests[string(key)]; held {
+	key := encoded(choice)
+	if contests, held := r.contests[key]; held {
 		return contests
 	}
 	cells := only(r.cellsOf(choice.Measures), func(c *cell) bool {
@@ -71,7 +73,7 @@ func (r *run) decide(choice plan.Choice) []*contest {
 		r.hold(k, whyOut)
 		return k
 	})
-	r.contests[string(key)] = contests
+	r.contests[key] = contests
 	return contests
 }
 
@@ -83,15 +85,11 @@ func (r *run) hold(k *contest, whyOut func(*cell) string) {
 			k.out = append(k.out, exclusion{c, why, len(k.qualified) == 0 && c.whyNoFigure(k.Metric) == ""})
 		}
 	}
-	for i, c := range k.qualified {
-		switch {
-		case i == 0:
-		case r.idleDifference(k.winner(), c) != nil:
-			k.twins, k.ties = append(k.twins, c), append(k.ties, c)
-		case !r.beats(k, c):
-			k.ties = append(k.ties, c)
-		}
+	if k.winner() == nil {
+		return
 	}
+	k.twins = only(k.cells, func(c *cell) bool { return r.idleDifference(k.winner(), c) != nil })
+	k.ties = only(k.qualified[1:], func(c *cell) bool { return slices.Contains(k.twins, c) || !r.beats(k, c) })
 }
 
 // fewestApart is how many trials a side needs for all of one to lie beyond all of the other less than once in 20.
@@ -184,7 +182,12 @@ func (f filter) whyNot(c *cell) string {
 	} else if f.Program == nil {
 		return ""
 	}
-	scope := artifacts.CellScope(c.Cell, c.Result)
+	// A cell has a hundred figures or more, and a run may have thousands of cells.
+	read := lo.PickBy(c.figures, func(name string, _ record.Figure) bool {
+		first, _, _ := strings.Cut(name, ".")
+		return f.Reads(plan.ScopeCell, first) || first != name && f.Reads(plan.ScopeCell, name)
+	})
+	scope := artifacts.CellScope(c.Cell, &record.CellResult{Metrics: read})
 	switch holds, err := f.Bool(scope); {
 	case err != nil:
 		return "the condition has no answer, since " + err.Error()

@@ -7,6 +7,7 @@ import (
 
 	"github.com/samber/lo"
 
+	"assay/internal/metric"
 	"assay/reports/internal/compare"
 	"assay/reports/internal/doc"
 	"assay/reports/internal/format"
@@ -49,7 +50,13 @@ func (r *Result) Headline() doc.Text {
 			" stands worse than its baseline, so there is nothing to do.")
 	}
 	worse := lo.Filter(r.Figures, func(f Figure, _ int) bool { return f.Worse })
-	f := slices.MaxFunc(worse, func(a, b Figure) int { return cmp.Compare(a.size(), b.size()) })
+	// A tail moves furthest, but a steadier figure tells better when.
+	steady := lo.Reject(worse, func(f Figure, _ int) bool {
+		_, isTail := metric.TailOf(f.Metric)
+		return isTail
+	})
+	f := slices.MaxFunc(lo.CoalesceSliceOrEmpty(steady, worse),
+		func(a, b Figure) int { return cmp.Compare(a.size(), b.size()) })
 	text := doc.Line(compare.Subject(f.Metric, f.cell), " got worse, and stands ", f.moved(), " than at ",
 		f.Baseline.text())
 	if len(worse) > 1 {

@@ -3,6 +3,8 @@ package history
 import (
 	"math"
 
+	"github.com/samber/lo"
+
 	"assay/internal/stats"
 )
 
@@ -48,11 +50,18 @@ func (s signal) standing(t trend, baseline int) standing {
 	if baseline != noBaseline {
 		plain.before = s.values[baseline]
 	}
-	plain.moved = math.Abs(plain.after-plain.before) > max(s.tolerance, s.alarming(), 4*s.floor())
+	plain.moved = math.Abs(plain.after-plain.before) > max(s.tolerance, s.alarming(), 4*s.floor(), 3.5*s.scatter())
 	if plain.moved {
 		return plain
 	}
 	return fitted
+}
+
+// scatter is the jitter without that of a steady creep.
+func (s signal) scatter() float64 {
+	slope := stats.Median(lo.Map(s.values[1:], func(value float64, i int) float64 { return value - s.values[i] }))
+	s.values = lo.Map(s.values, func(value float64, i int) float64 { return value - slope*float64(i) })
+	return s.jitter()
 }
 
 // suspect places a change that the fit did not find, where the runs pass halfway for good.

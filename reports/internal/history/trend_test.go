@@ -160,3 +160,25 @@ func TestPiecesCoverAnyValuesAndDoNotDependOnTheUnit(t *testing.T) {
 		}
 	}
 }
+
+// A tail may vary far more from night to night than within one.
+func TestSingleRunsAreHeldAgainstTheNoiseBetweenRuns(t *testing.T) {
+	t.Parallel()
+	const histories = 500
+	for _, c := range []struct{ nights, baseline, mostAlarms int }{{8, noBaseline, 30}, {30, 10, 10}} {
+		random, alarms := rand.New(rand.NewPCG(3, 4)), 0
+		for range histories {
+			s := signal{tolerance: math.Log1p(0.1), withinRuns: 0.02, figures: 3}
+			for range c.nights {
+				s.values = append(s.values, 0.2*random.NormFloat64())
+			}
+			if now := s.standing(s.fit(), c.baseline); now.moved && now.after > now.before {
+				alarms++
+			}
+		}
+		t.Logf("%d of %d flat histories of %d nights stand worse", alarms, histories, c.nights)
+		if alarms > c.mostAlarms {
+			t.Error("that is too many")
+		}
+	}
+}

@@ -107,7 +107,7 @@ func (j *judge) prepare(f *Figure, before, after evidence) {
 	tolerance := metric.ToleranceOf(j.pinned, f.Metric)
 	band := tolerance.Band(f.Better, j.NoWorse)
 	t := test{after: sampleOf(after.trials, tolerance.Scale), floor: band.Floor, roof: band.Roof}
-	t.riskShare = min(cmp.Or(before.riskShare, 1), after.riskShare)
+	t.riskShare, t.beforeShare = min(cmp.Or(before.riskShare, 1), after.riskShare), before.riskShare
 	switch {
 	case j.Paired:
 		t.paired = new(stats.PairedShift(before.trials, after.trials, tolerance.Scale))

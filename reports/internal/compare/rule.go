@@ -45,6 +45,8 @@ type test struct {
 	// riskShare is the part of the error rates that is left after the looks at which a side could have stopped.
 	// Zero stands for all of them.
 	riskShare float64
+	// beforeShare is the old side's alone, which stays if only the new side is measured again.
+	beforeShare float64
 }
 
 func (t test) change() float64 {
@@ -107,10 +109,10 @@ const mostRepeats = 1000
 func (t test) settling(figures int, both bool) int {
 	settles := func(n int) bool {
 		more := t
-		more.riskShare = 0 // a fixed number of repeats is looked at once
+		more.riskShare = t.beforeShare // a fixed number of repeats is looked at once
 		more.after.n = max(t.after.n, n)
 		if both {
-			more.before.n = max(t.before.n, n)
+			more.before.n, more.riskShare = max(t.before.n, n), 0
 		}
 		return more.verdict(figures) != Inconclusive
 	}
@@ -125,7 +127,10 @@ func (t test) settling(figures int, both bool) int {
 				tried = middle
 			}
 		}
-		return n
+		if both && n >= min(t.before.n, t.after.n) {
+			return n
+		}
+		return max(n, t.after.n) // the looks alone may have left it open, but fewer trials would not do
 	}
 	return 0
 }

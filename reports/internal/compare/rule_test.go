@@ -190,3 +190,15 @@ func TestTheWholeTakesTheGravestVerdictAndIgnoresAttemptsSetAside(t *testing.T) 
 	expect(t, Runs(runOf(around(1), around(1), around(2)), after, Options{}), Differs,
 		"1 differs, 1 not comparable, 1 inconclusive")
 }
+
+func TestTheRepeatsToSettleAllowForTheLooksOfBothSides(t *testing.T) {
+	side := sample{deviation: 0.04, n: 4}
+	looked := test{before: side, after: side, floor: -0.095, roof: 0.095, riskShare: 0.05}
+	if repeats := looked.settling(1, false); looked.verdict(1) != Inconclusive || repeats != side.n {
+		t.Errorf("with the new side looked at once, got %d repeats", repeats)
+	}
+	looked.beforeShare = looked.riskShare
+	if repeats := looked.settling(1, false); repeats != 0 {
+		t.Errorf("the old side's looks leave it open, but got %d repeats", repeats)
+	}
+}

@@ -77,7 +77,7 @@ func (s *Site) history(c *Campaign) *doc.Page {
 		}
 	}
 	p.Add(doc.Heading{Level: 2, Text: "Runs"}, c.table(), doc.Caption{Text: doc.Line(
-		"A rerun is held against the run that it repeats, " +
+		"A rerun is held against the run that it repeats, a run with two arms against its own baseline, " +
 			"and any other run against the one before it on its line above.")})
 	if c.history != nil {
 		p.Add(c.history.Sections()...)

@@ -117,26 +117,44 @@ func TestASentenceIsAClaimOnlyWhereItsRowsAreClear(t *testing.T) {
 	const table = "\n\n| Engine | Output tok/s | Mean TTFT (ms) |\n|-|-|-|\n| Nano-vLLM | 270.0 | 80.0 |\n" +
 		"| vLLM | 100.0 | 100.0 |\n"
 	for sentence, want := range map[string]string{
-		"Nano-vLLM has 2.7x higher throughput than vLLM.":          "output_tokens_per_s 0/1 2.7",
-		"Compared to vLLM, Nano-vLLM is up to 2.7× faster.":        "output_tokens_per_s 0/1 2.7",
-		"Nano-vLLM has 1.25x lower TTFT than vLLM.":                "ttft_mean_ms 1/0 1.25",
-		"Mean TTFT dropped by 20%.":                                "ttft_mean_ms 0/1 0.80",
-		"Nano-vLLM has 25% faster TTFT than vLLM.":                 "ttft_mean_ms 1/0 1.25",
-		"The throughput of vLLM is lower than that of Nano-vLLM.":  "output_tokens_per_s 0/1 better",
-		"Nano-vLLM has 4x higher throughput than vLLM.":            "output_tokens_per_s 0/1 4",
-		"vLLM has 2.7x higher throughput than Nano-vLLM.":          "output_tokens_per_s 1/0 2.7",
-		"Nano-vLLM has over 1.5x higher throughput than vLLM.":     "",
-		"Nano-vLLM has 4x higher throughput than Ollama.":          "",
-		"Nano-vLLM has 2.7x higher throughput than Ollama.":        "",
-		"Nano-vLLM needs 2.7x less memory than vLLM.":              "",
-		"Nano-vLLM has 4x lower p99 TTFT than vLLM.":               "",
-		"Nano-vLLM and vLLM ran on 2x H100, with 8 x 64 of cache.": "",
+		"Nano-vLLM has 2.7x higher throughput than vLLM.":                 "output_tokens_per_s 0/1 2.7",
+		"Compared to vLLM, Nano-vLLM is up to 2.7× faster.":               "output_tokens_per_s 0/1 2.7",
+		"Nano-vLLM has 1.25x lower TTFT than vLLM.":                       "ttft_mean_ms 1/0 1.25",
+		"Mean TTFT dropped by 20%.":                                       "ttft_mean_ms 0/1 0.80",
+		"Nano-vLLM has 25% faster TTFT than vLLM.":                        "ttft_mean_ms 1/0 1.25",
+		"The throughput of vLLM is lower than that of Nano-vLLM.":         "output_tokens_per_s 0/1 better",
+		"Nano-vLLM has 4x higher throughput than vLLM.":                   "output_tokens_per_s 0/1 4",
+		"vLLM has 2.7x higher throughput than Nano-vLLM.":                 "output_tokens_per_s 1/0 2.7",
+		"Nano-vLLM has 2.7x the throughput. nano-vllm has a fine TTFT.":   "output_tokens_per_s 0/1 2.7",
+		"Nano-vLLM has 2.7x higher throughput than vLLM at a like TTFT.":  "output_tokens_per_s 0/1 2.7",
+		"Nano-vLLM needs 4x less memory than vLLM for its throughput.":    "",
+		"Nano-vLLM has 4x lower first-token latency than vLLM.":           "ttft_mean_ms 1/0 4",
+		"Nano-vLLM beats vLLM with 2.7x higher throughput.":               "output_tokens_per_s 0/1 2.7",
+		"Using Nano-vLLM instead of vLLM gives 4x higher throughput.":     "output_tokens_per_s 0/1 4",
+		"Nano-vLLM has 4x higher throughput than before.":                 "",
+		"They claimed that Nano-vLLM has 4x higher throughput than vLLM.": "",
+		"Caching gives vLLM 4x higher throughput.":                        "",
+		"Nano-vLLM has 4x higher throughput.":                             "output_tokens_per_s 0/1 4",
+		"Nano-vLLM has over 1.5x higher throughput than vLLM.":            "",
+		"Nano-vLLM has 4x higher throughput than Ollama.":                 "",
+		"Nano-vLLM has 2.7x higher throughput than Ollama.":               "",
+		"Nano-vLLM needs 2.7x less memory than vLLM.":                     "",
+		"Nano-vLLM has 4x lower p99 TTFT than vLLM.":                      "",
+		"Nano-vLLM and vLLM ran on 2x H100, with 8 x 64 of cache.":        "",
 	} {
 		tables, leftOut := tablesOfPost(t, sentence+table)
 		equal(t, sentence, strings.Join(claimsIn(tables...), "; "), want)
 		if listed := leftOut != "[]"; listed != (want == "" && !strings.Contains(sentence, "H100")) {
 			t.Errorf("%s leaves out %s", sentence, leftOut)
 		}
+	}
+}
+
+func TestAClaimIsHeldOnlyAgainstRowsOfItsOwnLoad(t *testing.T) {
+	const table = "\n\n| Engine | Concurrency | Output tok/s |\n|-|-|-|\n| SGLang | 8 | 300 |\n| vLLM | 8 | 100 |\n"
+	for clients, want := range map[string]int{"8": 1, "256": 0} {
+		tables, _ := tablesOfPost(t, "SGLang has 6x higher throughput than vLLM at concurrency "+clients+"."+table)
+		equal(t, clients, len(claimsIn(tables...)), want)
 	}
 }
 

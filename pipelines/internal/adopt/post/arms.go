@@ -81,7 +81,21 @@ func (s statement) arms(names []string) (subject, object string) {
 	return subject, object
 }
 
-var comparedFirst = regexp.MustCompile(`(?i)\b(compared (to|with)|relative to)( the)? $`)
+var comparedFirst = regexp.MustCompile(`(?i)\b(compared (to|with)|relative to|against|unlike|instead of|rather than|` +
+	`beats?|outperform(s|ed)?|replacing|(switching|moving) from)( the)? $`)
+
+// leavesOneRival reports whether a statement that names no arm to be set against can only mean the other of two.
+func (s statement) leavesOneRival(names []string) bool {
+	named := lo.UniqBy(mentionsOf(s.sentence.text, names), func(m mention) string { return m.arm })
+	return len(names) == 2 && len(named) == 1 && beforeSubject.MatchString(s.sentence.text[:named[0].at]) &&
+		!anyRival.MatchString(s.sentence.text[s.at:])
+}
+
+var (
+	// In "caching gives vLLM 4x the throughput", the arm is set against itself.
+	beforeSubject = regexp.MustCompile(`(?i)(^|[,:;] |\b(and|but|that) )(the |our )?$`)
+	anyRival      = regexp.MustCompile(`(?i)\b(than|compared|relative|versus|vs|that of)\b`)
+)
 
 // namesAnother reports whether a statement is against something that is no arm of the table.
 func (s statement) namesAnother() bool {

@@ -152,7 +152,7 @@ func (sh *sheet) candidates(s statement, near bool) (found []candidate) {
 	if object == "" && s.namesAnother() {
 		return nil
 	}
-	implied := near && len(sh.arms) == 2 && subject != ""
+	implied := near && s.leavesOneRival(sh.arms)
 	for _, p := range sh.pairs {
 		if cmp.Or(subject, p.subject) != p.subject || cmp.Or(object, p.object) != p.object {
 			continue
@@ -169,7 +169,8 @@ func (sh *sheet) candidates(s statement, near bool) (found []candidate) {
 					c.of, c.over = c.over, c.of
 				}
 				c.miss = c.missed(f.Better, sh.parse)
-				c.certain = (named || len(p.first.Figures) == 1) && s.word != "" && (bothNamed || implied)
+				c.certain = (named || len(p.first.Figures) == 1) && s.word != "" && (bothNamed || implied) &&
+					!s.isOfOtherLoad(p.first)
 				found = append(found, c)
 			}
 		}

@@ -17,7 +17,11 @@ type passage struct {
 	line int
 }
 
-var sentenceEnd = regexp.MustCompile(`[.!?]\s+(?:[A-Z(]|v[A-Z]|$)|\n[\pL ]{2,24}:| \| `)
+var (
+	// A sentence may start with a name in small letters, such as llama.cpp.
+	sentenceEnd  = regexp.MustCompile(`[.!?]\s+|\n[\pL ]{2,24}:| \| `)
+	abbreviation = regexp.MustCompile(`(?i)\b(vs|v\.s|e\.g|i\.e|cf|approx|avg|incl|resp|figs?)\.$`)
+)
 
 func (b *block) passages() (passages []passage) {
 	switch {
@@ -31,7 +35,7 @@ func (b *block) passages() (passages []passage) {
 	case b.Kind == markdown.Paragraph:
 		start, line := 0, b.Line
 		for _, end := range append(sentenceEnd.FindAllStringIndex(b.Text, -1), []int{len(b.Text) - 1}) {
-			if strings.HasSuffix(b.Text[:end[0]], " vs") {
+			if end[0] < len(b.Text)-1 && abbreviation.MatchString(b.Text[max(0, end[0]-8):end[0]+1]) {
 				continue
 			}
 			text := b.Text[start : end[0]+1]

@@ -6,6 +6,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/samber/lo"
+
 	"assay/internal/metric"
 	"assay/internal/printout"
 )
@@ -26,6 +28,8 @@ type statement struct {
 	// metrics matches the names of those that the clause speaks of, and stat is its statistic. Either may be unset.
 	metrics *regexp.Regexp
 	stat    string
+	// conditions are those that the sentence states.
+	conditions []fact
 }
 
 const (
@@ -47,7 +51,8 @@ var (
 	hedge       = regexp.MustCompile(
 		`(?i)(?:~|≈|\b(?:about|around|roughly|nearly|almost|approximately|over|than|least|to) ?)$|[\d][x×]?[–-]$`)
 	condition = regexp.MustCompile(
-		`(?i)\b(?:if|not|no|never|would|could|may|might|expect\w*|average[ds]?|per (?:gpu|dollar|watt))\b`)
+		`(?i)\b(?:if|not|no|never|would|could|may|might|expect\w*|average[ds]?|per (?:gpu|dollar|watt)|` +
+			`claim\w*|myth|said|says|previous\w*|earlier|last (?:year|month|time))\b|\?$`)
 	ways = []struct {
 		word    string
 		pattern *regexp.Regexp
@@ -82,7 +87,12 @@ func statementsIn(sentence passage) (found []statement) {
 		found = append(found, statement{sentence: sentence, at: at[0], end: at[1], word: wayOf("", text[at[0]:at[1]])})
 	}
 	ends := clauseEnd.FindAllStringIndex(text, -1)
+	var conditions []fact
+	if found != nil {
+		conditions = sentence.facts()
+	}
 	for i, s := range found {
+		found[i].conditions = conditions
 		from, to := 0, len(text)
 		for _, end := range ends {
 			if end[1] <= s.at {
@@ -93,7 +103,7 @@ func statementsIn(sentence passage) (found []statement) {
 		}
 		found[i].clause = text[from:to]
 		found[i].readMetric()
-		found[i].hedged = s.hedged || condition.MatchString(text)
+		found[i].hedged = found[i].hedged || condition.MatchString(text)
 	}
 	return found
 }
@@ -159,17 +169,41 @@ var (
 		{regexp.MustCompile(`(?i)memory|cost|cheap|dollar|hit rate|accuracy|start-?up|capacity|size|energy|power`),
 			regexp.MustCompile(`^$`)},
 	}
+	anyRate  = regexp.MustCompile(`(?i)throughput|(/| per )s`)
 	statWord = regexp.MustCompile(`(?i)\b(median|mean|p\d\d)\b`)
 )
 
 func (s *statement) readMetric() {
 	s.stat = strings.Replace(strings.ToLower(statWord.FindString(s.clause)), "median", "p50", 1)
+	rest, named := strings.ReplaceAll(s.clause, "batch size", ""), []string{}
 	for _, m := range metricWords {
-		if m.words.MatchString(s.clause) {
-			s.metrics = m.names
-			return
+		if !m.words.MatchString(rest) {
+			continue
+		}
+		named = append(named, m.names.String())
+		// The general word only repeats one that is more exact, as in "inter-token latency".
+		if strings.Contains(m.names.String(), "per_s") {
+			rest = anyRate.ReplaceAllString(rest, "")
+		} else {
+			rest = strings.ReplaceAll(strings.ToLower(rest), "latenc", "")
 		}
 	}
+	if len(named) > 0 {
+		s.metrics = regexp.MustCompile(strings.Join(named, "|"))
+	}
+	s.hedged = s.hedged || len(named) > 1 // as in "twice the throughput at the same TTFT"
+}
+
+// isOfOtherLoad reports whether the sentence states a load that a row did not have, as in "at 256 clients".
+func (s statement) isOfOtherLoad(r *row) bool {
+	for name := range amounts {
+		stated := lo.Filter(s.conditions, func(f fact, _ int) bool { return f.name == name })
+		isOwn := func(f fact) bool { return f.value == r.Get(name) }
+		if len(stated) > 0 && r.Get(name) != nil && !slices.ContainsFunc(stated, isOwn) {
+			return true
+		}
+	}
+	return false
 }
 
 // isAbout reports whether the clause may be about a metric, and whether it names one at all.

@@ -11,6 +11,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -44,6 +45,7 @@ func Run(
 	}
 	arguments, env := provision.RevealAll(cell.Request.Command.Command,
 		expand), provision.Reveal(cell.Request.Command.Env, expand)
+	sendVersionOnce(cell.Request.Tool, arguments)
 
 	log, err := pool.OpenLog(logName)
 	if err != nil {
@@ -116,4 +118,21 @@ func readFile(path string) ([]record.Reported, error) {
 		return nil, err
 	}
 	return artifacts.ReadResult(content)
+}
+
+// sendVersionOnce takes a final /v1 off the base URL of a client that would add its own.
+func sendVersionOnce(tool string, arguments []string) {
+	base := slices.Index(arguments, "--base-url") + 1
+	if tool != "vllm" && tool != "sglang" || base == 0 || base == len(arguments) {
+		return
+	}
+	path := plan.APIPaths[plan.APICompletions]
+	for i, argument := range arguments {
+		if given, joined := strings.CutPrefix(argument, "--endpoint="); joined {
+			path = given
+		} else if i > 0 && arguments[i-1] == "--endpoint" {
+			path = argument
+		}
+	}
+	arguments[base] = plan.Base(arguments[base], path)
 }

@@ -167,6 +167,10 @@ func TestAForgeryWithMatchingHashesIsNamed(t *testing.T) {
 			*f.attempts[1].Metrics["latency_p99_ms"].Number = 0.999
 			f.retell()
 		},
+		"attempt 2 (m: t), course, stalls: it is {count: 3}": func(f *forgery) {
+			f.attempts[1].Course.Stalls = &record.Stalls{Count: 3}
+			f.retell()
+		},
 		"latency_p99_ms.caveats: it is nothing": func(f *forgery) {
 			f.attempts[1].Metrics["latency_p99_ms"] = record.Value{Number: new(1.0)}
 			f.retell()

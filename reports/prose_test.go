@@ -50,18 +50,19 @@ func TestProseSaysOnlyWhatTheFiguresBearOut(t *testing.T) {
 		}
 		return q
 	}
-	run := speeds(plan.Report{Texts: []plan.Prose{says("t", "A %c. B %c slow. C %c slow. D %c. E %c. F %c.",
+	run := speeds(plan.Report{Texts: []plan.Prose{says("t", "A %c. B %c slow. C %c slow. D %c. E %c. F %c. G %c slow.",
 		quote(plan.QuoteFigure, "slow", ""), quote(plan.QuoteCompared, "fast", "slow"),
 		quote(plan.QuoteCompared, "twin", "slow"),
 		quote(plan.QuoteRatio, "slow", "fast"), quote(plan.QuoteFigure, "dead", ""),
-		quote(plan.QuoteFigure, "left out", ""),
+		quote(plan.QuoteFigure, "left out", ""), quote(plan.QuoteCompared, "dead", "slow"),
 	)}, Order: []plan.Placed{{Type: plan.BlockText, Name: "t"}}}).run(t)
 	files := wellMade(t, run)
 	median := fmt.Sprintf("%.1f", *run.Results.Cells[0].Metrics["latency_p50_ms"].Median)
 	matches(t, textOf(elements(parse(t, files["index.html"]), "main")[0]), `A `+median+` ms \(range `,
 		`B (59|60|61)[.\d]*% lower \(95% CI [^)]*\) than slow`,
 		`C possibly different \([^)]*: too few trials to tell\) than slow`, `D 2\.\d+× \(95% CI`,
-		`E \[no value: every request failed\]`, `F \[no value: the run left that measure out\]`)
+		`E \[no value: every request failed\]`, `F \[no value: the run left that measure out\]`,
+		`G not shown to be higher or lower \(no request succeeded in a trial\) than slow`)
 	matches(t, files["report.md"], `A \[\*\*`+median+` ms\*\*\]\(trials.md#cell-0\)`)
 }
 

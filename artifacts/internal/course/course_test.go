@@ -22,28 +22,30 @@ func near(t *testing.T, what string, got, want, share float64) {
 
 func TestASteadyServerNeitherDriftsNorStallsIn50Runs(t *testing.T) {
 	for name, s := range map[string]server{
-		"closed":                        {load: closed(8), first: logNormal(100, 0.3)},
-		"closed, in lockstep":           {load: closed(16), first: constant(500)},
-		"one client, heavy tail":        {load: closed(1), first: pareto(30, 1.2)},
-		"four clients, heavy tail":      {load: closed(4), first: logNormal(40, 1.5)},
-		"twelve clients, heavy tail":    {load: closed(12), first: pareto(60, 1.1)},
-		"closed, draining":              {load: counted(closed(64), 400), first: logNormal(200, 0.3), workers: 8},
-		"closed, with a slow start":     {load: closed(64), first: constant(50), tokens: upTo(30), workers: 16},
-		"open":                          {load: open(50), first: logNormal(50, 0.5)},
-		"open, heavy tail":              {load: open(20), first: pareto(50, 1.2)},
-		"open, a queue at 70%":          {load: open(35), first: exponential(20), workers: 1},
-		"open, slow to fill":            {load: open(30), first: logNormal(4000, 0.5)},
-		"open, draining":                {load: counted(open(30), 600), first: logNormal(2000, 0.5)},
-		"a low rate":                    {load: open(0.5), first: logNormal(300, 1)},
-		"a low rate of streams":         {load: open(1), first: logNormal(200, 1), tokens: upTo(40)},
-		"streams":                       {load: closed(8), first: logNormal(50, 0.2), tokens: upTo(40)},
-		"one stream, heavy tail":        {load: closed(1), first: pareto(40, 1.2), tokens: upTo(10)},
-		"open streams, heavy tail":      {load: open(10), first: logNormal(100, 1.2), tokens: upTo(20)},
-		"batches":                       {load: batches(32), first: constant(700)},
-		"batches, heavy tail":           {load: batches(16), first: logNormal(100, 1)},
-		"batches of streams":            {load: batches(8), first: constant(600), tokens: upTo(60)},
-		"one batch, which queues":       {load: counted(batches(100), 100), first: logNormal(400, 0.2), workers: 4},
-		"one batch of streams, at once": {load: counted(batches(16), 16), first: constant(900), tokens: upTo(400)},
+		"closed":                         {load: closed(8), first: logNormal(100, 0.3)},
+		"closed, in lockstep":            {load: closed(16), first: constant(500)},
+		"one client, heavy tail":         {load: closed(1), first: pareto(30, 1.2)},
+		"four clients, heavy tail":       {load: closed(4), first: logNormal(40, 1.5)},
+		"twelve clients, heavy tail":     {load: closed(12), first: pareto(60, 1.1)},
+		"closed, draining":               {load: counted(closed(64), 400), first: logNormal(200, 0.3), workers: 8},
+		"closed, with a slow start":      {load: closed(64), first: constant(50), tokens: upTo(30), workers: 16},
+		"open":                           {load: open(50), first: logNormal(50, 0.5)},
+		"open, heavy tail":               {load: open(20), first: pareto(50, 1.2)},
+		"open, a queue at 70%":           {load: open(35), first: exponential(20), workers: 1},
+		"open, one worker, heavy tail":   {load: open(15), first: logNormal(20, 1), workers: 1},
+		"closed, one worker, heavy tail": {load: closed(16), first: logNormal(20, 1), workers: 1},
+		"open, slow to fill":             {load: open(30), first: logNormal(4000, 0.5)},
+		"open, draining":                 {load: counted(open(30), 600), first: logNormal(2000, 0.5)},
+		"a low rate":                     {load: open(0.5), first: logNormal(300, 1)},
+		"a low rate of streams":          {load: open(1), first: logNormal(200, 1), tokens: upTo(40)},
+		"streams":                        {load: closed(8), first: logNormal(50, 0.2), tokens: upTo(40)},
+		"one stream, heavy tail":         {load: closed(1), first: pareto(40, 1.2), tokens: upTo(10)},
+		"open streams, heavy tail":       {load: open(10), first: logNormal(100, 1.2), tokens: upTo(20)},
+		"batches":                        {load: batches(32), first: constant(700)},
+		"batches, heavy tail":            {load: batches(16), first: logNormal(100, 1)},
+		"batches of streams":             {load: batches(8), first: constant(600), tokens: upTo(60)},
+		"one batch, which queues":        {load: counted(batches(100), 100), first: logNormal(400, 0.2), workers: 4},
+		"one batch of streams, at once":  {load: counted(batches(16), 16), first: constant(900), tokens: upTo(400)},
 	} {
 		t.Run(name, func(t *testing.T) {
 			for seed := range uint64(50) {
@@ -94,6 +96,11 @@ func TestEachFaultIsFoundWithoutTheOther(t *testing.T) {
 	stalling := server{load: open(100), first: logNormal(1000, 0.2), stallMs: 400}.course(1)
 	if stalling.Drifts != nil || stalling.Stalls == nil || stalling.Stalls.Count != 6 {
 		t.Errorf("stalls shorter than a request give %+v and %+v", stalling.Drifts, stalling.Stalls)
+	}
+	brief := counted(open(400), 2400)
+	if once := (server{load: brief, first: logNormal(30, 0.3), stallMs: 400}).course(1).Stalls; once == nil ||
+		once.Count != 1 || once.Every != 0 {
+		t.Errorf("a single stall gives %+v", once)
 	}
 	step := func(random *rand.Rand, share float64) float64 {
 		return logNormal(lo.Ternary(share < 0.5, 100.0, 60), 0.2)(random, 0)

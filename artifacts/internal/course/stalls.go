@@ -1,6 +1,7 @@
 package course
 
 import (
+	"math"
 	"slices"
 	"sort"
 	"time"
@@ -46,6 +47,7 @@ type silences struct {
 	bins     []bin
 	// How long a request waits for its next progress: the median, and the upper quartile.
 	typical, usual int64
+	apart          int64 // from this length on, silences stand apart from all shorter ones
 	suspects       []silence
 }
 
@@ -112,6 +114,7 @@ func (s *silences) findSuspects(figures *series) {
 		// Many servers hold all streams while they read a prompt.
 		least = max(least, 3*merged(figures.ttft[:]).quantile(0.25))
 	}
+	s.apart = apartFrom(lengthsOf(s.suspects))
 	s.typical, s.usual = waits.median(), waits.quantile(0.75)
 	longForOne, longForAll := 3*s.usual, 8*lengths.median()
 	s.suspects = slices.DeleteFunc(s.suspects, func(quiet silence) bool {
@@ -119,6 +122,19 @@ func (s *silences) findSuspects(figures *series) {
 		atFullLoad := quiet.Start > s.Start+s.usual && quiet.Start < lastSent
 		return quiet.length() < least || quiet.length() < longForOne && (!atFullLoad || quiet.length() < longForAll)
 	})
+}
+
+// apartFrom gives the shortest length of a stall that is three times the next shorter one.
+// The longest alone must be ten times that, since a heavy tail often has one outlier.
+func apartFrom(lengths []int64) int64 {
+	slices.Sort(lengths)
+	for i := 1; i < len(lengths); i++ {
+		factor := lo.Ternary[int64](i == len(lengths)-1, 10, 3)
+		if lengths[i] >= max(shortestStall, factor*lengths[i-1]) {
+			return lengths[i]
+		}
+	}
+	return math.MaxInt64
 }
 
 func (s *silences) countHeld(r *Request) {
@@ -147,12 +163,13 @@ func (s *silences) countHeld(r *Request) {
 }
 
 func (s *silences) stalls() *record.Stalls {
-	least := leastRequests
+	// A server that takes one request at a time holds all others behind a long one. Such silences are of all lengths.
+	least, shortest := leastRequests, s.apart
 	if s.streamed {
-		least = leastStreams
+		least, shortest = leastStreams, 0
 	}
 	found := lo.Filter(s.suspects, func(quiet silence, _ int) bool {
-		return quiet.resumed >= least && 4*quiet.resumed >= 3*quiet.held
+		return quiet.resumed >= least && 4*quiet.resumed >= 3*quiet.held && quiet.length() >= shortest
 	})
 	// Even intervals also vouch for the silences that happened to hold few requests.
 	if all := s.suspects; len(all) >= leastRegular && period(all) > 0 && even(lengthsOf(all), 0.25) ||

@@ -76,6 +76,9 @@ func (row Interval) draw(c draw.Canvas, at func(x, y float64) vg.Point, y float6
 	c.StrokeLines(stroke(tone, 1.2), []vg.Point{at(row.WideLow, y), at(row.WideHigh, y)})
 	c.StrokeLines(stroke(tone, 4), []vg.Point{at(row.Low, y), at(row.High, y)})
 	c.DrawGlyphNoClip(draw.GlyphStyle{Color: ink, Radius: 3.2, Shape: draw.CircleGlyph{}}, at(row.Value, y))
+	value, low, high := format.Ratio(row.Value, row.Low, row.High)
+	tip(c, at(row.Value, y),
+		Point{Category: row.Label, Label: value + "× (90% interval " + format.Interval(low, high) + ")"})
 	c.FillText(aligned(labelStyle, text.XLeft), at(math.Inf(1), y).Add(vg.Point{X: 12, Y: 1}), row.Verdict)
 }
 

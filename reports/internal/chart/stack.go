@@ -61,6 +61,7 @@ func (s Stack) draw(c draw.Canvas, at func(x, y float64) vg.Point, y float64) {
 		if style.Width(part.Label)+4 < to.X-from.X {
 			c.FillText(style, at(start+part.Y/2, y+0.14), part.Label)
 		}
+		tip(c, at(start+part.Y/2, y), Point{Category: s.Category, Label: part.Label})
 		if lane := y - 0.18 - 0.12*float64(i%2); part.Evidence == Repeated {
 			whisker(c, ink, at(start+part.Low, lane), at(start+part.High, lane), vg.Point{Y: 2})
 		}

@@ -226,6 +226,15 @@ func (r *Run) link(text string) doc.Text {
 	return doc.Line(link(text, r.Folder()+"/index.html"))
 }
 
+// audit counts the findings, and leads to them.
+func (r *Run) audit() doc.Span {
+	summary := r.Audit
+	if r.HasPages {
+		summary.URL = r.Folder() + "/index.html#audit"
+	}
+	return summary
+}
+
 // labels are its status, and what a reader must know before believing its numbers.
 func (r *Run) labels() (status, marks doc.Text) {
 	status = doc.Line(r.Status)
@@ -296,7 +305,7 @@ func (c *Campaign) latest() (blocks []doc.Block) {
 	}
 	return append(blocks, doc.Caption{
 		Text: doc.Join(" · ", status, marks, doc.Line(r.Hardware), doc.Line(r.date(), " UTC"),
-			format.Labels(r.Lock.Labels), doc.Line("audit: ", r.Audit)),
+			format.Labels(r.Lock.Labels), doc.Line("audit: ", r.audit())),
 	})
 }
 

@@ -178,6 +178,7 @@ func TestNothingIsDroppedInSilence(t *testing.T) {
 		"wrk http://localhost &\nwrk -c 8 http://localhost": "line 2: wrk -c " +
 			"8 http://localhost",
 		"vllm bench serve --num-prompts 4 $EXTRA":                                   "line 1: ${EXTRA}",
+		"timeout 60 vllm bench serve --num-prompts 4":                               "line 1: timeout",
 		"vllm bench serve --save-result 4":                                          "line 1: 4",
 		"wrk http://localhost 4":                                                    "line 1: 4",
 		"vllm bench serve —num-prompts 4":                                           "line 1: —num-prompts",

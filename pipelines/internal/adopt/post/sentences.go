@@ -52,7 +52,8 @@ var (
 		`(?i)(?:~|≈|\b(?:about|around|roughly|nearly|almost|approximately|over|than|least|to) ?)$|[\d][x×]?[–-]$`)
 	condition = regexp.MustCompile(
 		`(?i)\b(?:if|not|no|never|would|could|may|might|expect\w*|average[ds]?|per (?:gpu|dollar|watt)|` +
-			`claim\w*|myth|said|says|previous\w*|earlier|last (?:year|month|time))\b|\?$`)
+			`claim\w*|myth|said|says|previous\w*|earlier|last (?:year|month|time)|when|enabled|disabled)\b|\?$|` +
+			`^\W*(?:with|without|under|after|once|using|on|for|in) [^,]+,`)
 	ways = []struct {
 		word    string
 		pattern *regexp.Regexp

@@ -71,6 +71,7 @@ type reading struct {
 	env       value.Value
 	prefix    []value.Value // a launcher that bears on speed, such as taskset
 	container *container
+	timed     bool // it runs under timeout, which may cut a load short
 }
 
 func (r *reading) omit(text, why string) {
@@ -80,6 +81,9 @@ func (r *reading) omit(text, why string) {
 func (r *reading) readClient(c *client, program, rest []value.Value) {
 	if r.prefix != nil {
 		r.omit(strings.Join(value.Texts(r.prefix), " "), "the client is not run under it")
+	}
+	if r.timed {
+		r.omit("timeout", "the load runs to its end, however long that takes")
 	}
 	if r.container != nil {
 		r.omit(r.container.Image.Text, "the client is run on this machine, and not in a container")
@@ -107,6 +111,7 @@ func (r *reading) unwrap() {
 		valued, plain := plainWrappers[name]
 		switch {
 		case plain:
+			r.timed = r.timed || name == "timeout"
 			r.skipWrapper(strings.Fields(valued))
 		case name == "docker" || name == "podman":
 			if !r.enterContainer() {

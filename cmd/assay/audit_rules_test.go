@@ -269,7 +269,8 @@ report "r"`)
 	}
 	streams := bare(`load = "closed", clients = 1`, `"tpot_mean_ms", `+tokens, `["20.0", "500"]`, "")
 
-	covered := map[string]bool{}
+	// These two need whole windows of rows, so their cases are in artifacts/internal/course and in reports.
+	covered := map[string]bool{"not-steady": true, "stalls": true}
 	for _, c := range []struct {
 		want        string
 		fires, near flawed

@@ -101,8 +101,8 @@ func (s *served) awaitMetric(name string, want float64) {
 
 // occupy opens a stream that would outlast any test, and returns once it is decoding.
 func (s *served) occupy() (leave func()) {
-	reply := s.send("/v1/completions",
-		object{"prompt": []int{1}, "max_tokens": 32000, "stream": true}) //nolint:bodyclose // leave does
+	body := object{"prompt": []int{1}, "max_tokens": 32000, "stream": true}
+	reply := s.send("/v1/completions", body) //nolint:bodyclose // leave does
 	if _, err := bufio.NewReader(reply.Body).ReadString('\n'); err != nil || reply.StatusCode != http.StatusOK {
 		s.Fatal(reply.Status, err)
 	}

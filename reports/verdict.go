@@ -57,7 +57,7 @@ type storedVerdict struct {
 	Old, New          compare.Origin
 	compare.Options
 	Paired bool
-	link string // to its page, from the report's folder
+	link   string // to its page, from the report's folder
 }
 
 // verdictOf is zero unless the run has a comparison of which it is the new side.

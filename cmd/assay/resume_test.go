@@ -29,14 +29,14 @@ measure "m" {
 	l.write("run/report/notes.md", "mine")
 	l.write("run/requests/000003.arrow", "damaged")
 
-	same := l.env
-	l.env = append(same, "OMP_NUM_THREADS=4", "GOMAXPROCS=999")
+	same := len(l.env)
+	l.env = append(l.env, "OMP_NUM_THREADS=4", "GOMAXPROCS=999")
 	l.contains(l.startRun("run", "--resume").exits(2),
 		"the variable OMP_NUM_THREADS has changed for provision server", "usable cores")
 	_, err := os.Stat(l.path("run/manifest.json"))
 	l.check(err)
 
-	l.env = append(same, "VLLM_API_KEY=s3c0nd9k3y", "SSH_TTY=/dev/pts/9")
+	l.env = append(l.env[:same], "VLLM_API_KEY=s3c0nd9k3y", "SSH_TTY=/dev/pts/9")
 	_ = l.startRun("run", "--resume").Wait() // its verdict is a matter of speed
 	l.equal("a key is stored", strings.Contains(l.read("run/lock.json"), "VLLM_API_KEY"), false)
 	l.equal("the gate has a verdict", l.show("run").verdict("resume") != "", true)

@@ -24,6 +24,7 @@ var functions = map[string]function{
 	"_trim": trim, "_string": toString, "_tojson": toJSON, "range": boundedRange, "strftime_now": strftimeNow,
 }
 
+//nolint:unparam // the library fixes the signature
 func trim(args []jinja.Value, _ map[string]jinja.Value) (jinja.Value, error) {
 	cutset := whitespace
 	if len(args) > 1 {
@@ -32,6 +33,7 @@ func trim(args []jinja.Value, _ map[string]jinja.Value) (jinja.Value, error) {
 	return jinja.NewString(strings.Trim(str(args[0]), cutset)), nil
 }
 
+//nolint:unparam // the library fixes the signature
 func toString(args []jinja.Value, _ map[string]jinja.Value) (jinja.Value, error) {
 	return jinja.NewString(str(args[0])), nil
 }
@@ -71,6 +73,7 @@ var today = strings.NewReplacer("%Y", "2024", "%y", "24", "%m", "07", "%B", "Jul
 	"26", "%-d", "26",
 	"%A", "Friday", "%a", "Fri", "%H", "00", "%M", "00", "%S", "00", "%%", "%")
 
+//nolint:unparam // the library fixes the signature
 func strftimeNow(args []jinja.Value, _ map[string]jinja.Value) (jinja.Value, error) {
 	return jinja.NewString(today.Replace(args[0].AsString())), nil
 }

@@ -89,11 +89,12 @@ func tool(cell *plan.Cell) doc.Text {
 
 func success(cell *plan.Cell) doc.Text {
 	text := doc.Line("any 2xx status")
-	if cell.Request.OK != nil {
+	switch {
+	case cell.Request.OK != nil:
 		text = Expr(*cell.Request.OK)
-	} else if cell.Request.Traits().Streams {
+	case cell.Request.Traits().Streams:
 		text = doc.Line("a stream that finishes with no error or abort")
-	} else if cell.Request.Traits().Batches {
+	case cell.Request.Traits().Batches:
 		text = doc.Line("a reply with one result for each prompt")
 	}
 	if cell.Load.TimesStartup() {

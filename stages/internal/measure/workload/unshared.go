@@ -44,14 +44,15 @@ func (w *Workload) Unshared(x *record.Exchange) int64 {
 	}
 	var tokens int64
 	prompts := w.cell.Request.PromptsEach()
-	if w.sharing != nil {
+	switch {
+	case w.sharing != nil:
 		tokens = w.sharing.of(x.Row, x.Turn)
 		for _, row := range x.OtherRows {
 			tokens += w.sharing.of(row, x.Turn)
 		}
-	} else if w.alphabet != nil {
+	case w.alphabet != nil:
 		tokens = x.AskedInput - prompts*int64(w.alphabet.overhead+openai.SharedPrefixTokens)
-	} else {
+	default:
 		tokens = int64(w.fixedTokens)
 	}
 	// A server that counts fewer has cut the prompt, and may have kept only what is shared.

@@ -73,6 +73,7 @@ func TestASiteJoinsOnlyRunsThatCanBeCompared(t *testing.T) {
 	matches(t, files["index.html"], "4 runs of 2 campaigns", "CPU only", `href="index-2.html"`)
 	history := tablesOf(t, files["lab.html"])[0]
 	matches(t, history.at(t, "Run 2", "Verdict"), "^differs against run 1$")
+	matches(t, history.at(t, "Run 2", "Status"), "^Measured")
 	matches(t, history.at(t, "Run 3", "Verdict"), "^—$")
 	matches(t, files["lab.html"], "Runs 1 and 2", "Run 3 stands alone")
 

@@ -167,8 +167,9 @@ func clause(reason string) string {
 // Under any other verdict than reproduced, the run's own status is no longer green.
 func Announce(p *doc.Page, verdict, headline string, link doc.Span) {
 	for i, block := range p.Blocks {
-		if own, ok := block.(doc.Banner); ok && verdict != Reproduced && strings.HasPrefix(own.Verdict, "Passed") {
-			own.Style, own.Verdict = doc.Plain, "Measured"+strings.TrimPrefix(own.Verdict, "Passed")
+		if own, ok := block.(doc.Banner); ok && verdict != Reproduced {
+			status := OnlyMeasured(doc.Styled(own.Style, own.Verdict))
+			own.Style, own.Verdict = status.Style, status.Text
 			p.Blocks[i] = own
 		}
 	}
@@ -180,4 +181,12 @@ func Announce(p *doc.Page, verdict, headline string, link doc.Span) {
 	p.Blocks = slices.Insert(p.Blocks, 0, doc.Block(doc.Banner{
 		Style: styles[verdict], Verdict: lo.Capitalize(words(verdict)) + ".", Summary: summary,
 	}))
+}
+
+// OnlyMeasured rewords a run's status, where "Passed" would be read as the verdict of its comparison.
+func OnlyMeasured(status doc.Span) doc.Span {
+	if rest, passed := strings.CutPrefix(status.Text, "Passed"); passed {
+		status.Style, status.Text = doc.Plain, "Measured"+rest
+	}
+	return status
 }

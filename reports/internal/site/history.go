@@ -93,6 +93,9 @@ func (c *Campaign) table() doc.Table {
 	}
 	for _, r := range slices.Backward(c.runs) {
 		status, marks := r.labels()
+		if r.verdict != nil && r.verdict.Verdict != compare.Reproduced && r.Unverified == "" {
+			status = doc.Line(compare.OnlyMeasured(r.Status))
+		}
 		detail := doc.Line("audit: ", r.Audit)
 		if r.Unverified != "" {
 			detail = doc.Line(r.Unverified)

@@ -88,6 +88,12 @@ func TestAChoiceIsCompiledAndItsMistakesAreNamed(t *testing.T) {
     per      = "path"
   }
   text "won" { body = "${choice("best")} ${figure("requests_per_s", "best")}" }
+  text "clean" {
+    headline = true
+    cells    = { users = 1 }
+    where    = cell.error_rate.max == 0
+    body     = "None failed."
+  }
   table "sorted" {
     sort  = "users"
     where = cell.error_rate.max == 0
@@ -99,20 +105,24 @@ func TestAChoiceIsCompiledAndItsMistakesAreNamed(t *testing.T) {
 	})
 	equal(t, "quotes", report.Texts[1].Quotes,
 		[]plan.Quote{{Kind: "choice", Choice: "best"}, {Kind: "figure", Metric: "requests_per_s", Choice: "best"}})
+	clean := report.Texts[2]
+	equal(t, "condition", []any{clean.Where.Source, clean.Measures, clean.Cells},
+		[]any{"cell.error_rate.max == 0", []string{"closed"}, plan.Selector{"users": 1.0}})
 	equal(t, "table", []string{report.Tables[0].Sort, report.Tables[0].Where.Source},
 		[]string{"users", "cell.error_rate.max == 0"})
 
 	const sound = "choice \"c\" {\nmaximize = \"requests_per_s\"\n"
 	for blocks, want := range map[string]string{
 		`choice "c" {}`: "needs maximize or minimize",
-		`choice "c" { maximize = "request_per_s" }`:           `Did you mean "requests_per_s"`,
-		sound + "minimize = \"latency_p99_ms\"\n}":            "cannot go with maximize",
-		sound + "per = \"user\"\n}":                           `no key "user"`,
-		sound + "where = cell.slo_share.median > 0.99\n}":     "slo_share",
-		sound + "where = trial.error_rate == 0\n}":            "trial",
-		sound + "where = cell.error_rate.max\n}":              "Not a condition",
-		sound + "}\n" + `text "t" { body = choice("other") }`: `no choice "other"`,
-		`table "t" { sort = "speed" }`:                        `"speed"`,
+		`choice "c" { maximize = "request_per_s" }`:            `Did you mean "requests_per_s"`,
+		sound + "minimize = \"latency_p99_ms\"\n}":             "cannot go with maximize",
+		sound + "per = \"user\"\n}":                            `no key "user"`,
+		sound + "where = cell.slo_share.median > 0.99\n}":      "slo_share",
+		sound + "where = trial.error_rate == 0\n}":             "trial",
+		sound + "where = cell.error_rate.max\n}":               "Not a condition",
+		sound + "}\n" + `text "t" { body = choice("other") }`:  `no choice "other"`,
+		"text \"t\" {\nbody = \"x\"\ncells = { users = 1 }\n}": "has no where",
+		`table "t" { sort = "speed" }`:                         `"speed"`,
 	} {
 		if _, err := pipelines.Load(with(blocks), pipelines.Options{}); err == nil ||
 			!strings.Contains(err.Error(), want) {

@@ -170,6 +170,41 @@ func TestFiveConfigurationsAtFourLoads(t *testing.T) {
 		matches(t, files["report.md"], "The table keeps 5 of 20 cells")
 	})
 
+	t.Run("a table's filter does not lower the SLO", func(t *testing.T) {
+		files := revised(t, run, func(p *plan.Plan) {
+			p.Reports = []plan.Report{{Name: "r", Tables: []plan.Table{{
+				Name: "t", Measures: serve, Metrics: []string{"output_tokens_per_s"},
+				Where: &plan.Expr{Source: "cell.slo_share.median < 0.99"},
+			}}}}
+		})
+		matches(t, opening(t, files), "No cell qualifies")
+		lacks(t, files["report.md"], "Best", "· best")
+	})
+
+	t.Run("texts with a where", func(t *testing.T) {
+		const met = "cell.slo_share.median >= 0.99"
+		text := func(name, where string, cells plan.Selector, headline bool) plan.Prose {
+			return plan.Prose{
+				Name: name, Body: "Said: " + name + ".", Headline: headline,
+				Where: &plan.Expr{Source: where}, Measures: serve, Cells: cells,
+			}
+		}
+		report := plan.Report{Name: "r", Texts: []plan.Prose{
+			text("light", met, plan.Selector{"users": 1.0}, true),
+			text("busy", "!("+met+")", plan.Selector{"users": 16.0}, true),
+			text("some", met, plan.Selector{"users": 8.0}, true),
+			text("no cell", met, plan.Selector{"users": 3.0}, true),
+			text("null", "cell.usd_per_good_mtok.median > 0", plan.Selector{"users": 16.0}, false),
+			text("below", met, plan.Selector{"users": 2.0}, false),
+		}}
+		for _, text := range report.Texts {
+			report.Order = append(report.Order, plan.Placed{Type: plan.BlockText, Name: text.Name})
+		}
+		files := revised(t, run, func(p *plan.Plan) { p.Reports = []plan.Report{report} })
+		matches(t, files["report.md"], `(?s)Said: light.*Said: busy.*## Results.*Said: below`)
+		lacks(t, files["report.md"], "Said: some", "Said: no cell", "Said: null")
+	})
+
 	t.Run("what if", func(t *testing.T) {
 		files := revised(t, run, func(p *plan.Plan) {
 			p.Measures[0].Metrics = []plan.UserMetric{{
@@ -184,8 +219,16 @@ func TestFiveConfigurationsAtFourLoads(t *testing.T) {
 					Cells: plan.Selector{"users": 16.0},
 				},
 				{Name: "own", Measures: serve, Metric: "output_tokens_per_s_per_gpu"},
+			}, Plots: []plan.Plot{
+				{Kind: plan.PlotLine, Name: "met", Measures: serve, X: "users", Y: "slo_share", Series: "config"},
 			}}}
 		})
+		matches(t, opening(t, files), `Revised after the run.* Passed.* Cost within the SLO is`)
+		for _, name := range []string{"trials.html", "met.svg"} {
+			content, err := os.ReadFile(run.Dir + "/report/" + name)
+			check(t, err)
+			matches(t, string(content), "Revised after the run")
+		}
 		cost := 2000 / *run.Results.Cells[e16].Metrics["output_tokens_per_s"].Median
 		matches(t, opening(t, files), fmt.Sprintf(`Cost within the SLO is %.2f`, cost), "Revised after the run",
 			`output_tokens_per_s_per_gpu is 9\d\b`, `The SLO of serve is request.ttft_ms < 1000, and was`,

@@ -103,6 +103,10 @@ type Prose struct {
 	Headline bool    `json:"headline,omitempty"`
 	Body     string  `json:"body"`
 	Quotes   []Quote `json:"quotes,omitempty"`
+	// With Where, the text is shown only if that holds for all of the cells that Cells picks in Measures.
+	Where    *Expr    `json:"where,omitempty"`
+	Measures []string `json:"measures,omitempty"`
+	Cells    Selector `json:"cells,omitempty"`
 }
 
 // MaxProseBytes bounds a body, since some Markdown takes quadratic time to parse.

@@ -27,15 +27,25 @@ report "llm-serving" {
     minimize = "cold_start_ms"
   }
 
-  # Memory has no winner, since some servers take most of the card whatever they need.
   text "answer" {
-    title    = "One user, cost and memory"
+    title    = "One user"
     headline = true
     body = join("\n", [for arm in var.arms : join("", [
       "- Alone, a user of ${arm} gets ${figure("output_tokens_per_user_per_s", merge(local.lead_cell, { target = arm }))}",
       join("", [for price in [var.price_per_hour] : ", at ${figure("usd_per_mtok", merge(local.lead_cell, { target = arm }), "short")}" if price != null]),
-      ". Under load it holds ${figure("gpu_memory_max_mib", merge(local.busy_cell, { target = arm }), "short")} of GPU memory.",
+      ".",
     ])])
+  }
+
+  # Memory has no winner, since some servers take most of the card whatever they need.
+  text "held" {
+    title    = "GPU memory under load"
+    headline = true
+    cells    = local.busy_cell
+    where    = cell.gpu_memory_max_mib.n > 0
+    body = join("\n", [for arm in var.arms :
+      "- ${arm} holds ${figure("gpu_memory_max_mib", merge(local.busy_cell, { target = arm }), "short")}."
+    ])
   }
 
   table "decode" {

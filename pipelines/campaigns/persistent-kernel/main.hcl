@@ -186,6 +186,10 @@ gate "errors" {
   message   = "Requests failed, where the published runs had none."
 }
 
+locals {
+  heavy = { endpoint = "heavy" }
+}
+
 report "persistent-kernel" {
   title = "A resident kernel behind HTTP"
 
@@ -194,13 +198,41 @@ report "persistent-kernel" {
     body     = <<-EOT
       With ${var.connections} connections it serves ${figure("requests_per_s", { endpoint = "light" })} of light work
       and ${figure("requests_per_s", { endpoint = "heavy" })} of heavy work, which is ${figure("steps_per_s", { endpoint = "heavy" }, "short")}.
-
       Under light work the load generator uses ${figure("client_cpu_pct", { endpoint = "light" }, "short")} of its CPU
       and the server ${figure("server_cpu_pct", { endpoint = "light" }, "short")}.
-      Under heavy work they use ${figure("client_cpu_pct", { endpoint = "heavy" }, "short")}
-      and ${figure("server_cpu_pct", { endpoint = "heavy" }, "short")},
-      with ${figure("live_slots", { endpoint = "heavy" }, "short")} of the 256 slots in use.
-      A CPU that is near 100% is the limit. If neither is, and the slots are full, the kernel is.
+    EOT
+  }
+
+  # A CPU, or the 256 slots, count as full from 90%. The figures decide which of these texts are shown.
+  text "generator" {
+    headline = true
+    cells    = local.heavy
+    where    = cell.client_cpu_pct.median >= 90
+    body     = "**The load generator limits heavy work:** it uses ${figure("client_cpu_pct", local.heavy, "short")} of its CPU."
+  }
+
+  text "server" {
+    headline = true
+    cells    = local.heavy
+    where    = cell.server_cpu_pct.median >= 90
+    body     = "**The server's CPU limits heavy work:** it uses ${figure("server_cpu_pct", local.heavy, "short")} of it."
+  }
+
+  text "kernel" {
+    headline = true
+    cells    = local.heavy
+    where    = max(cell.client_cpu_pct.median, cell.server_cpu_pct.median, cell.host_cpu_mean_pct.median) < 90 && cell.live_slots.median >= 230
+    body     = "**The kernel limits heavy work:** ${figure("live_slots", local.heavy, "short")} of its 256 slots are in use, with CPU to spare."
+  }
+
+  text "unknown" {
+    headline = true
+    cells    = local.heavy
+    where    = max(cell.client_cpu_pct.median, cell.server_cpu_pct.median) < 90 && (cell.host_cpu_mean_pct.median >= 90 || cell.live_slots.median < 230)
+    body     = <<-EOT
+      **This run does not show what limits heavy work.** Neither the load generator nor the server uses all of its CPU,
+      the machine is ${figure("host_cpu_mean_pct", local.heavy, "short")} busy, and ${figure("live_slots", local.heavy, "short")} of the 256 slots are in use.
+      It takes a quiet machine, and enough connections to fill the slots.
     EOT
   }
 

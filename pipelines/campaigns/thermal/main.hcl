@@ -130,7 +130,21 @@ report "thermal" {
     body     = <<-EOT
       With graphs, the time per token at a cap of ${local.fewest.clients} is ${figure("tpot_p50_ms", local.fewest)},
       which is ${compared("tpot_p50_ms", local.fewest, { graphs = false })} without them.
+    EOT
+  }
 
+  text "no_clock" {
+    headline = true
+    cells    = local.heaviest
+    where    = cell.gpu_sm_mhz_median.n == 0
+    body     = "No card's clock was read, so this run cannot say what overload does to it. That takes an NVIDIA GPU."
+  }
+
+  text "clock" {
+    headline = true
+    cells    = local.heaviest
+    where    = cell.gpu_sm_mhz_median.n > 0
+    body     = <<-EOT
       The SM clock is ${figure("gpu_sm_mhz_median", local.lightest)} at ${local.lightest.rate} requests a second,
       and ${figure("gpu_sm_mhz_median", local.heaviest)} at ${local.heaviest.rate}.
     EOT

@@ -124,6 +124,9 @@ func pruneReport(p *plan.Plan, report *plan.Report, dropped func(measure string)
 	for i := range report.Choices {
 		report.Choices[i].Measures = slices.DeleteFunc(report.Choices[i].Measures, dropped)
 	}
+	for i := range report.Texts {
+		report.Texts[i].Measures = slices.DeleteFunc(report.Texts[i].Measures, dropped)
+	}
 	report.Choices = slices.DeleteFunc(report.Choices, func(choice plan.Choice) bool {
 		return len(choice.Measures) == 0
 	})

@@ -26,6 +26,12 @@ var textSpec = &schema.Spec{Type: plan.BlockText, Name: schema.Named, Settings: 
 		Name: "headline", Type: boolean, Default: false,
 		Doc: "put it under the question, in place of the result that the page would choose",
 	},
+	{
+		Name: "where", Type: syntax("condition"), Unset: "always",
+		Doc: "show it only if every cell meets this; it reads `cell`, `sweep` and `target`",
+	},
+	measuresSetting,
+	{Name: "cells", Type: selectorType, Unset: "all", Doc: "asks `where` only of the cells with these keys"},
 }}
 
 func (c *compiler) compileTexts(block *schema.Block, report *plan.Report) {
@@ -35,10 +41,12 @@ func (c *compiler) compileTexts(block *schema.Block, report *plan.Report) {
 		if text.Body == "" {
 			continue
 		}
-		if text.Headline && headed {
-			s.fail("headline", "is true of another text of this report too. A page has one headline")
+		always := text.Headline && text.Where == nil
+		if always && headed {
+			s.fail("headline", "is true of another text of this report too. A page has one headline, "+
+				"beside those with a where")
 		}
-		headed, report.Texts = headed || text.Headline, append(report.Texts, text)
+		headed, report.Texts = headed || always, append(report.Texts, text)
 	}
 	if len(report.Texts) > 0 {
 		for _, nested := range block.Blocks {
@@ -59,6 +67,7 @@ func (c *compiler) compileText(block *schema.Block, report *plan.Report) (plan.P
 	c.functions[plan.QuoteChoice] = choiceFunction(report, &text)
 	s.evaluate("body", c.global)
 	c.functions = usual
+	c.compileCondition(s, &text)
 
 	text.Title, text.Headline, text.Body = get[string](s, "title"), get[bool](s, "headline"), get[string](s, "body")
 	if strings.TrimSpace(text.Body) == "" {
@@ -67,6 +76,28 @@ func (c *compiler) compileText(block *schema.Block, report *plan.Report) (plan.P
 		s.fail("body", "is longer than the limit of %d KiB. Cut it into several text blocks", plan.MaxProseBytes>>10)
 	}
 	return text, s
+}
+
+// compileCondition notes what the figures must be for a text to be shown.
+func (c *compiler) compileCondition(s settings, text *plan.Prose) {
+	s.evaluate("measures", c.global)
+	s.evaluate("cells", c.global)
+	if s.block.Attributes["where"] == nil {
+		for _, name := range []string{"measures", "cells"} {
+			if s.has(name) {
+				s.fail(name, "says of which cells where is asked, and this text has no where")
+			}
+		}
+		return
+	}
+	text.Cells = getMap[any](s, "cells")
+	measures := c.findMeasures(s)
+	c.checkPicked(s, text.Cells, measures)
+	measures = narrow(s, measures, func(m *measure) bool {
+		return slices.ContainsFunc(m.cells, func(cl *cell) bool { return text.Cells.Picks(&cl.Cell) })
+	})
+	text.Where, measures = c.compileWhere(s, measures)
+	text.Measures = measureNames(measures)
 }
 
 // quoteFunction gives a function that adds a quote to the text, and returns its mark.

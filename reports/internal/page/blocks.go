@@ -26,7 +26,7 @@ func (w *writer) addBlocks(report plan.Report) error {
 	}
 	explained := !slices.ContainsFunc(w.cells, func(c *cell) bool { return len(c.Trials) > 1 })
 	var measures []string
-	for _, p := range arrange(report) {
+	for _, p := range arrange(w.applying(report)) {
 		switch {
 		case p.text != nil:
 			if p.text.Title != "" {

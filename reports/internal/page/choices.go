@@ -154,7 +154,7 @@ func (w *writer) rules(choice plan.Choice, contests []*contest) (text doc.Text) 
 	if slices.ContainsFunc(cells, func(c *cell) bool { return c.whyNoFigure(choice.Metric) != "" }) {
 		needs = slices.Insert(needs, 0, doc.Line("have this figure"))
 	}
-	if slices.ContainsFunc(cells, (*cell).heldToSLO) && !filterOf(choice.Where).setsOwnSLOShare() {
+	if slices.ContainsFunc(cells, (*cell).heldToSLO) && !setsOwnSLOShare(choice) {
 		needs = append(needs, doc.Line("meet the SLO on ", format.Whole(100*sloShare), "% of its requests"))
 	}
 	if choice.Where != nil {

@@ -55,15 +55,18 @@ func (k *contest) next() *cell {
 // allTied reports whether several cells qualify and the winner can be told from none.
 func (k *contest) allTied() bool { return len(k.ties) > 0 && len(k.ties) == len(k.qualified)-1 }
 
+// picked gives the cells of some measures that have these keys. Of two arms, it takes the candidate's.
+func (r *run) picked(measures []string, keys plan.Selector) []*cell {
+	return only(r.cellsOf(measures), func(c *cell) bool { return keys.Picks(c.Cell) && !r.plan.InBaseline(c.ID) })
+}
+
 // decide holds a choice's contests.
 func (r *run) decide(choice plan.Choice) []*contest {
 	key := encoded(choice)
 	if contests, held := r.contests[key]; held {
 		return contests
 	}
-	cells := only(r.cellsOf(choice.Measures), func(c *cell) bool {
-		return choice.Cells.Picks(c.Cell) && !r.plan.InBaseline(c.ID)
-	})
+	cells := r.picked(choice.Measures, choice.Cells)
 	whyOut, differing := qualifier(choice), varyingKeys(cells)
 	contests := format.Map(r.rivals(choice, cells), func(rivals []*cell) *contest {
 		k := &contest{Choice: choice, cells: ranked(rivals, choice.Metric, choice.Minimize)}
@@ -201,17 +204,19 @@ func (f filter) whyNot(c *cell) string {
 }
 
 // setsOwnSLOShare reports whether the author says how many requests must meet the SLO.
-func (f filter) setsOwnSLOShare() bool {
-	return f.Program != nil &&
+// The choice that a table implies has no name, and its where only says which rows to show.
+func setsOwnSLOShare(choice plan.Choice) bool {
+	f := filterOf(choice.Where)
+	return choice.Name != "" && f.Program != nil &&
 		(f.Reads(plan.ScopeCell, metric.SLOShare) || f.Reads(plan.ScopeCell, record.Shadowed(metric.SLOShare)))
 }
 
 // qualifier gives a function that says why a cell cannot win a choice, or is empty.
 func qualifier(choice plan.Choice) func(*cell) string {
-	where := filterOf(choice.Where)
+	where, ownShare := filterOf(choice.Where), setsOwnSLOShare(choice)
 	return func(c *cell) string {
 		why := cmp.Or(c.whyNoFigure(choice.Metric), c.whyFailsGates(), where.whyNot(c))
-		if why == "" && !where.setsOwnSLOShare() {
+		if why == "" && !ownShare {
 			return c.whyMissesSLO()
 		}
 		return why

@@ -16,12 +16,16 @@ func (w *writer) finding(report plan.Report) doc.Finding {
 	for _, choice := range report.Choices {
 		finding = append(finding, w.answer(choice)...)
 	}
-	if i := slices.IndexFunc(report.Texts, func(text plan.Prose) bool { return text.Headline }); i >= 0 {
-		if title := report.Texts[i].Title; title != "" {
-			finding = append(finding, doc.Heading{Level: 3, Text: title})
+	for _, text := range w.applying(report).Texts {
+		if !text.Headline {
+			continue
 		}
-		finding = append(finding, w.prose(&report.Texts[i])...)
-	} else if len(finding) == 0 && len(report.Tables) > 0 {
+		if text.Title != "" {
+			finding = append(finding, doc.Heading{Level: 3, Text: text.Title})
+		}
+		finding = append(finding, w.prose(&text)...)
+	}
+	if len(finding) == 0 && len(report.Tables) > 0 {
 		finding = w.defaultFinding(report.Tables[0])
 	}
 	if synthetic := only(w.cells, func(c *cell) bool { return c.synthetic }); len(synthetic) > 0 {

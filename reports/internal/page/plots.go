@@ -148,6 +148,9 @@ func (p *plotter) heading(title string, cells []*cell, more ...string) chart.Hea
 	if len(p.block.Cells) > 0 {
 		fixed = "Only " + describe.Selector(p.block.Cells)
 	}
+	if p.supposes() { // a plot's file travels without its page
+		more = append(slices.Clone(more), "Revised after the run, with another SLO, price or metric")
+	}
 	return chart.Heading{
 		Title: title, Subtitle: format.Distinct(append([]string{p.hardware(cells) + clocks(cells), fixed}, more...)),
 	}

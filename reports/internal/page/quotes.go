@@ -12,6 +12,21 @@ import (
 	"assay/reports/internal/prose"
 )
 
+// applying gives a report without the texts that the figures do not bear out.
+func (r *run) applying(report plan.Report) plan.Report {
+	report.Texts = slices.DeleteFunc(slices.Clone(report.Texts), func(text plan.Prose) bool { return !r.applies(text) })
+	return report
+}
+
+// applies reports whether the figures bear a text out. With no cell to ask, or a null figure, they do not.
+func (r *run) applies(text plan.Prose) bool {
+	if text.Where == nil {
+		return true
+	}
+	where, cells := filterOf(text.Where), r.picked(text.Measures, text.Cells)
+	return len(cells) > 0 && !slices.ContainsFunc(cells, func(c *cell) bool { return where.whyNot(c) != "" })
+}
+
 // prose sets an author's text, with the run's figures where it quotes them.
 func (w *writer) prose(text *plan.Prose) []doc.Block {
 	blocks := prose.Blocks(format.Shorten(text.Body, plan.MaxProseBytes), func(mark rune) doc.Text {

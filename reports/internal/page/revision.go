@@ -19,12 +19,15 @@ type Revision struct {
 // RevisionFile holds the Revision that a report's pages were made from.
 const RevisionFile = "blocks.json"
 
+// supposes reports whether the figures were counted by other terms than the run's own.
+func (r *run) supposes() bool { return r.Revised != nil && !r.Revised.WhatIf.IsZero() }
+
 func (w *writer) addRevisionBanner() {
 	if w.Revised == nil {
 		return
 	}
 	standing := "the figures, the gates and what a rerun is judged on are the run’s own. "
-	if !w.Revised.WhatIf.IsZero() {
+	if w.supposes() {
 		standing = "the figures were computed from the run’s rows with the changes below. " +
 			"The gates and what a rerun is judged on are the run’s own. "
 	}

@@ -23,17 +23,21 @@ func (w *writer) addOpening(report plan.Report) {
 	}
 	remarks := w.remarksThroughout()
 	w.notes.stated = slices.Concat(remarks, w.unjudged()) // the banner names the gates
-	if finding := w.finding(report); len(finding) > 0 {
-		w.Add(finding)
+	w.addRevisionBanner() // before the answer, which might otherwise pass for the run's own
+	switch finding := w.finding(report); {
+	case len(finding) == 0:
+		w.Add(w.origin(), w.banner())
+	case len(report.Choices) > 1: // they would push the state of the run off the first screen
+		w.Add(w.origin(), w.banner(), finding)
+	default:
+		w.Add(finding, w.origin(), w.banner())
 	}
-	w.Add(w.origin(), w.banner())
 	if len(remarks) > 0 {
 		w.Add(doc.Caption{Text: doc.Line(doc.Styled(doc.Warn, "For every figure:"), " ", strings.Join(remarks, " "))})
 	}
 	w.Add(describe.Adoption(w.plan)...)
 	w.addResumedNote()
 	w.addCorrectionBanner()
-	w.addRevisionBanner()
 	w.listNotes()
 }
 

@@ -38,6 +38,9 @@ func (r *run) trialsBehind(mainPage doc.Span) *doc.Page {
 		doc.Paragraph{
 			Text: doc.Line("A figure is the median of its column, leaving out attempts that were set aside.", where),
 		})
+	if r.supposes() {
+		w.addRevisionBanner()
+	}
 	keys, overTime := namingKeys(r.cells), lo.Slice(unsteadyFirst(r.cells), 0, mostCellsOverTime)
 	for _, c := range r.cells {
 		if names := r.cited[c]; len(names) > 0 {

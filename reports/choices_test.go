@@ -270,6 +270,21 @@ func TestATieIsNamedAndAFailedGateCannotWin(t *testing.T) {
 	matches(t, run.Results.Cells[0].Metrics["requests_per_s_per_gpu"].Missing, "the engine ran on the CPU")
 }
 
+func TestTrialsThatScatterMakeNoTie(t *testing.T) {
+	t.Parallel()
+	c := brief(newPlan(2, []string{"k"}, sweep(nil, "k", "one", "other", "slow")...), nil)
+	services := [][]time.Duration{{5e6, 5e6}, {6e6, 12e6}, {100e6, 100e6}}
+	c.behave = func(cell *plan.Cell, repeat, _ int) (behaviour, bool) {
+		return behaviour{service: services[cell.ID][repeat%2], backend: "cpu"}, true
+	}
+	files := render(t, c.run(t))
+	matches(t, opening(t, files), `No clear winner\. Throughput is highest for k=one`, "too few trials to tell")
+	lacks(t, files["report.md"], "in a tie", "tied for best")
+	results := tablesOf(t, files["index.html"])[0]
+	matches(t, results.at(t, "other ", "Throughput"), "may be best")
+	lacks(t, results.at(t, "slow ", "Throughput"), "best")
+}
+
 func TestCellsThatDoDifferentWorkAreComparedOnlyOnRequest(t *testing.T) {
 	t.Parallel()
 	c := rivalry("path", []any{"light", "heavy"}, 5e6, 20e6)

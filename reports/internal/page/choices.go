@@ -76,7 +76,7 @@ func (w *writer) outcome(k *contest) doc.Text {
 	case len(k.qualified) == 1:
 		text = doc.Line(doc.Styled(doc.Strong, "Only one cell qualifies"+k.whose()+": "+nameOf(winner)+"."), " ",
 			s.label, " is ", figure)
-	case k.allTied() && len(ties) > 0:
+	case (k.allTied() || k.open) && len(ties) > 0:
 		text = doc.Line(doc.Styled(doc.Strong, "No clear winner"+k.whose()+"."), " ", s.label, " is ", k.superlative(),
 			" for ", nameOf(winner), ", at ", figure)
 	case len(ties) > 0:
@@ -168,6 +168,9 @@ func (w *writer) rules(choice plan.Choice, contests []*contest) (text doc.Text) 
 	if len(contests) > len(w.rivals(plan.Choice{Per: choice.Per, AcrossWorkloads: true}, cells)) {
 		text = doc.Join(" ", text, doc.Line("Cells whose measures or requests differ are not compared."))
 	}
+	if w.plan.Arms != nil {
+		text = doc.Join(" ", text, doc.Line("Only the candidate’s cells take part."))
+	}
 	if extra := len(contests) - mostContests; extra > 0 {
 		text = doc.Join(" ", text, doc.Line("This leaves out ", format.Count(extra, "more set"), " of cells."))
 	}
@@ -190,7 +193,7 @@ func (w *writer) quoteWinner(quote *plan.Quote) doc.Text {
 		nameOf := w.namerIn(k)
 		name := doc.Line(doc.Styled(doc.Strong, nameOf(k.winner())))
 		if slices.ContainsFunc(k.ties, func(c *cell) bool { return nameOf(c) != nameOf(k.winner()) }) {
-			name = doc.Line(name, " (in a tie)")
+			name = doc.Line(name, lo.Ternary(k.open, " (with too few trials to be sure)", " (in a tie)"))
 		}
 		return doc.Line(name, k.whose())
 	}))

@@ -25,6 +25,8 @@ type contest struct {
 	ties      []*cell // those that cannot be told from the winner, its twins among them
 	twins     []*cell // those that differ from the winner only in settings that do nothing, qualified or not
 	out       []exclusion
+	// open is set if a cell ties only for want of trials, and may be far from the winner.
+	open bool
 }
 
 // exclusion is a cell that cannot win.
@@ -93,6 +95,13 @@ func (r *run) hold(k *contest, whyOut func(*cell) string) {
 	}
 	k.twins = only(k.cells, func(c *cell) bool { return r.idleDifference(k.winner(), c) != nil })
 	k.ties = only(k.qualified[1:], func(c *cell) bool { return slices.Contains(k.twins, c) || !r.beats(k, c) })
+	k.open = slices.ContainsFunc(k.ties, func(c *cell) bool { return !slices.Contains(k.twins, c) && !r.isNear(k, c) })
+}
+
+// isNear reports whether the trials show that a cell's figure is close to the winner's.
+func (r *run) isNear(k *contest, c *cell) bool {
+	ratio := r.Ratio(k.winner().ID, c.ID, k.Metric)
+	return ratio.Low != nil && ratio.High != nil && format.Undecided(*ratio.Low, *ratio.High) == format.NoDifference
 }
 
 // fewestApart is how many trials a side needs for all of one to lie beyond all of the other less than once in 20.

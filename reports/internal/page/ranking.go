@@ -88,7 +88,9 @@ func (k *contest) marks() map[*cell]doc.Span {
 		return marks
 	}
 	best := doc.Styled(doc.Good, "best")
-	if len(k.ties) > 0 {
+	if k.open {
+		best.Text = "may be best"
+	} else if len(k.ties) > 0 {
 		best.Text = "tied for best"
 	}
 	for _, c := range append([]*cell{k.winner()}, k.ties...) {

@@ -67,6 +67,10 @@ func (j *judge) add(s subject, m metric.Metric, before, after evidence, barred c
 		if f.betweenMachines {
 			f.Verdict = BetweenMachines
 		}
+	case !f.Absolute && !f.betweenMachines && after.zero() && before.clearOfZero():
+		j.settleAtZero(f, "It fell to zero.", f.Better == metric.Lower)
+	case !f.Absolute && !f.betweenMachines && before.zero() && after.clearOfZero():
+		j.settleAtZero(f, "It rose from zero.", f.Better == metric.Higher)
 	case !f.Absolute && (!before.positive() || !after.positive()):
 		f.Reason = "A value at or below zero has no ratio. " +
 			"To judge it, give the old pipeline an absolute_tolerance for " + m.Name + "."
@@ -87,6 +91,24 @@ func (e evidence) numbers() []float64 {
 
 func (e evidence) positive() bool {
 	return !slices.ContainsFunc(e.numbers(), func(value float64) bool { return value <= 0 })
+}
+
+// clearOfZero reports whether the trials lie nearer to one another than to zero.
+func (e evidence) clearOfZero() bool {
+	return e.positive() && 2*slices.Min(e.numbers()) > slices.Max(e.numbers())
+}
+
+// settleAtZero judges a change to or from zero, which has no ratio and is past any tolerance.
+func (j *judge) settleAtZero(f *Figure, reason string, better bool) {
+	f.Reason = reason
+	switch {
+	case !better:
+		f.Verdict, f.Direction = Differs, "worse"
+	case !j.NoWorse:
+		f.Verdict, f.Direction = Differs, "better"
+	default:
+		f.Verdict = Reproduced
+	}
 }
 
 func (e evidence) zero() bool {

@@ -82,7 +82,7 @@ func byGravity(a, b *Figure) int {
 func (f *Figure) excess() float64 {
 	e := f.estimate()
 	if e == nil {
-		return math.Inf(lo.Ternary(f.Verdict == Inconclusive, 1, -1))
+		return math.Inf(lo.Ternary(f.Verdict == Inconclusive || f.Verdict == Differs, 1, -1))
 	}
 	low, high := e.Low, e.High
 	if f.Verdict == Differs || f.Verdict == BetweenMachines {
@@ -111,6 +111,9 @@ func (r *Result) decisive(f *Figure) (low, high, confidence float64) {
 }
 
 func (r *Result) change(f *Figure) string {
+	if f.estimate() == nil && f.Verdict == Differs {
+		return strings.TrimPrefix(clause(f.Reason), "it")
+	}
 	if f.estimate() == nil {
 		return " is unchanged"
 	}

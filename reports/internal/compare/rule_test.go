@@ -128,6 +128,9 @@ func TestVerdictsOfOneFigure(t *testing.T) {
 		"on the edge":              {around(100), around(110), Inconclusive, "too close to the tolerance"},
 		"zeros":                    {[]float64{0, 0}, []float64{0, 0, 0}, Reproduced, "Both sides are zero"},
 		"zero no longer":           {[]float64{0, 0}, []float64{0, 1}, Inconclusive, "absolute_tolerance"},
+		"risen from zero":          {[]float64{0, 0}, around(8), Differs, "rose from zero, which is worse"},
+		"fallen to zero":           {around(8), []float64{0, 0}, Differs, "fell to zero, which is better"},
+		"scattered, and then zero": {[]float64{1, 8}, []float64{0, 0}, Inconclusive, "absolute_tolerance"},
 		"below zero":               {around(-5), around(-5), Inconclusive, "absolute_tolerance"},
 		"one new trial":            {around(100), []float64{100}, Inconclusive, "In the new run, one trial"},
 		"one old trial, even of 0": {[]float64{0}, []float64{0, 0}, Inconclusive, "In the old run, one trial"},
@@ -140,6 +143,9 @@ func TestVerdictsOfOneFigure(t *testing.T) {
 }
 
 func TestNoWorseKeepsTheBadSideOfTheBand(t *testing.T) {
+	none, some := runOf([]float64{0, 0}).higherIsBetter(), runOf(around(8)).higherIsBetter()
+	expect(t, Runs(some, none, Options{NoWorse: true}), Differs, "fell to zero, which is worse")
+	expect(t, Runs(none, some, Options{NoWorse: true}), Reproduced)
 	expect(t, Runs(runOf(around(100)), runOf(around(50)), Options{NoWorse: true}), Reproduced, "≤ 1.10")
 	expect(t, Runs(runOf(around(100)), runOf(around(125)), Options{NoWorse: true}), Differs)
 	expect(t, Runs(runOf(around(100)).higherIsBetter(), runOf(around(200)).higherIsBetter(), Options{NoWorse: true}),

@@ -131,7 +131,7 @@ func (m *member) prepare(out *siteFolder, options SiteOptions) (err error) {
 	}
 	m.Digest = page.NewDigest(revised, m.Folder())
 	if m.revision != nil && !m.revision.WhatIf.IsZero() { // a history follows what was planned
-		m.Digest.Figures = page.NewDigest(source(m.stored), m.Folder()).Figures
+		m.Figures = page.NewDigest(source(m.stored), m.Folder()).Figures
 	}
 	m.pages, err = page.Build(revised)
 	if m.published {

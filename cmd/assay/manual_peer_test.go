@@ -31,9 +31,16 @@ touch qwen3-0.6b-base-f16.gguf
 assay init persistent-kernel
 `
 
+// theirCommand and theirPost are a stranger's benchmark of the server at an address.
+const (
+	theirCommand = "wrk -t1 -c2 -d1s http://%s/health\n"
+	theirPost    = "# Health checks\n\n- Hardware: 1x H100\n\n```sh\n" + theirCommand + "```\n\n" +
+		"| Connections | Requests/s |\n|-|-|\n| 2 | 50000 |\n"
+)
+
 var (
-	// These blocks build the project, or need a GPU or a deployment.
-	notRun = regexp.MustCompile(`(?m)^(make|git|go|nvidia-smi) |\$TRITON`)
+	// These blocks build the project, or need a GPU, a deployment or another project's checkout.
+	notRun = regexp.MustCompile(`(?m)^(make|git|go|nvidia-smi) |\$TRITON|InferenceX/`)
 	// A run on hosts is only planned.
 	onHosts    = regexp.MustCompile(`assay run (.*_(ssh|partition)=)`)
 	longWindow = regexp.MustCompile(`(duration|default)( += )"\d+s"`)
@@ -47,6 +54,8 @@ func TestPeerTheManualsCommandsRun(t *testing.T) {
 	l.check(err)
 	l.start("sh", "-ec", readersFiles, samples).exits(0)
 	decoder := strings.TrimPrefix(l.serveDecoder("synthetic:tiny"), "http://")
+	l.write("bench.sh", fmt.Sprintf(theirCommand, decoder))
+	l.write("post.md", fmt.Sprintf(theirPost, decoder))
 	here := strings.NewReplacer("RUN", "runs/first", "-f KEY", "-f .ssh/id_ed25519", "~/", "./")
 
 	// The later pages read the run of the first, and its signature.

@@ -79,7 +79,8 @@ func moves(levels []float64) bool {
 	}
 	var squares float64
 	for i := 1; i < groupsAtAnEnd; i++ {
-		squares += math.Pow(early[i]-early[i-1], 2) + math.Pow(late[i]-late[i-1], 2)
+		earlyStep, lateStep := early[i]-early[i-1], late[i]-late[i-1]
+		squares += earlyStep*earlyStep + lateStep*lateStep
 	}
 	// The difference of two neighbours has twice the variance of one.
 	noise := math.Sqrt(squares / (2 * (groupsAtAnEnd - 1)) / 2)

@@ -118,7 +118,7 @@ func (s *Shell) builtIn(args []value.Value, statement *syntax.Stmt) (outcome, bo
 	case "set":
 		if len(args) > 1 && (args[1].Text == "--" || !strings.ContainsAny(args[1].Text, "-+")) {
 			s.arguments = slices.DeleteFunc(args[1:], func(v value.Value) bool { return v.Text == "--" })
-		} else if option := allExport.FindStringSubmatch(joinWith(args, " ").Text); option != nil {
+		} else if option := allExport.FindStringSubmatch(joinWords(args).Text); option != nil {
 			s.exportsAll = option[1] == "-"
 		}
 	case "unset":
@@ -207,7 +207,7 @@ func (s *Shell) write(args []value.Value, statement *syntax.Stmt) {
 	var content value.Value
 	var to *syntax.Redirect
 	if args[0].Text == "echo" {
-		content = value.Join(joinWith(args[1:], " "), value.Literal("\n"))
+		content = value.Join(joinWords(args[1:]), value.Literal("\n"))
 	}
 	for _, redirect := range statement.Redirs {
 		if redirect.Hdoc != nil && len(args) == 1 {
@@ -268,11 +268,11 @@ func (s *Shell) read(args []value.Value, call *syntax.CallExpr, statement *synta
 	return succeeds
 }
 
-func joinWith(values []value.Value, separator string) value.Value {
+func joinWords(values []value.Value) value.Value {
 	var parts []value.Value
 	for i, v := range values {
 		if i > 0 {
-			parts = append(parts, value.Literal(separator))
+			parts = append(parts, value.Literal(" "))
 		}
 		parts = append(parts, v)
 	}

@@ -30,7 +30,7 @@ func (s *Shell) outputOf(command syntax.Command) value.Value {
 	case "pwd":
 		return s.unknown("PWD")
 	case "echo":
-		return joinWith(arguments(), " ")
+		return joinWords(arguments())
 	case "seq":
 		return s.seq(arguments())
 	case "printf":

@@ -170,7 +170,7 @@ func (s *Shell) parameter(p *syntax.ParamExp) []value.Value {
 	case whole && p.Length:
 		return []value.Value{value.Number(float64(len(b.values)))}
 	case plain && p.Exp == nil && (name == "*" || index != nil && index.Lit() == "*"):
-		return []value.Value{joinWith(b.values, " ")}
+		return []value.Value{joinWords(b.values)}
 	case whole && plain && (p.Exp == nil || len(b.values) > 0):
 		return b.values
 	case plain && p.Index != nil && !whole:

@@ -6,6 +6,8 @@ import (
 	"math"
 	"slices"
 
+	"github.com/samber/lo"
+
 	"assay/internal/metric"
 	"assay/internal/plan"
 	"assay/internal/stats"
@@ -62,6 +64,9 @@ func (j *judge) add(s subject, m metric.Metric, before, after evidence, barred c
 		f.Reason = "In the new run, " + after.whyNot + "."
 	case before.whyNot != "":
 		f.Reason = "In the old run, " + before.whyNot + "."
+	case timedUnalike(m, before, after):
+		f.Reason = "One side is of assay 0.1.0, whose times include the generator’s own wait to read a reply. " +
+			"Under a millisecond that can pass for a change, so measure that side again."
 	case before.zero() && after.zero():
 		f.Verdict, f.Reason = Reproduced, "Both sides are zero."
 		if f.betweenMachines {
@@ -80,6 +85,15 @@ func (j *judge) add(s subject, m metric.Metric, before, after evidence, barred c
 			f.slowdown = slowdown(before.cell, after.cell)
 		}
 	}
+}
+
+// timedUnalike reports whether a time is so short that the way it was taken, on one side only,
+// could decide its verdict.
+func timedUnalike(m metric.Metric, a, b evidence) bool {
+	if m.Unit != "ms" || a.cell == nil || b.cell == nil || a.cell.timedLate == b.cell.timedLate {
+		return false
+	}
+	return stats.Median(lo.Ternary(a.cell.timedLate, a, b).trials) < 1
 }
 
 func (e evidence) numbers() []float64 {

@@ -142,6 +142,18 @@ func TestVerdictsOfOneFigure(t *testing.T) {
 	}
 }
 
+func TestAShortTimeOfTheFirstReleaseIsNotHeldAgainstTheKernels(t *testing.T) {
+	first := func(ms float64) Run {
+		r := runOf(around(ms))
+		r.StoredVersion = 1
+		return r
+	}
+	expect(t, Runs(first(0.15), runOf(around(0.05)), Options{}), Inconclusive, "measure that side again")
+	expect(t, Runs(runOf(around(0.05)), first(0.15), Options{}), Inconclusive, "measure that side again")
+	expect(t, Runs(first(0.15), first(0.05), Options{}), Differs)
+	expect(t, Runs(first(15), runOf(around(5)), Options{}), Differs)
+}
+
 func TestNoWorseKeepsTheBadSideOfTheBand(t *testing.T) {
 	none, some := runOf([]float64{0, 0}).higherIsBetter(), runOf(around(8)).higherIsBetter()
 	expect(t, Runs(some, none, Options{NoWorse: true}), Differs, "fell to zero, which is worse")

@@ -55,6 +55,8 @@ type cell struct {
 	lock *record.Lock
 	// tagsUnread is set if its rows are from before reasoning between think tags was told from the answer.
 	tagsUnread bool
+	// timedLate is set if its replies were timed once the generator had read them, and not by the kernel.
+	timedLate bool
 }
 
 func cellsOfPlan(p *plan.Plan) []*cell {
@@ -70,7 +72,11 @@ func (r Run) cells() (cells []*cell) {
 			c.Cell = new(*c.Cell)
 			c.Params = r.Lock.Plan.Point(c.Cell)
 		}
-		cells = append(cells, &cell{CellRun: c, plan: r.Lock.Plan, lock: r.Lock, tagsUnread: r.StoredVersion == 1})
+		first, traits := r.StoredVersion == 1, c.Request.Traits()
+		cells = append(cells, &cell{
+			CellRun: c, plan: r.Lock.Plan, lock: r.Lock, tagsUnread: first,
+			timedLate: first && !traits.Streams && !traits.RunsTool && !traits.Imported,
+		})
 	}
 	return cells
 }

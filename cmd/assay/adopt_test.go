@@ -29,6 +29,7 @@ func (l *lab) runAndVerify(out string, args ...string) string {
 }
 
 func TestAnAdoptedLoadIsSentVerbatim(t *testing.T) {
+	skipIfShort(t)
 	t.Parallel()
 	const lengths = " --model m --num-prompts 6 --random-input-len 40 --random-output-len 50 "
 	for _, c := range []struct {
@@ -78,6 +79,7 @@ func TestAnAdoptedLoadIsSentVerbatim(t *testing.T) {
 }
 
 func TestAdoptedShareGPTHasFirstTurnsWithinTheLimits(t *testing.T) {
+	skipIfShort(t)
 	t.Parallel()
 	l, server := adopt(t, "vllm bench serve --dataset-name sharegpt --dataset-path s.json --num-prompts 5")
 	l.contains(l.startRun("absent").exits(2), "there is no file s.json")
@@ -106,6 +108,7 @@ func TestAdoptedShareGPTHasFirstTurnsWithinTheLimits(t *testing.T) {
 }
 
 func TestTheOriginalClientGetsANewSeedForEachTrial(t *testing.T) {
+	skipIfShort(t)
 	t.Parallel()
 	l, _ := adopt(t, "nvidia-smi -lgc '<b>900'\n./vllm bench serve --seed 0 --max-concurrency 2")
 	l.check(os.WriteFile(l.path("vllm"), []byte(`#!/bin/sh

@@ -198,6 +198,7 @@ func TestCarefulWorkAuditsClean(t *testing.T) {
 }
 
 func TestEachRuleFiresAndLetsANearMissPass(t *testing.T) {
+	skipIfShort(t)
 	t.Parallel()
 	run, same := inPipeline(), inMeasure(`inputs = "same"`)
 	const reset = "duration = \"5s\"\nreset { path = \"/reset\" }"

@@ -180,6 +180,7 @@ func TestARunIsNotBlamedForTheTablesThatItQuotes(t *testing.T) {
 }
 
 func TestTheAuditSeesASecondRunMeasureTheCacheOfTheFirst(t *testing.T) {
+	skipIfShort(t)
 	t.Parallel()
 	l := newLab(t, endpoint+`
 measure "m" {

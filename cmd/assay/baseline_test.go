@@ -51,6 +51,7 @@ func TestARunWithABaselineGivesAVerdictAndTravelsLikeAnyRun(t *testing.T) {
 }
 
 func TestARegressionShowsOnEveryPageAndCannotBeEditedAway(t *testing.T) {
+	skipIfShort(t)
 	t.Parallel()
 	l := newBaselineLab(t, "")
 	l.startRun("run", l.stating(130).flag, l.stating(100).asBaseline(), "--no-worse").exits(1)
@@ -76,6 +77,7 @@ func TestARegressionShowsOnEveryPageAndCannotBeEditedAway(t *testing.T) {
 }
 
 func TestAnArmThatFailsGivesNoPass(t *testing.T) {
+	skipIfShort(t)
 	t.Parallel()
 	l := newBaselineLab(t, "")
 	sound, asked := l.stating(100), new(atomic.Int64)
@@ -109,6 +111,7 @@ func TestAPrecisionThatWasNotReachedIsSaidAtTheTop(t *testing.T) {
 
 // Each run has a fixed number of rounds, and is then made out to have stopped there by the rule.
 func TestVerifyFailsARunThatStoppedAtALuckyLookOrWentOnAfterItsAnswer(t *testing.T) {
+	skipIfShort(t)
 	t.Parallel()
 	for _, c := range []struct {
 		rounds    int
@@ -143,6 +146,7 @@ func TestVerifyFailsARunThatStoppedAtALuckyLookOrWentOnAfterItsAnswer(t *testing
 }
 
 func TestTwoArmsOnOneServerDoNotMeetEachOthersCache(t *testing.T) {
+	skipIfShort(t)
 	t.Parallel()
 	for _, inputs := range []string{"input_tokens = 100", `dataset = "plain.jsonl"`} {
 		l := newLab(t, endpoint+`

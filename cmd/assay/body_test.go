@@ -9,6 +9,7 @@ import (
 )
 
 func TestTheDefaultBodyFitsItselfToTheServerOnce(t *testing.T) {
+	skipIfShort(t)
 	t.Parallel()
 	for name, c := range map[string]struct {
 		config  llmtest.Config
@@ -43,6 +44,7 @@ func TestTheDefaultBodyFitsItselfToTheServerOnce(t *testing.T) {
 }
 
 func TestAnAddressMayEndInV1(t *testing.T) {
+	skipIfShort(t)
 	t.Parallel()
 	const settings = "{\nurl = \"${var.url}/proxy/v1/\"\nready {\npath = \"/health\"\ncompletion = true\n}\n}"
 	for _, dialect := range llmtest.Dialects {

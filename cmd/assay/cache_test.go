@@ -40,6 +40,7 @@ func writeCacheInputs(l *lab) {
 func (l *lab) seedOf(run string) string { return fmt.Sprint("--seed=", l.open(run).Lock.TextSeed) }
 
 func TestASecondRunMeetsNothingOfTheFirstUnlessItsSeedIsGiven(t *testing.T) {
+	skipIfShort(t)
 	t.Parallel()
 	const synthetic = sixRequests +
 		"request \"openai\" {\ninput_tokens = 100\nshared_prefix_tokens = 60\noutput_tokens = 2\n}"
@@ -128,6 +129,7 @@ func TestAPromptThatIsSentAgainIsNotServedFromTheCache(t *testing.T) {
 }
 
 func TestTwoTargetsThatAreOneServerDoNotFeedEachOther(t *testing.T) {
+	skipIfShort(t)
 	t.Parallel()
 	l := newLab(t,
 		cachedLLM("targets = [provision.it, provision.too]\n"+sixRequests+`request "openai" { output_tokens = 2 }`)+`
@@ -138,6 +140,7 @@ provision "endpoint" "too" { url = var.url }`)
 }
 
 func TestAResumedRunKeepsItsSeed(t *testing.T) {
+	skipIfShort(t)
 	t.Parallel()
 	l := newLab(t, cachedLLM(sixRequests+`request "openai" { output_tokens = 2 }`))
 	l.serveLLM(llmtest.Config{PrefixCache: true})

@@ -53,6 +53,7 @@ func (l *lab) lacks(text, unwanted string) {
 }
 
 func TestAContainerIsPinnedByItsDigestAndRerunByIt(t *testing.T) {
+	skipIfShort(t)
 	t.Parallel()
 	l, daemon := newContainerLab(t, `
   command  = [self.port]
@@ -98,6 +99,7 @@ func TestAContainerIsPinnedByItsDigestAndRerunByIt(t *testing.T) {
 }
 
 func TestAResumedRunKeepsItsImageWhenTheTagHasMoved(t *testing.T) {
+	skipIfShort(t)
 	t.Parallel()
 	l, daemon := newContainerLab(t, `
   command = [self.port]
@@ -118,6 +120,7 @@ func TestAResumedRunKeepsItsImageWhenTheTagHasMoved(t *testing.T) {
 }
 
 func TestAContainerGetsItsCardAndIsNotForeignToIt(t *testing.T) {
+	skipIfShort(t)
 	t.Parallel()
 	for client, flag := range map[string]string{
 		"docker": `--gpus "device=%s"`, "podman": "--device nvidia.com/gpu=%s",
@@ -179,6 +182,7 @@ func (l *lab) killEveryAssay() {
 }
 
 func TestAPublishedPortDoesNotMakeAContainerReady(t *testing.T) {
+	skipIfShort(t)
 	t.Parallel()
 	l, daemon := newContainerLab(t, `
   command = ["deaf"]

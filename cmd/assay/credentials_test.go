@@ -136,6 +136,7 @@ func TestAFileWithAKeyCannotBeShared(t *testing.T) {
 }
 
 func TestPackAndSiteRefuseAKeyThatAServerMadeUp(t *testing.T) {
+	skipIfShort(t)
 	t.Parallel()
 	l := newLab(t, `
 provision "process" "server" {

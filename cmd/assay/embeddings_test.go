@@ -115,6 +115,7 @@ func TestEmbeddingsTakeEachRowOfADataSetOnce(t *testing.T) {
 }
 
 func TestEmbeddingsThatAreNotCountedOrNotWholeGiveNoRate(t *testing.T) {
+	skipIfShort(t)
 	t.Parallel()
 	l := newLab(t, embeddingsPipeline(""))
 	l.serve((&embedder{noUsage: true}).ServeHTTP)

@@ -16,6 +16,7 @@ Transfer/sec:    102.40KB
 `
 
 func TestAHistoryOfImportsExitsWithOneWhileARegressionStands(t *testing.T) {
+	skipIfShort(t)
 	t.Parallel()
 	l := newLab(t, "")
 	args := []string{"history", "main.hcl"}

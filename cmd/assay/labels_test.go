@@ -8,6 +8,7 @@ import (
 const statedBody = `locals { body = "" }`
 
 func TestLabelsStayTextWhereverARunIsShown(t *testing.T) {
+	skipIfShort(t)
 	t.Parallel()
 	const commit, title = "commit=5f9d59e0c1b2a3948576afbecd0123456789abcd", `title==<b>a, "b"</b> @ada`
 	l := newLab(t, statedPipeline+statedBody)

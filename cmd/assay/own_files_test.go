@@ -10,6 +10,7 @@ import (
 )
 
 func TestAUsersOwnFilesAreNotPackedOrPublished(t *testing.T) {
+	skipIfShort(t)
 	t.Parallel()
 	l := newLab(t, cachedLLM(sixRequests+`request "openai" { output_tokens = 2 }`))
 	l.serveLLM(llmtest.Config{})

@@ -56,6 +56,7 @@ func TestAPostOrAScriptIsAuditedWithOneCommand(t *testing.T) {
 }
 
 func TestAnAdoptedPostIsHeldAgainstItsRerun(t *testing.T) {
+	skipIfShort(t)
 	t.Parallel()
 	server := httptest.NewServer(llmtest.New(llmtest.Config{}))
 	defer server.Close()
@@ -74,6 +75,7 @@ func TestAnAdoptedPostIsHeldAgainstItsRerun(t *testing.T) {
 }
 
 func TestAPostsClaimIsJudgedOnAnyRunOfBothArms(t *testing.T) {
+	skipIfShort(t)
 	t.Parallel()
 	server := httptest.NewServer(llmtest.New(llmtest.Config{}))
 	defer server.Close()

@@ -7,6 +7,7 @@ import (
 )
 
 func TestARunIsResumedOnlyUnderItsOwnConditions(t *testing.T) {
+	skipIfShort(t)
 	t.Parallel()
 	l := newLab(t, `
 provision "process" "server" { command = ["sh", "-c", ". $TEST_LAB/env.sh; exec mock ${self.port}"] }

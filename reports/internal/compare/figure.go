@@ -90,10 +90,10 @@ func (j *judge) add(s subject, m metric.Metric, before, after evidence, barred c
 // timedUnalike reports whether a time is so short that the way it was taken, on one side only,
 // could decide its verdict.
 func timedUnalike(m metric.Metric, a, b evidence) bool {
-	if m.Unit != "ms" || a.cell == nil || b.cell == nil || a.cell.timedLate == b.cell.timedLate {
+	if m.Unit != "ms" || a.cell == nil || b.cell == nil || a.cell.timedLate() == b.cell.timedLate() {
 		return false
 	}
-	return stats.Median(lo.Ternary(a.cell.timedLate, a, b).trials) < 1
+	return stats.Median(lo.Ternary(a.cell.timedLate(), a, b).trials) < 1
 }
 
 func (e evidence) numbers() []float64 {

@@ -206,7 +206,7 @@ func definitionChanges(before, after *cell, name string) changes {
 	}
 	found := before.definition(name).changedTo(after.definition(name), nil)
 	// Rows hold no text, so those that took think tags for the answer cannot be corrected.
-	if strings.HasPrefix(name, metric.FirstAnswer) && before.tagsUnread != after.tagsUnread {
+	if strings.HasPrefix(name, metric.FirstAnswer) && before.tagsUnread() != after.tagsUnread() {
 		found.note("reasoning told from the answer", fmt.Sprint(before.reasons()), fmt.Sprint(after.reasons()))
 	}
 	return found

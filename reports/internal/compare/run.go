@@ -53,10 +53,17 @@ type cell struct {
 	*record.CellRun
 	plan *plan.Plan
 	lock *record.Lock
-	// tagsUnread is set if its rows are from before reasoning between think tags was told from the answer.
-	tagsUnread bool
-	// timedLate is set if its replies were timed once the generator had read them, and not by the kernel.
-	timedLate bool
+	// storedVersion is that of the metrics with which its rows were stored.
+	storedVersion int
+}
+
+// tagsUnread reports whether its rows are from before reasoning between think tags was told from the answer.
+func (c *cell) tagsUnread() bool { return c.storedVersion == 1 }
+
+// timedLate reports whether its replies were timed once the generator had read them, and not by the kernel.
+func (c *cell) timedLate() bool {
+	traits := c.Request.Traits()
+	return c.storedVersion == 1 && !traits.Streams && !traits.RunsTool && !traits.Imported
 }
 
 func cellsOfPlan(p *plan.Plan) []*cell {
@@ -72,11 +79,7 @@ func (r Run) cells() (cells []*cell) {
 			c.Cell = new(*c.Cell)
 			c.Params = r.Lock.Plan.Point(c.Cell)
 		}
-		first, traits := r.StoredVersion == 1, c.Request.Traits()
-		cells = append(cells, &cell{
-			CellRun: c, plan: r.Lock.Plan, lock: r.Lock, tagsUnread: first,
-			timedLate: first && !traits.Streams && !traits.RunsTool && !traits.Imported,
-		})
+		cells = append(cells, &cell{CellRun: c, plan: r.Lock.Plan, lock: r.Lock, storedVersion: r.StoredVersion})
 	}
 	return cells
 }

@@ -23,7 +23,7 @@ func (w *writer) addOpening(report plan.Report) {
 	}
 	remarks := w.remarksThroughout()
 	w.notes.stated = slices.Concat(remarks, w.unjudged()) // the banner names the gates
-	// before the answer, which might otherwise pass for the run's own
+	// This goes before the answer, which might otherwise pass for the run's own
 	w.addRevisionBanner()
 	switch finding := w.finding(report); {
 	case len(finding) == 0:

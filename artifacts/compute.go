@@ -14,16 +14,18 @@ type computed struct {
 	Probe record.Decision // of a search's condition, if the attempt is a probe
 }
 
-// compute gives the metrics of an attempt's stored tables. recorded must also cover the attempt's Reference.
+// compute gives the metrics of an attempt's stored tables, whose hashes the caller has checked.
+// recorded must cover the attempt's Reference.
 // inspect, if set, is shown each request once, in a reading that the metrics need anyway.
 func (f folder) compute(
 	lock *record.Lock, attempt *record.Attempt, recorded hashes, inspect func([]record.Request),
 ) (result computed, err error) {
 	files := map[string]table.File{}
 	for _, t := range observedTables(lock.Plan) {
-		file, err := f.openChecked(tableFile(t.name, attempt.ID), recorded)
+		name := tableFile(t.name, attempt.ID)
+		file, err := f.open(name)
 		if err != nil {
-			return result, err
+			return result, f.damaged(name, err)
 		}
 		defer file.Close()
 		files[t.name] = file
@@ -39,12 +41,11 @@ func (f folder) compute(
 	if inspect != nil {
 		rows.RequestsBackward = inspectedOnce(rows.RequestsBackward, inspect)
 	}
-	rows.RequestsBackward = table.Ahead(rows.RequestsBackward)
 	if cell.AnyPart(func(part *plan.Cell) bool { return part.Request.Traits().Streams }) {
 		rows.RequestsBackward = table.JoinBackward(rows.RequestsBackward,
-			table.Ahead(table.Chunks.ReadBackward(files[table.Chunks.Name])))
+			table.Chunks.ReadBackward(files[table.Chunks.Name]))
 	} else {
-		rows.TimesBackward = table.Ahead(requests.Only(figures.TimeColumns...).ReadBackward(files[requests.Name]))
+		rows.TimesBackward = requests.Only(figures.TimeColumns...).ReadBackward(files[requests.Name])
 	}
 	rows.Reference, err = f.reference(lock.Plan, attempt, recorded)
 	if err != nil {
@@ -61,6 +62,18 @@ func (f folder) compute(
 		}
 	}
 	return result, nil
+}
+
+// checkAndCompute is compute for tables that may have changed since their hashes were recorded.
+func (f folder) checkAndCompute(lock *record.Lock, attempt *record.Attempt, recorded hashes) (computed, error) {
+	for _, t := range observedTables(lock.Plan) {
+		file, err := f.openChecked(tableFile(t.name, attempt.ID), recorded)
+		if err != nil {
+			return computed{}, err
+		}
+		file.Close()
+	}
+	return f.compute(lock, attempt, recorded, nil)
 }
 
 func inspectedOnce(read table.Batches[record.Request], inspect func([]record.Request)) table.Batches[record.Request] {

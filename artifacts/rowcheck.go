@@ -39,20 +39,25 @@ func newRowCheck(cell *plan.Cell) *rowCheck {
 }
 
 func (c *rowCheck) inspect(rows []record.Request) {
+	var only2xx, known bool
 	for i := range rows {
-		if kind := c.judge(&rows[i]); kind != consistent {
+		if i == 0 || rows[i].Class != rows[i-1].Class {
+			only2xx, known = c.only2xx[rows[i].Class]
+		}
+		kind := unknownClass
+		if known {
+			kind = contradictionOf(&rows[i], only2xx)
+		}
+		if kind != consistent {
 			c.found[kind].rows++
 			c.found[kind].input = rows[i].InputID
 		}
 	}
 }
 
-func (c *rowCheck) judge(row *record.Request) contradiction {
+func contradictionOf(row *record.Request, only2xx bool) contradiction {
 	sent := row.Sent != record.Never
-	only2xx, known := c.only2xx[row.Class]
 	switch {
-	case !known:
-		return unknownClass
 	case sent == (row.Outcome == record.NeverSent) && row.Outcome != record.Cancelled:
 		return outcomeAgainstSent
 	case sent && (row.Due == record.Never || row.Due > row.Sent || row.Sent > row.End):

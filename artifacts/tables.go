@@ -1,6 +1,7 @@
 package artifacts
 
 import (
+	"fmt"
 	"io"
 
 	"assay/artifacts/internal/durable"
@@ -25,10 +26,23 @@ func observedTables(p *plan.Plan) []observed {
 
 func observe[R any](t table.Table[R]) observed {
 	return observed{t.Name, func(f folder, attempt *record.Attempt, fromSpool bool, files hashes) error {
-		if fromSpool {
-			return store(f, t, attempt, spooled(f, t), files)
+		spoolName := f.inLane(spoolFile(t.Name))
+		if !fromSpool || !f.has(spoolName) {
+			return store(f, t, attempt, table.Of[R](), files)
 		}
-		return store(f, t, attempt, table.Of[R](), files)
+		spool, err := f.open(spoolName)
+		if err != nil {
+			return f.damaged(spoolName, err)
+		}
+		defer spool.Close()
+		name := tableFile(t.Name, attempt.ID)
+		files[name], err = durable.Write(f.path(name), func(out io.Writer) error {
+			return t.WriteSpool(out, table.OriginOf(attempt), spool)
+		})
+		if err != nil {
+			return fmt.Errorf("store %s as %s: %w", f.path(spoolName), name, err)
+		}
+		return nil
 	}}
 }
 

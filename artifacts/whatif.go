@@ -33,7 +33,7 @@ func (r *Run) recount(lock *record.Lock, changed func(cell int) bool) (*Run, err
 		if !wasMeasured(attempt) || !changed(attempt.Cell) {
 			continue
 		}
-		trial, err := r.folder.compute(lock, attempt, r.files, nil)
+		trial, err := r.folder.checkAndCompute(lock, attempt, r.files)
 		if err != nil {
 			return nil, fmt.Errorf("attempt %d cannot be computed again: %w", attempt.ID, err)
 		}

@@ -1,6 +1,7 @@
 package arrowio
 
 import (
+	"bytes"
 	"encoding/binary"
 	"slices"
 	"sync"
@@ -19,8 +20,11 @@ type Batch struct {
 	Columns []arrow.Array
 
 	stored  []byte
-	scratch [][]byte
+	scratch []unpacked
 }
+
+// unpacked is a buffer's content, with the compressed bytes that it came from, if any.
+type unpacked struct{ packed, content []byte }
 
 var decoder = sync.OnceValue(func() *zstd.Decoder {
 	decoder, err := zstd.NewReader(nil, zstd.WithDecoderConcurrency(2), zstd.WithDecoderMaxMemory(MaxBytes),
@@ -200,25 +204,34 @@ func (l *loader) buffer(needed int, reusable bool) *memory.Buffer {
 	require(size <= l.allowance, "a batch claims to unpack to more than a batch may")
 	l.allowance -= size
 
-	var room []byte
+	into := &unpacked{}
 	if reusable {
 		if l.reused == len(l.batch.scratch) {
-			l.batch.scratch = append(l.batch.scratch, nil)
+			l.batch.scratch = append(l.batch.scratch, unpacked{})
 		}
-		// Memory is reused only if it is about the right size, so that a file cannot grow every buffer in turn.
-		kept := &l.batch.scratch[l.reused]
 		l.reused++
-		if cap(*kept) < int(size)+overrun || cap(*kept) > 2*int(size)+overrun {
-			*kept = make([]byte, 0, size+overrun)
+		// A buffer often repeats the one before it, or that in its place in the last batch.
+		for _, known := range l.batch.scratch[max(0, l.reused-2):l.reused] {
+			if packed && len(known.packed) > 0 && bytes.Equal(known.packed, stored) && len(known.content) == int(size) {
+				return memory.NewBufferBytes(known.content)
+			}
 		}
-		room = *kept
-	} else {
-		room = make([]byte, 0, size+overrun)
+		into = &l.batch.scratch[l.reused-1]
 	}
+	// Memory is reused only if it is about the right size, so that a file cannot grow every buffer in turn.
+	if room := cap(into.content); room < int(size)+overrun || room > 2*int(size)+overrun {
+		*into = unpacked{content: make([]byte, 0, size+overrun)}
+	}
+	into.packed = into.packed[:0]
 	if !packed {
-		return memory.NewBufferBytes(append(room, stored...))
+		into.content = append(into.content[:0], stored...)
+		return memory.NewBufferBytes(into.content)
 	}
-	content, err := decoder().DecodeAll(stored, room)
+	content, err := decoder().DecodeAll(stored, into.content[:0])
 	require(err == nil && int64(len(content)) == size, "a buffer does not unpack to the size that it claims")
+	into.content = content
+	if reusable && len(stored) < len(content) {
+		into.packed = append(into.packed, stored...)
+	}
 	return memory.NewBufferBytes(content)
 }

@@ -162,10 +162,14 @@ func (w *Writer) pack() [][]byte {
 	for len(w.packed) < len(w.contents) {
 		w.packed = append(w.packed, nil)
 	}
+	// A column often repeats another, as a closed loop's sent_ns does due_ns. Only the first is compressed.
+	firsts := lo.Map(w.contents, func(content []byte, _ int) int {
+		return slices.IndexFunc(w.contents, func(other []byte) bool { return bytes.Equal(other, content) })
+	})
 	var group sync.WaitGroup
 	for i, content := range w.contents {
 		w.packed[i] = w.packed[i][:0]
-		if len(content) > 0 {
+		if len(content) > 0 && firsts[i] == i {
 			group.Go(func() {
 				w.packed[i] = encoder().EncodeAll(content,
 					binary.LittleEndian.AppendUint64(w.packed[i], uint64(len(content))))
@@ -173,7 +177,7 @@ func (w *Writer) pack() [][]byte {
 		}
 	}
 	group.Wait()
-	return w.packed[:len(w.contents)]
+	return lo.Map(firsts, func(first, _ int) []byte { return w.packed[first] })
 }
 
 // structs builds a list of structs whose fields each take eight bytes, with their padding.

@@ -1,6 +1,8 @@
 package table
 
 import (
+	"math/bits"
+
 	"github.com/apache/arrow/go/v17/arrow"
 	"github.com/apache/arrow/go/v17/arrow/array"
 	"github.com/apache/arrow/go/v17/arrow/bitutil"
@@ -20,13 +22,13 @@ func pack(kind arrow.DataType, values any, valid []byte, nulls int) *array.Data 
 	case []float64:
 		return fixed(kind, values, valid, nulls)
 	case []bool:
-		bits := make([]byte, (len(values)+7)/8)
+		set := make([]byte, (len(values)+7)/8)
 		for i, value := range values {
 			if value {
-				bitutil.SetBit(bits, i)
+				bitutil.SetBit(set, i)
 			}
 		}
-		return arrayOf(kind, len(values), nulls, valid, bits)
+		return arrayOf(kind, len(values), nulls, valid, set)
 	}
 	texts := values.([]string)
 	offsets := make([]int32, len(texts)+1)
@@ -54,7 +56,7 @@ func arrayOf(kind arrow.DataType, length, nulls int, contents ...[]byte) *array.
 	return array.NewData(kind, length, buffers, nil, nulls, 0)
 }
 
-// unpack is the inverse of pack, but for nulls.
+// unpack is the inverse of pack, but for nulls. The array must not be a slice of another.
 func unpack(stored arrow.Array) any {
 	switch stored := stored.(type) {
 	case *array.Int16:
@@ -66,9 +68,13 @@ func unpack(stored arrow.Array) any {
 	case *array.Float64:
 		return stored.Float64Values()
 	case *array.Boolean:
-		values, bits, offset := make([]bool, stored.Len()), stored.Data().Buffers()[1].Bytes(), stored.Data().Offset()
-		for i := range values {
-			values[i] = bitutil.BitIsSet(bits, offset+i)
+		values := make([]bool, stored.Len())
+		for i, eight := range stored.Data().Buffers()[1].Bytes() {
+			for ; eight != 0; eight &= eight - 1 { // most are false
+				if at := 8*i + bits.TrailingZeros8(eight); at < len(values) {
+					values[at] = true
+				}
+			}
 		}
 		return values
 	}

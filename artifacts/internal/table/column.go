@@ -2,6 +2,7 @@ package table
 
 import (
 	"bytes"
+	"math"
 	"slices"
 
 	"github.com/apache/arrow/go/v17/arrow"
@@ -17,7 +18,8 @@ import (
 type column[R any] struct {
 	field  arrow.Field
 	encode func(rows []R) arrow.Array
-	decode func(values arrow.Array, rows []R)
+	// decode takes a batch's column, and gives what fills a piece from it.
+	decode func(stored arrow.Array) func(piece[R])
 	// optional is set if older files lack the column.
 	optional bool
 }
@@ -50,10 +52,7 @@ func scalar[R, V any](
 	return column[R]{
 		field: field,
 		encode: func(rows []R) arrow.Array {
-			values := make([]V, len(rows))
-			for i := range rows {
-				values[i] = *at(&rows[i])
-			}
+			values := gather(rows, at)
 			var valid []byte
 			nulls := 0
 			if markNulls != nil {
@@ -68,21 +67,20 @@ func scalar[R, V any](
 			}
 			return array.MakeFromData(pack(field.Type, values, valid, nulls))
 		},
-		decode: func(stored arrow.Array, rows []R) {
-			nulls := stored.NullN()
-			if nulls < len(rows) {
-				for i, value := range unpack(stored).([]V) {
-					*at(&rows[i]) = value
-				}
+		decode: func(stored arrow.Array) func(piece[R]) {
+			if stored.NullN() == stored.Len() {
+				return func(p piece[R]) { fill(p.rows, at, none) }
 			}
-			if nulls > 0 {
-				valid, offset := stored.NullBitmapBytes(), stored.Data().Offset()
-				for i := range rows {
-					if bitutil.BitIsNotSet(valid, offset+i) {
-						*at(&rows[i]) = none
+			values := unpack(stored).([]V)
+			if stored.NullN() > 0 {
+				values = slices.Clone(values)
+				for i := range values {
+					if stored.IsNull(i) {
+						values[i] = none
 					}
 				}
 			}
+			return func(p piece[R]) { scatter(p, at, values) }
 		},
 	}
 }
@@ -116,25 +114,27 @@ func enum[R any, E ~uint8](name string, names []string, at func(*R) *E) column[R
 	return column[R]{
 		field: arrow.Field{Name: name, Type: labelType},
 		encode: func(rows []R) arrow.Array {
-			indices := make([]byte, len(rows))
-			for i := range rows {
-				indices[i] = byte(*at(&rows[i]))
-			}
-			return labels(names, indices)
+			return labels(names, arrow.GetBytes(gather(rows, at)))
 		},
-		decode: func(values arrow.Array, rows []R) {
-			stored := values.(*array.Dictionary)
+		decode: func(stored arrow.Array) func(piece[R]) {
+			known, indices := labelsOf(stored)
 			// Other readers go by the labels, and this one by their places.
-			if !isStartOf(stored.Dictionary(), names) {
+			if !isStartOf(known, names) {
 				panic("the column " + name + " has labels of its own")
 			}
-			indices, names := stored.Indices().(*array.Int8).Int8Values(), names[:stored.Dictionary().Len()]
-			for i := range rows {
-				_ = names[indices[i]] // a damaged index must fail here, where it is recovered
-				*at(&rows[i]) = E(indices[i])
-			}
+			return func(p piece[R]) { scatter(p, at, arrow.GetData[E](indices)) }
 		},
 	}
+}
+
+// labelsOf gives a dictionary's labels, and each row's index among them. It panics if one has no label.
+func labelsOf(stored arrow.Array) (known arrow.Array, indices []byte) {
+	column := stored.(*array.Dictionary)
+	known, indices = column.Dictionary(), arrow.GetBytes(column.Indices().(*array.Int8).Int8Values())
+	if len(indices) > 0 && int(slices.Max(indices)) >= min(known.Len(), math.MaxInt8+1) {
+		panic("an index has no label")
+	}
+	return known, indices
 }
 
 func isStartOf(labels arrow.Array, names []string) bool {
@@ -169,22 +169,24 @@ func named[R any](name string, at func(*R) *[]record.Named) column[R] {
 				[]*memory.Buffer{nil, memory.NewBufferBytes(arrow.GetBytes(offsets))},
 				[]arrow.ArrayData{entries}, 0, 0))
 		},
-		decode: func(values arrow.Array, rows []R) {
-			maps := values.(*array.Map)
+		decode: func(stored arrow.Array) func(piece[R]) {
+			maps := stored.(*array.Map)
 			names, numbers := maps.Keys().(*array.String), maps.Items().(*array.Float64).Float64Values()
-			offsets := maps.Offsets()[maps.Data().Offset():][:len(rows)+1]
-			first := int(offsets[0])
-			items := make([]record.Named, int(offsets[len(rows)])-first)
+			offsets := maps.Offsets()
+			if names.Len() == 0 {
+				return func(p piece[R]) { fill(p.rows, at, nil) }
+			}
+			items := make([]record.Named, names.Len())
 			for i := range items {
-				items[i] = record.Named{Name: names.Value(first + i), Value: numbers[first+i]}
+				items[i] = record.Named{Name: names.Value(i), Value: numbers[i]}
 			}
-			for i := range rows {
-				var own []record.Named
-				if from, to := int(offsets[i])-first, int(offsets[i+1])-first; to > from {
-					own = items[from:to:to]
+			lists := make([][]record.Named, maps.Len())
+			for i := range lists {
+				if from, to := offsets[i], offsets[i+1]; to > from {
+					lists[i] = items[from:to:to]
 				}
-				*at(&rows[i]) = own
 			}
+			return func(p piece[R]) { scatter(p, at, lists) }
 		},
 	}
 }

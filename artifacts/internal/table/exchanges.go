@@ -56,7 +56,10 @@ var requestsWithExchanges = func() Table[record.Request] {
 		columns = append(columns, column[record.Request]{
 			field: c.field, optional: c.optional,
 			encode: func(rows []record.Request) arrow.Array { return c.encode(exchanges(rows)) },
-			decode: func(values arrow.Array, rows []record.Request) { c.decode(values, exchanges(rows)) },
+			decode: func(stored arrow.Array) func(piece[record.Request]) {
+				fillPiece := c.decode(stored)
+				return func(p piece[record.Request]) { fillPiece(with(p, exchanges(p.rows))) }
+			},
 		})
 	}
 	return newTable(Requests.Name, columns...).hosted(Requests.host)
@@ -92,13 +95,16 @@ func turn() column[record.Request] {
 			}
 			return c.encode(turns)
 		},
-		decode: func(values arrow.Array, rows []record.Request) {
-			turns := make([]int32, len(rows))
-			c.decode(values, turns)
-			for i, turn := range turns {
-				rows[i].Exchange = nil
-				if turn != record.Unknown {
-					rows[i].Exchange = &record.Exchange{Turn: turn, Session: record.Unknown, Follows: record.Unknown}
+		decode: func(stored arrow.Array) func(piece[record.Request]) {
+			fillTurns := c.decode(stored)
+			return func(p piece[record.Request]) {
+				turns := make([]int32, len(p.rows))
+				fillTurns(with(p, turns))
+				for i, turn := range turns {
+					p.rows[i].Exchange = nil
+					if turn != record.Unknown {
+						p.rows[i].Exchange = &record.Exchange{Turn: turn, Session: record.Unknown, Follows: record.Unknown}
+					}
 				}
 			}
 		},

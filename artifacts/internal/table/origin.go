@@ -8,6 +8,7 @@ import (
 
 	"github.com/apache/arrow/go/v17/arrow"
 	"github.com/apache/arrow/go/v17/arrow/array"
+	"github.com/samber/lo"
 
 	"assay/artifacts/internal/arrowio"
 	"assay/internal/record"
@@ -53,34 +54,30 @@ func (t Table[R]) hosted(host func(*R) *string) Table[R] {
 	return t
 }
 
-// hostIndices gives each row's place among names, where the first stands for no name.
-// It adds the names that are lacking.
-func (t Table[R]) hostIndices(rows []R, names []string) (indices []byte, all []string) {
-	indices = make([]byte, len(rows))
-	for i := 0; t.host != nil && i < len(rows); i++ {
-		if host := *t.host(&rows[i]); host != "" {
-			at := slices.Index(names, host)
-			if at < 0 {
-				at, names = len(names), append(slices.Clip(names), host)
+// columns gives the origin of that many rows. named is their host column, or nil if they have none.
+func (o Origin) columns(rows int, named *array.Dictionary) ([]arrow.Array, error) {
+	indices := make([]byte, rows)
+	if named != nil {
+		names, own := unpack(named.Dictionary()).([]string), named.Indices().(*array.Int8).Int8Values()
+		places := make([]byte, len(names))
+		for i, name := range names[1:] {
+			place := slices.Index(o.hosts(), name)
+			if place < 0 || place >= math.MaxInt8 {
+				return nil, fmt.Errorf("a row names the host %q, which took no part in the attempt", name)
 			}
-			indices[i] = byte(at)
+			places[1+i] = byte(place)
+		}
+		for i := 0; len(names) > 1 && i < rows; i++ {
+			indices[i] = places[own[i]]
 		}
 	}
-	return indices, names
-}
-
-func (t Table[R]) encodeOrigin(o Origin, rows []R) ([]arrow.Array, error) {
-	indices, hosts := t.hostIndices(rows, o.hosts())
-	if len(hosts) > 1+len(o.Others) || len(hosts) > math.MaxInt8 {
-		return nil, fmt.Errorf("a row names the host %q, which took no part in the attempt", hosts[len(hosts)-1])
-	}
 	return []arrow.Array{
-		array.MakeFromData(fixed(int64Type, slices.Repeat([]int64{int64(o.Attempt)}, len(rows)), nil, 0)),
-		labels(hosts, indices), labels(o.clocks(), indices),
+		array.MakeFromData(fixed(int64Type, slices.Repeat([]int64{int64(o.Attempt)}, rows), nil, 0)),
+		labels(o.hosts(), indices), labels(o.clocks(), indices),
 	}, nil
 }
 
-// withHost adds the host to the columns that are read, or spooled.
+// withHost adds the host to the columns that are read, or spooled. Its first label stands for no name.
 func (t Table[R]) withHost() Table[R] {
 	if t.host == nil {
 		return t
@@ -88,16 +85,26 @@ func (t Table[R]) withHost() Table[R] {
 	t.columns = append(slices.Clip(t.columns), column[R]{
 		field: hostField,
 		encode: func(rows []R) arrow.Array {
-			indices, names := t.hostIndices(rows, []string{""})
+			names, indices := []string{""}, make([]byte, len(rows))
+			for i := range rows {
+				if host := *t.host(&rows[i]); host != "" {
+					if !slices.Contains(names, host) {
+						names = append(names, host)
+					}
+					indices[i] = byte(slices.Index(names, host))
+				}
+			}
 			return labels(names, indices)
 		},
-		decode: func(values arrow.Array, rows []R) {
-			stored := values.(*array.Dictionary)
-			names := slices.Clone(unpack(stored.Dictionary()).([]string))
-			names[0] = ""
-			for i, index := range stored.Indices().(*array.Int8).Int8Values() {
-				*t.host(&rows[i]) = names[index]
+		decode: func(stored arrow.Array) func(piece[R]) {
+			known, indices := labelsOf(stored)
+			if known.Len() == 1 {
+				return func(p piece[R]) { fill(p.rows, t.host, "") }
 			}
+			names := unpack(known).([]string)
+			names[0] = ""
+			hosts := lo.Map(indices, func(index byte, _ int) string { return names[index] })
+			return func(p piece[R]) { scatter(p, t.host, hosts) }
 		},
 	})
 	return t

@@ -5,7 +5,6 @@ import (
 	"slices"
 
 	"github.com/apache/arrow/go/v17/arrow"
-	"github.com/apache/arrow/go/v17/arrow/array"
 
 	"assay/artifacts/internal/arrowio"
 )
@@ -106,7 +105,7 @@ func eachBatch(file *arrowio.File, places []int, backward bool, each func(*arrow
 }
 
 // pieceRows is few enough to stay in the processor's cache while one column after another fills them.
-const pieceRows = 1024
+const pieceRows = 128
 
 type decoder[R any] struct {
 	table    Table[R]
@@ -115,27 +114,29 @@ type decoder[R any] struct {
 }
 
 func (d *decoder[R]) decode(batch *arrowio.Batch, places []int, each func([]R) error) error {
+	fillers := make([]func(piece[R]), len(d.table.columns))
 	for i, c := range d.table.columns {
-		if !c.field.Nullable && batch.Columns[places[i]].NullN() > 0 {
+		stored := batch.Columns[places[i]]
+		if !c.field.Nullable && stored.NullN() > 0 {
 			return fmt.Errorf("its column %s has nulls", c.field.Name)
+		}
+		err := arrowio.Recovering(func() error {
+			fillers[i] = c.decode(stored)
+			return nil
+		})
+		if err != nil {
+			return err
 		}
 	}
 	for done := 0; done < batch.Rows; done += pieceRows {
-		from, count := done, min(pieceRows, batch.Rows-done)
-		if d.backward {
-			from = batch.Rows - done - count
-		}
+		count := min(pieceRows, batch.Rows-done)
 		d.rows = slices.Grow(d.rows[:0], count)[:count]
-		if err := arrowio.Recovering(func() error {
-			for i, c := range d.table.columns {
-				c.decode(array.NewSlice(batch.Columns[places[i]], int64(from), int64(from+count)), d.rows)
-			}
-			return nil
-		}); err != nil {
-			return err
-		}
+		p := piece[R]{d.rows, done, 1}
 		if d.backward {
-			slices.Reverse(d.rows)
+			p.from, p.step = batch.Rows-1-done, -1
+		}
+		for _, fillPiece := range fillers {
+			fillPiece(p)
 		}
 		if err := each(d.rows); err != nil {
 			return err

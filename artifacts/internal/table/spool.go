@@ -80,25 +80,33 @@ func (s *Spool[R]) Close() error {
 func (t Table[R]) ReadSpool(file io.Reader) Batches[R] {
 	t = t.withHost()
 	return func(each func([]R) error) error {
-		var frame bytes.Buffer
-		var batch arrowio.Batch
 		var d decoder[R]
-		for {
-			if whole, err := readFrame(file, &frame); !whole {
-				return err
-			}
-			stream, err := arrowio.ReadStream(frame.Bytes(), &batch)
-			if err != nil {
-				return err
-			}
-			d.table = t.within(stream.Fields())
-			places, err := locate(d.table.fields(), stream.Fields())
-			if err == nil {
-				err = d.decode(&batch, places, each)
-			}
-			if err != nil {
-				return err
-			}
+		return t.eachFrame(file, func(spooled Table[R], batch *arrowio.Batch, places []int) error {
+			d.table = spooled
+			return d.decode(batch, places, each)
+		})
+	}
+}
+
+// eachFrame gives each frame's batch, with the columns of the table that it has, and their places.
+func (t Table[R]) eachFrame(file io.Reader, each func(Table[R], *arrowio.Batch, []int) error) error {
+	var frame bytes.Buffer
+	var batch arrowio.Batch
+	for {
+		if whole, err := readFrame(file, &frame); !whole {
+			return err
+		}
+		stream, err := arrowio.ReadStream(frame.Bytes(), &batch)
+		if err != nil {
+			return err
+		}
+		spooled := t.within(stream.Fields())
+		places, err := locate(spooled.fields(), stream.Fields())
+		if err == nil {
+			err = each(spooled, &batch, places)
+		}
+		if err != nil {
+			return err
 		}
 	}
 }

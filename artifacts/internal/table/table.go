@@ -2,9 +2,6 @@
 package table
 
 import (
-	"io"
-	"slices"
-
 	"github.com/apache/arrow/go/v17/arrow"
 	"github.com/samber/lo"
 
@@ -40,12 +37,8 @@ func (t Table[R]) encode(rows []R, each func([]arrow.Array) error) error {
 		return nil
 	}
 	if len(rows) <= arrowio.MaxRows {
-		arrays, size := make([]arrow.Array, len(t.columns)), 0
-		for i, c := range t.columns {
-			arrays[i] = c.encode(rows)
-			size += bytesOf(arrays[i].Data())
-		}
-		if size <= arrowio.MaxBytes/2 || len(rows) == 1 {
+		arrays := lo.Map(t.columns, func(c column[R], _ int) arrow.Array { return c.encode(rows) })
+		if sizeOf(arrays).bytes <= arrowio.MaxBytes/2 || len(rows) == 1 {
 			return each(arrays)
 		}
 	}
@@ -67,29 +60,3 @@ func bytesOf(data arrow.ArrayData) (size int) {
 	return size
 }
 
-// Write writes an Arrow IPC file.
-func (t Table[R]) Write(w io.Writer, origin Origin, batches Batches[R]) error {
-	file, err := arrowio.NewWriter(slices.Concat(originFields, t.fields()))
-	if err != nil {
-		return err
-	}
-	file.StartFile(w)
-	var first []arrow.Array
-	err = Ahead(batches)(func(left []R) error {
-		return t.encode(left, func(arrays []arrow.Array) (err error) {
-			rows := left[:arrays[0].Len()]
-			left = left[len(rows):]
-			if first == nil || first[0].Len() != len(rows) || len(origin.Others) > 0 {
-				first, err = t.encodeOrigin(origin, rows)
-				if err != nil {
-					return err
-				}
-			}
-			return file.Write(slices.Concat(first, arrays))
-		})
-	})
-	if err != nil {
-		return err
-	}
-	return file.EndFile()
-}

@@ -67,7 +67,7 @@ func roundTrip[R any](t *testing.T, table Table[R], rows []R) {
 }
 
 func TestRowsSurviveAFile(t *testing.T) {
-	for _, n := range []int{0, 1, 2*batchRows + 9000} {
+	for _, n := range []int{0, 1, 25_000} {
 		roundTrip(t, Requests, randomRequests(n))
 	}
 	roundTrip(t, Telemetry, []record.Sample{

@@ -67,7 +67,7 @@ type bench struct {
 func newBench(t *testing.T) bench {
 	l := newLab(t, benchPipeline)
 	b := bench{lab: l, assay: l.path("assay")}
-	l.check(exec.Command("go", "build", "-o", b.assay, ".").Run())
+	l.check(exec.Command("go", "build", "-ldflags", "-s -w", "-o", b.assay, ".").Run())
 	listener, err := net.Listen("tcp", "127.0.0.1:0")
 	l.check(err)
 	l.check(listener.Close())

@@ -96,7 +96,7 @@ func TestBenchStreamsAgainstVLLMsRustClient(t *testing.T) {
 // builtAssay builds the real binary, and gives a function that scores it.
 func builtAssay(t *testing.T) func(contest) score {
 	binary := t.TempDir() + "/assay"
-	if err := exec.Command("go", "build", "-o", binary, ".").Run(); err != nil {
+	if err := exec.Command("go", "build", "-ldflags", "-s -w", "-o", binary, ".").Run(); err != nil {
 		t.Fatal(err)
 	}
 	return func(c contest) score {

@@ -71,7 +71,7 @@ func (l *lab) storeSweep(dir string, cells, day int) {
 
 func TestBenchPagesGrowNoFasterThanTheirRuns(t *testing.T) {
 	l := newLab(t, "")
-	l.check(exec.Command("go", "build", "-o", l.path("assay"), ".").Run())
+	l.check(exec.Command("go", "build", "-ldflags", "-s -w", "-o", l.path("assay"), ".").Run())
 	compare := func(what string, whole, tenth []string) {
 		var seconds, cpuSeconds [2][]float64
 		timed := func(i int, args []string) func() {

@@ -25,9 +25,6 @@ type Selection struct {
 	sieve     *sieve            // nil during the first pass
 	count     int64
 	sum, lost float64
-	// Values are taken many at a time, in loops that keep their state in registers.
-	waiting [32]float64
-	waits   int
 }
 
 // bucket covers the keys whose first known bits equal prefix.
@@ -60,62 +57,52 @@ func NewSelection(quantiles ...float64) *Selection {
 	return &Selection{quantiles: quantiles, place: ranks, open: []*bucket{{least: math.MaxUint64}}}
 }
 
-// Add takes the next value of a pass. Every pass must give the same values, in any order.
-func (s *Selection) Add(value float64) {
-	s.waiting[s.waits] = value
-	s.waits++
-	if s.waits == len(s.waiting) {
-		s.takeWaiting()
-	}
-}
+// Add takes the next values of a pass. Every pass must give the same values, in any order.
+func (s *Selection) Add(values ...float64) { s.add(values, 1) }
 
 // AddTimes adds a value with a weight, at a cost that does not grow with it.
 // A weight beyond the length of any reply is cut.
 func (s *Selection) AddTimes(value float64, weight int64) {
-	switch {
-	case weight == 1:
-		s.Add(value)
-	case weight > 1:
-		s.takeWaiting()
-		s.take([]float64{value}, min(weight, 1<<22))
+	if weight > 0 {
+		s.add([]float64{value}, min(weight, 1<<22))
 	}
 }
 
-func (s *Selection) takeWaiting() {
-	s.take(s.waiting[:s.waits], 1)
-	s.waits = 0
-}
-
-func (s *Selection) take(values []float64, weight int64) {
+func (s *Selection) add(values []float64, weight int64) {
 	if s.found == nil {
-		s.count += weight * int64(len(values))
-		s.sum, s.lost = addUp(s.sum, s.lost, values, float64(weight))
-		s.open[0].add(values, weight)
+		s.addFirst(values, weight)
 		return
 	}
-	for i, value := range values {
-		if key := sortKey(value); s.sieve.admits(key) {
-			at := slices.IndexFunc(s.open, func(b *bucket) bool { return key>>(64-b.known) == b.prefix })
-			if at >= 0 {
-				s.open[at].add(values[i:i+1], weight)
-			}
+	if len(s.open) == 0 {
+		return
+	}
+	for _, value := range values {
+		key := sortKey(value)
+		if !s.sieve.admits(key) {
+			continue
+		}
+		if at := slices.IndexFunc(s.open, func(b *bucket) bool { return key>>(64-b.known) == b.prefix }); at >= 0 {
+			s.open[at].add(key, weight)
 		}
 	}
 }
 
-// addUp is Kahan's summation: a plain sum of millions of values loses digits.
-func addUp(sum, lost float64, values []float64, weight float64) (newSum, newLost float64) {
+func (s *Selection) addFirst(values []float64, weight int64) {
+	all, sum, lost := s.open[0], s.sum, s.lost
 	for _, value := range values {
-		corrected := float64(value*weight) - lost
+		// Kahan's summation: a plain sum of millions of values loses digits.
+		corrected := float64(value*float64(weight)) - lost
 		next := sum + corrected
 		sum, lost = next, (next-sum)-corrected
+		if key := sortKey(value); key < all.least || key > all.most || !all.countFinely(key, weight) {
+			all.add(key, weight)
+		}
 	}
-	return sum, lost
+	s.count, s.sum, s.lost = s.count+weight*int64(len(values)), sum, lost
 }
 
 // EndPass reports whether every quantile is known. If not, another pass must follow.
 func (s *Selection) EndPass() bool {
-	s.takeWaiting()
 	if s.found == nil {
 		s.found = map[int64]float64{}
 		if s.count > 0 {
@@ -130,7 +117,10 @@ func (s *Selection) EndPass() bool {
 	for _, b := range s.open {
 		narrower = append(narrower, b.resolve(s.found)...)
 	}
-	s.open, s.sieve = narrower, sieveOf(narrower)
+	s.open = narrower
+	if len(s.open) > 0 {
+		s.sieve = sieveOf(s.open)
+	}
 	return len(s.open) == 0
 }
 
@@ -140,13 +130,7 @@ type sieve [1 << 16 / 64]uint64
 
 const belowFine = 64 - digitBits - fineBits
 
-// closedSieve admits nothing.
-var closedSieve sieve
-
 func sieveOf(open []*bucket) *sieve {
-	if len(open) == 0 {
-		return &closedSieve
-	}
 	s := &sieve{}
 	for _, b := range open {
 		least := b.prefix << (64 - b.known)
@@ -164,16 +148,10 @@ func (s *sieve) admits(key uint64) bool {
 }
 
 // Count is the number of values.
-func (s *Selection) Count() int64 {
-	s.takeWaiting()
-	return s.count
-}
+func (s *Selection) Count() int64 { return s.count }
 
 // Mean needs at least one value.
-func (s *Selection) Mean() float64 {
-	s.takeWaiting()
-	return s.sum / float64(s.count)
-}
+func (s *Selection) Mean() float64 { return s.sum / float64(s.count) }
 
 // Quantile gives one of the quantiles that NewSelection was given. It needs at least one value.
 func (s *Selection) Quantile(q float64) float64 {
@@ -191,52 +169,29 @@ func (s *Selection) QuantileAtLeast(q float64, more int64, floor float64) float6
 	return between(min(s.Quantile(1), floor), floor, fraction)
 }
 
-func (b *bucket) add(values []float64, times int64) {
-	least, most := b.least, b.most
-	for _, value := range values {
-		key := sortKey(value)
-		least, most = min(least, key), max(most, key)
-		if b.digits == nil {
-			b.keep(key, times)
-		} else if !b.countFinely(key, times) {
-			b.count(key, times)
+func (b *bucket) add(key uint64, times int64) {
+	b.least, b.most = min(b.least, key), max(b.most, key)
+	if b.digits == nil && int64(len(b.kept))+times > keepLimit {
+		b.digits = make([]int64, 1<<b.width())
+		if b.known == 0 {
+			b.fine = make([]*[1 << fineBits]int64, len(b.digits))
 		}
+		for _, kept := range b.kept {
+			b.count(kept, 1)
+		}
+		b.kept = nil
 	}
-	b.least, b.most = least, most
-}
-
-// keep holds keys until there are too many, and then counts them all.
-func (b *bucket) keep(key uint64, times int64) {
-	if int64(len(b.kept))+times <= keepLimit {
-		for range times {
-			b.kept = append(b.kept, key)
-		}
+	if b.digits != nil {
+		b.count(key, times)
 		return
 	}
-	b.digits = make([]int64, 1<<b.width())
-	if b.known == 0 {
-		b.fine = make([]*[1 << fineBits]int64, len(b.digits))
+	for range times {
+		b.kept = append(b.kept, key)
 	}
-	for _, kept := range b.kept {
-		b.count(kept, 1)
-	}
-	b.count(key, times)
-	b.kept = nil
 }
 
 // width is the bits of the bucket's digit.
 func (b *bucket) width() uint { return min(digitBits, 64-b.known) }
-
-// countFinely is the usual case of count: a first pass that has met the key's digit before.
-func (b *bucket) countFinely(key uint64, times int64) bool {
-	digit := key >> (64 - digitBits)
-	if b.fine == nil || b.fine[digit] == nil {
-		return false
-	}
-	b.digits[digit] += times
-	b.fine[digit][key>>belowFine%(1<<fineBits)] += times
-	return true
-}
 
 func (b *bucket) count(key uint64, times int64) {
 	digit := key << b.known >> (64 - b.width())
@@ -250,6 +205,17 @@ func (b *bucket) count(key uint64, times int64) {
 	if !b.countFinely(key, times) {
 		b.digits[digit] += times
 	}
+}
+
+// countFinely is the usual case of count: a first pass that has met the key's digit before.
+func (b *bucket) countFinely(key uint64, times int64) bool {
+	digit := key >> (64 - digitBits)
+	if b.fine == nil || b.fine[digit] == nil {
+		return false
+	}
+	b.digits[digit] += times
+	b.fine[digit][key>>belowFine%(1<<fineBits)] += times
+	return true
 }
 
 // resolve records the wanted ranks that it can, and gives narrower buckets for the rest.

@@ -4,13 +4,11 @@ import (
 	"bytes"
 	"encoding/binary"
 	"slices"
-	"sync"
 
 	"github.com/apache/arrow/go/v17/arrow"
 	"github.com/apache/arrow/go/v17/arrow/array"
 	"github.com/apache/arrow/go/v17/arrow/bitutil"
 	"github.com/apache/arrow/go/v17/arrow/memory"
-	"github.com/klauspost/compress/zstd"
 )
 
 // Batch is some rows. Reading into one again reuses the memory of its numbers, but never that of its text.
@@ -25,15 +23,6 @@ type Batch struct {
 
 // unpacked is a buffer's content, with the compressed bytes that it came from, if any.
 type unpacked struct{ packed, content []byte }
-
-var decoder = sync.OnceValue(func() *zstd.Decoder {
-	decoder, err := zstd.NewReader(nil, zstd.WithDecoderConcurrency(2), zstd.WithDecoderMaxMemory(MaxBytes),
-		zstd.WithDecodeAllCapLimit(true))
-	if err != nil {
-		panic(err)
-	}
-	return decoder
-})
 
 // message is the metadata of a schema, a dictionary or a batch, with its buffers.
 type message struct {
@@ -185,9 +174,6 @@ func (l *loader) offsets(length int) (buffer *memory.Buffer, end int) {
 	return buffer, int(offsets[length])
 }
 
-// overrun is the room that zstd's fast path wants after its output.
-const overrun = 64
-
 func (l *loader) buffer(needed int, reusable bool) *memory.Buffer {
 	offset, size := takePair(&l.buffers)
 	require(offset >= 0 && size >= 0 && offset <= int64(len(l.body))-size, "a buffer lies outside its batch")
@@ -227,11 +213,9 @@ func (l *loader) buffer(needed int, reusable bool) *memory.Buffer {
 		into.content = append(into.content[:0], stored...)
 		return memory.NewBufferBytes(into.content)
 	}
-	content, err := decoder().DecodeAll(stored, into.content[:0])
-	require(err == nil && int64(len(content)) == size, "a buffer does not unpack to the size that it claims")
-	into.content = content
-	if reusable && len(stored) < len(content) {
+	into.content = decompress(into.content, stored, int(size))
+	if reusable && len(stored) < len(into.content) {
 		into.packed = append(into.packed, stored...)
 	}
-	return memory.NewBufferBytes(content)
+	return memory.NewBufferBytes(into.content)
 }

@@ -13,22 +13,8 @@ import (
 	"github.com/apache/arrow/go/v17/arrow/array"
 	"github.com/apache/arrow/go/v17/arrow/ipc"
 	flatbuffers "github.com/google/flatbuffers/go"
-	"github.com/klauspost/compress/zstd"
 	"github.com/samber/lo"
 )
-
-// The manifest's hashes make a checksum in each buffer needless.
-var encoder = sync.OnceValue(func() *zstd.Encoder {
-	encoder, err := zstd.NewWriter(nil, zstd.WithEncoderLevel(zstd.SpeedFastest), zstd.WithEncoderConcurrency(packers),
-		zstd.WithEncoderCRC(false), zstd.WithWindowSize(1<<20))
-	if err != nil {
-		panic(err)
-	}
-	return encoder
-})
-
-// packers is how many buffers are compressed at once.
-const packers = 4
 
 const endOfStream = continuation + "\x00\x00\x00\x00"
 
@@ -170,10 +156,7 @@ func (w *Writer) pack() [][]byte {
 	for i, content := range w.contents {
 		w.packed[i] = w.packed[i][:0]
 		if len(content) > 0 && firsts[i] == i {
-			group.Go(func() {
-				w.packed[i] = encoder().EncodeAll(content,
-					binary.LittleEndian.AppendUint64(w.packed[i], uint64(len(content))))
-			})
+			group.Go(func() { w.packed[i] = compress(w.packed[i], content) })
 		}
 	}
 	group.Wait()

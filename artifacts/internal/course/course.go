@@ -30,6 +30,7 @@ type Follower struct {
 	slowest  slowest
 	silences *silences // nil if the window is not judged
 	second   bool
+	quiet    record.Window // none of the slowest was due inside it, so most requests need no look at them
 }
 
 // Follow starts on an attempt. It gives nil if the window has no length.
@@ -52,7 +53,9 @@ func (f *Follower) Add(r *Request) {
 		return
 	}
 	if f.second {
-		f.slowest.countBeside(r)
+		if r.Due <= f.quiet.Start || r.ended() > f.quiet.End {
+			f.quiet = f.slowest.countBeside(r)
+		}
 		if f.silences != nil {
 			f.silences.countHeld(r)
 		}

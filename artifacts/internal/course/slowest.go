@@ -1,6 +1,7 @@
 package course
 
 import (
+	"math"
 	"slices"
 	"sort"
 	"strings"
@@ -55,13 +56,22 @@ func known(count int64) *int64 {
 }
 
 // countBeside counts a request among the load that each of the slowest met.
-func (s slowest) countBeside(r *Request) {
+// It gives the time around the request in which none of them was due, or no time if one was.
+func (s slowest) countBeside(r *Request) (quiet record.Window) {
 	from, to := r.Due, r.ended()
+	quiet = record.Window{Start: math.MinInt64, End: math.MaxInt64}
 	for i := range s {
-		if from <= s[i].Due && s[i].Due < to {
+		switch due := s[i].Due; {
+		case due < from:
+			quiet.Start = max(quiet.Start, due)
+		case due >= to:
+			quiet.End = min(quiet.End, due)
+		default:
 			s[i].InFlight++
+			quiet.Start = math.MaxInt64
 		}
 	}
+	return quiet
 }
 
 func (s slowest) since(start int64) []record.SlowRequest {

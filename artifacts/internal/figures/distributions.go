@@ -18,6 +18,11 @@ type distributions struct {
 	extracts                  map[string]*distribution
 	timeoutNs                 int64
 	anyQueued                 bool
+	// The times of the latest requests wait here, since a selection takes many at half the cost of each alone.
+	waiting struct {
+		latency, service, sendLag [128]float64
+		count                     int
+	}
 }
 
 type distribution struct {
@@ -66,14 +71,27 @@ func (d *distributions) add(row *record.Request, firstPass bool) {
 	if !row.Timed() {
 		return
 	}
-	d.latency.Add(milliseconds(row.End - row.Due))
-	d.service.Add(milliseconds(row.End - row.Sent))
-	d.sendLag.Add(milliseconds(row.Sent - row.Due))
+	w := &d.waiting
+	w.latency[w.count] = milliseconds(row.End - row.Due)
+	w.service[w.count] = milliseconds(row.End - row.Sent)
+	w.sendLag[w.count] = milliseconds(row.Sent - row.Due)
+	w.count++
+	if w.count == len(w.latency) {
+		d.addWaiting()
+	}
 	for _, item := range row.Extracted {
 		if extract := d.extracts[item.Name]; extract != nil && !math.IsNaN(item.Value) && !math.IsInf(item.Value, 0) {
 			extract.Add(item.Value)
 		}
 	}
+}
+
+func (d *distributions) addWaiting() {
+	w := &d.waiting
+	d.latency.Add(w.latency[:w.count]...)
+	d.service.Add(w.service[:w.count]...)
+	d.sendLag.Add(w.sendLag[:w.count]...)
+	w.count = 0
 }
 
 func (d *distributions) addUnfinished(row *record.Request) {
@@ -102,6 +120,7 @@ func endPasses(all ...*distribution) bool {
 }
 
 func (d *distributions) endPass() bool {
+	d.addWaiting()
 	return endPasses(append(slices.Collect(maps.Values(d.extracts)), &d.latency, &d.service, &d.sendLag)...)
 }
 

@@ -1,7 +1,6 @@
 package figures
 
 import (
-	"math"
 	"slices"
 
 	"github.com/samber/lo"
@@ -68,7 +67,7 @@ func (t *Trial) addRequests(attempt *record.Attempt, rows Rows, own *ownTraffic)
 
 // readersOf gives the readers that suit any subset of an attempt's requests as they do the whole. The tally is first.
 func (t *Trial) readersOf(cell *plan.Cell, attempt *record.Attempt, window span, reference Reference) []reader {
-	counts := &tally{window: window, clocks: clockCaveat(attempt), lastEnd: math.MaxInt64, heldOff: map[int32]bool{}}
+	counts := &tally{window: window, clocks: clockCaveat(attempt), peak: newPeak(), heldOff: map[int32]bool{}}
 	counts.clients, counts.rateLimited = cell.Load.Heaviest().Clients, attempt.RateLimited
 	if attempt.Probe != nil {
 		counts.clients = cell.Load.At(attempt.Probe.Value).Clients
@@ -146,10 +145,7 @@ type tally struct {
 	failures                                               map[string]int64
 
 	inFlightNs float64
-	inFlight   latestFirst // when each request that spans lastEnd was sent
-	mostAtOnce int
-	lastEnd    int64
-	unordered  bool
+	peak       peak
 	anyLeft    bool
 
 	nextSent               []int64 // by client, less the pause before it
@@ -195,23 +191,12 @@ func (t *tally) add(row *record.Request, _ bool) {
 		t.sentInWindow++
 	}
 	t.inFlightNs += t.overlap(row.Sent, row.End)
-	t.addInFlight(row)
+	t.peak.add(row.Sent, row.End)
 	t.addTurnaround(row)
 }
 
 func (t *tally) overlap(from, to int64) float64 {
 	return float64(max(0, min(to, t.window.End)-max(from, t.window.Start)))
-}
-
-func (t *tally) addInFlight(row *record.Request) {
-	t.unordered = t.unordered || row.End > t.lastEnd
-	t.lastEnd = row.End
-	// A request that was sent at the instant when this one ended does not overlap it.
-	for len(t.inFlight) > 0 && t.inFlight[0] >= row.End {
-		t.inFlight.dropLatest()
-	}
-	t.inFlight.add(row.Sent)
-	t.mostAtOnce = max(t.mostAtOnce, len(t.inFlight))
 }
 
 // mostClients is above the connections of any load. It keeps a stranger's rows from sizing nextSent.
@@ -261,7 +246,7 @@ func (t *tally) report(all values) {
 	all[metric.RequestsPerS] = share(float64(t.okInWindow), windowNs/1e9, noLength, edge...)
 	all[metric.SentPerS] = share(float64(t.sentInWindow), windowNs/1e9, noLength)
 	all[metric.ConcurrencyMean] = share(t.inFlightNs, windowNs, noLength)
-	all[metric.ConcurrencyMax] = number(float64(t.mostAtOnce))
+	all[metric.ConcurrencyMax] = number(float64(t.peak.atOnce()))
 	all[metric.ClientTurnaround] = share(t.turnaroundNs, t.turnaroundNs+t.inFlightNs+t.heldOffNs+t.pausedNs, noRequests)
 	for _, name := range []string{
 		metric.WindowS, metric.RequestsPerS, metric.SentPerS, metric.ConcurrencyMean, metric.ConcurrencyMax,
@@ -271,46 +256,14 @@ func (t *tally) report(all values) {
 	if t.ok+t.failed == 0 && !t.anyLeft {
 		all[metric.RequestsPerS], all[metric.SentPerS] = missing(noRequests), missing(noRequests)
 	}
-	if t.unordered {
+	if t.peak.unordered {
 		all[metric.ConcurrencyMax] = missing("the rows are not in the order of their ends")
 	}
 	if len(t.heldOff) > 0 && t.clients > 0 {
-		all[metric.ClientsReached] = number(min(1, float64(t.mostAtOnce+len(t.heldOff))/float64(t.clients)))
+		all[metric.ClientsReached] = number(min(1, float64(t.peak.atOnce()+len(t.heldOff))/float64(t.clients)))
 	}
 	if t.pausedNs > 0 && t.clients > 0 { // which are seldom all in flight at once
 		silent := lo.Count(t.nextSent, record.Never)
 		all[metric.ClientsReached] = number(min(1, float64(len(t.nextSent)-silent)/float64(t.clients)))
 	}
-}
-
-// latestFirst is a heap of times.
-// container/heap's calls through an interface would cost more than all else that a row needs.
-type latestFirst []int64
-
-func (h *latestFirst) add(time int64) {
-	*h = append(*h, time)
-	h.raise(len(*h)-1, time)
-}
-
-// raise puts a time at a place, or as far above it as it belongs.
-func (h latestFirst) raise(place int, time int64) {
-	for ; place > 0 && h[(place-1)/2] < time; place = (place - 1) / 2 {
-		h[place] = h[(place-1)/2]
-	}
-	h[place] = time
-}
-
-// dropLatest moves the gap down to a leaf before filling it, since the last time mostly belongs there.
-func (h *latestFirst) dropLatest() {
-	times, last := *h, len(*h)-1
-	gap := 0
-	for child := 1; child < last; child = 2*gap + 1 {
-		later := 0
-		if times[min(child+1, last-1)] > times[child] {
-			later = 1
-		}
-		times[gap], gap = times[child+later], child+later
-	}
-	times.raise(gap, times[last])
-	*h = times[:last]
 }

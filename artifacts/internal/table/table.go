@@ -59,4 +59,3 @@ func bytesOf(data arrow.ArrayData) (size int) {
 	}
 	return size
 }
-

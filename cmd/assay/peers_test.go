@@ -52,3 +52,10 @@ func TestPeerNginxCountsTheRowsAndNumPyGivesTheFigures(t *testing.T) {
 	}
 	l.contains(l.read("run/report/report.md"), "nginx version: nginx/")
 }
+
+// At this rate the times and ids are in the zstd frames that assay writes itself.
+func TestPeerPyarrowReadsDenseColumns(t *testing.T) {
+	l := newLab(t, "")
+	l.storeOpenLoad("run", 100_000)
+	l.agreesWithNumPy(l.python("verify.py", "run"))
+}

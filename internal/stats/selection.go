@@ -3,6 +3,8 @@ package stats
 import (
 	"math"
 	"slices"
+
+	"github.com/samber/lo"
 )
 
 const (
@@ -20,9 +22,10 @@ const (
 type Selection struct {
 	quantiles []float64
 	place     func(n int64, q float64) (below, above int64, fraction float64)
-	open      []*bucket
-	found     map[int64]float64 // by rank; nil during the first pass
-	sieve     *sieve            // nil during the first pass
+	all       *bucket           // of the first pass; nil after it
+	open      []*bucket         // the narrow ones that this pass fills
+	sieve     *sieve            // of those
+	found     map[int64]float64 // by rank
 	count     int64
 	sum, lost float64
 }
@@ -54,7 +57,17 @@ func NewNearestRankSelection(quantiles ...float64) *Selection {
 
 // NewSelection starts the first pass. Its quantiles are interpolated as Quantile does.
 func NewSelection(quantiles ...float64) *Selection {
-	return &Selection{quantiles: quantiles, place: ranks, open: []*bucket{{least: math.MaxUint64}}}
+	return &Selection{quantiles: quantiles, place: ranks, all: &bucket{least: math.MaxUint64}}
+}
+
+// Expect names, before the first value, what one of the quantiles may be. That changes no result,
+// but the first pass also gathers the values around it, so that right guesses spare the second.
+func (s *Selection) Expect(value float64) {
+	prefix := sortKey(value) >> belowFine
+	if !slices.ContainsFunc(s.open, func(b *bucket) bool { return b.prefix == prefix }) {
+		s.open = append(s.open, &bucket{prefix: prefix, known: digitBits + fineBits, least: math.MaxUint64})
+		s.sieve = sieveOf(s.open)
+	}
 }
 
 // Add takes the next values of a pass. Every pass must give the same values, in any order.
@@ -69,9 +82,8 @@ func (s *Selection) AddTimes(value float64, weight int64) {
 }
 
 func (s *Selection) add(values []float64, weight int64) {
-	if s.found == nil {
+	if s.all != nil {
 		s.addFirst(values, weight)
-		return
 	}
 	if len(s.open) == 0 {
 		return
@@ -88,7 +100,7 @@ func (s *Selection) add(values []float64, weight int64) {
 }
 
 func (s *Selection) addFirst(values []float64, weight int64) {
-	all, sum, lost := s.open[0], s.sum, s.lost
+	all, sum, lost := s.all, s.sum, s.lost
 	for _, value := range values {
 		// Kahan's summation: a plain sum of millions of values loses digits.
 		corrected := float64(value*float64(weight)) - lost
@@ -103,25 +115,37 @@ func (s *Selection) addFirst(values []float64, weight int64) {
 
 // EndPass reports whether every quantile is known. If not, another pass must follow.
 func (s *Selection) EndPass() bool {
-	if s.found == nil {
-		s.found = map[int64]float64{}
-		if s.count > 0 {
-			for _, q := range s.quantiles {
-				below, above, _ := s.place(s.count, q)
-				s.open[0].wanted = append(s.open[0].wanted, below, above)
-			}
-			slices.Sort(s.open[0].wanted)
-		}
+	if s.all != nil {
+		s.endFirstPass()
+	} else {
+		s.open = lo.FlatMap(s.open, func(b *bucket, _ int) []*bucket { return b.resolve(s.found) })
 	}
-	var narrower []*bucket
-	for _, b := range s.open {
-		narrower = append(narrower, b.resolve(s.found)...)
-	}
-	s.open = narrower
 	if len(s.open) > 0 {
 		s.sieve = sieveOf(s.open)
 	}
 	return len(s.open) == 0
+}
+
+func (s *Selection) endFirstPass() {
+	all, expected := s.all, s.open
+	s.all, s.open, s.found = nil, nil, map[int64]float64{}
+	if s.count == 0 {
+		return
+	}
+	for _, q := range s.quantiles {
+		below, above, _ := s.place(s.count, q)
+		all.wanted = append(all.wanted, below, above)
+	}
+	slices.Sort(all.wanted)
+	for _, next := range all.resolve(s.found) {
+		filled, ok := lo.Find(expected, func(b *bucket) bool { return b.prefix == next.prefix && b.known == next.known })
+		if !ok {
+			s.open = append(s.open, next)
+			continue
+		}
+		filled.before, filled.wanted = next.before, next.wanted
+		s.open = append(s.open, filled.resolve(s.found)...)
+	}
 }
 
 // sieve turns away at one look most of the keys that no open bucket covers.

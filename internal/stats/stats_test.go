@@ -72,6 +72,39 @@ func TestSelectionEqualsSorting(t *testing.T) {
 	}
 }
 
+func TestExpectedQuantilesSpareAPassAndChangeNothing(t *testing.T) {
+	random, quantiles := rand.New(rand.NewPCG(3, 4)), []float64{0.5, 0.9, 0.99, 1}
+	for name, c := range map[string]struct {
+		spread float64
+		guess  func(right float64) float64
+		passes int
+	}{
+		"right":                  {0.3, func(right float64) float64 { return right }, 1},
+		"slightly wrong":         {0.3, func(right float64) float64 { return right * (1 + 1e-12) }, 1},
+		"wrong":                  {0.3, func(right float64) float64 { return right * 1.01 }, 2},
+		"no number":              {0.3, func(float64) float64 { return math.NaN() }, 2},
+		"right, in a dense mass": {1e-7, func(right float64) float64 { return right }, 2},
+	} {
+		values := make([]float64, 5*keepLimit+1)
+		for i := range values {
+			values[i] = 1.3 * math.Exp(c.spread*random.NormFloat64())
+		}
+		sorted, selection, passes := slices.Sorted(slices.Values(values)), NewSelection(quantiles...), 0
+		for _, q := range quantiles {
+			selection.Expect(c.guess(Quantile(sorted, q)))
+		}
+		for done := false; !done; passes++ {
+			selection.Add(values...)
+			done = selection.EndPass()
+		}
+		for _, q := range quantiles {
+			if got, want := selection.Quantile(q), Quantile(sorted, q); got != want || passes != c.passes {
+				t.Errorf("%s: after %d passes quantile %v is %v, want %v", name, passes, q, got, want)
+			}
+		}
+	}
+}
+
 func TestQuantileInterpolatesLinearly(t *testing.T) {
 	for q, want := range map[float64]float64{0: 10, 0.5: 25, 0.9: 65, 1: 80} {
 		if got := Quantile([]float64{10, 20, 30, 80}, q); math.Abs(got-want) > 1e-9 {

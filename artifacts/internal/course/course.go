@@ -1,8 +1,9 @@
 // Package course follows an attempt through its window: its figures over time, its slowest requests, and whether it
-// drifted or stalled. It takes the requests twice, in any order, and its memory does not grow with their number.
+// drifted or stalled. It takes the requests up to twice, in any order, and its memory does not grow with their number.
 package course
 
 import (
+	"slices"
 	"time"
 
 	"assay/internal/plan"
@@ -30,7 +31,9 @@ type Follower struct {
 	slowest  slowest
 	silences *silences // nil if the window is not judged
 	second   bool
-	quiet    record.Window // none of the slowest was due inside it, so most requests need no look at them
+	// counted are the requests beside which this pass counts the load: those expected, and then the slowest.
+	counted slowest
+	quiet   record.Window // none of those was due inside it, so most requests need no look at them
 }
 
 // Follow starts on an attempt. It gives nil if the window has no length.
@@ -47,15 +50,23 @@ func Follow(window record.Window, load plan.Load, streamed bool) *Follower {
 	return f
 }
 
+// Expect takes the course that is stored, if any, before the first request. That changes no result,
+// but if its slowest requests are the right ones, and nothing looks like a stall, one pass suffices.
+func (f *Follower) Expect(stored *record.Course) {
+	for i := 0; stored != nil && i < min(len(stored.Slowest), mostSlowest); i++ {
+		f.counted = append(f.counted, record.SlowRequest{Due: f.window.Start + stored.Slowest[i].Due})
+	}
+}
+
 // Add takes a request of the window. The second time, one that is not streamed needs only its times and outcome.
 func (f *Follower) Add(r *Request) {
 	if r.Due == record.Never {
 		return
 	}
+	if r.Due <= f.quiet.Start || r.ended() > f.quiet.End {
+		f.quiet = f.counted.countBeside(r)
+	}
 	if f.second {
-		if r.Due <= f.quiet.Start || r.ended() > f.quiet.End {
-			f.quiet = f.slowest.countBeside(r)
-		}
 		if f.silences != nil {
 			f.silences.countHeld(r)
 		}
@@ -73,10 +84,17 @@ func (f *Follower) EndPass() bool {
 	if f.second || f.series.requests == 0 {
 		return true
 	}
-	f.second = true
 	if f.silences != nil {
 		f.silences.findSuspects(f.series)
 	}
+	asExpected := slices.EqualFunc(f.counted, f.slowest, func(a, b record.SlowRequest) bool { return a.Due == b.Due })
+	if asExpected && (f.silences == nil || len(f.silences.suspects) == 0) {
+		for i, counted := range f.counted {
+			f.slowest[i].InFlight = counted.InFlight
+		}
+		return true
+	}
+	f.second, f.counted, f.quiet = true, f.slowest, record.Window{}
 	return false
 }
 

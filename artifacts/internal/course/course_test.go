@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"math"
 	"math/rand/v2"
+	"reflect"
 	"slices"
 	"testing"
 
@@ -174,6 +175,31 @@ func TestTheSeriesAndTheSlowestAgreeWithTheRows(t *testing.T) {
 }
 
 // A stranger's rows may hold any times.
+func TestAnExpectedCourseSparesAPassAndChangesNothing(t *testing.T) {
+	steady := server{load: open(200), first: logNormal(50, 0.3)}
+	stalling := server{load: open(200), first: logNormal(50, 0.3), stallMs: 400}
+	for name, c := range map[string]struct {
+		server
+		change func(*record.Course)
+		passes int
+	}{
+		"right":              {steady, func(*record.Course) {}, 1},
+		"with a wrong count": {steady, func(c *record.Course) { c.Slowest[3].InFlight++ }, 1},
+		"with a wrong time":  {steady, func(c *record.Course) { c.Slowest[3].Due += 1e9 }, 2},
+		"too short":          {steady, func(c *record.Course) { c.Slowest = c.Slowest[:2] }, 2},
+		"right, with stalls": {stalling, func(*record.Course) {}, 2},
+		"without its stalls": {stalling, func(c *record.Course) { c.Stalls = nil }, 2},
+	} {
+		for seed := range uint64(3) {
+			expected := c.course(seed)
+			c.change(expected)
+			if got, passes := c.follow(seed, expected); !reflect.DeepEqual(got, c.course(seed)) || passes != c.passes {
+				t.Errorf("%s, seed %d: %d passes give %+v", name, seed, passes, got)
+			}
+		}
+	}
+}
+
 func TestAnyTimesGiveACourse(t *testing.T) {
 	random := rand.New(rand.NewPCG(1, 2))
 	times := []int64{record.Never, math.MaxInt64, -1, 0, 1, second, 2 * second, 5 * second, 1 << 62}

@@ -131,14 +131,21 @@ func (s server) run(seed uint64) ([]Request, record.Window) {
 }
 
 func (s server) course(seed uint64) *record.Course {
+	course, _ := s.follow(seed, nil)
+	return course
+}
+
+func (s server) follow(seed uint64, expected *record.Course) (course *record.Course, passes int) {
 	requests, window := s.run(seed)
 	f := Follow(window, s.load, s.tokens != nil)
+	f.Expect(expected)
 	for done := false; !done; done = f.EndPass() {
+		passes++
 		for i := range requests {
 			f.Add(&requests[i])
 		}
 	}
-	return f.Course()
+	return f.Course(), passes
 }
 
 // cell gives a cell of some trials.

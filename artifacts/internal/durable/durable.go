@@ -11,6 +11,8 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
+
+	"golang.org/x/sync/errgroup"
 )
 
 // Write fills a temporary file, syncs it, renames it to path and gives its SHA-256. It makes the folder if need be.
@@ -30,11 +32,13 @@ func Write(path string, fill func(io.Writer) error) (sum string, err error) {
 		}
 	}()
 	hash := sha256.New()
-	buffered := bufio.NewWriterSize(io.MultiWriter(file, hash), 64<<10)
+	early := &syncingEarly{file: file}
+	buffered := bufio.NewWriterSize(io.MultiWriter(early, hash), 64<<10)
 	err = fill(buffered)
 	if err == nil {
 		err = buffered.Flush()
 	}
+	err = errors.Join(err, early.syncs.Wait())
 	if err == nil {
 		err = file.Sync()
 	}
@@ -47,6 +51,22 @@ func Write(path string, fill func(io.Writer) error) (sum string, err error) {
 		return "", err
 	}
 	return hex.EncodeToString(hash.Sum(nil)), Sync(dir)
+}
+
+// syncingEarly has the disk work on a large file while the rest of that is being made.
+type syncingEarly struct {
+	file     *os.File
+	unsynced int
+	syncs    errgroup.Group // a sync's failure is told only once, so each counts
+}
+
+func (s *syncingEarly) Write(p []byte) (int, error) {
+	s.unsynced += len(p)
+	if s.unsynced >= 16<<20 {
+		s.unsynced = 0
+		s.syncs.Go(s.file.Sync)
+	}
+	return s.file.Write(p)
 }
 
 const temporarySuffix = ".unfinished"

@@ -44,6 +44,6 @@ type following struct {
 	timer *Timer
 }
 
-func (f following) add(row *record.Request, _ bool) { f.Add(f.timer.Time(row)) }
-func (f following) endPass() bool                   { return f.EndPass() }
-func (following) report(values)                     {}
+func (f *following) add(row *record.Request, _ bool) { f.Add(f.timer.Time(row)) }
+func (f *following) endPass() bool                   { return f.EndPass() }
+func (*following) report(values)                     {}

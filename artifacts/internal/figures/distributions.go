@@ -55,6 +55,19 @@ func newDistributions(cell *plan.Cell) *distributions {
 	return d
 }
 
+// expect takes the figures that are stored, if any. Where they are right, one reading of the rows suffices.
+func (d *distributions) expect(stored values) {
+	for _, stat := range metric.Stats {
+		for timing, of := range map[string]distribution{
+			metric.Latency: d.latency, metric.Service: d.service, metric.SendLag: d.sendLag,
+		} {
+			if value := stored[metric.Timing(timing, stat)].Number; value != nil && stat.Quantile != metric.NotAQuantile {
+				of.Expect(*value)
+			}
+		}
+	}
+}
+
 func milliseconds(ns int64) float64 { return float64(ns) / 1e6 }
 
 // addSince adds the time to a moment, if it came.

@@ -61,7 +61,7 @@ func (p *peak) countGroup() {
 // countLater counts, for each moment, the falling times that are after it. It reuses the room's memory.
 // The binary searches go in step and have no branch, so that the processor can work on many at once.
 func countLater(times, moments []int64, room []int) []int {
-	counts := append(room[:0], make([]int, len(moments))...)
+	counts := append(room[:0], make([]int, len(moments))...)[:len(moments)]
 	for left := len(times); left > 0; left /= 2 {
 		middles, half := times[(left-1)/2:], (left+1)/2
 		for i, moment := range moments {

@@ -1,8 +1,6 @@
 package figures
 
 import (
-	"slices"
-
 	"github.com/samber/lo"
 
 	"assay/artifacts/internal/course"
@@ -11,25 +9,12 @@ import (
 	"assay/internal/record"
 )
 
-// reader makes some metrics from the window's requests, which it takes from the last to end to the first.
-type reader interface {
-	add(row *record.Request, firstPass bool)
-	// endPass reports whether it has seen the requests often enough.
-	endPass() bool
-	// report may read what earlier readers reported.
-	report(all values)
-}
-
-// onePass is embedded by the readers that need no second look at the rows.
-type onePass struct{}
-
-func (onePass) endPass() bool { return true }
-
 // addRequests adds the metrics of the window's requests, and counts their failures by cause.
 func (t *Trial) addRequests(attempt *record.Attempt, rows Rows, own *ownTraffic) (map[string]int64, error) {
 	cell, window := t.cell, *attempt.Window
 	readers := t.readersOf(cell, attempt, span{Window: window, whole: true}, rows.Reference)
 	counts := readers[0].(*tally)
+	readers[1].(*distributions).expect(attempt.Metrics)
 	if cell.TritonScrape() != nil {
 		readers = append(readers, own)
 	}
@@ -46,7 +31,8 @@ func (t *Trial) addRequests(attempt *record.Attempt, rows Rows, own *ownTraffic)
 	follower := course.Follow(window, cell.Load, traits.Streams)
 	follows := follower != nil && t.version >= withCourse && !cell.Load.TimesStartup()
 	if follows {
-		readers = append(readers, following{follower, NewTimer(t.version, attempt)})
+		follower.Expect(attempt.Course)
+		readers = append(readers, &following{follower, NewTimer(t.version, attempt)})
 	}
 	subsets := newCensus(metric.SubsetsOf(cell))
 	if len(subsets.subsets) > 0 && t.version >= metric.SubsetsSince {
@@ -65,7 +51,8 @@ func (t *Trial) addRequests(attempt *record.Attempt, rows Rows, own *ownTraffic)
 	return counts.failures, t.addSubsets(attempt, rows)
 }
 
-// readersOf gives the readers that suit any subset of an attempt's requests as they do the whole. The tally is first.
+// readersOf gives the readers that suit any subset of an attempt's requests as they do the whole.
+// The tally and the distributions are first.
 func (t *Trial) readersOf(cell *plan.Cell, attempt *record.Attempt, window span, reference Reference) []reader {
 	counts := &tally{window: window, clocks: clockCaveat(attempt), peak: newPeak(), heldOff: map[int32]bool{}}
 	counts.clients, counts.rateLimited = cell.Load.Heaviest().Clients, attempt.RateLimited
@@ -105,34 +92,6 @@ func workloadReaders(cell *plan.Cell, attempt *record.Attempt) (readers []reader
 		readers = append(readers, newSessions(cell, *attempt.Window))
 	}
 	return readers
-}
-
-// read shows the window's requests to the readers as often as each needs, and then has them report.
-func read(rows Rows, readers []reader, all values) error {
-	for firstPass, reading := true, slices.Clone(readers); len(reading) > 0; firstPass = false {
-		backward := rows.RequestsBackward
-		if !firstPass && rows.TimesBackward != nil {
-			backward = rows.TimesBackward
-		}
-		err := backward(func(batch []record.Request) error {
-			for _, r := range reading {
-				for i := range batch {
-					if batch[i].Phase == record.PhaseMeasure {
-						r.add(&batch[i], firstPass)
-					}
-				}
-			}
-			return nil
-		})
-		if err != nil {
-			return err
-		}
-		reading = slices.DeleteFunc(reading, reader.endPass)
-	}
-	for _, r := range readers {
-		r.report(all)
-	}
-	return nil
 }
 
 // tally counts requests.

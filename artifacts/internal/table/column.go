@@ -131,7 +131,11 @@ func enum[R any, E ~uint8](name string, names []string, at func(*R) *E) column[R
 func labelsOf(stored arrow.Array) (known arrow.Array, indices []byte) {
 	column := stored.(*array.Dictionary)
 	known, indices = column.Dictionary(), arrow.GetBytes(column.Indices().(*array.Int8).Int8Values())
-	if len(indices) > 0 && int(slices.Max(indices)) >= min(known.Len(), math.MaxInt8+1) {
+	unlabelled := len(indices)
+	for index := 0; unlabelled > 0 && index < min(known.Len(), math.MaxInt8+1); index++ {
+		unlabelled -= bytes.Count(indices, []byte{byte(index)})
+	}
+	if unlabelled > 0 {
 		panic("an index has no label")
 	}
 	return known, indices

@@ -1,6 +1,7 @@
 package table
 
 import (
+	"bytes"
 	"errors"
 	"fmt"
 	"math"
@@ -124,20 +125,24 @@ func (o Origin) Check(source File, whole bool) error {
 		places = append(places, i)
 	}
 	return eachBatch(file, places, false, func(batch *arrowio.Batch) error {
-		ids := batch.Columns[places[0]].(*array.Int64)
-		if ids.NullN() > 0 ||
-			slices.ContainsFunc(ids.Int64Values(), func(id int64) bool { return id != int64(o.Attempt) }) {
-			return errors.New("some of its rows name another attempt")
-		}
-		hosts := batch.Columns[places[1]].(*array.Dictionary).Indices().(*array.Int8).Int8Values()
-		for i, names := range [][]string{o.hosts(), o.clocks()} {
-			column := batch.Columns[places[1+i]].(*array.Dictionary)
-			indices, known := column.Indices().(*array.Int8).Int8Values(), column.Dictionary().Len()
-			if column.NullN() > 0 || !isStartOf(column.Dictionary(), names) || !slices.Equal(indices, hosts) ||
-				slices.ContainsFunc(indices, func(index int8) bool { return index < 0 || int(index) >= known }) {
-				return errors.New("some of its rows name another host or clock")
-			}
-		}
-		return nil
+		return arrowio.Recovering(func() error {
+			return o.check(batch.Columns[places[0]].(*array.Int64), batch.Columns[places[1]], batch.Columns[places[2]])
+		})
 	})
+}
+
+func (o Origin) check(attempts *array.Int64, hosts, clocks arrow.Array) error {
+	ids := attempts.Int64Values()
+	// All are the same if each is as the next.
+	if attempts.NullN() > 0 || len(ids) > 0 &&
+		(ids[0] != int64(o.Attempt) || !bytes.Equal(arrow.GetBytes(ids[1:]), arrow.GetBytes(ids[:len(ids)-1]))) {
+		return errors.New("some of its rows name another attempt")
+	}
+	hostNames, hostIndices := labelsOf(hosts)
+	clockNames, clockIndices := labelsOf(clocks)
+	if hosts.NullN()+clocks.NullN() > 0 || !isStartOf(hostNames, o.hosts()) || !isStartOf(clockNames, o.clocks()) ||
+		!bytes.Equal(hostIndices, clockIndices) {
+		return errors.New("some of its rows name another host or clock")
+	}
+	return nil
 }

@@ -67,3 +67,27 @@ func TestTheDecoderGivesExactLengthsAndTheSameRepliesInAnyProcess(t *testing.T) 
 	l := newLab(t, decoderPipeline)
 	l.contains(runDecoder(l), "synthetic weights")
 }
+
+func TestAnEngineThatIsAlreadyUpIsExportedAsSyntheticUnderPlainHTTP(t *testing.T) {
+	t.Parallel()
+	l := newLab(t, endpoint+`
+measure "plain" {
+  targets = [provision.it]
+  repeats = 1
+  load "closed" {
+    clients  = 1
+    requests = 2
+  }
+  request "http" {
+    method = "POST"
+    path   = "/v1/completions"
+    body   = jsonencode({ prompt = "a", max_tokens = 2 })
+  }
+}`)
+	url, _ := l.listen("decoder", "--model=synthetic:tiny", "--threads=1")
+	for out, address := range map[string]string{"root": url, "versioned": url + "/v1"} {
+		l.startRun(out, "--var", "url="+address).exits(0)
+		l.contains(l.start("assay", "export", out, "--format", "benchstat").exits(0), "synthetic: true")
+		l.contains(l.read(out+"/report/report.md"), "weights are synthetic")
+	}
+}

@@ -138,7 +138,8 @@ func (s *Selection) endFirstPass() {
 	}
 	slices.Sort(all.wanted)
 	for _, next := range all.resolve(s.found) {
-		filled, ok := lo.Find(expected, func(b *bucket) bool { return b.prefix == next.prefix && b.known == next.known })
+		same := func(b *bucket) bool { return b.prefix == next.prefix && b.known == next.known }
+		filled, ok := lo.Find(expected, same)
 		if !ok {
 			s.open = append(s.open, next)
 			continue

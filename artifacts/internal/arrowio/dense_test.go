@@ -24,7 +24,8 @@ func byTheLibrary(frame []byte, size int) ([]byte, error) {
 func TestADenseFrameIsOrdinaryZstd(t *testing.T) {
 	random, packed := rand.New(rand.NewPCG(1, 2)), 0
 	for range 500 {
-		content := times(random, leastDense+random.IntN(3*blockValues), float64(int(1)<<random.IntN(24)), 1<<random.IntN(26))
+		count, gap := leastDense+random.IntN(3*blockValues), 1<<random.IntN(24)
+		content := times(random, count, float64(gap), 1<<random.IntN(26))
 		frame, dense := packDense(nil, content)
 		if !dense {
 			continue

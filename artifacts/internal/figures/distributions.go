@@ -57,11 +57,11 @@ func newDistributions(cell *plan.Cell) *distributions {
 
 // expect takes the figures that are stored, if any. Where they are right, one reading of the rows suffices.
 func (d *distributions) expect(stored values) {
-	for _, stat := range metric.Stats {
-		for timing, of := range map[string]distribution{
-			metric.Latency: d.latency, metric.Service: d.service, metric.SendLag: d.sendLag,
-		} {
-			if value := stored[metric.Timing(timing, stat)].Number; value != nil && stat.Quantile != metric.NotAQuantile {
+	timings := map[string]distribution{metric.Latency: d.latency, metric.Service: d.service, metric.SendLag: d.sendLag}
+	for timing, of := range timings {
+		for _, stat := range metric.Stats {
+			value := stored[metric.Timing(timing, stat)].Number
+			if value != nil && stat.Quantile != metric.NotAQuantile {
 				of.Expect(*value)
 			}
 		}

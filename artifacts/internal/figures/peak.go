@@ -43,7 +43,8 @@ func (p *peak) countGroup() {
 	p.gone = append(p.gone[:0], make([]int, len(p.ends))...)
 	p.later = countLater(p.ends, p.sents, p.later)
 	for i, sent := range p.sents {
-		// A request that was sent at the instant when another ended does not overlap it. One of no length counts itself.
+		// A request that was sent at the instant when another ended does not overlap it.
+		// One of no length still counts itself.
 		if at := max(p.later[i], i-carried+1); at < len(p.ends) {
 			p.gone[at]++
 		} else {
@@ -61,7 +62,7 @@ func (p *peak) countGroup() {
 // countLater counts, for each moment, the falling times that are after it. It reuses the room's memory.
 // The binary searches go in step and have no branch, so that the processor can work on many at once.
 func countLater(times, moments []int64, room []int) []int {
-	counts := append(room[:0], make([]int, len(moments))...)[:len(moments)]
+	counts := append(room[:0], make([]int, len(moments))...)
 	for left := len(times); left > 0; left /= 2 {
 		middles, half := times[(left-1)/2:], (left+1)/2
 		for i, moment := range moments {

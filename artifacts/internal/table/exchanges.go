@@ -101,9 +101,10 @@ func turn() column[record.Request] {
 				turns := make([]int32, len(p.rows))
 				fillTurns(with(p, turns))
 				for i, turn := range turns {
-					p.rows[i].Exchange = nil
+					row := &p.rows[i]
+					row.Exchange = nil
 					if turn != record.Unknown {
-						p.rows[i].Exchange = &record.Exchange{Turn: turn, Session: record.Unknown, Follows: record.Unknown}
+						row.Exchange = &record.Exchange{Turn: turn, Session: record.Unknown, Follows: record.Unknown}
 					}
 				}
 			}

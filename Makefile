@@ -39,9 +39,9 @@ test-peers:
 test-servers:
 	bash -ec '. .ci/tools; install_servers; RECORD=$(RECORD) go test -count=1 -tags servers -run "^TestServers$(ONLY)" -v -timeout 90m ./cmd/assay'
 
-# These need `install_bench_tools` from there, and two idle cores.
+# These need `install_bench_tools` from there, and two idle cores. ONLY picks as above.
 bench:
-	go test -count=1 -tags bench -run Bench -v -timeout 60m ./cmd/assay
+	go test -count=1 -tags bench -run '^TestBench($(ONLY))' -v -timeout 2h ./cmd/assay
 
 # golangci-lint caches findings with absolute paths, so a shared cache would replay those of another checkout.
 lint:

@@ -63,11 +63,16 @@ type bench struct {
 	assay, url string
 }
 
+// build makes the real binary, as make does, and gives its path.
+func (l *lab) build() string {
+	l.check(exec.Command("go", "build", "-ldflags", "-s -w", "-o", l.path("assay"), ".").Run())
+	return l.path("assay")
+}
+
 // newBench builds the real binary, and starts one nginx worker on a core of its own.
 func newBench(t *testing.T) bench {
 	l := newLab(t, benchPipeline)
-	b := bench{lab: l, assay: l.path("assay")}
-	l.check(exec.Command("go", "build", "-ldflags", "-s -w", "-o", b.assay, ".").Run())
+	b := bench{lab: l, assay: l.build()}
 	listener, err := net.Listen("tcp", "127.0.0.1:0")
 	l.check(err)
 	l.check(listener.Close())
@@ -87,17 +92,22 @@ func newBench(t *testing.T) bench {
 	return b
 }
 
-// run gives the metrics of one attempt on the client's core, and the process's peak memory in MB.
-func (b bench) run(measure string, vars ...string) (map[string]*float64, float64) {
+// cost is what a whole run took.
+type cost struct{ seconds, peakMB float64 }
+
+// run gives the metrics of one attempt on the client's core.
+func (b bench) run(measure string, vars ...string) (map[string]*float64, cost) {
 	args := []string{"-c", clientCore, b.assay, "run", "main.hcl", "--out", "run", "--only", measure}
 	for _, v := range vars {
 		args = append(args, "--var", v)
 	}
+	began := time.Now()
 	runner := b.start("taskset", args...)
 	runner.exits(0)
+	kilobytes := runner.ProcessState.SysUsage().(*syscall.Rusage).Maxrss
+	took := cost{time.Since(began).Seconds(), float64(kilobytes) * 1024 / 1e6}
 	defer os.RemoveAll(b.path("run"))
-	return b.show("run").Attempts[0].Metrics, float64(runner.ProcessState.SysUsage().(*syscall.Rusage).Maxrss) *
-		1024 / 1e6
+	return b.show("run").Attempts[0].Metrics, took
 }
 
 // wrk gives its requests a second, and the share of its core that it used.
@@ -159,12 +169,11 @@ func TestBenchThroughputAgainstWrk(t *testing.T) {
 func TestBenchMemoryIsFlat(t *testing.T) {
 	b := newBench(t)
 	for _, requests := range []int{1_000_000, 10_000_000} {
-		began := time.Now()
-		metrics, peakMB := b.run("closed", fmt.Sprint("requests=", requests))
+		metrics, took := b.run("closed", fmt.Sprint("requests=", requests))
 		b.equal("rows", int(*metrics["requests_ok"]), requests)
 		fmt.Printf("%d requests: peak memory %.0f MB, %.1f s outside the window; "+
 			"targets: under 200 MB and flat, and 3 s for 10 million\n",
-			requests, peakMB, time.Since(began).Seconds()-*metrics["window_s"])
+			requests, took.peakMB, took.seconds-*metrics["window_s"])
 	}
 }
 

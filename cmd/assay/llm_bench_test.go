@@ -8,7 +8,6 @@ import (
 	"fmt"
 	"math"
 	"os"
-	"os/exec"
 	"path/filepath"
 	"runtime"
 	"slices"
@@ -95,10 +94,7 @@ func TestBenchStreamsAgainstVLLMsRustClient(t *testing.T) {
 
 // builtAssay builds the real binary, and gives a function that scores it.
 func builtAssay(t *testing.T) func(contest) score {
-	binary := t.TempDir() + "/assay"
-	if err := exec.Command("go", "build", "-ldflags", "-s -w", "-o", binary, ".").Run(); err != nil {
-		t.Fatal(err)
-	}
+	binary := newLab(t, "").build()
 	return func(c contest) score {
 		return c.score(contender{
 			"assay", func(url string) []string { return append([]string{binary}, c.assay(url)[1:]...) },

@@ -5,7 +5,6 @@ package main
 import (
 	"fmt"
 	"os"
-	"os/exec"
 	"strings"
 	"testing"
 	"time"
@@ -71,7 +70,7 @@ func (l *lab) storeSweep(dir string, cells, day int) {
 
 func TestBenchPagesGrowNoFasterThanTheirRuns(t *testing.T) {
 	l := newLab(t, "")
-	l.check(exec.Command("go", "build", "-ldflags", "-s -w", "-o", l.path("assay"), ".").Run())
+	l.build()
 	compare := func(what string, whole, tenth []string) {
 		var seconds, cpuSeconds [2][]float64
 		timed := func(i int, args []string) func() {

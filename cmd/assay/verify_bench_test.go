@@ -5,7 +5,6 @@ package main
 import (
 	"cmp"
 	"os"
-	"os/exec"
 	"path/filepath"
 	"strconv"
 	"strings"
@@ -37,7 +36,7 @@ func python() string { return cmp.Or(os.Getenv("PYTHON"), "python3") }
 
 func TestBenchVerifyAgainstPyarrowAndNumPy(t *testing.T) {
 	l := newLab(t, "")
-	l.check(exec.Command("go", "build", "-ldflags", "-s -w", "-o", l.path("assay"), ".").Run())
+	l.build()
 	script, err := filepath.Abs("testdata/verify.py")
 	l.check(err)
 	l.storeOpenLoad("run", 10_000_000)

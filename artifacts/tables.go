@@ -1,8 +1,9 @@
 package artifacts
 
 import (
-	"fmt"
+	"errors"
 	"io"
+	"os"
 
 	"assay/artifacts/internal/durable"
 	"assay/artifacts/internal/table"
@@ -26,24 +27,29 @@ func observedTables(p *plan.Plan) []observed {
 
 func observe[R any](t table.Table[R]) observed {
 	return observed{t.Name, func(f folder, attempt *record.Attempt, fromSpool bool, files hashes) error {
-		spoolName := f.inLane(spoolFile(t.Name))
-		if !fromSpool || !f.has(spoolName) {
-			return store(f, t, attempt, table.Of[R](), files)
+		if fromSpool {
+			return storeSpool(f, t, attempt, files)
 		}
-		spool, err := f.open(spoolName)
-		if err != nil {
-			return f.damaged(spoolName, err)
-		}
-		defer spool.Close()
-		name := tableFile(t.Name, attempt.ID)
-		files[name], err = durable.Write(f.path(name), func(out io.Writer) error {
-			return t.WriteSpool(out, table.OriginOf(attempt), spool)
-		})
-		if err != nil {
-			return fmt.Errorf("store %s as %s: %w", f.path(spoolName), name, err)
-		}
-		return nil
+		return store(f, t, attempt, table.Of[R](), files)
 	}}
+}
+
+func storeSpool[R any](f folder, t table.Table[R], attempt *record.Attempt, files hashes) error {
+	spoolName, name := f.inLane(spoolFile(t.Name)), tableFile(t.Name, attempt.ID)
+	spool, err := f.open(spoolName)
+	if errors.Is(err, os.ErrNotExist) {
+		return store(f, t, attempt, table.Of[R](), files)
+	} else if err != nil {
+		return f.damaged(spoolName, err)
+	}
+	defer spool.Close()
+	files[name], err = durable.Write(f.path(name), func(out io.Writer) error {
+		return t.WriteSpool(out, table.OriginOf(attempt), spool)
+	})
+	if errors.As(err, new(table.UnreadableError)) {
+		return f.damaged(spoolName, err)
+	}
+	return err
 }
 
 func store[R any](

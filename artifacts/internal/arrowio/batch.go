@@ -12,6 +12,7 @@ import (
 )
 
 // Batch is some rows. Reading into one again reuses the memory of its numbers, but never that of its text.
+// Columns may share memory with each other and with the next read, so nothing may write to them.
 type Batch struct {
 	Rows int
 	// Columns is indexed like the fields, and has nil for those that were not wanted.
@@ -23,6 +24,10 @@ type Batch struct {
 
 // unpacked is a buffer's content, with the compressed bytes that it came from, if any.
 type unpacked struct{ packed, content []byte }
+
+func (u unpacked) isOf(packed []byte, size int64) bool {
+	return len(u.packed) > 0 && int64(len(u.content)) == size && bytes.Equal(u.packed, packed)
+}
 
 // message is the metadata of a schema, a dictionary or a batch, with its buffers.
 type message struct {
@@ -174,6 +179,18 @@ func (l *loader) offsets(length int) (buffer *memory.Buffer, end int) {
 	return buffer, int(offsets[length])
 }
 
+// nextScratch gives the next place for a buffer, and what the one before holds.
+func (l *loader) nextScratch() (before unpacked, next *unpacked) {
+	if l.reused > 0 {
+		before = l.batch.scratch[l.reused-1]
+	}
+	if l.reused == len(l.batch.scratch) {
+		l.batch.scratch = append(l.batch.scratch, unpacked{})
+	}
+	l.reused++
+	return before, &l.batch.scratch[l.reused-1]
+}
+
 func (l *loader) buffer(needed int, reusable bool) *memory.Buffer {
 	offset, size := takePair(&l.buffers)
 	require(offset >= 0 && size >= 0 && offset <= int64(len(l.body))-size, "a buffer lies outside its batch")
@@ -192,17 +209,16 @@ func (l *loader) buffer(needed int, reusable bool) *memory.Buffer {
 
 	into := &unpacked{}
 	if reusable {
-		if l.reused == len(l.batch.scratch) {
-			l.batch.scratch = append(l.batch.scratch, unpacked{})
+		var before unpacked
+		before, into = l.nextScratch()
+		// A buffer often repeats that in its place in the last batch, or the one before it.
+		if packed && into.isOf(stored, size) {
+			return memory.NewBufferBytes(into.content)
 		}
-		l.reused++
-		// A buffer often repeats the one before it, or that in its place in the last batch.
-		for _, known := range l.batch.scratch[max(0, l.reused-2):l.reused] {
-			if packed && len(known.packed) > 0 && bytes.Equal(known.packed, stored) && len(known.content) == int(size) {
-				return memory.NewBufferBytes(known.content)
-			}
+		if packed && before.isOf(stored, size) {
+			*into = unpacked{} // what it held may be large, and is of no more use
+			return memory.NewBufferBytes(before.content)
 		}
-		into = &l.batch.scratch[l.reused-1]
 	}
 	// Memory is reused only if it is about the right size, so that a file cannot grow every buffer in turn.
 	if room := cap(into.content); room < int(size)+overrun || room > 2*int(size)+overrun {

@@ -174,7 +174,6 @@ func TestTheSeriesAndTheSlowestAgreeWithTheRows(t *testing.T) {
 	}
 }
 
-// A stranger's rows may hold any times.
 func TestAnExpectedCourseSparesAPassAndChangesNothing(t *testing.T) {
 	steady := server{load: open(200), first: logNormal(50, 0.3)}
 	stalling := server{load: open(200), first: logNormal(50, 0.3), stallMs: 400}
@@ -200,6 +199,7 @@ func TestAnExpectedCourseSparesAPassAndChangesNothing(t *testing.T) {
 	}
 }
 
+// A stranger's rows may hold any times.
 func TestAnyTimesGiveACourse(t *testing.T) {
 	random := rand.New(rand.NewPCG(1, 2))
 	times := []int64{record.Never, math.MaxInt64, -1, 0, 1, second, 2 * second, 5 * second, 1 << 62}

@@ -53,6 +53,8 @@ func Write(path string, fill func(io.Writer) error) (sum string, err error) {
 	return hex.EncodeToString(hash.Sum(nil)), Sync(dir)
 }
 
+const syncEvery = 16 << 20
+
 // syncingEarly has the disk work on a large file while the rest of that is being made.
 type syncingEarly struct {
 	file     *os.File
@@ -62,7 +64,7 @@ type syncingEarly struct {
 
 func (s *syncingEarly) Write(p []byte) (int, error) {
 	s.unsynced += len(p)
-	if s.unsynced >= 16<<20 {
+	if s.unsynced >= syncEvery {
 		s.unsynced = 0
 		s.syncs.Go(s.file.Sync)
 	}

@@ -14,7 +14,6 @@ func (t *Trial) addRequests(attempt *record.Attempt, rows Rows, own *ownTraffic)
 	cell, window := t.cell, *attempt.Window
 	readers := t.readersOf(cell, attempt, span{Window: window, whole: true}, rows.Reference)
 	counts := readers[0].(*tally)
-	readers[1].(*distributions).expect(attempt.Metrics)
 	if cell.TritonScrape() != nil {
 		readers = append(readers, own)
 	}
@@ -51,15 +50,18 @@ func (t *Trial) addRequests(attempt *record.Attempt, rows Rows, own *ownTraffic)
 	return counts.failures, t.addSubsets(attempt, rows)
 }
 
-// readersOf gives the readers that suit any subset of an attempt's requests as they do the whole.
-// The tally and the distributions are first.
+// readersOf gives the readers that suit any subset of an attempt's requests as they do the whole. The tally is first.
 func (t *Trial) readersOf(cell *plan.Cell, attempt *record.Attempt, window span, reference Reference) []reader {
 	counts := &tally{window: window, clocks: clockCaveat(attempt), peak: newPeak(), heldOff: map[int32]bool{}}
 	counts.clients, counts.rateLimited = cell.Load.Heaviest().Clients, attempt.RateLimited
 	if attempt.Probe != nil {
 		counts.clients = cell.Load.At(attempt.Probe.Value).Clients
 	}
-	readers := []reader{counts, newDistributions(cell)}
+	times := newDistributions(cell)
+	if window.whole {
+		times.expect(attempt.Metrics)
+	}
+	readers := []reader{counts, times}
 	if traits := cell.Request.Traits(); traits.Streams {
 		readers = append(readers, newStreams(t.version, cell, attempt, window))
 	} else if traits.Prompts || cell.Request.Corpus != nil {
@@ -218,7 +220,7 @@ func (t *tally) report(all values) {
 	if t.peak.unordered {
 		all[metric.ConcurrencyMax] = missing("the rows are not in the order of their ends")
 	}
-	if len(t.heldOff) > 0 && t.clients > 0 {
+	if len(t.heldOff) > 0 && t.clients > 0 && !t.peak.unordered {
 		all[metric.ClientsReached] = number(min(1, float64(t.peak.atOnce()+len(t.heldOff))/float64(t.clients)))
 	}
 	if t.pausedNs > 0 && t.clients > 0 { // which are seldom all in flight at once

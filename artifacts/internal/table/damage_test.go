@@ -3,7 +3,10 @@ package table
 import (
 	"bytes"
 	"encoding/binary"
+	"errors"
 	"math/rand/v2"
+	"os"
+	"path/filepath"
 	"reflect"
 	"runtime"
 	"slices"
@@ -178,4 +181,67 @@ func TestWhateverIsWrittenCanBeRead(t *testing.T) {
 	roundTrip(t, Requests, make([]record.Request, 70_000))
 	long := strings.Repeat("x", 1<<20)
 	roundTrip(t, Events, slices.Repeat([]record.Event{{Detail: long}}, arrowio.MaxBytes>>20+1))
+}
+
+func TestASpoolThatAReaderWouldRefuseIsNotStored(t *testing.T) {
+	fields := Requests.withHost().fields()
+	for _, c := range []struct {
+		name string
+		to   arrow.Array
+	}{
+		{"host", labels([]string{"", "a"}, []byte{0, 5})},
+		{"host", labels(nil, []byte{0, 0})},
+		{"outcome", labels(record.OutcomeNames, []byte{0, 99})},
+		{"outcome", labels([]string{"failed", "ok"}, []byte{0, 1})},
+		{"input_id", array.MakeFromData(pack(int64Type, []int64{1, 2}, []byte{1}, 1))},
+	} {
+		columns := columnsOf(Requests, randomRequests(2))
+		columns[slices.IndexFunc(fields, func(f arrow.Field) bool { return f.Name == c.name })] = c.to
+		path := filepath.Join(t.TempDir(), "spool")
+		spool, err := Requests.NewSpool(path)
+		if err != nil || errors.Join(spool.writeFrame(columns), spool.Close()) != nil {
+			t.Fatal("cannot write the spool", err)
+		}
+		content, _ := os.ReadFile(path)
+		err = Requests.WriteSpool(&bytes.Buffer{}, threeHosts, bytes.NewReader(content))
+		if !errors.As(err, new(UnreadableError)) {
+			t.Errorf("%s of %v gives %v", c.name, c.to.Data().Buffers()[1].Bytes(), err)
+		}
+	}
+}
+
+func TestAFileCannotLeaveALargeBufferInEveryColumn(t *testing.T) {
+	const batches, large = 10, 4 << 20
+	writer, err := arrowio.NewWriter(slices.Repeat([]arrow.Field{{Name: "n", Type: int64Type}}, 2*batches))
+	if err != nil {
+		t.Fatal(err)
+	}
+	var content bytes.Buffer
+	writer.StartFile(&content)
+	ofSize := func(size int) arrow.Array {
+		return array.MakeFromData(arrayOf(int64Type, 100, 0, nil, make([]byte, size)))
+	}
+	for i := range batches {
+		columns := slices.Repeat([]arrow.Array{ofSize(800)}, 2*batches)
+		columns[2*i+1] = ofSize(large)
+		err = errors.Join(err, writer.Write(columns))
+	}
+	err = errors.Join(err, writer.EndFile())
+	file, openErr := arrowio.Open(bytes.NewReader(content.Bytes()))
+	if err := errors.Join(err, openErr); err != nil {
+		t.Fatal(err)
+	}
+	var batch arrowio.Batch
+	var before, after runtime.MemStats
+	runtime.GC()
+	runtime.ReadMemStats(&before)
+	for i := range batches {
+		err = errors.Join(err, file.Read(i, func(int) bool { return true }, &batch))
+	}
+	runtime.GC()
+	runtime.ReadMemStats(&after)
+	if err != nil || after.HeapAlloc > before.HeapAlloc+3*large {
+		t.Errorf("reading keeps %d bytes, and gives %v", after.HeapAlloc-before.HeapAlloc, err)
+	}
+	runtime.KeepAlive(&batch)
 }

@@ -113,20 +113,25 @@ type decoder[R any] struct {
 	rows     []R
 }
 
-func (d *decoder[R]) decode(batch *arrowio.Batch, places []int, each func([]R) error) error {
-	fillers := make([]func(piece[R]), len(d.table.columns))
-	for i, c := range d.table.columns {
-		stored := batch.Columns[places[i]]
-		if !c.field.Nullable && stored.NullN() > 0 {
-			return fmt.Errorf("its column %s has nulls", c.field.Name)
-		}
-		err := arrowio.Recovering(func() error {
+// fillers checks a batch's columns, and gives for each what fills a piece from it.
+func (t Table[R]) fillers(batch *arrowio.Batch, places []int) ([]func(piece[R]), error) {
+	fillers := make([]func(piece[R]), len(t.columns))
+	return fillers, arrowio.Recovering(func() error {
+		for i, c := range t.columns {
+			stored := batch.Columns[places[i]]
+			if !c.field.Nullable && stored.NullN() > 0 {
+				return fmt.Errorf("its column %s has nulls", c.field.Name)
+			}
 			fillers[i] = c.decode(stored)
-			return nil
-		})
-		if err != nil {
-			return err
 		}
+		return nil
+	})
+}
+
+func (d *decoder[R]) decode(batch *arrowio.Batch, places []int, each func([]R) error) error {
+	fillers, err := d.table.fillers(batch, places)
+	if err != nil {
+		return err
 	}
 	for done := 0; done < batch.Rows; done += pieceRows {
 		count := min(pieceRows, batch.Rows-done)

@@ -22,20 +22,33 @@ func (t Table[R]) Write(out io.Writer, origin Origin, batches Batches[R]) error 
 	return w.end()
 }
 
+// UnreadableError is a failure of the spool, and not of the file that it was to become.
+type UnreadableError struct{ error }
+
+func (e UnreadableError) Unwrap() error { return e.error }
+
 // WriteSpool is Write for a spool's rows. It passes their columns on as they are.
 func (t Table[R]) WriteSpool(out io.Writer, origin Origin, spool io.Reader) error {
 	t = t.withHost()
 	w := fileWriter{out: out, origin: origin, fields: t.fields()}
+	var unwritten error
 	err := t.eachFrame(spool, func(spooled Table[R], batch *arrowio.Batch, places []int) error {
+		if _, err := spooled.fillers(batch, places); err != nil { // what a reader would refuse is not stored
+			return err
+		}
 		w.fields = spooled.fields()
 		columns := lo.Map(places, func(place, _ int) arrow.Array { return batch.Columns[place] })
 		if !sizeOf(columns).isFull() {
 			*batch = arrowio.Batch{} // the writer keeps these columns, so the next frame must not reuse their memory
 		}
-		return w.add(columns)
+		unwritten = w.add(columns)
+		return unwritten
 	})
-	if err != nil {
-		return err
+	switch {
+	case unwritten != nil:
+		return unwritten
+	case err != nil:
+		return UnreadableError{err}
 	}
 	return w.end()
 }

@@ -234,14 +234,14 @@ func (o *observation) roll(ctx context.Context, d *deployed) error {
 	return nil
 }
 
-// identify asks a target that serves a model what it is, once for each start, and has that pinned.
+// identify asks an OpenAI-style or KServe target what it is, once for each start, and has that pinned.
 // It then lists the attempt's servers.
 func (o *observation) identify(ctx context.Context, target *deployed) (err error) {
 	byLLMClient := slices.ContainsFunc(metric.Dialects, func(d metric.Dialect) bool {
 		return d.Tool == o.cell.Request.Tool
 	})
-	mayBeEngine := !o.cell.Request.Traits().RunsTool && !target.provision.BuiltIn()
-	if (o.cell.Prompted() != nil || (mayBeEngine || byLLMClient) && target.provision.Serves()) && !target.identified {
+	mayBeEncoder := o.cell.Request.Traits().Tensors && !target.provision.BuiltIn()
+	if (o.cell.Prompted() != nil || mayBeEncoder || byLLMClient && target.provision.Serves()) && !target.identified {
 		var identity agent.Identity
 		identity, err = agent.Identify.On(ctx, target.machines[0], agent.None{})
 		if identity.Said != nil {
@@ -251,6 +251,8 @@ func (o *observation) identify(ctx context.Context, target *deployed) (err error
 				err = fmt.Errorf("provision %q: %w", target.provision.Name, err)
 			}
 		}
+	} else if !target.identified && !target.provision.BuiltIn() && target.provision.Serves() {
+		target.about, err = agent.AskWeights.On(ctx, target.machines[0], agent.None{})
 	}
 	for _, d := range o.up {
 		if d.provision.Serves() {

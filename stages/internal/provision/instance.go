@@ -34,6 +34,8 @@ type Instance struct {
 	cards     []*gpu.Card
 	replicas  []*replica
 	about     map[string]string
+
+	askedWeights bool
 }
 
 // Name is the provision's.

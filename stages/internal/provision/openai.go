@@ -9,7 +9,6 @@ import (
 	"maps"
 	"net/http"
 	"path/filepath"
-	"regexp"
 	"strings"
 
 	"github.com/tidwall/gjson"
@@ -81,24 +80,7 @@ func (p *Pool) Model(ctx context.Context, server *Instance, request plan.Request
 	return "", fmt.Errorf("ask %s for its models at %s: %w; %s", server.Name(), path, err, remedy)
 }
 
-// modelRoute matches the URLs at which a built-in engine runs its model, and captures what comes before the route.
-var modelRoute = regexp.MustCompile(`^([^?]*)/(v1/(chat/)?completions|v1/jobs|v2/models/[^?]+/infer)(\?|$)`)
-
-// aboutEngine gives what a built-in engine says of itself. Only a server whose route may be one's is asked.
-func (p *Pool) aboutEngine(ctx context.Context, server *Instance, request plan.Request) gjson.Result {
-	path := request.Path.Reveal()
-	found := modelRoute.FindStringSubmatch(plan.Base(server.URLs[0], path) + path)
-	if found == nil {
-		return gjson.Result{}
-	}
-	ctx, cancel := context.WithTimeout(ctx, probeLimit)
-	defer cancel()
-	call := Call{Method: http.MethodGet, Path: engine.AboutPath, Headers: Reveal(request.Headers, p.Expand)}
-	body, _ := server.Call(ctx, found[1], call)
-	return gjson.ParseBytes(body)
-}
-
-// Identify asks a server of models what it is. It gives nil, and no error, if the server does not say.
+// Identify asks an OpenAI-style or KServe server what it is. It gives nil, and no error, if the server does not say.
 func (p *Pool) Identify(ctx context.Context, server *Instance, request plan.Request) (*record.ServerVersion, error) {
 	get := func(path string) gjson.Result {
 		body, _ := server.Ask(ctx, Call{Method: http.MethodGet, Path: path, Headers: Reveal(request.Headers, p.Expand)})
@@ -110,8 +92,7 @@ func (p *Pool) Identify(ctx context.Context, server *Instance, request plan.Requ
 	}
 	said := record.ServerVersion{Provision: server.Name(), Index: server.order.Index}
 	var model gjson.Result
-	switch traits := request.Traits(); {
-	case traits.Prompts || traits.RunsTool:
+	if !request.Traits().Tensors {
 		model = get(apiRoot(request) + "/models").Get("data.0")
 		said.Model, said.Software = text(model.Get("id")), text(model.Get("owned_by"))
 		for _, route := range versionRoutes {
@@ -121,16 +102,9 @@ func (p *Pool) Identify(ctx context.Context, server *Instance, request plan.Requ
 				break
 			}
 		}
-	case traits.Tensors:
-		if self := get("/v2"); self.Get("name").Str == "assay" { // the encoder, whose weights may be random
-			model = get(engine.AboutPath)
-			said.Model, said.Software, said.Version = text(model.Get("model")), "assay", text(self.Get("version"))
-		}
-	default:
-		model = p.aboutEngine(ctx, server, request)
-		if model.Get(engine.AboutSynthetic).Exists() {
-			said.Model, said.Software = text(model.Get("model")), "assay"
-		}
+	} else if self := get("/v2"); self.Get("name").Str == "assay" { // the encoder, whose weights may be random
+		model = get(engine.AboutPath)
+		said.Model, said.Software, said.Version = text(model.Get("model")), "assay", text(self.Get("version"))
 	}
 	if ctx.Err() != nil {
 		return nil, context.Cause(ctx)

@@ -18,7 +18,7 @@ func TestAModelWhoseNameHoldsASecretIsAskedForByThatName(t *testing.T) {
 	defer listing.Close()
 	pool := &Pool{Executor: &Executor{Scrubber: secret.For(&plan.Plan{Secrets: []string{"unreleased"}})}}
 	server, request := &Instance{URLs: []string{listing.URL}, provision: &plan.Provision{}}, plan.Request{
-		Kind: plan.RequestOpenAI, OpenAI: &plan.OpenAI{},
+		OpenAI: &plan.OpenAI{},
 	}
 	if said, err := pool.Identify(t.Context(), server, request); err != nil || said.Model != "acme/(sensitive)-7b" {
 		t.Fatalf("the lock gets %+v, %v", said, err)
@@ -29,11 +29,7 @@ func TestAModelWhoseNameHoldsASecretIsAskedForByThatName(t *testing.T) {
 }
 
 func TestAServerThatSaysItsWeightsAreRandomIsDescribedAsSynthetic(t *testing.T) {
-	chat := plan.Request{Kind: plan.RequestOpenAI, OpenAI: &plan.OpenAI{}}
-	tensors := plan.Request{Kind: plan.RequestKServe}
-	plain := func(path string) plan.Request {
-		return plan.Request{Kind: plan.RequestHTTP, HTTPCall: plan.HTTPCall{Path: plan.NewText(path)}}
-	}
+	chat, tensors := plan.Request{OpenAI: &plan.OpenAI{}}, plan.Request{Kind: plan.RequestKServe}
 	const encoder, about = `{"name": "assay"}`, `{"synthetic": "true"}`
 	for _, c := range []struct {
 		request plan.Request
@@ -46,10 +42,6 @@ func TestAServerThatSaysItsWeightsAreRandomIsDescribedAsSynthetic(t *testing.T) 
 		{tensors, map[string]string{"/v2": encoder, "/about": about}, true},
 		{tensors, map[string]string{"/v2": encoder, "/about": `{"synthetic": "false"}`}, false},
 		{tensors, map[string]string{"/v2": `{"name": "triton"}`, "/about": about}, false},
-		{plain("/v1/chat/completions?a=b"), map[string]string{"/about": about}, true},
-		{plain("/v2/models/encoder/infer"), map[string]string{"/about": about}, true},
-		{plain("/behind/v1/jobs"), map[string]string{"/behind/about": about}, true},
-		{plain("/v1/orders"), map[string]string{"/about": about}, false},
 	} {
 		listing := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 			_, _ = io.WriteString(w, c.routes[r.URL.Path])

@@ -3,13 +3,13 @@
 package agent
 
 import (
+	"cmp"
 	"context"
 	"net"
 	"net/url"
 	"slices"
 	"time"
 
-	"assay/internal/plan"
 	"assay/internal/record"
 	"assay/stages/internal/provision"
 	"assay/stages/internal/warmup"
@@ -41,7 +41,7 @@ var Exits = define("exits", func(s *Agent, _ context.Context, _ None) ([]record.
 	return s.pool.Exits(), nil
 })
 
-// Identity is what a server said of itself, if anything.
+// Identity is what an OpenAI-style server said of itself, if anything.
 type Identity struct {
 	Said  *record.ServerVersion
 	About map[string]string
@@ -50,16 +50,17 @@ type Identity struct {
 // Identify asks the attempt's target, which is up on this machine.
 var Identify = define("identify", func(s *Agent, ctx context.Context, _ None) (Identity, error) {
 	target := s.pool.Here(s.attempt.target())
-	parts := s.attempt.cell.Parts()
-	if prompted := s.attempt.cell.Prompted(); prompted != nil {
-		parts = []*plan.Cell{prompted}
+	said, err := s.pool.Identify(ctx, target, cmp.Or(s.attempt.cell.Prompted(), s.attempt.cell).Request)
+	return Identity{said, target.Describe().About}, err
+})
+
+// AskWeights gives what is known of the attempt's target, once that has been asked on behalf of plain requests.
+var AskWeights = define("ask weights", func(s *Agent, ctx context.Context, _ None) (map[string]string, error) {
+	target := s.pool.Here(s.attempt.target())
+	for _, part := range s.attempt.cell.Parts() {
+		s.pool.AskWeights(ctx, target, part.Request)
 	}
-	for _, part := range parts {
-		if said, err := s.pool.Identify(ctx, target, part.Request); said != nil || err != nil {
-			return Identity{said, target.Describe().About}, err
-		}
-	}
-	return Identity{}, nil
+	return target.Describe().About, nil
 })
 
 // Act runs the warm-up's before or reset block, as that kind of event names it, on this machine's part of the target.

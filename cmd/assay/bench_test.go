@@ -63,8 +63,8 @@ type bench struct {
 	assay, url string
 }
 
-// build makes the real binary, as make does, and gives its path.
-func (l *lab) build() string {
+// buildAssay makes the real binary, as make does, and gives its path.
+func (l *lab) buildAssay() string {
 	l.check(exec.Command("go", "build", "-ldflags", "-s -w", "-o", l.path("assay"), ".").Run())
 	return l.path("assay")
 }
@@ -72,7 +72,7 @@ func (l *lab) build() string {
 // newBench builds the real binary, and starts one nginx worker on a core of its own.
 func newBench(t *testing.T) bench {
 	l := newLab(t, benchPipeline)
-	b := bench{lab: l, assay: l.build()}
+	b := bench{lab: l, assay: l.buildAssay()}
 	listener, err := net.Listen("tcp", "127.0.0.1:0")
 	l.check(err)
 	l.check(listener.Close())

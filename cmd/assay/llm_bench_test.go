@@ -94,7 +94,7 @@ func TestBenchStreamsAgainstVLLMsRustClient(t *testing.T) {
 
 // builtAssay builds the real binary, and gives a function that scores it.
 func builtAssay(t *testing.T) func(contest) score {
-	binary := newLab(t, "").build()
+	binary := newLab(t, "").buildAssay()
 	return func(c contest) score {
 		return c.score(contender{
 			"assay", func(url string) []string { return append([]string{binary}, c.assay(url)[1:]...) },

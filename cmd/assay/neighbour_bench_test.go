@@ -33,7 +33,7 @@ measure "page" {
 // TestBenchBaselineBesideANeighbour holds --baseline --no-worse to its targets on a machine that is shared.
 func TestBenchBaselineBesideANeighbour(t *testing.T) {
 	l := newLab(t, neighbourPipeline)
-	l.build()
+	l.buildAssay()
 	// Compressing the page is nearly all of a request's time, and the rest takes a little off the difference.
 	const words = 4000
 	old, same, slower := l.compressing("old", words), l.compressing("same", words), l.compressing("slower",

@@ -70,7 +70,7 @@ func (l *lab) storeSweep(dir string, cells, day int) {
 
 func TestBenchPagesGrowNoFasterThanTheirRuns(t *testing.T) {
 	l := newLab(t, "")
-	l.build()
+	l.buildAssay()
 	compare := func(what string, whole, tenth []string) {
 		var seconds, cpuSeconds [2][]float64
 		timed := func(i int, args []string) func() {

@@ -36,7 +36,7 @@ func python() string { return cmp.Or(os.Getenv("PYTHON"), "python3") }
 
 func TestBenchVerifyAgainstPyarrowAndNumPy(t *testing.T) {
 	l := newLab(t, "")
-	l.build()
+	l.buildAssay()
 	script, err := filepath.Abs("testdata/verify.py")
 	l.check(err)
 	l.storeOpenLoad("run", 10_000_000)

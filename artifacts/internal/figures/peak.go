@@ -1,6 +1,9 @@
 package figures
 
-import "math"
+import (
+	"math"
+	"slices"
+)
 
 // peak finds the most requests that were in flight at once, given them from the last to end to the first.
 // It counts a group of them at a time, which is several times as quick as keeping a heap of those in flight.
@@ -62,7 +65,8 @@ func (p *peak) countGroup() {
 // countLater counts, for each moment, the falling times that are after it. It reuses the room's memory.
 // The binary searches go in step and have no branch, so that the processor can work on many at once.
 func countLater(times, moments []int64, room []int) []int {
-	counts := append(room[:0], make([]int, len(moments))...)
+	counts := slices.Grow(room[:0], len(moments))[:len(moments)]
+	clear(counts)
 	for left := len(times); left > 0; left /= 2 {
 		middles, half := times[(left-1)/2:], (left+1)/2
 		for i, moment := range moments {

@@ -70,7 +70,7 @@ func (p *Pool) AwaitDying() {
 	defer cancel()
 	for _, server := range p.up {
 		for i, r := range server.replicas {
-			if i >= len(server.URLs) || !errors.Is(connects(ctx, server.URLs[i]), syscall.ECONNREFUSED) {
+			if i >= len(server.URLs) || !hasShutPort(ctx, server.URLs[i]) {
 				continue
 			}
 			select {
@@ -79,6 +79,19 @@ func (p *Pool) AwaitDying() {
 			}
 		}
 	}
+}
+
+// hasShutPort connects, hangs up and awaits the server's answer. A process that is ending may shut its clients' sockets
+// before its port, so a connection alone proves nothing. One that was never accepted is then reset.
+func hasShutPort(ctx context.Context, address string) bool {
+	connection, err := dial(ctx, address)
+	if tcp, ok := connection.(*net.TCPConn); ok {
+		defer tcp.Close()
+		defer context.AfterFunc(ctx, func() { tcp.Close() })()
+		_ = tcp.CloseWrite() // it fails only after a reset, which the read tells too
+		_, err = tcp.Read(make([]byte, 1))
+	}
+	return errors.Is(err, syscall.ECONNREFUSED) || errors.Is(err, syscall.ECONNRESET)
 }
 
 func connects(ctx context.Context, address string) error {

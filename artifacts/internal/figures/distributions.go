@@ -18,7 +18,7 @@ type distributions struct {
 	extracts                  map[string]*distribution
 	timeoutNs                 int64
 	anyQueued                 bool
-	// The times of the latest requests wait here, since a selection takes many at half the cost of each alone.
+	// The times of the latest requests wait here, since a selection takes many more quickly than each alone.
 	waiting struct {
 		latency, service, sendLag [128]float64
 		count                     int

@@ -6,7 +6,7 @@ import (
 )
 
 // peak finds the most requests that were in flight at once, given them from the last to end to the first.
-// It counts a group of them at a time, which is several times as quick as keeping a heap of those in flight.
+// It counts a group of them at a time, which is quicker than keeping a heap of those in flight.
 type peak struct {
 	most      int
 	unordered bool
@@ -43,7 +43,7 @@ func (p *peak) countGroup() {
 		return
 	}
 	carried, kept := len(p.sents)-len(p.ends), p.sents[:0]
-	p.gone = append(p.gone[:0], make([]int, len(p.ends))...)
+	p.gone = zeros(p.gone, len(p.ends))
 	p.later = countLater(p.ends, p.sents, p.later)
 	for i, sent := range p.sents {
 		// A request that was sent at the instant when another ended does not overlap it.
@@ -65,8 +65,7 @@ func (p *peak) countGroup() {
 // countLater counts, for each moment, the falling times that are after it. It reuses the room's memory.
 // The binary searches go in step and have no branch, so that the processor can work on many at once.
 func countLater(times, moments []int64, room []int) []int {
-	counts := slices.Grow(room[:0], len(moments))[:len(moments)]
-	clear(counts)
+	counts := zeros(room, len(moments))
 	for left := len(times); left > 0; left /= 2 {
 		middles, half := times[(left-1)/2:], (left+1)/2
 		for i, moment := range moments {
@@ -78,4 +77,11 @@ func countLater(times, moments []int64, room []int) []int {
 		}
 	}
 	return counts
+}
+
+// zeros gives that many, in the room's memory if they fit.
+func zeros(room []int, count int) []int {
+	room = slices.Grow(room[:0], count)[:count]
+	clear(room)
+	return room
 }

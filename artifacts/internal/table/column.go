@@ -117,7 +117,7 @@ func enum[R any, E ~uint8](name string, names []string, at func(*R) *E) column[R
 			return labels(names, arrow.GetBytes(gather(rows, at)))
 		},
 		decode: func(stored arrow.Array) func(piece[R]) {
-			known, indices := labelsOf(stored)
+			known, indices := mustLabels(stored)
 			// Other readers go by the labels, and this one by their places.
 			if !isStartOf(known, names) {
 				panic("the column " + name + " has labels of its own")
@@ -127,15 +127,21 @@ func enum[R any, E ~uint8](name string, names []string, at func(*R) *E) column[R
 	}
 }
 
-// labelsOf gives a dictionary's labels, and each row's index among them. It panics if one has no label.
-func labelsOf(stored arrow.Array) (known arrow.Array, indices []byte) {
+// labelsOf gives a dictionary's labels, and each row's index among them. ok is false if one has no label.
+func labelsOf(stored arrow.Array) (known arrow.Array, indices []byte, ok bool) {
 	column := stored.(*array.Dictionary)
 	known, indices = column.Dictionary(), arrow.GetBytes(column.Indices().(*array.Int8).Int8Values())
 	unlabelled := len(indices)
 	for index := 0; unlabelled > 0 && index < min(known.Len(), math.MaxInt8+1); index++ {
 		unlabelled -= bytes.Count(indices, []byte{byte(index)})
 	}
-	if unlabelled > 0 {
+	return known, indices, unlabelled == 0
+}
+
+// mustLabels is labelsOf for a decoder, whose panic is recovered.
+func mustLabels(stored arrow.Array) (known arrow.Array, indices []byte) {
+	known, indices, ok := labelsOf(stored)
+	if !ok {
 		panic("an index has no label")
 	}
 	return known, indices

@@ -245,3 +245,14 @@ func TestAFileCannotLeaveALargeBufferInEveryColumn(t *testing.T) {
 	}
 	runtime.KeepAlive(&batch)
 }
+
+func TestAHostIndexWithNoLabelIsCalledAnotherHost(t *testing.T) {
+	columns := []arrow.Array{
+		array.MakeFromData(pack(int64Type, []int64{1, 1}, nil, 0)),
+		labels(threeHosts.hosts(), []byte{0, 5}), labels(threeHosts.clocks(), []byte{0, 5}),
+	}
+	err := threeHosts.Check(arrowsOwn(t, originFields, columns), false)
+	if err == nil || err.Error() != "some of its rows name another host or clock" {
+		t.Errorf("got %v", err)
+	}
+}

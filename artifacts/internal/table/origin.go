@@ -89,16 +89,17 @@ func (t Table[R]) withHost() Table[R] {
 			names, indices := []string{""}, make([]byte, len(rows))
 			for i := range rows {
 				if host := *t.host(&rows[i]); host != "" {
-					if !slices.Contains(names, host) {
-						names = append(names, host)
+					at := slices.Index(names, host)
+					if at < 0 {
+						at, names = len(names), append(names, host)
 					}
-					indices[i] = byte(slices.Index(names, host))
+					indices[i] = byte(at)
 				}
 			}
 			return labels(names, indices)
 		},
 		decode: func(stored arrow.Array) func(piece[R]) {
-			known, indices := labelsOf(stored)
+			known, indices := mustLabels(stored)
 			if known.Len() == 1 {
 				return func(p piece[R]) { fill(p.rows, t.host, "") }
 			}
@@ -125,9 +126,7 @@ func (o Origin) Check(source File, whole bool) error {
 		places = append(places, i)
 	}
 	return eachBatch(file, places, false, func(batch *arrowio.Batch) error {
-		return arrowio.Recovering(func() error {
-			return o.check(batch.Columns[places[0]].(*array.Int64), batch.Columns[places[1]], batch.Columns[places[2]])
-		})
+		return o.check(batch.Columns[places[0]].(*array.Int64), batch.Columns[places[1]], batch.Columns[places[2]])
 	})
 }
 
@@ -138,10 +137,10 @@ func (o Origin) check(attempts *array.Int64, hosts, clocks arrow.Array) error {
 		(ids[0] != int64(o.Attempt) || !bytes.Equal(arrow.GetBytes(ids[1:]), arrow.GetBytes(ids[:len(ids)-1]))) {
 		return errors.New("some of its rows name another attempt")
 	}
-	hostNames, hostIndices := labelsOf(hosts)
-	clockNames, clockIndices := labelsOf(clocks)
-	if hosts.NullN()+clocks.NullN() > 0 || !isStartOf(hostNames, o.hosts()) || !isStartOf(clockNames, o.clocks()) ||
-		!bytes.Equal(hostIndices, clockIndices) {
+	hostNames, hostIndices, hostsOK := labelsOf(hosts)
+	clockNames, clockIndices, clocksOK := labelsOf(clocks)
+	if !hostsOK || !clocksOK || hosts.NullN()+clocks.NullN() > 0 || !bytes.Equal(hostIndices, clockIndices) ||
+		!isStartOf(hostNames, o.hosts()) || !isStartOf(clockNames, o.clocks()) {
 		return errors.New("some of its rows name another host or clock")
 	}
 	return nil

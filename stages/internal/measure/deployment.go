@@ -235,7 +235,7 @@ func (o *observation) roll(ctx context.Context, d *deployed) error {
 }
 
 // identify asks an OpenAI-style or KServe target what it is, once for each start, and has that pinned.
-// It then lists the attempt's servers.
+// Any other is only asked about its weights. It then lists the attempt's servers.
 func (o *observation) identify(ctx context.Context, target *deployed) (err error) {
 	byLLMClient := slices.ContainsFunc(metric.Dialects, func(d metric.Dialect) bool {
 		return d.Tool == o.cell.Request.Tool
